@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.28)
+project(halokern VERSION 0.1.0 LANGUAGES C CXX)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(halokern_platform x86-64-linux)
+  set(halokern_all_targets baseline avx2 avx512 cuda)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  set(halokern_platform arm-64-linux)
+  set(halokern_all_targets baseline cuda)
+else()
+  message(FATAL_ERROR "halokern builds for x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(HALOKERN_FAMILIES "activations;losses;resample" CACHE STRING "Families of operators to build")
+set(HALOKERN_TYPES "f16;bf16;f32;f64;u8" CACHE STRING "Element types to build")
+set(HALOKERN_TARGETS "${halokern_all_targets}" CACHE STRING "Instruction sets and devices to build")
+set(HALOKERN_TUNING_TABLE "" CACHE FILEPATH "A tuning table to apply over the shipped ones")
+option(HALOKERN_BUILD_TESTS "Build the tests, the benchmark and the tuner" ${PROJECT_IS_TOP_LEVEL})
+option(HALOKERN_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${HALOKERN_WARNINGS_AS_ERRORS})
+add_compile_options(-Wall -Wextra -Wpedantic)
+
+file(GLOB halokern_tables CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/schedules/tuned/*.json")
+list(APPEND halokern_tables ${HALOKERN_TUNING_TABLE})
+
+include(cmake/Dependencies.cmake)
+include(cmake/Kernels.cmake)
+halokern_require_halide()
+halokern_require_header(halokern_json nlohmann/json.hpp nlohmann-json3-dev)
+halokern_configure_kernels()
+
+# The include paths of the project's own code.
+add_library(halokern_internal INTERFACE)
+target_include_directories(halokern_internal INTERFACE . include "${HALOKERN_GENERATED}")
+
+add_subdirectory(generators EXCLUDE_FROM_ALL)
+add_subdirectory(runtime)
+
+if(HALOKERN_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

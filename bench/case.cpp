@@ -1,0 +1,136 @@
+#include "bench/case.h"
+
+#include <set>
+#include <sstream>
+
+#include "bench/operators.h"
+#include "runtime/text.h"
+
+namespace halokern::bench {
+namespace {
+
+using detail::concat;
+
+constexpr std::string_view kTracePrefix = "halokern: {";
+
+template <class Enum>
+Enum parse_name(const char* what, const std::string& name, std::initializer_list<Enum> values) {
+  std::string known;
+  for (const Enum value : values) {
+    if (name == name_of(value)) return value;
+    known += concat(" ", name_of(value));
+  }
+  throw std::runtime_error(concat("unknown ", what, " '", name, "'; use one of", known));
+}
+
+// A trace names the function that was called, such as leaky_relu_backward_from_result.
+void split_function_name(Case& c) {
+  auto strip = [&](std::string_view suffix) {
+    if (!c.op.ends_with(suffix)) return false;
+    c.op.resize(c.op.size() - suffix.size());
+    return true;
+  };
+  strip("_from_result");
+  if (strip("_target_backward")) c.direction = Direction::TargetBackward;
+  if (strip("_backward")) c.direction = Direction::Backward;
+  strip("_like");
+}
+
+Dims parse_shape(const Json& json) {
+  const bool valid = json.is_array() && std::ranges::all_of(json, [](const Json& size) {
+    return size.is_number_integer() && size.get<int64_t>() >= 1;
+  });
+  if (!valid) throw std::runtime_error("'shape' must be a list of positive whole numbers, got " + json.dump());
+  return json.get<std::vector<int64_t>>();
+}
+
+template <class Parse>
+auto within(const std::string& origin, Parse parse) try {
+  return parse();
+} catch (const std::exception& error) {
+  throw std::runtime_error(origin + ": " + error.what());
+}
+
+// A log holds the program's other output too, and each call many times.
+std::vector<Case> parse_trace(const std::string& text, const std::string& origin) {
+  std::vector<Case> cases;
+  std::set<std::string> seen;
+  std::istringstream lines(text);
+  int number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    const std::string place = concat(origin, ", line ", ++number);
+    const size_t start = line.find(kTracePrefix);
+    if (start == std::string::npos) continue;
+    const Json json = parse_json(line.substr(start + kTracePrefix.size() - 1), place);
+    Case c = within(place, [&] { return parse_case(json); });
+    c.direction = c.direction.value_or(Direction::Forward);
+    if (seen.insert(c.to_json().dump()).second) cases.push_back(std::move(c));
+  }
+  return cases;
+}
+
+}  // namespace
+
+const char* name_of(Direction direction) {
+  return std::array{"forward", "backward", "target_backward"}.at(static_cast<size_t>(direction));
+}
+
+const char* name_of(DeviceType device) { return device == DeviceType::Cpu ? "cpu" : "cuda"; }
+
+DType parse_dtype(const std::string& name) {
+  using enum DType;
+  static const std::map<std::string, DType> short_names = {{"f16", F16}, {"bf16", BF16}, {"f32", F32}, {"f64", F64}, {"u8", U8}};
+  const auto found = short_names.find(name);
+  return found != short_names.end() ? found->second : parse_name("type", name, {F16, BF16, F32, F64, U8, I8, I16, I32, I64, Bool});
+}
+
+std::string Case::label() const {
+  return concat(name, " ", name_of(dtype.value()), " ", name_of(direction.value()));
+}
+
+Json Case::to_json() const {
+  Json json = {{"name", name}, {"op", op}, {"shape", std::vector(shape.begin(), shape.end())}, {"args", args}};
+  if (channels_last) json["channels_last"] = true;
+  if (dtype) json["dtype"] = name_of(*dtype);
+  if (device) json["device"] = name_of(*device);
+  if (direction) json["direction"] = name_of(*direction);
+  return json;
+}
+
+Case parse_case(const Json& json) {
+  require_known_keys(json, {"name", "op", "shape", "channels_last", "args", "dtype", "device", "direction", "kernels"});
+  if (!json.contains("op") || !json.contains("shape")) throw std::runtime_error("a case needs 'op' and 'shape'");
+  Case c;
+  c.op = field<std::string>(json, "op", "");
+  split_function_name(c);
+  c.shape = parse_shape(json["shape"]);
+  c.channels_last = field(json, "channels_last", false);
+  c.args = json.value("args", Json::object());
+  if (json.contains("dtype")) c.dtype = parse_dtype(field<std::string>(json, "dtype", ""));
+  if (json.contains("device")) {
+    c.device = parse_name("device", field<std::string>(json, "device", ""), {DeviceType::Cpu, DeviceType::Cuda});
+  }
+  if (json.contains("direction")) {
+    c.direction = parse_name("direction", field<std::string>(json, "direction", ""),
+                             {Direction::Forward, Direction::Backward, Direction::TargetBackward});
+  }
+  const std::string mode = c.args.is_object() ? field(c.args, "mode", c.op) : c.op;
+  c.name = field(json, "name", concat(mode, " ", c.shape));
+  check_arguments(c);
+  return c;
+}
+
+std::vector<Case> parse_cases(const std::string& text, const std::string& origin) {
+  if (text.find(kTracePrefix) != std::string::npos) return parse_trace(text, origin);
+  const Json list = parse_json(text, origin);
+  if (!list.is_array()) throw std::runtime_error(origin + ": expected a list of cases, or a trace");
+  std::vector<Case> cases;
+  for (const Json& entry : list) {
+    cases.push_back(within(concat(origin, ", entry ", cases.size() + 1), [&] { return parse_case(entry); }));
+  }
+  return cases;
+}
+
+std::vector<Case> read_cases(const std::filesystem::path& path) { return parse_cases(read_text_file(path), path.string()); }
+
+}  // namespace halokern::bench

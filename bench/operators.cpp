@@ -1,0 +1,259 @@
+#include "bench/operators.h"
+
+#include "halokern/halokern.h"
+#include "tests/reference/activations.h"
+#include "tests/reference/interpolate.h"
+#include "tests/reference/losses.h"
+#include "tests/support/tensor.h"
+
+namespace halokern::bench {
+namespace {
+
+using reference::Expected;
+using reference::Values;
+using Views = std::span<const TensorView>;
+
+// A trace quotes the numbers that JSON lacks.
+double number(const Json& args, const char* key, double fallback) {
+  const bool quoted = args.contains(key) && (args[key] == "inf" || args[key] == "-inf" || args[key] == "nan");
+  return quoted ? std::stod(args[key].get<std::string>()) : field(args, key, fallback);
+}
+
+template <class T>
+std::vector<T> one_or_more(const Json& args, const char* key) {
+  return args.contains(key) && args[key].is_number() ? std::vector{args[key].get<T>()} : field(args, key, std::vector<T>{});
+}
+
+Operand input(const Case& c, DType type, const Dims& shape, double low, double high) {
+  const bool channels_last = c.channels_last && shape.size() == c.shape.size();
+  return {type, shape, channels_last ? channels_last_strides(shape) : contiguous_strides(shape), low, high};
+}
+
+Operand output(const Case& c, DType type, const Dims& shape) {
+  Operand operand = input(c, type, shape, 0, 0);
+  operand.is_output = true;
+  return operand;
+}
+
+// Checks the last operand at its start, middle and end. `formula` gets each operand's element.
+using Formula = std::function<Expected(const Values& elements, int64_t index)>;
+void check_elements(Recipe& recipe, const Formula& formula) {
+  recipe.check = [formula, operands = recipe.operands](const Reader& read) -> std::optional<std::string> {
+    const int64_t total = support::element_count(operands.back().shape);
+    const int64_t count = std::min<int64_t>(total, 4099);
+    for (const int64_t first : {int64_t{0}, (total - count) / 2, total - count}) {
+      std::vector<Values> columns;
+      for (size_t i = 0; i < operands.size(); ++i) {
+        // Smaller operands hold one value throughout.
+        const bool whole = operands[i].shape == operands.back().shape;
+        columns.push_back(whole ? read(i, first, count) : Values(count, read(i, 0, 1)[0]));
+      }
+      std::vector<Expected> expected;
+      for (int64_t k = 0; k < count; ++k) {
+        Values elements;
+        for (const Values& column : columns) elements.push_back(column[k]);
+        expected.push_back(formula(elements, first + k));
+      }
+      if (auto mismatch = reference::first_mismatch(operands.back().type, columns.back(), expected)) return mismatch;
+    }
+    return std::nullopt;
+  };
+}
+
+// Operands: `inputs` inputs, then the outputs.
+Recipe activation(const Case& c, size_t inputs, size_t outputs, decltype(Recipe::call) call, const Formula& formula) {
+  Recipe recipe{std::vector(inputs, input(c, c.dtype.value(), c.shape, -2, 2)), std::move(call), {}};
+  recipe.operands.resize(inputs + outputs, output(c, c.dtype.value(), c.shape));
+  check_elements(recipe, formula);
+  return recipe;
+}
+
+Recipe leaky_relu_with(const Case& c, double slope) {
+  const DType type = c.dtype.value();
+  if (c.direction == Direction::Forward) {
+    return activation(c, 1, 1, [=](Views v, const Context& context) { leaky_relu(v[0], v[1], {slope}, context); },
+                      [=](const Values& e, int64_t) { return reference::leaky_relu(type, e[0], slope); });
+  }
+  return activation(c, 2, 1, [=](Views v, const Context& context) { leaky_relu_backward(v[1], v[0], v[2], {slope}, context); },
+                    [=](const Values& e, int64_t) { return reference::leaky_relu_gradient(type, e[0], e[1], slope); });
+}
+
+Recipe leaky_relu_recipe(const Case& c) {
+  require_known_keys(c.args, {"negative_slope"});
+  return leaky_relu_with(c, number(c.args, "negative_slope", LeakyReluOptions().negative_slope));
+}
+
+Recipe hardtanh_recipe(const Case& c) {
+  require_known_keys(c.args, {"min_val", "max_val"});
+  const DType type = c.dtype.value();
+  const HardtanhOptions o{number(c.args, "min_val", -1), number(c.args, "max_val", 1)};
+  if (c.direction == Direction::Forward) {
+    return activation(c, 1, 1, [=](Views v, const Context& context) { hardtanh(v[0], v[1], o, context); },
+                      [=](const Values& e, int64_t) { return reference::hardtanh(type, e[0], o.min_val, o.max_val); });
+  }
+  return activation(c, 2, 1, [=](Views v, const Context& context) { hardtanh_backward(v[1], v[0], v[2], o, context); },
+      [=](const Values& e, int64_t) { return reference::hardtanh_gradient(type, e[0], e[1], o.min_val, o.max_val); });
+}
+
+Recipe rrelu_recipe(const Case& c) {
+  require_known_keys(c.args, {"lower", "upper", "training", "negative_slope"});
+  const DType type = c.dtype.value();
+  RReluOptions o{.training = field(c.args, "training", false), .seed = 7};
+  o.lower = number(c.args, "lower", o.lower);
+  o.upper = number(c.args, "upper", o.upper);
+  if (!o.training) return leaky_relu_with(c, o.lower / 2 + o.upper / 2);
+  if (c.direction == Direction::Forward) {
+    return activation(c, 1, 2, [=](Views v, const Context& context) { rrelu(v[0], v[2], v[1], o, context); },
+        [=](const Values& e, int64_t i) { return reference::exactly(type, e[0] * reference::rrelu_noise(type, e[0], i, o)); });
+  }
+  return activation(c, 2, 1, [=](Views v, const Context& context) { rrelu_backward(v[1], v[0], v[0], v[2], o, context); },
+                    [=](const Values& e, int64_t) { return reference::exactly(type, e[0] * e[1]); });
+}
+
+Reduction reduction_of(const Case& c) {
+  const auto name = field<std::string>(c.args, "reduction", "mean");
+  if (name != "none" && name != "sum" && name != "mean") {
+    throw std::runtime_error("unknown reduction '" + name + "'; use none, sum or mean");
+  }
+  return name == "none" ? Reduction::None : name == "sum" ? Reduction::Sum : Reduction::Mean;
+}
+
+void call_loss(bool logits, Direction direction, const BceWithLogitsOptions& o, Views v, const Context& context) {
+  const BceOptions plain{o.reduction, o.weight};
+  const TensorView &x = v[0], &t = v[1], &g = v[v.size() - 2], &out = v.back();
+  if (direction == Direction::Forward) {
+    logits ? binary_cross_entropy_with_logits(x, t, out, o, context) : binary_cross_entropy(x, t, out, plain, context);
+  } else if (direction == Direction::Backward) {
+    logits ? binary_cross_entropy_with_logits_backward(g, x, t, out, o, context)
+           : binary_cross_entropy_backward(g, x, t, out, plain, context);
+  } else {
+    logits ? binary_cross_entropy_with_logits_target_backward(g, x, t, out, o, context)
+           : binary_cross_entropy_target_backward(g, x, t, out, plain, context);
+  }
+}
+
+// Operands: input, target, any weight, any pos_weight, any grad_output, and the result.
+Recipe loss_recipe(const Case& c) {
+  require_known_keys(c.args, {"reduction", "weight", "pos_weight", "target_dtype", "loss_dtype"});
+  constexpr double kFactor = 0.75;
+  const bool logits = c.op.ends_with("logits"), weighted = c.args.contains("weight"), positive = c.args.contains("pos_weight");
+  if (positive && !logits) throw std::runtime_error("only the loss with logits takes 'pos_weight'");
+  const Reduction reduction = reduction_of(c);
+  const Direction direction = c.direction.value();
+  const DType type = c.dtype.value();
+  const DType target_type = parse_dtype(field<std::string>(c.args, "target_dtype", name_of(type)));
+  const DType loss_type = parse_dtype(field<std::string>(c.args, "loss_dtype", name_of(target_type)));
+  const Dims loss_shape = reduction == Reduction::None ? c.shape : Dims{};
+
+  Recipe recipe;
+  auto& operands = recipe.operands;
+  operands = {input(c, type, c.shape, logits ? -6 : 0.01, logits ? 6 : 0.99), input(c, target_type, c.shape, 0, 1)};
+  for (const char* factor : {"weight", "pos_weight"}) {
+    if (c.args.contains(factor)) operands.push_back(input(c, target_type, one_or_more<int64_t>(c.args, factor), kFactor, kFactor));
+  }
+  if (direction != Direction::Forward) operands.push_back(input(c, loss_type, loss_shape, 1, 2));
+  operands.push_back(direction == Direction::Forward ? output(c, loss_type, loss_shape)
+                                                     : output(c, direction == Direction::Backward ? type : target_type, c.shape));
+  recipe.call = [=](Views v, const Context& context) {
+    BceWithLogitsOptions options{reduction};
+    if (weighted) options.weight = v[2];
+    if (positive) options.pos_weight = v[weighted ? 3 : 2];
+    call_loss(logits, direction, options, v, context);
+  };
+
+  const int64_t count = support::element_count(c.shape);
+  const double scale = reduction == Reduction::Mean ? 1 / static_cast<double>(count) : 1;
+  auto at = [=](double x, double t, double g) {
+    return (logits ? reference::bce_with_logits : reference::bce)(type, {x, t, weighted ? kFactor : 1, positive ? kFactor : 1, g * scale});
+  };
+  check_elements(recipe, [=](const Values& e, int64_t) {
+    const reference::LossResult r = at(e[0], e[1], e[e.size() - 2]);
+    return direction == Direction::Forward ? r.loss : direction == Direction::Backward ? r.input_gradient : r.target_gradient;
+  });
+  if (direction == Direction::Forward && reduction != Reduction::None) {
+    recipe.check = [=, result = operands.size() - 1](const Reader& read) {
+      const Values xs = read(0, kMemoryOrder, std::min(count, kPeriod)), ts = read(1, kMemoryOrder, std::min(count, kPeriod));
+      reference::LossSum sum;
+      for (int64_t i = 0; i < std::ssize(xs); ++i) {
+        const int64_t repeats = (count - i + kPeriod - 1) / kPeriod;
+        sum.add(at(xs[i], ts[i], 1).loss.value, static_cast<double>(repeats));
+      }
+      return reference::first_mismatch(loss_type, read(result, 0, 1), std::array{sum.total(type, scale)});
+    };
+  }
+  return recipe;
+}
+
+InterpolationMode mode_of(const Case& c) {
+  // In the order of the enumeration.
+  static const std::vector<std::string> names = {"nearest", "nearest-exact", "area", "linear", "bilinear",
+                                                 "trilinear", "cubic", "bicubic", "tricubic", "lanczos"};
+  const auto name = field<std::string>(c.args, "mode", "nearest");
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw std::runtime_error("unknown mode '" + name + "'; use one of " + Json(names).dump());
+  return static_cast<InterpolationMode>(found - names.begin());
+}
+
+Recipe interpolate_recipe(const Case& c) {
+  require_known_keys(c.args, {"size", "scale_factor", "mode", "align_corners", "antialias"});
+  const InterpolateOptions o{mode_of(c), field(c.args, "align_corners", false), field(c.args, "antialias", false),
+                             one_or_more<double>(c.args, "scale_factor")};
+  const Dims small = c.shape, large = interpolate_shape(small, one_or_more<int64_t>(c.args, "size"), o);
+  const bool backward = c.direction != Direction::Forward;
+  const DType type = c.dtype.value();
+  const bool is_float = type <= DType::F64;
+
+  Recipe recipe;
+  recipe.operands = {input(c, type, backward ? large : small, is_float ? -1 : 0, is_float ? 1 : 100),
+                     output(c, type, backward ? small : large)};
+  recipe.call = [=](Views v, const Context& context) {
+    backward ? interpolate_backward(v[0], v[1], o, context) : interpolate(v[0], v[1], o, context);
+  };
+  recipe.check = [=](const Reader& read) -> std::optional<std::string> {
+    Dims small_plane = small, large_plane = large;
+    small_plane[0] = small_plane[1] = large_plane[0] = large_plane[1] = 1;
+    const int64_t sources = support::element_count(backward ? large_plane : small_plane);
+    const int64_t targets = support::element_count(backward ? small_plane : large_plane);
+    // The last plane and, unless they are large, the first.
+    const int64_t last = small[0] * small[1] - 1;
+    for (const int64_t plane : {last, int64_t{0}}) {
+      const auto expected = reference::interpolate(type, read(0, plane * sources, sources), small_plane, large_plane, o, backward);
+      if (auto mismatch = reference::first_mismatch(type, read(1, plane * targets, targets), expected)) return mismatch;
+      if (sources + targets > 500'000) break;
+    }
+    return std::nullopt;
+  };
+  return recipe;
+}
+
+}  // namespace
+
+Recipe recipe_for(const Case& c) {
+  static const std::map<std::string, Recipe (*)(const Case&)> recipes = {
+      {"leaky_relu", leaky_relu_recipe},
+      {"hardtanh", hardtanh_recipe},
+      {"rrelu", rrelu_recipe},
+      {"binary_cross_entropy", loss_recipe},
+      {"binary_cross_entropy_with_logits", loss_recipe},
+      {"interpolate", interpolate_recipe},
+  };
+  const auto found = recipes.find(c.op);
+  if (found == recipes.end()) {
+    std::string message = "unknown operator '" + c.op + "'; use one of";
+    for (const auto& recipe : recipes) message += " " + recipe.first;
+    throw std::runtime_error(message);
+  }
+  if (c.direction == Direction::TargetBackward && found->second != loss_recipe) {
+    throw std::runtime_error(c.op + " has no target");
+  }
+  return found->second(c);
+}
+
+void check_arguments(const Case& c) {
+  Case complete = c;
+  complete.dtype = c.dtype.value_or(DType::F32);
+  complete.direction = c.direction.value_or(Direction::Forward);
+  recipe_for(complete);
+}
+
+}  // namespace halokern::bench

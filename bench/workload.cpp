@@ -1,0 +1,179 @@
+#include "bench/workload.h"
+
+#include <chrono>
+#include <cmath>
+#include <cstring>
+
+#include "kernels.h"
+#include "runtime/pointwise/map.h"
+#include "tests/support/tensor.h"
+
+namespace halokern::bench {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Several times the last-level cache of an H100, or of a server CPU.
+constexpr double kBytesInRotation = 400e6;
+constexpr std::byte kUnwritten{0xff};
+
+double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+
+void fill_input(const support::Memory& memory, const Operand& operand, size_t seed) {
+  const size_t size = size_of(operand.type);
+  const int64_t count = std::min(kPeriod, support::element_count(operand.shape));
+  std::mt19937_64 random(seed);
+  std::vector<std::byte> period(count * size);
+  size_t next = 0;
+  for (const double value : support::random_values(random, DType::F64, count, operand.low, operand.high)) {
+    reference::encode(operand.type, value, &period[size * next++]);
+  }
+  memory.write(0, period.data(), period.size());
+  memory.repeat(period.size());
+}
+
+reference::Values read_elements(const support::Memory& memory, const Operand& operand, int64_t first, int64_t count) {
+  std::vector<int64_t> offsets(count);
+  for (int64_t i = 0; i < count; ++i) {
+    if (first == kMemoryOrder) offsets[i] = i;
+    int64_t rest = first + i;
+    for (int axis = operand.shape.size() - 1; axis >= 0 && first != kMemoryOrder; --axis) {
+      offsets[i] += rest % operand.shape[axis] * operand.strides[axis];
+      rest /= operand.shape[axis];
+    }
+  }
+  const auto [least, most] = std::ranges::minmax(offsets);
+  const size_t size = size_of(operand.type);
+  const auto bytes = std::make_unique_for_overwrite<std::byte[]>((most - least + 1) * size);
+  memory.read(least * size, bytes.get(), (most - least + 1) * size);
+  reference::Values values;
+  values.reserve(count);
+  for (const int64_t offset : offsets) values.push_back(reference::decode(operand.type, &bytes[(offset - least) * size]));
+  return values;
+}
+
+template <class Word>
+bool holds_unwritten(const support::Memory& memory) {
+  std::vector<Word> words(std::min<size_t>(memory.size(), 4 << 20) / sizeof(Word));
+  for (size_t offset = 0; offset < memory.size(); offset += words.size() * sizeof(Word)) {
+    const size_t bytes = std::min(words.size() * sizeof(Word), memory.size() - offset);
+    memory.read(offset, words.data(), bytes);
+    if (std::count(words.begin(), words.begin() + bytes / sizeof(Word), static_cast<Word>(-1)) > 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Workload::Workload(Recipe recipe, DeviceType device, int threads)
+    : recipe_(std::move(recipe)), device_{device, 0}, threads_(threads) {
+  for (const Operand& operand : recipe_.operands) {
+    bytes_ += static_cast<double>(support::element_count(operand.shape) * size_of(operand.type));
+  }
+  const double fewest = device == DeviceType::Cuda ? 3 : 1;
+  const auto count = static_cast<size_t>(std::clamp(std::ceil(kBytesInRotation / bytes_), fewest, 24.0));
+  while (sets_.size() < count) sets_.push_back(make_set());
+}
+
+Workload::Set Workload::make_set() const {
+  Set set;
+  for (const Operand& operand : recipe_.operands) {
+    const size_t index = set.memory.size();
+    const support::Memory& memory = set.memory.emplace_back(device_, support::element_count(operand.shape) * size_of(operand.type));
+    // Filling touches every page, which keeps page faults out of the timings.
+    if (operand.is_output) {
+      memory.fill(kUnwritten);
+    } else if (sets_.empty()) {
+      fill_input(memory, operand, index);
+    } else {
+      memory.write(0, sets_.front().memory[index].data(), memory.size());
+    }
+    set.views.emplace_back(memory.data(), operand.type, operand.shape, operand.strides, device_);
+  }
+  return set;
+}
+
+size_t Workload::rehearse() const {
+  DryRun plan;
+  recipe_.call(sets_.front().views, {.threads = threads_, .dry_run = &plan});
+  return plan.scratch_bytes;
+}
+
+Context Workload::context_with_scratch() {
+  const size_t bytes = std::max<size_t>(rehearse(), 1);
+  if (!scratch_ || scratch_->size() < bytes) scratch_.emplace(device_, bytes);
+  return {.scratch = {scratch_->data(), scratch_->size()}, .threads = threads_};
+}
+
+std::optional<std::string> Workload::find_unwritten() const {
+  for (size_t i = 0; i < recipe_.operands.size(); ++i) {
+    const Operand& operand = recipe_.operands[i];
+    const size_t size = size_of(operand.type);
+    if (!operand.is_output || size == 1) continue;  // all ones is a valid byte
+    const support::Memory& memory = sets_.front().memory[i];
+    if (size == 2 ? holds_unwritten<std::uint16_t>(memory)
+        : size == 4 ? holds_unwritten<std::uint32_t>(memory) : holds_unwritten<std::uint64_t>(memory)) {
+      return "an element was not written";
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> Workload::check() {
+  const Set& set = sets_.front();
+  for (size_t i = 0; i < set.memory.size(); ++i) {
+    if (recipe_.operands[i].is_output) set.memory[i].fill(kUnwritten);
+  }
+  recipe_.call(set.views, context_with_scratch());
+  const std::optional<std::string> mismatch = recipe_.check([&](size_t operand, int64_t first, int64_t count) {
+    return read_elements(set.memory[operand], recipe_.operands[operand], first, count);
+  });
+  return mismatch ? mismatch : find_unwritten();
+}
+
+Timing Workload::time(double seconds) {
+  Context context = context_with_scratch();
+  // Enough calls that starting a graph is a small part of its time.
+  const size_t calls = device_.type == DeviceType::Cuda ? sets_.size() * (12 / sets_.size() + 1) : sets_.size();
+  auto call_each = [&](void* stream) {
+    context.stream = stream;
+    for (size_t i = 0; i < calls; ++i) recipe_.call(sets_[i % sets_.size()].views, context);
+  };
+  std::optional<support::Graph> graph;
+  if (device_.type == DeviceType::Cuda) graph.emplace(call_each);
+  auto sample = [&] {
+    if (graph) return graph->replay();
+    const Clock::time_point start = Clock::now();
+    call_each(nullptr);
+    return seconds_since(start);
+  };
+
+  sample();
+  std::vector<double> samples;
+  for (const Clock::time_point start = Clock::now(); samples.size() < 5 || seconds_since(start) < seconds;) {
+    samples.push_back(sample() / static_cast<double>(calls));
+  }
+  std::ranges::sort(samples);
+  const double median = samples[samples.size() / 2];
+  return {median, (samples[samples.size() * 3 / 4] - samples[samples.size() / 4]) / median};
+}
+
+double copy_rate(DeviceType device, int threads) {
+  const Dims shape = {64 << 20};
+  Recipe recipe;
+  recipe.operands = {{DType::F32, shape, {1}, -1, 1}, {DType::F32, shape, {1}, 0, 0, true}};
+  recipe.call = [](std::span<const TensorView> v, const Context& context) {
+    using detail::Port;
+    detail::Call call("copy", context, v[0].device());
+    call.begin({{"input", v[0]}}, {{"output", v[1]}}, /*in_place=*/false);
+    run_map(call, detail::kernels::copy, detail::all_of(DType::F32), {{Port::Input, v.data()}, {Port::Output, &v[1]}}, {});
+  };
+  recipe.check = [](const Reader& read) {
+    return read(0, kPeriod, kPeriod) == read(1, kPeriod, kPeriod) ? std::nullopt : std::optional<std::string>("it differs");
+  };
+  Workload copy(recipe, device, threads);
+  if (const auto problem = copy.check()) throw std::runtime_error("the copy is wrong: " + *problem);
+  return copy.bytes() / copy.time(0.3).seconds;
+}
+
+}  // namespace halokern::bench

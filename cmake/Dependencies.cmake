@@ -1,0 +1,90 @@
+# Build-time dependencies. What is installed is used; what is missing is unpacked into
+# HALOKERN_DEPENDENCIES, with no need for root. The installed library needs none of them.
+
+set(HALOKERN_DEPENDENCIES "${PROJECT_BINARY_DIR}/dependencies"
+    CACHE PATH "Where missing build dependencies are unpacked")
+set(HALOKERN_HALIDE_VERSION 21.0.0)
+
+# Halide comes from its makers' wheel on PyPI, through pip, which knows the user's index and proxy.
+function(halokern_fetch_halide root)
+  find_program(HALOKERN_PIP_PYTHON NAMES python3 python)
+  message(STATUS "Fetching Halide ${HALOKERN_HALIDE_VERSION}")
+  set(download "${root}-download")
+  file(REMOVE_RECURSE "${download}")
+  # Only the wheel's C++ parts are used, so any Python version of it will do.
+  execute_process(
+    COMMAND "${HALOKERN_PIP_PYTHON}" -m pip download --quiet --disable-pip-version-check --no-deps
+            --only-binary=:all: --python-version 3.12 --dest "${download}"
+            "halide==${HALOKERN_HALIDE_VERSION}"
+    RESULT_VARIABLE failed ERROR_VARIABLE log)
+  if(failed)
+    message(FATAL_ERROR "Halide ${HALOKERN_HALIDE_VERSION} is not installed, and pip could not "
+      "fetch it. Install Python with pip, or set Halide_ROOT to a Halide 21.\n${failed}\n${log}")
+  endif()
+  file(GLOB wheel "${download}/*.whl")
+  file(ARCHIVE_EXTRACT INPUT "${wheel}" DESTINATION "${download}/wheel")
+  file(RENAME "${download}/wheel" "${root}")
+  file(REMOVE_RECURSE "${download}")
+endfunction()
+
+macro(halokern_require_halide)
+  set(_root "${HALOKERN_DEPENDENCIES}/halide-${HALOKERN_HALIDE_VERSION}")
+  if(NOT EXISTS "${_root}")
+    find_package(Halide 21...<22 CONFIG QUIET)
+    if(NOT Halide_FOUND)
+      halokern_fetch_halide("${_root}")
+    endif()
+  endif()
+  if(NOT Halide_FOUND)
+    # Debian's CMake does not search lib64.
+    file(GLOB _packages "${_root}/halide/lib*/cmake")
+    list(APPEND CMAKE_PREFIX_PATH ${_packages})
+    find_package(Halide 21...<22 CONFIG REQUIRED)
+  endif()
+endmacro()
+
+# Unpacks a Debian or Ubuntu package into ${HALOKERN_DEPENDENCIES}/usr.
+function(halokern_fetch_debian_package name)
+  set(work "${HALOKERN_DEPENDENCIES}/apt")
+  file(MAKE_DIRECTORY "${work}/lists/partial")
+  message(STATUS "Fetching ${name}")
+  execute_process(COMMAND apt-get download ${name} WORKING_DIRECTORY "${work}"
+                  RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    # The system's package lists are missing or stale, so get our own.
+    set(apt apt-get "-oDir::State::Lists=${work}/lists" "-oDir::Cache=${work}")
+    execute_process(COMMAND ${apt} update OUTPUT_QUIET ERROR_QUIET)
+    execute_process(COMMAND ${apt} download ${name} WORKING_DIRECTORY "${work}"
+                    RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE log)
+  endif()
+  if(failed)
+    message(FATAL_ERROR "A build dependency is missing, and apt could not fetch it. Install your "
+      "system's equivalent of the Debian package ${name}.\n${failed}\n${log}")
+  endif()
+  file(GLOB package "${work}/${name}_*.deb")
+  execute_process(COMMAND dpkg-deb --extract ${package} "${HALOKERN_DEPENDENCIES}"
+                  COMMAND_ERROR_IS_FATAL ANY)
+  file(REMOVE ${package})
+endfunction()
+
+# Defines the target `name` for a header-only library.
+function(halokern_require_header name header debian_package)
+  set(search ${name}_INCLUDE_DIR ${header} PATHS "${HALOKERN_DEPENDENCIES}/usr/include"
+      PATH_SUFFIXES ${ARGN})
+  find_path(${search})
+  if(NOT ${name}_INCLUDE_DIR)
+    halokern_fetch_debian_package(${debian_package})
+    find_path(${search} REQUIRED)
+  endif()
+  add_library(${name} INTERFACE IMPORTED GLOBAL)
+  target_include_directories(${name} INTERFACE "${${name}_INCLUDE_DIR}")
+endfunction()
+
+macro(halokern_require_googletest)
+  find_package(GTest CONFIG QUIET PATHS "${HALOKERN_DEPENDENCIES}/usr")
+  if(NOT GTest_FOUND)
+    halokern_fetch_debian_package(libgtest-dev)
+    halokern_fetch_debian_package(libgmock-dev)
+    find_package(GTest CONFIG REQUIRED PATHS "${HALOKERN_DEPENDENCIES}/usr")
+  endif()
+endmacro()

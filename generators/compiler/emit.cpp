@@ -1,0 +1,113 @@
+#include "generators/compiler/emit.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+#include <sstream>
+
+#include "generators/compiler/runtime_calls.h"
+#include "schedules/passes/passes.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+Module lower(const Variant& variant) {
+  const Kernel& kernel = variant.kernel;
+  Target target = variant.spec.target;
+  target.set_feature(Target::LargeBuffers, kernel.wide_offsets);
+
+  Pipeline pipeline(kernel.output);
+  const Pass comparisons = keep_comparisons_ordered();
+  pipeline.add_custom_lowering_pass(comparisons.get(), nullptr);
+  for (const auto& pass : kernel.passes) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
+  return pipeline.compile_to_module(kernel.arguments, variant.symbol, target,
+                                    LinkageType::ExternalPlusArgv);
+}
+
+std::string uppercase(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::toupper(letter));
+  return text;
+}
+
+}  // namespace
+
+void emit_object(const std::vector<Variant>& variants, const Target& target,
+                 const std::filesystem::path& path) {
+  const std::filesystem::path listings = std::filesystem::path(path).replace_extension();
+  std::filesystem::remove_all(listings);
+  std::filesystem::create_directories(listings);
+
+  // The PTX is already text in the host code, so the host needs no CUDA support.
+  Module all(path.stem().string(), target.without_feature(Target::CUDA));
+  all.set_any_strict_float(true);
+
+  std::set<std::string> symbols;
+  for (const Variant& variant : variants) {
+    if (!symbols.insert(variant.symbol).second) continue;
+    const Module module = lower(variant);
+    std::ostringstream statement;
+    statement << module.get_conceptual_stmt();
+    replace_file(listings / (variant.symbol + ".stmt"), statement.str());
+
+    for (Internal::LoweredFunc function : module.functions()) {
+      const BoundFunction bound = bind_runtime_calls(module, function.body, variant.symbol);
+      if (!bound.ptx.empty()) replace_file(listings / (variant.symbol + ".ptx"), bound.ptx);
+      function.body = bound.body;
+      all.append(function);
+    }
+  }
+  all.compile({{OutputFileType::object, path.string()}});
+}
+
+void emit_table(const std::vector<Variant>& variants, const std::string& kernel,
+                const std::filesystem::path& path) {
+  std::ostringstream declarations;
+  std::ostringstream rows;
+  for (const Variant& variant : variants) {
+    declarations << "extern \"C\" int " << variant.symbol << "_argv(void**);\n";
+    rows << "    {" << variant.symbol << "_argv, \"" << variant.spec.form << "\", {";
+    for (size_t group = 0; group < 3; ++group) {
+      rows << "DType::" << uppercase(variant.spec.type(group).name) << ", ";
+    }
+    rows << "}, Target::" << variant.target << (variant.tuned ? ", true, " : ", false, ") << variant.compute_capability << ", \""
+         << variant.shapes << "\", [] { Knobs k; ";
+    for (const auto& [name, knob] : variant.knobs.declared()) {
+      rows << "k." << name << " = " << knob.value << "; ";
+    }
+    rows << "return k; }(), \"" << variant.symbol << "\"},\n";
+  }
+
+  std::ostringstream text;
+  text << "#include \"runtime/kernel.h\"\n\n"
+       << declarations.str() << "\nnamespace halokern::detail::kernels {\n\n"
+       << "constexpr std::array<Variant, " << variants.size() << "> kVariants = {{\n"
+       << rows.str() << "}};\n\n"
+       << "extern const Kernel " << kernel << " = {\"" << kernel
+       << "\", kVariants.data(), kVariants.size()};\n\n}\n";
+  replace_file(path, text.str());
+}
+
+void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::path& path) {
+  Json list = Json::array();
+  for (const Variant& variant : variants) {
+    Json values = Json::object();
+    Json choices = Json::object();
+    for (const auto& [name, knob] : variant.knobs.declared()) {
+      if (knob.choices.size() < 2) continue;
+      values[name] = knob.value;
+      choices[name] = knob.choices;
+    }
+    list.push_back({{"form", variant.spec.form},
+                    {"types", variant.types},
+                    {"target", variant.target},
+                    {"compute_capability", variant.compute_capability},
+                    {"shapes", variant.shapes},
+                    {"values", values},
+                    {"choices", choices}});
+  }
+  replace_file(path, list.dump());
+}
+
+}  // namespace halokern::gen

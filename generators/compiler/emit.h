@@ -1,0 +1,21 @@
+// Writes what the build compiles and links.
+#pragma once
+
+#include <filesystem>
+
+#include "generators/compiler/variants.h"
+
+namespace halokern::gen {
+
+// One object file for all variants. Each variant's lowered statement, and its PTX, go beside it.
+void emit_object(const std::vector<Variant>& variants, const Halide::Target& target,
+                 const std::filesystem::path& path);
+
+// The dispatch table, as C++.
+void emit_table(const std::vector<Variant>& variants, const std::string& kernel,
+                const std::filesystem::path& path);
+
+// The knobs of each variant and their choices, as JSON for the tuner.
+void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::path& path);
+
+}  // namespace halokern::gen

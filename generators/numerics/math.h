@@ -1,0 +1,39 @@
+// Elementary functions in float32 and float64 that vectorise, and are right for NaN, infinities
+// and subnormals. Halide's own are neither on every target.
+#pragma once
+
+#include <Halide.h>
+
+#include <string>
+#include <vector>
+
+namespace halokern::gen {
+
+// True where the code is compiled for CUDA. It folds away in lowering.
+Halide::Expr on_cuda();
+Halide::Expr intrinsic(Halide::Type type, const std::string& name,
+                       const std::vector<Halide::Expr>& arguments);
+
+namespace math {
+
+using Halide::Expr;
+
+// `value` in the type of `like`. A C++ literal would be rounded to float32 first.
+Expr constant(const Expr& like, double value);
+Expr nan(const Expr& like);
+
+Expr magnitude(const Expr& x);
+// a * b + c. Fused on CUDA only, so that all CPU instruction sets give the same bits.
+Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
+// a / b to 2 ulp, for a normal b of at most 2^126.
+Expr divide(const Expr& a, const Expr& b);
+
+// log(1 + u) for u in [-1/2, 1].
+Expr log1p_near_zero(const Expr& u);
+// log(x) for x in [0, 1/2].
+Expr log_below_half(const Expr& x);
+// exp(x) for x <= 0. Subnormal results may be flushed, and NaN gives 0.
+Expr exp_of_negative(const Expr& x);
+
+}  // namespace math
+}  // namespace halokern::gen

@@ -1,0 +1,142 @@
+// Binary cross entropy, of probabilities and of logits.
+#include "generators/numerics/math.h"
+#include "generators/patterns/pointwise.h"
+
+namespace halokern::gen {
+namespace {
+
+using math::constant;
+using Value = const Expr&;
+
+// The groups of operands that share a type.
+constexpr int kInput = 0, kTarget = 1, kLoss = 2;
+
+Expr at_least(Value x, double bound) {
+  return select(x > constant(x, bound), x, constant(x, bound));
+}
+
+Expr are_probabilities(Value x, Value t) { return x >= 0 && x <= 1 && t >= 0 && t <= 1; }
+
+// Each loss gives its value and gradients for the input x and the target t, times a factor.
+class Probabilities {
+ public:
+  Probabilities(Map& /*map*/, Value x, Value t) : x_(x), t_(t) {
+    // One of x and 1 - x is at most a half, and exact. Both logarithms come from that one.
+    Expr is_low = x < 0.5F;
+    Expr smaller = select(is_low, x, 1 - x);
+    Expr log_smaller = math::log_below_half(smaller);
+    Expr log_larger = math::log1p_near_zero(-smaller);
+    log_x_ = select(is_low, log_smaller, log_larger);
+    log_1_minus_x_ = select(is_low, log_larger, log_smaller);
+  }
+
+  Expr loss(Value factor) const {
+    Expr negative_term = (t_ - 1) * at_least(log_1_minus_x_, -100);
+    return if_valid(factor * math::multiply_add(-t_, at_least(log_x_, -100), negative_term));
+  }
+  Expr input_gradient(Value factor) const {
+    return if_valid(factor * math::divide(x_ - t_, at_least(x_ * (1 - x_), double{1e-12F})));
+  }
+  Expr target_gradient(Value factor) const { return if_valid(factor * (log_1_minus_x_ - log_x_)); }
+
+ private:
+  Expr if_valid(Value value) const {
+    return select(are_probabilities(x_, t_), value, math::nan(value));
+  }
+
+  Expr x_, t_, log_x_, log_1_minus_x_;
+};
+
+class Logits {
+ public:
+  Logits(Map& map, Value x, Value t)
+      : x_(x),
+        t_(t),
+        p_(map.optional_factor("pos_weight", kTarget)),
+        decay_(math::exp_of_negative(-math::magnitude(x))) {}
+
+  Expr loss(Value factor) const {
+    return unless_nan(times(factor, times(1 - t_, softplus(x_)) + times(p_ * t_, softplus(-x_))));
+  }
+  Expr input_gradient(Value factor) const {
+    return unless_nan(factor * ((1 - t_) * sigmoid(x_) - p_ * t_ * sigmoid(-x_)));
+  }
+  Expr target_gradient(Value factor) const {
+    return unless_nan(times(factor, times(p_, softplus(-x_)) - softplus(x_)));
+  }
+
+ private:
+  // A term with a zero coefficient is dropped, so that infinite logits give the limit.
+  static Expr times(Value coefficient, Value term) {
+    if (Halide::Internal::is_const_one(coefficient)) return term;
+    return select(coefficient == 0, 0, coefficient * term);
+  }
+  // These two take x or -x.
+  Expr softplus(Value z) const { return at_least(z, 0) + math::log1p_near_zero(decay_); }
+  Expr sigmoid(Value z) const { return math::divide(select(z > 0, 1, decay_), 1 + decay_); }
+  Expr unless_nan(Value value) const { return select(is_nan(x_), x_, value); }
+
+  Expr x_, t_, p_, decay_;
+};
+
+template <class Loss>
+struct Operands {
+  explicit Operands(Map& map)
+      : x(map.input("input", kInput)),
+        t(map.input("target", kTarget)),
+        weight(map.optional_factor("weight", kTarget)),
+        loss(map, x, t) {}
+
+  Expr gradient_factor(Map& map) const {
+    Expr g = map.broadcast_input("grad_output", kLoss);
+    return map.scalar("scale") * weight * g;
+  }
+
+  Expr x, t, weight;
+  Loss loss;
+};
+
+template <class Loss>
+void forward(Map& map) {
+  const Operands<Loss> in(map);
+  map.output(in.loss.loss(in.weight), kLoss);
+}
+
+template <class Loss>
+void input_backward(Map& map) {
+  const Operands<Loss> in(map);
+  map.output(in.loss.input_gradient(in.gradient_factor(map)), kInput);
+}
+
+template <class Loss>
+void target_backward(Map& map) {
+  const Operands<Loss> in(map);
+  map.output(in.loss.target_gradient(in.gradient_factor(map)), kTarget);
+}
+
+void out_of_range(Map& map) {
+  Expr x = map.input("input", kInput);
+  Expr t = map.input("target", kTarget);
+  map.output(select(are_probabilities(x, t), 0, constant(x, 1)), kLoss);
+}
+
+void partial_sum(Map& map) { map.output(map.input("partial_sums", kInput), kLoss); }
+
+}  // namespace
+
+std::map<std::string, Generator> generators() {
+  return {
+      {"bce", map_of(forward<Probabilities>)},
+      {"bce_sum", sum_of(forward<Probabilities>)},
+      {"bce_backward", map_of(input_backward<Probabilities>)},
+      {"bce_target_backward", map_of(target_backward<Probabilities>)},
+      {"bce_out_of_range", sum_of(out_of_range)},
+      {"bce_logits", map_of(forward<Logits>)},
+      {"bce_logits_sum", sum_of(forward<Logits>)},
+      {"bce_logits_backward", map_of(input_backward<Logits>)},
+      {"bce_logits_target_backward", map_of(target_backward<Logits>)},
+      {"sum", sum_of(partial_sum)},
+  };
+}
+
+}  // namespace halokern::gen

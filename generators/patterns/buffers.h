@@ -1,0 +1,36 @@
+// What kernels assume of their buffers. The wrapper checks it; the generated code does not.
+#pragma once
+
+#include <Halide.h>
+
+namespace halokern::gen {
+
+inline void start_at_zero(Halide::OutputImageParam buffer) {
+  for (int d = 0; d < buffer.dimensions(); ++d) buffer.dim(d).set_min(0);
+}
+
+inline void allow_any_strides(Halide::OutputImageParam buffer) {
+  start_at_zero(buffer);
+  buffer.dim(0).set_stride(Halide::Expr());
+}
+
+// Rows are contiguous, and start a multiple of `alignment` elements apart.
+inline void align_row_strides(Halide::OutputImageParam buffer, int alignment) {
+  buffer.dim(0).set_stride(1);
+  for (int d = 1; d < buffer.dimensions() && alignment > 1; ++d) {
+    buffer.dim(d).set_stride(buffer.dim(d).stride() / alignment * alignment);
+  }
+}
+
+inline void require_dense_rows(const Halide::OutputImageParam& buffer, int alignment = 1) {
+  start_at_zero(buffer);
+  align_row_strides(buffer, alignment);
+}
+
+// As above, and rows hold whole vectors.
+inline void require_whole_vectors(Halide::OutputImageParam buffer, int lanes) {
+  require_dense_rows(buffer, lanes);
+  if (lanes > 1) buffer.dim(0).set_extent(buffer.dim(0).extent() / lanes * lanes);
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,111 @@
+#include "generators/patterns/map.h"
+
+#include "generators/numerics/math.h"
+#include "generators/numerics/philox.h"
+#include "generators/patterns/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+Expr Map::load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at) {
+  const Element& type = spec.type(group);
+  ImageParam buffer(type.storage, 3, name);
+  buffers_.push_back(buffer);
+  allow_any_strides(buffer);
+  if (contiguous) streams_.push_back(buffer);
+  return type.widen(buffer(at));
+}
+
+Expr Map::input(const std::string& name, int group) {
+  return load(name, group, !strided(), {x, y, z});
+}
+
+Expr Map::broadcast_input(const std::string& name, int group) {
+  if (spec.form == "reduced") return load(name, group, false, {0, 0, 0});
+  return load(name, group, spec.form == "dense", {x, y, z});
+}
+
+Expr Map::optional_factor(const std::string& name, int group) {
+  Expr value = load(name, group, false, {x, y, z});
+  Param<bool> present("has_" + name);
+  scalars_.push_back(present);
+  Expr one = math::constant(value, 1);
+  return spec.form == "weighted" || strided() ? select(present, value, one) : one;
+}
+
+Expr Map::scalar(const std::string& name) {
+  Param<> value(spec.compute_type(), name);
+  scalars_.push_back(value);
+  return value;
+}
+
+Expr Map::uniform() {
+  Param<uint64_t> first("first_index"), step_x("index_step_x"), step_y("index_step_y"),
+      step_z("index_step_z"), seed("seed"), offset("offset");
+  Param<bool> has_state("has_state");
+  ImageParam state(UInt(64), 1, "state");
+  allow_any_strides(state);
+  scalars_.insert(scalars_.end(), {first, step_x, step_y, step_z, seed, offset, has_state, state});
+
+  // A branch, not a select: an absent state must not be read.
+  auto from_state = [&](int word, const Expr& otherwise) {
+    return Internal::Call::make(UInt(64), Internal::Call::if_then_else,
+                                {has_state, state(word), otherwise}, Internal::Call::PureIntrinsic);
+  };
+  auto draw = [&](const Expr& block) {
+    return philox(from_state(0, seed), from_state(1, offset), block, spec.target);
+  };
+  Expr row = first + cast<uint64_t>(y) * step_y + cast<uint64_t>(z) * step_z;
+
+  Expr word;
+  if (strided()) {
+    Expr index = row + cast<uint64_t>(x) * step_x;
+    word = mux(cast<int>(index & 3), draw(index >> 2));
+  } else {
+    // Rows start on a block and count up by one, so one draw serves four elements.
+    random_blocks(x, y, z) = Tuple(draw((row >> 2) + cast<uint64_t>(x)));
+    random_words(x, y, z) = mux(x % 4, random_blocks(x / 4, y, z));
+    word = random_words(x, y, z);
+  }
+  Expr steps = cast(spec.compute_type(), cast<int32_t>(word >> 8));
+  return steps * math::constant(steps, 0x1p-24);
+}
+
+void Map::output(const Expr& value, int group) {
+  outputs_.emplace_back(Internal::common_subexpression_elimination(value), spec.type(group));
+}
+
+Func Map::store() {
+  std::vector<Expr> rounded;
+  rounded.reserve(outputs_.size());
+  for (const auto& [value, type] : outputs_) {
+    rounded.push_back(Internal::common_subexpression_elimination(type.round(value)));
+  }
+  Func result("result");
+  result(x, y, z) = Tuple(rounded);
+  start_at_zero(result.output_buffers().front());  // Halide gives the others the same bounds
+  for (OutputImageParam buffer : result.output_buffers()) {
+    buffer.dim(0).set_stride(Expr());
+    if (!strided()) streams_.push_back(buffer);
+  }
+  return result;
+}
+
+void Map::align_rows(int alignment) const {
+  for (const OutputImageParam& buffer : streams_) align_row_strides(buffer, alignment);
+}
+
+int Map::widest_stream_bytes() const {
+  int bytes = spec.type(0).bytes();
+  for (const OutputImageParam& buffer : streams_) bytes = std::max(bytes, buffer.type().bytes());
+  return bytes;
+}
+
+std::vector<Argument> Map::arguments() const {
+  std::vector<Argument> all = buffers_;
+  all.insert(all.end(), scalars_.begin(), scalars_.end());
+  return all;
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,54 @@
+// The map pattern: each output element is a formula of the inputs at the same place.
+//
+// Operands have three dimensions, and the form says what is known of the innermost:
+//   dense     contiguous in every operand; optional inputs are absent
+//   reduced   as dense, but a broadcast input is one value
+//   weighted  contiguous, except in broadcast and optional inputs
+//   strided   nothing
+#pragma once
+
+#include "generators/spec.h"
+
+namespace halokern::gen {
+
+class Map {
+ public:
+  explicit Map(Spec spec) : spec(std::move(spec)) {}
+
+  // Operands are declared in the order of the kernel's arguments, and read in the compute type.
+  // `group` picks the operand's type from the spec.
+  Expr input(const std::string& name, int group = 0);
+  Expr broadcast_input(const std::string& name, int group);
+  Expr optional_factor(const std::string& name, int group);  // 1 when absent
+  Expr scalar(const std::string& name);
+  // A value in [0, 1) that depends on the seed, the offset and the element's logical index alone.
+  Expr uniform();
+  void output(const Expr& value, int group = 0);
+
+  // Defines the Func that rounds and stores every output.
+  Func store();
+  // Tells Halide that the contiguous operands' rows start at multiples of `alignment`.
+  void align_rows(int alignment) const;
+
+  bool strided() const { return spec.form == "strided"; }
+  bool draws_by_blocks() const { return random_words.defined(); }
+  int widest_stream_bytes() const;
+  const Expr& value() const { return outputs_.front().first; }
+  const Element& output_type() const { return outputs_.front().second; }
+  std::vector<Halide::Argument> arguments() const;
+
+  Spec spec;
+  Var x{"x"}, y{"y"}, z{"z"};
+  Func random_blocks{"random_blocks"}, random_words{"random_words"};
+
+ private:
+  Expr load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at);
+
+  std::vector<Halide::Argument> buffers_, scalars_;
+  std::vector<Halide::OutputImageParam> streams_;
+  std::vector<std::pair<Expr, Element>> outputs_;
+};
+
+using Formula = std::function<void(Map&)>;
+
+}  // namespace halokern::gen

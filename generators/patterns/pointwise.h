@@ -1,0 +1,11 @@
+// Joins a formula to its pattern and to the target's schedule.
+#pragma once
+
+#include "generators/patterns/map.h"
+
+namespace halokern::gen {
+
+Generator map_of(Formula formula);
+Generator sum_of(Formula formula);
+
+}  // namespace halokern::gen

@@ -1,0 +1,56 @@
+#include "generators/resample/direct.h"
+
+#include "generators/patterns/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll)
+    : lanes(lanes),
+      horizontal("horizontal", spec, group_x, unroll),
+      vertical("vertical", spec, group_y),
+      depth("depth", spec) {
+  const ResampleForm form(spec.form);
+  const Element& type = spec.type(0);
+  ImageParam source(type.storage, 5, "source");
+  arguments = {rows_per_task, source};
+  for (const Gather* gather : {&horizontal, &vertical, &depth}) gather->append_arguments(arguments);
+
+  auto inside = [&](const Expr& index, int d) {
+    return unsafe_promise_clamped(index, 0, source.dim(d).max());
+  };
+  // An inner pass is indexed by the tap of the pass that reads it, which keeps its bounds exact.
+  Var ky("ky"), kz("kz"), group("group");
+  Expr row = vertical.index(group * group_y, ky);
+  Expr slice = form.axes == 3 ? depth.index(z, kz) : 0;
+  horizontal.define({c, x, ky, group, kz, z, n}, x, [&](const Expr& k) {
+    return type.widen(
+        source(c, inside(horizontal.index(x, k), 1), inside(row, 2), inside(slice, 3), n));
+  });
+  vertical.define({c, x, y, kz, z, n}, y, [&](const Expr& k) {
+    return horizontal({c, x, k, y / group_y, kz, z, n});
+  });
+  auto plane = [&](const Expr& k) { return vertical({c, x, y, k, z, n}); };
+  result(c, x, y, z, n) =
+      type.round(form.axes == 3 ? depth.define({c, x, y, z, n}, z, plane) : plane(0));
+
+  for (const OutputImageParam& buffer : {OutputImageParam(source), result.output_buffer()}) {
+    if (form.strided) {
+      allow_any_strides(buffer);
+    } else {
+      require_whole_vectors(buffer, form.aligned ? lanes : 1);
+    }
+  }
+}
+
+void Direct::accumulate_at(LoopLevel level) {
+  for (Gather* gather : {&depth, &vertical}) {
+    if (!gather->defined()) continue;
+    gather->accumulate_at(level, {{c, lanes}, {x, horizontal.group}, {y, vertical.group}});
+    level = LoopLevel(gather->sum, gather->tap.x);
+  }
+  horizontal.accumulate_at(level, {{c, lanes}, {x, horizontal.group}});
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,24 @@
+// Resampling with no intermediate in memory: vectors run along the channels, and each block of
+// target pixels gathers its own sources. It serves channels-last images and arbitrary strides.
+// Tensors are (c, x, y, z, n).
+#pragma once
+
+#include "generators/resample/gather.h"
+
+namespace halokern::gen {
+
+struct Direct {
+  Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll);
+
+  // Keeps the sums of a block of pixels in registers at `level`, each pass inside the next.
+  void accumulate_at(Halide::LoopLevel level);
+
+  int lanes;
+  Param<int> rows_per_task{"rows_per_task"};
+  std::vector<Halide::Argument> arguments;
+  Var c{"c"}, x{"x"}, y{"y"}, z{"z"}, n{"n"};
+  Gather horizontal, vertical, depth;
+  Func result{"result"};
+};
+
+}  // namespace halokern::gen

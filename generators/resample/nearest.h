@@ -1,0 +1,22 @@
+// The forward of the nearest modes: a copy of bits. The index is cheap, so it needs no table.
+// The forms "rows" and "aligned_rows" have the dimensions of staged.h; "channels",
+// "aligned_channels" and "strided" have those of direct.h.
+#pragma once
+
+#include "generators/spec.h"
+
+namespace halokern::gen {
+
+struct Nearest {
+  Nearest(const Spec& spec, int alignment);
+
+  static bool runs_along_rows(const Spec& spec);
+
+  Param<int> rows_per_task{"rows_per_task"};
+  std::vector<Halide::Argument> arguments;
+  // Dimension 0 is x along rows, and c along channels.
+  Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"}, n{"n"};
+  Func source_column{"source_column"}, gathered{"gathered"}, result{"result"};
+};
+
+}  // namespace halokern::gen

@@ -1,0 +1,106 @@
+#include "generators/resample/tables.h"
+
+#include "generators/patterns/buffers.h"
+#include "generators/resample/filters.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+// Declares one argument for each of three axes, and picks among them.
+template <class T>
+Expr per_axis(Tables& tables, const std::string& name) {
+  std::vector<Expr> values;
+  for (const char* suffix : {"0", "1", "2"}) {
+    const Param<T> value(name + suffix);
+    tables.arguments.push_back(value);
+    values.push_back(value);
+  }
+  return mux(tables.axis, values);
+}
+
+template <class T>
+Expr shared(Tables& tables, const std::string& name) {
+  const Param<T> value(name);
+  tables.arguments.push_back(value);
+  return value;
+}
+
+Axis declare_axis(Tables& tables) {
+  return {per_axis<int>(tables, "inputs"), per_axis<int>(tables, "outputs"),
+          per_axis<double>(tables, "step"), shared<double>(tables, "radius"),
+          shared<bool>(tables, "align_corners")};
+}
+
+// An axis that keeps its length is left as it is, whatever the filter.
+Window window_of(const Filter& filter, const Axis& axis, const Expr& o) {
+  const Window window = filter.window(axis, o);
+  Expr same = axis.inputs == axis.outputs;
+  return {select(same, o, window.begin), select(same, o + 1, window.end),
+          [=](const Expr& i) { return select(same, 1, window.weight(i)); }};
+}
+
+}  // namespace
+
+Tables Tables::of_totals(const Spec& spec) {
+  Tables tables;
+  const Axis axis = declare_axis(tables);
+  RDom tap(0, shared<int>(tables, "most_taps"), "tap");
+  const Window window = window_of(filter_named(spec.form), axis, min(tables.o, axis.outputs - 1));
+  Expr input = window.begin + tap;
+
+  tables.per_target(tables.o, tables.axis) = cast<double>(0);
+  tables.per_target(tables.o, tables.axis) += select(input < window.end, window.weight(input), 0);
+  tables.result(tables.o, tables.row, tables.axis) = tables.per_target(tables.o, tables.axis);
+  require_dense_rows(tables.result.output_buffer());
+  return tables;
+}
+
+Tables Tables::of_weights(const Spec& spec) {
+  Tables tables;
+  const Filter& filter = filter_named(spec.form);
+  const Axis axis = declare_axis(tables);
+  Expr group = per_axis<int>(tables, "group");
+  Expr taps = per_axis<int>(tables, "taps");
+  Expr transposed = shared<bool>(tables, "transposed");
+  Expr search_steps = shared<int>(tables, "search_steps");
+  ImageParam totals(Float(64), 3, "totals");
+  require_dense_rows(totals);
+  tables.arguments.push_back(totals);
+
+  Expr sources = select(transposed, axis.outputs, axis.inputs);
+  Expr target = min(tables.o, select(transposed, axis.inputs, axis.outputs) - 1);
+  Expr leader = target & -group;
+
+  // Transposed, the first source is the first output whose window reaches the target. Bisecting
+  // on the forward rule finds it for any filter, with no inverse to get wrong.
+  FuncRef first = tables.per_target(tables.o, tables.axis);
+  first = 0;
+  RDom halving(0, search_steps, "halving");
+  Expr guess = min(first + (1 << (search_steps - 1 - halving)), axis.outputs);
+  first = select(window_of(filter, axis, guess - 1).end <= leader, guess, first);
+  first = min(select(transposed, first, window_of(filter, axis, leader).begin), sources - taps);
+
+  Expr tap = tables.row - 1;
+  Expr source = clamp(first + tap, 0, sources - 1);
+  Expr input = select(transposed, target, source);
+  Expr output = select(transposed, source, target);
+  const Window window = window_of(filter, axis, output);
+  Expr weight = window.weight(input);
+  if (filter.normalised) {
+    Expr total = totals(unsafe_promise_clamped(output, 0, totals.dim(0).max()), 0, tables.axis);
+    weight /= select(total == 0, 1, total);
+  }
+  weight = select(tap < taps && input >= window.begin && input < window.end, weight, 0);
+
+  const Type type = spec.compute_type();
+  const Type bits = Int(type.bits());
+  tables.result(tables.o, tables.row, tables.axis) = 
+      select(tap < 0, cast(bits, first), reinterpret(bits, cast(type, weight)));
+  require_dense_rows(tables.result.output_buffer());
+  return tables;
+}
+
+}  // namespace halokern::gen

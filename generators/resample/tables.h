@@ -1,0 +1,24 @@
+// Fills the banded matrices of up to three axes, or of their transposes, in one call.
+//
+// table(o, 0, axis) holds the bits of the first source index that target `o` reads, and
+// table(o, 1 + k, axis) the weight of tap k. Every target has `taps` taps inside the source; those
+// outside its window weigh 0. Each run of `group` targets shares its first index.
+#pragma once
+
+#include "generators/spec.h"
+
+namespace halokern::gen {
+
+struct Tables {
+  // The form of the spec names the filter.
+  static Tables of_weights(const Spec& spec);
+  // result(o, 0, axis) is the sum of the weights of output `o`, which of_weights divides by.
+  static Tables of_totals(const Spec& spec);
+
+  Var o{"o"}, row{"row"}, axis{"axis"};
+  Func per_target{"per_target"};  // the loop that all rows of one target share
+  Func result{"result"};
+  std::vector<Halide::Argument> arguments;
+};
+
+}  // namespace halokern::gen

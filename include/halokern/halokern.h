@@ -1,0 +1,9 @@
+// The whole public API of halokern. docs/api.md is the guide.
+#pragma once
+
+#include "halokern/activations.h"
+#include "halokern/context.h"
+#include "halokern/error.h"
+#include "halokern/interpolate.h"
+#include "halokern/losses.h"
+#include "halokern/tensor.h"

@@ -1,0 +1,170 @@
+#include "runtime/call.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "runtime/checks.h"
+#include "runtime/cpu/hardware.h"
+#include "runtime/cpu/thread_pool.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr size_t kScratchAlignment = 16;
+
+Target best_target_for(Device device, const Overrides* overrides) {
+  if (device.type == DeviceType::Cuda) return Target::cuda;
+  const Target best = cpu::best_target();
+  return overrides != nullptr ? std::min(best, overrides->best_cpu_target.value_or(best)) : best;
+}
+
+}  // namespace
+
+Call::Call(const char* name, const Context& context, Device device)
+    : name_(name),
+      context_(context),
+      device_(device),
+      overrides_(ScopedOverrides::current()),
+      best_target_(best_target_for(device, overrides_)) {
+  if (Trace::enabled() && !is_dry_run()) trace_ = std::make_unique<Trace>(name, device);
+}
+
+Call::~Call() {
+  if (own_scratch_ != nullptr) cuda_ ? cuda_->free(own_scratch_) : std::free(own_scratch_);
+}
+
+void Call::begin(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs,
+                 bool in_place) {
+  if (context_.threads < 0) {
+    fail(ErrorCode::InvalidArgument, "context.threads must not be negative, got ", context_.threads);
+  }
+  bool writes = false;
+  for (const auto& operands : {inputs, outputs}) {
+    for (const Operand& operand : operands) {
+      if (!operand) continue;
+      check_device(*this, operand, device_);
+      if (!is_dry_run()) check_pointer(*this, operand);
+      if (!is_dry_run()) check_outside_scratch(*this, operand, context_.scratch);
+    }
+  }
+  for (const Operand& output : outputs) writes |= output && output->element_count() > 0;
+  check_overlap(*this, inputs, outputs, in_place, /*has_addresses=*/!is_dry_run());
+  if (on_cuda() && writes) enter_device(inputs, outputs);
+}
+
+void Call::enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs) {
+  // Scratch sizes can be planned on a machine with no GPU.
+  if (is_dry_run() && !context_.dry_run->load_kernels && cuda_device_count() == 0) return;
+  named([&] { cuda_.emplace(device_.index, context_.stream); });
+  compute_capability_ = cuda_->compute_capability();
+  if (is_dry_run()) return;
+
+  for (const auto& operands : {inputs, outputs}) {
+    for (const Operand& operand : operands) {
+      if (operand && operand->element_count() > 0 && !cuda_->can_reach(operand->data())) {
+        fail(ErrorCode::DeviceMismatch, operand.name, " is declared on ", device_,
+             ", but its pointer is not to memory of that device");
+      }
+    }
+  }
+}
+
+// A table lists the tuned variants of a cell before its default.
+const Variant* Call::find_on(Target target, const Need& need, std::string_view form, bool tuned) const {
+  auto serves = [&](const Variant& v) { return v.target == target && v.types == need.types && v.form == form; };
+  if (overrides_ != nullptr && tuned) {
+    if (overrides_->rival_kernel == need.kernel.name && serves(*overrides_->rival)) return overrides_->rival;
+    tuned = !overrides_->ignores_tuning;
+  }
+
+  const Variant* for_any_shapes = nullptr;
+  for (const Variant& variant : need.kernel) {
+    if (!serves(variant)) continue;
+    if (!variant.tuned) return for_any_shapes != nullptr ? for_any_shapes : &variant;
+    if (!tuned || variant.compute_capability != compute_capability_) continue;
+    if (variant.shapes == need.shapes) return &variant;
+    if (variant.shapes == "any") for_any_shapes = &variant;
+  }
+  return nullptr;
+}
+
+const Variant& Call::require(const Need& need, std::string_view form) const {
+  const Variant* variant = find(need, form);
+  if (variant == nullptr) {
+    fail(ErrorCode::NotBuilt, "this build has no ", need.types[0], " kernel for ", device_,
+         "; see HALOKERN_TYPES and HALOKERN_TARGETS");
+  }
+  return *variant;
+}
+
+void Call::might_need(size_t bytes) const {
+  if (is_dry_run()) context_.dry_run->scratch_bytes = std::max(context_.dry_run->scratch_bytes, bytes);
+}
+
+std::byte* Call::scratch(size_t bytes) {
+  might_need(bytes);
+  if (is_dry_run() || bytes == 0) return nullptr;
+
+  void* memory = context_.scratch.data;
+  if (memory != nullptr && context_.scratch.bytes < bytes) {
+    fail(ErrorCode::ScratchTooSmall, "the call needs ", bytes, " bytes of scratch memory, got ",
+         context_.scratch.bytes);
+  }
+  if (memory == nullptr && !context_.allocate) {
+    memory = own_scratch_ = cuda_ ? named([&] { return cuda_->allocate(bytes); }) : std::malloc(bytes);
+  } else {
+    if (memory == nullptr) memory = context_.allocate(bytes);
+    if (memory != nullptr && cuda_ && !cuda_->can_reach(memory)) {
+      fail(ErrorCode::DeviceMismatch, "the scratch memory is not on ", device_);
+    }
+  }
+  if (memory == nullptr) fail(ErrorCode::OutOfMemory, "could not allocate ", bytes, " bytes of scratch memory");
+  if (reinterpret_cast<std::uintptr_t>(memory) % kScratchAlignment != 0) {
+    fail(ErrorCode::InvalidArgument, "the scratch memory must be aligned to ", kScratchAlignment, " bytes");
+  }
+  return static_cast<std::byte*>(memory);
+}
+
+void Call::launch(const Need& need, const Variant& variant, Arguments& arguments) {
+  if (overrides_ != nullptr && overrides_->on_launch) overrides_->on_launch({need.kernel, variant, need.shapes});
+  // A CUDA kernel's host code touches no tensor, so a dry run can use it to find the module.
+  if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
+  if (trace_) trace_->add_kernel(variant);
+
+  void* self = this;
+  arguments.addresses_[0] = static_cast<void*>(&self);
+  variant.function(arguments.addresses_.data());
+  if (deferred_) named([&] { std::rethrow_exception(deferred_); });
+}
+
+void Call::read_back(void* host, const void* data, size_t bytes) {
+  if (cuda_) {
+    named([&] { cuda_->read_back(host, data, bytes); });
+  } else {
+    std::memcpy(host, data, bytes);
+  }
+}
+
+void Call::parallel_for(int count, const std::function<void(int)>& task) const {
+  std::int64_t threads = std::min<std::int64_t>(count, useful_threads_);
+  if (context_.threads > 0) threads = std::min<std::int64_t>(threads, context_.threads);
+  if (threads <= 1) {
+    for (int i = 0; i < count; ++i) task(i);
+  } else if (context_.parallel_for) {
+    context_.parallel_for(count, task);
+  } else {
+    if (context_.threads == 0) threads = std::min<std::int64_t>(threads, cpu::allowed_cores());
+    cpu::run_on_pool(count, static_cast<int>(threads), task);
+  }
+}
+
+void Call::launch_on_cuda(const cuda::Launch& launch) const {
+  is_dry_run() ? cuda_->load(launch) : cuda_->launch(launch);
+}
+
+void Call::defer_current_exception() noexcept {
+  if (!deferring_.exchange(true)) deferred_ = std::current_exception();
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,147 @@
+// One call of an operator: its errors, its choice of kernels, its scratch memory and its launches.
+#pragma once
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <optional>
+
+#include "halokern/context.h"
+#include "runtime/buffer.h"
+#include "runtime/cuda/device.h"
+#include "runtime/overrides.h"
+#include "runtime/text.h"
+#include "runtime/trace.h"
+
+namespace halokern::detail {
+
+// A tensor argument and its name in the API. An optional one that is absent has no view.
+struct Operand {
+  Operand(const char* name, const ConstTensorView& view) : name(name), view(&view) {}
+  template <class View>
+  Operand(const char* name, const std::optional<View>& view) : name(name), view(view ? &*view : nullptr) {}
+
+  const ConstTensorView* operator->() const { return view; }
+  explicit operator bool() const { return view != nullptr; }
+
+  const char* name;
+  const ConstTensorView* view;
+};
+
+// The arguments of one launch, by address. What is added must outlive the launch.
+class Arguments {
+ public:
+  template <class... Values>
+  Arguments& add(Values&... values) {
+    ((addresses_[size_++] = address_of(values)), ...);
+    return *this;
+  }
+
+ private:
+  friend class Call;
+  static void* address_of(Buffer& buffer) { return buffer.raw(); }
+  template <class T>
+  static void* address_of(const T& value) {
+    return const_cast<T*>(&value);
+  }
+
+  std::array<void*, 40> addresses_;
+  size_t size_ = 1;  // the call itself comes first
+};
+
+// What a kernel is wanted for.
+struct Need {
+  const Kernel& kernel;
+  Types types;
+  std::string_view shapes = "any";
+};
+
+// The size of a CPU task, given that of the units that it is made of.
+inline int units_per_task(const Knobs& knobs, std::int64_t unit) {
+  return static_cast<int>(std::max<std::int64_t>(1, knobs.task_size / std::max<std::int64_t>(unit, 1)));
+}
+
+class Call {
+ public:
+  Call(const char* name, const Context& context, Device device);
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
+
+  template <class... Parts>
+  [[noreturn]] void fail(ErrorCode code, const Parts&... parts) const {
+    throw Error(code, concat(name_, ": ", parts...));
+  }
+
+  // Checks devices, pointers and overlap, and then enters the device. An output may be exactly one
+  // of the inputs if `in_place`.
+  void begin(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs,
+             bool in_place);
+
+  // The best variant of this form that `accepts`, or null.
+  template <class Predicate>
+  const Variant* find(const Need& need, std::string_view form, Predicate accepts) const {
+    for (Target target = best_target_;; target = static_cast<Target>(static_cast<int>(target) - 1)) {
+      for (const bool tuned : {true, false}) {
+        const Variant* variant = find_on(target, need, form, tuned);
+        if (variant != nullptr && accepts(*variant)) return variant;
+        if (variant == nullptr) break;
+      }
+      if (target == Target::baseline || target == Target::cuda) return nullptr;
+    }
+  }
+  const Variant* find(const Need& need, std::string_view form) const {
+    return find(need, form, [](const Variant&) { return true; });
+  }
+  // For the most general form, which any build of the type and device has.
+  const Variant& require(const Need& need, std::string_view form) const;
+
+  // A call takes its scratch memory in one piece, before its first launch. Null in a dry run.
+  std::byte* scratch(size_t bytes);
+  // Tells a dry run what this call would need with other alignments.
+  void might_need(size_t bytes) const;
+
+  // Small tensors stay on the calling thread.
+  void share_work(std::int64_t elements, const Knobs& knobs) { useful_threads_ = elements / knobs.task_size; }
+  void launch(const Need& need, const Variant& variant, Arguments& arguments);
+  // Waits for the call's work so far, and copies out of its device.
+  void read_back(void* host, const void* data, size_t bytes);
+
+  bool on_cuda() const { return device_.type == DeviceType::Cuda; }
+  bool is_dry_run() const { return context_.dry_run != nullptr; }
+  // Null unless tracing is on.
+  Trace* trace() { return trace_.get(); }
+
+  // For the hooks of generated code, which cannot be unwound through.
+  void parallel_for(int count, const std::function<void(int)>& task) const;
+  void launch_on_cuda(const cuda::Launch& launch) const;
+  void defer_current_exception() noexcept;
+
+ private:
+  const Variant* find_on(Target target, const Need& need, std::string_view form, bool tuned) const;
+  void enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs);
+  // Adds the operator's name to the errors of the layers below.
+  template <class Step>
+  auto named(Step step) const {
+    try {
+      return step();
+    } catch (const Error& error) {
+      fail(error.code(), error.what());
+    }
+  }
+
+  const char* name_;
+  const Context& context_;
+  Device device_;
+  const Overrides* overrides_;
+  Target best_target_;
+  int compute_capability_ = 0;
+  std::int64_t useful_threads_ = 1;
+  std::optional<cuda::Scope> cuda_;
+  void* own_scratch_ = nullptr;
+  std::atomic<bool> deferring_ = false;
+  std::exception_ptr deferred_;
+  std::unique_ptr<Trace> trace_;
+};
+
+}  // namespace halokern::detail

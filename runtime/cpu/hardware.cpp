@@ -1,0 +1,79 @@
+#include "runtime/cpu/hardware.h"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <limits>
+#include <thread>
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+#include "runtime/numbers.h"
+
+namespace halokern::detail::cpu {
+namespace {
+
+Target detect_target() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();  // a call may come before the constructors have run
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  // Halide compiles for Haswell and for Skylake-SP.
+  if (f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+    const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
+                        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
+                        __builtin_cpu_supports("avx512dq");
+    return avx512 ? Target::avx512 : Target::avx2;
+  }
+#endif
+  return Target::baseline;
+}
+
+Target allowed_target() {
+  const char* value = std::getenv("HALOKERN_CPU_TARGET");
+  const std::string_view name = value != nullptr ? value : "";
+  return name == "baseline" ? Target::baseline : name == "avx2" ? Target::avx2 : Target::avx512;
+}
+
+// The numbers that a file starts with; 0 where there is none.
+std::array<int64_t, 2> read_numbers(const char* path) {
+  std::array<char, 64> line{};
+  if (std::FILE* file = std::fopen(path, "re")) {
+    if (std::fgets(line.data(), line.size(), file) == nullptr) line[0] = '\0';
+    std::fclose(file);
+  }
+  char* rest = nullptr;
+  const int64_t first = std::strtoll(line.data(), &rest, 10);
+  return {first, std::strtoll(rest, nullptr, 10)};
+}
+
+int cores_in_quota() {
+  auto [quota, period] = read_numbers("/sys/fs/cgroup/cpu.max");
+  if (quota <= 0) {
+    quota = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")[0];
+    period = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us")[0];
+  }
+  return quota > 0 && period > 0 ? static_cast<int>(divide_up(quota, period)) : std::numeric_limits<int>::max();
+}
+
+}  // namespace
+
+Target best_target() {
+  static const Target target = std::min(detect_target(), allowed_target());
+  return target;
+}
+
+int allowed_cores() {
+  static const int quota = cores_in_quota();
+  cpu_set_t set;
+  const int cores = sched_getaffinity(0, sizeof set, &set) == 0
+                        ? CPU_COUNT(&set)
+                        : static_cast<int>(std::thread::hardware_concurrency());
+  return std::clamp(cores, 1, quota);
+}
+
+}  // namespace halokern::detail::cpu

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "runtime/kernel.h"
+
+namespace halokern::detail::cpu {
+
+// The best instruction set that this processor runs, and that HALOKERN_CPU_TARGET allows.
+Target best_target();
+
+// The cores that the calling thread may run on, within the control group's quota.
+int allowed_cores();
+
+}  // namespace halokern::detail::cpu

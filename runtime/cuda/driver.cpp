@@ -1,0 +1,76 @@
+#include "runtime/cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "runtime/text.h"
+
+namespace halokern::detail::cuda {
+namespace {
+
+constexpr Result kOutOfMemory = 2;
+
+std::string describe(const Driver& driver, Result result) {
+  const char* text = nullptr;
+  driver.error_string(result, &text);
+  return concat(text != nullptr ? text : "unknown error", " (CUDA error ", result, ")");
+}
+
+Driver load() {
+  Driver d{};
+  // Machines with only a driver lack the unversioned name.
+  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    d.problem = concat("there is no CUDA driver: ", dlerror());
+    return d;
+  }
+  auto bind = [&](auto& function, const char* name) {
+    function = reinterpret_cast<std::decay_t<decltype(function)>>(dlsym(library, name));
+    if (function == nullptr) d.problem = concat("the CUDA driver lacks ", name, "; CUDA 12 or later is needed");
+  };
+
+  Result (*initialise)(unsigned) = nullptr;
+  Result (*count_devices)(int*) = nullptr;
+  bind(initialise, "cuInit");
+  bind(count_devices, "cuDeviceGetCount");
+  bind(d.error_string, "cuGetErrorString");
+  bind(d.device_attribute, "cuDeviceGetAttribute");
+  bind(d.retain_primary_context, "cuDevicePrimaryCtxRetain");
+  bind(d.current_context, "cuCtxGetCurrent");
+  bind(d.current_device, "cuCtxGetDevice");
+  bind(d.context_id, "cuCtxGetId");
+  bind(d.push_context, "cuCtxPushCurrent_v2");
+  bind(d.pop_context, "cuCtxPopCurrent_v2");
+  bind(d.load_module, "cuModuleLoadData");
+  bind(d.module_function, "cuModuleGetFunction");
+  bind(d.launch, "cuLaunchKernel");
+  bind(d.pointer_attributes, "cuPointerGetAttributes");
+  bind(d.create_pool, "cuMemPoolCreate");
+  bind(d.set_pool_attribute, "cuMemPoolSetAttribute");
+  bind(d.allocate, "cuMemAllocFromPoolAsync");
+  bind(d.free, "cuMemFreeAsync");
+  bind(d.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
+  bind(d.capture_status, "cuStreamIsCapturing");
+  bind(d.copy_to_host, "cuMemcpyDtoHAsync_v2");
+  bind(d.synchronize, "cuStreamSynchronize");
+  if (!d.problem.empty()) return d;
+
+  Result result = initialise(0);
+  if (result == 0) result = count_devices(&d.device_count);
+  if (result != 0) d.problem = concat("the CUDA driver did not start: ", describe(d, result));
+  return d;
+}
+
+}  // namespace
+
+void Driver::check(Result result, const char* action) const {
+  if (result == 0) return;
+  throw Error(result == kOutOfMemory ? ErrorCode::OutOfMemory : ErrorCode::Driver,
+              concat("could not ", action, ": ", describe(*this, result)));
+}
+
+const Driver& driver() {
+  static const Driver* const loaded = new Driver(load());  // calls may come during exit
+  return *loaded;
+}
+
+}  // namespace halokern::detail::cuda

@@ -1,0 +1,55 @@
+// The few driver functions that the library uses. They are looked up on first use, so the library
+// builds without the CUDA Toolkit and starts without a driver.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+namespace halokern::detail::cuda {
+
+using Result = int;
+using Handle = void*;
+
+struct PoolProperties {
+  int allocation_type = 1;  // pinned
+  int handle_types = 0;
+  int location_type = 1;  // a device
+  int device = 0;
+  unsigned char reserved[72] = {};
+};
+
+struct Driver {
+  // Why there is no usable driver; empty if there is one.
+  std::string problem;
+  int device_count = 0;
+
+  Result (*error_string)(Result, const char**);
+  Result (*device_attribute)(int*, int attribute, int device);
+  Result (*retain_primary_context)(Handle*, int device);
+  Result (*current_context)(Handle*);
+  Result (*current_device)(int*);
+  Result (*context_id)(Handle, unsigned long long*);
+  Result (*push_context)(Handle);
+  Result (*pop_context)(Handle*);
+  Result (*load_module)(Handle*, const void* image);
+  Result (*module_function)(Handle*, Handle module, const char* name);
+  Result (*launch)(Handle function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                   unsigned shared_bytes, Handle stream, void** parameters, void** extra);
+  Result (*pointer_attributes)(unsigned count, const int* attributes, void** values, const void*);
+  Result (*create_pool)(Handle*, const PoolProperties*);
+  Result (*set_pool_attribute)(Handle pool, int attribute, void* value);
+  Result (*allocate)(void**, std::size_t, Handle pool, Handle stream);
+  Result (*free)(void*, Handle stream);
+  Result (*exchange_capture_mode)(int*);
+  Result (*capture_status)(Handle stream, int*);
+  Result (*copy_to_host)(void*, const void*, std::size_t, Handle stream);
+  Result (*synchronize)(Handle stream);
+
+  // Throws, saying what could not be done.
+  void check(Result result, const char* action) const;
+};
+
+const Driver& driver();
+
+}  // namespace halokern::detail::cuda

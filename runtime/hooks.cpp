@@ -1,0 +1,65 @@
+// All that generated code calls; generators/compiler/runtime_calls.cpp binds it to these names.
+// The first argument is always the Call. Nothing may be thrown through generated code.
+#include <cstdlib>
+
+#include "runtime/call.h"
+
+using halokern::detail::Call;
+
+namespace {
+
+template <class Step>
+int guarded(Call* call, Step step) noexcept {
+  try {
+    step();
+    return 0;
+  } catch (...) {
+    call->defer_current_exception();
+    return -1;
+  }
+}
+
+// Memory for one of a kernel's intermediates, which each thread keeps from call to call.
+struct Workspace {
+  std::unique_ptr<void, decltype(&std::free)> memory{nullptr, std::free};
+  std::int64_t bytes = 0;
+};
+
+}  // namespace
+
+extern "C" {
+
+int halokern_parallel_for(Call* call, int (*task)(Call*, int, std::uint8_t*), int first, int count,
+                          std::uint8_t* closure) {
+  if (count == 1) return task(call, first, closure);
+  auto run = [&](int index) { task(call, first + index, closure); };
+  return guarded(call, [&] { call->parallel_for(count, std::ref(run)); });
+}
+
+void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {
+  constexpr std::int64_t kAlignment = 128;
+  thread_local std::array<Workspace, 8> slots;
+  void* memory = nullptr;
+  guarded(call, [&] {
+    Workspace& workspace = slots.at(slot);
+    if (workspace.bytes < bytes) {
+      workspace.memory.reset(std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment));
+      workspace.bytes = workspace.memory ? bytes : 0;
+    }
+    memory = workspace.memory.get();
+    if (memory == nullptr) throw halokern::Error(halokern::ErrorCode::OutOfMemory, "out of memory for a tile");
+  });
+  return memory;
+}
+
+int halokern_cuda_launch(Call* call, const char* ptx, const char* entry, unsigned blocks_x,
+                         unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
+                         unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                         void** parameters) {
+  return guarded(call, [&] {
+    call->launch_on_cuda({ptx, entry, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z},
+                          shared_bytes, parameters});
+  });
+}
+
+}  // extern "C"

@@ -1,0 +1,49 @@
+// The dispatch tables that the build generates from kernels.json.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <string_view>
+
+#include "halokern/tensor.h"
+
+namespace halokern::detail {
+
+// The CPU targets are in order of preference, worst first.
+enum class Target : std::uint8_t { baseline, avx2, avx512, cuda };
+
+// What a schedule declared; docs/tuning.md explains each. One that it did not declare is 1.
+struct Knobs {
+  int lanes = 1, target_lanes = 1, alignment = 1;
+  int threads = 1, steps = 1, segment = 1, task_size = 1;
+  int group = 1, group_x = 1, rows = 1, planes = 1;
+  int unroll_x = 1, unroll_y = 1, unroll_z = 1;
+  int tile_width = 1, tile_kb = 1;
+};
+
+// The type of each group of operands.
+using Types = std::array<DType, 3>;
+constexpr Types all_of(DType type) { return {type, type, type}; }
+
+struct Variant {
+  int (*function)(void** arguments);
+  std::string_view form;
+  Types types;
+  Target target;
+  bool tuned;
+  int compute_capability;   // that it was tuned for, or 0
+  std::string_view shapes;  // the class of shapes that it was tuned for, or "any"
+  Knobs knobs;
+  const char* symbol;
+};
+
+struct Kernel {
+  std::string_view name;
+  const Variant* variants;
+  std::size_t size;
+
+  const Variant* begin() const { return variants; }
+  const Variant* end() const { return variants + size; }
+};
+
+}  // namespace halokern::detail

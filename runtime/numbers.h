@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "halokern/tensor.h"
+
+namespace halokern::detail {
+
+using std::int64_t;
+
+constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
+
+constexpr bool is_16_bit_float(DType type) { return type == DType::F16 || type == DType::BF16; }
+constexpr bool is_float(DType type) {
+  return is_16_bit_float(type) || type == DType::F32 || type == DType::F64;
+}
+constexpr DType compute_type(DType type) { return type == DType::F64 ? DType::F64 : DType::F32; }
+
+// `value` as a kernel would store it: through the compute type, to nearest even.
+double round_to(DType type, double value);
+
+// A kernel's scalar argument, in the compute type of `type`.
+union Scalar {
+  Scalar(DType type, double value) : wide(value) {
+    if (type != DType::F64) narrow = static_cast<float>(value);
+  }
+  double wide;
+  float narrow;
+};
+
+}  // namespace halokern::detail

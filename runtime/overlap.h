@@ -1,0 +1,14 @@
+// Whether views share memory. The answers are exact, so interleaved slices do not overlap. Only for
+// contrived strides does the search give up, and then it reports an overlap.
+#pragma once
+
+#include "halokern/tensor.h"
+
+namespace halokern::detail {
+
+bool overlaps_itself(const ConstTensorView& view);
+bool overlap(const ConstTensorView& a, const ConstTensorView& b);
+// Each index names the same bytes in both.
+bool same_elements(const ConstTensorView& a, const ConstTensorView& b);
+
+}  // namespace halokern::detail

@@ -1,0 +1,42 @@
+// Lets the tests, the benchmark and the tuner steer and watch dispatch, on their own thread.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include "runtime/kernel.h"
+
+namespace halokern::detail {
+
+struct Launch {
+  const Kernel& kernel;
+  const Variant& variant;
+  std::string_view shapes;  // the class of the call, whatever the variant was tuned for
+};
+
+struct Overrides {
+  std::optional<Target> best_cpu_target;
+  bool ignores_tuning = false;
+  // Takes the place of that kernel's variants of the same form, types and target.
+  std::string_view rival_kernel;
+  const Variant* rival = nullptr;
+  std::function<void(const Launch&)> on_launch;
+};
+
+class ScopedOverrides {
+ public:
+  explicit ScopedOverrides(Overrides overrides);
+  ~ScopedOverrides();
+  ScopedOverrides(const ScopedOverrides&) = delete;
+  ScopedOverrides& operator=(const ScopedOverrides&) = delete;
+
+  // The innermost on this thread, or null.
+  static const Overrides* current();
+
+ private:
+  Overrides overrides_;
+  const Overrides* outer_;
+};
+
+}  // namespace halokern::detail

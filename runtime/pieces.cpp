@@ -1,0 +1,76 @@
+#include "runtime/pieces.h"
+
+#include <limits>
+
+namespace halokern::detail {
+namespace {
+
+// Stable, and unlike std::stable_sort it never allocates.
+template <class Less>
+void insertion_sort(Loops::Loop* begin, Loops::Loop* end, Less less) {
+  for (Loops::Loop* next = begin; next != end; ++next) {
+    std::rotate(std::upper_bound(begin, next, *next, less), next, next + 1);
+  }
+}
+
+}  // namespace
+
+void Loops::sort_and_merge(int leader) {
+  auto key = [&](const Loop& loop) {
+    return loop.strides[leader] == 0 ? std::numeric_limits<int64_t>::max() : std::abs(loop.strides[leader]);
+  };
+  insertion_sort(loops.data(), loops.data() + rank, [&](const Loop& a, const Loop& b) { return key(a) < key(b); });
+
+  int merged = 0;
+  for (int next = 1; next < rank; ++next) {
+    Loop& inner = loops[merged];
+    bool contiguous = true;
+    for (int i = 0; i < kMaxOperands; ++i) contiguous &= loops[next].strides[i] == inner.strides[i] * inner.extent;
+    if (contiguous) {
+      inner.extent *= loops[next].extent;
+    } else {
+      loops[++merged] = loops[next];
+    }
+  }
+  rank = std::min(rank, merged + 1);
+}
+
+void Loops::fit_to(int kernel_rank) {
+  if (rank > kernel_rank) {
+    insertion_sort(loops.data() + 1, loops.data() + rank,
+                   [](const Loop& a, const Loop& b) { return a.extent > b.extent; });
+  }
+  while (rank < kernel_rank) loops[rank++] = {1, {}};
+}
+
+int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint) {
+  for (int d = piece.rank - 1; d >= kernel_rank; --d) {
+    if (piece.loops[d].extent > 1) return d;
+  }
+
+  int64_t elements = footprint.elements;
+  PerOperand span = footprint.span;
+  int widest = -1;
+  int64_t widest_reach = 0;
+  for (int d = 0; d < kernel_rank; ++d) {
+    const Loops::Loop& loop = piece.loops[d];
+    if (loop.extent <= 1) continue;
+    elements *= loop.extent;
+    int64_t reach = loop.extent;
+    for (int i = 0; i < footprint.addressed_operands; ++i) {
+      const int64_t stride = std::abs(loop.strides[i]);
+      if (stride > kMaxKernelIndex) return d;
+      span[i] += stride * (loop.extent - 1);
+      reach = std::max(reach, stride * (loop.extent - 1));
+    }
+    if (reach > widest_reach) {
+      widest = d;
+      widest_reach = reach;
+    }
+  }
+  const bool offsets_fit = footprint.wide_offsets || *std::max_element(span.begin(), span.end()) <= kMaxKernelIndex;
+  // Half the limit leaves room to round each row up to whole vectors.
+  return offsets_fit && elements <= kMaxKernelIndex / 2 ? -1 : widest;
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,82 @@
+// Kernels have a small fixed rank and 32-bit indices. This fits any tensors to them: it merges
+// axes, and cuts what is still too deep or too large into pieces.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "runtime/numbers.h"
+
+namespace halokern::detail {
+
+inline constexpr int kMaxOperands = 6;
+using PerOperand = std::array<int64_t, kMaxOperands>;
+
+// Loops over several tensors at once, innermost first.
+struct Loops {
+  struct Loop {
+    int64_t extent;
+    PerOperand strides;
+  };
+
+  void push_back(const Loop& loop) {
+    if (loop.extent != 1) loops[rank++] = loop;
+  }
+  // Orders the loops by the strides of one operand, and joins those that are contiguous in all.
+  void sort_and_merge(int leader);
+  // Pads to `kernel_rank`. Where there are more, the longest go to the kernel.
+  void fit_to(int kernel_rank);
+
+  std::array<Loop, kMaxRank> loops;
+  int rank = 0;
+};
+
+// What a kernel does at each point of its loops, which counts towards the 32-bit limits.
+struct Footprint {
+  int addressed_operands = 0;  // the strides of any further operand are not addresses
+  int64_t elements = 1;
+  PerOperand span = {};
+  bool wide_offsets = false;  // only strides and counts are 32-bit
+};
+
+inline constexpr int64_t kMaxKernelIndex = 2'000'000'000;
+
+// The loop to cut for the piece to fit a kernel, or -1 if it fits.
+int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint);
+
+// Calls visit(piece, offsets) for pieces that cover `loops`. Long loops are cut at multiples of 64,
+// which keeps vectors aligned.
+template <class Visit>
+void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footprint, Visit&& visit,
+                    const PerOperand& offsets = {}) {
+  const int cut = loop_to_cut(loops, kernel_rank, footprint);
+  if (cut < 0) return visit(loops, offsets);
+
+  const Loops::Loop& loop = loops.loops[cut];
+  const int64_t half = loop.extent >= 256 ? round_up(loop.extent / 2, 64) : loop.extent / 2;
+  Loops part = loops;
+  part.loops[cut].extent = half;
+  for_each_piece(part, kernel_rank, footprint, visit, offsets);
+
+  PerOperand further = offsets;
+  for (int i = 0; i < kMaxOperands; ++i) further[i] += half * loop.strides[i];
+  part.loops[cut].extent = loop.extent - half;
+  for_each_piece(part, kernel_rank, footprint, visit, further);
+}
+
+// Also for the null pointers of a dry run.
+inline void* offset_by(const void* data, int64_t bytes) {
+  return data != nullptr ? static_cast<char*>(const_cast<void*>(data)) + bytes : nullptr;
+}
+inline void* element_at(const ConstTensorView& view, int64_t offset) {
+  return offset_by(view.data(), offset * static_cast<int64_t>(size_of(view.dtype())));
+}
+
+// Whether a vector of `lanes` elements can move as one access. None is wider than 16 bytes.
+inline bool starts_aligned(const ConstTensorView& view, int lanes) {
+  const size_t bytes = std::min<size_t>(16, lanes * size_of(view.dtype()));
+  return (reinterpret_cast<std::uintptr_t>(view.data()) & (bytes - 1)) == 0;
+}
+
+}  // namespace halokern::detail

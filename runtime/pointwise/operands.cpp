@@ -1,0 +1,85 @@
+#include "runtime/pointwise/operands.h"
+
+namespace halokern::detail {
+namespace {
+
+// Broadcasts from the right.
+int64_t stride_along(const ConstTensorView* view, int axes_from_end) {
+  if (view == nullptr || axes_from_end > view->rank()) return 0;
+  const int axis = view->rank() - axes_from_end;
+  return view->shape()[axis] == 1 ? 0 : view->strides()[axis];
+}
+
+}  // namespace
+
+PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) : ports_(ports) {
+  const Dims& shape = ports_[0].view->shape();
+  int64_t index_stride = 1;
+  for (int from_end = 1; from_end <= shape.size(); ++from_end) {
+    Loops::Loop loop{shape[shape.size() - from_end], {}};
+    for (int i = 0; i < size(); ++i) loop.strides[i] = stride_along(ports_[i].view, from_end);
+    if (counts_elements) loop.strides[size()] = index_stride;
+    index_stride *= loop.extent;
+    loops.push_back(loop);
+  }
+  // Scattered writes cost more than scattered reads, so an output leads if there is one.
+  loops.sort_and_merge(ports_[size() - 1].role == Port::Output ? size() - 1 : 0);
+  loops.fit_to(kPointwiseRank);
+}
+
+std::string_view PointwiseOperands::shape_class() const {
+  const int64_t bytes = element_count() * static_cast<int64_t>(size_of(ports_[0].view->dtype()));
+  return bytes < (1 << 20) ? "small" : bytes < (32 << 20) ? "medium" : "large";
+}
+
+bool PointwiseOperands::is_contiguous(int port) const {
+  return loops.loops[0].extent == 1 || loops.loops[0].strides[port] == 1;
+}
+
+std::array<std::string_view, 3> PointwiseOperands::fast_forms() const {
+  bool dense = true;
+  bool reduced = true;
+  for (int i = 0; i < size(); ++i) {
+    if (ports_[i].role == Port::OptionalFactor) {
+      if (ports_[i].view != nullptr) dense = reduced = false;
+    } else if (ports_[i].role == Port::BroadcastInput) {
+      dense &= is_contiguous(i);
+      for (int d = 0; d < loops.rank; ++d) reduced &= loops.loops[d].strides[i] == 0;
+    } else if (!is_contiguous(i)) {
+      return {};
+    }
+  }
+  return {dense ? "dense" : "", reduced ? "reduced" : "", "weighted"};
+}
+
+bool PointwiseOperands::is_aligned(const Variant& variant) const {
+  const int lanes = variant.knobs.alignment;
+  for (int i = 0; i < size() && lanes > 1; ++i) {
+    const Port::Role role = ports_[i].role;
+    if (role == Port::OptionalFactor || (role == Port::BroadcastInput && variant.form != "dense")) continue;
+    if (!starts_aligned(*ports_[i].view, lanes)) return false;
+    for (int d = 1; d < loops.rank; ++d) {
+      if (loops.loops[d].strides[i] % lanes != 0) return false;
+    }
+  }
+  return true;
+}
+
+const Variant& PointwiseOperands::choose(const Call& call, const Need& need, bool may_be_fast) const {
+  for (const std::string_view form : fast_forms()) {
+    if (form.empty() || !may_be_fast) continue;
+    const Variant* variant = call.find(need, form, [&](const Variant& v) { return is_aligned(v); });
+    if (variant != nullptr) return *variant;
+  }
+  return call.require(need, "strided");
+}
+
+void PointwiseOperands::describe(Buffer& buffer, int port, const Loops& piece,
+                                 const PerOperand& offsets) const {
+  // A kernel may load an absent factor before it ignores it. The target has the same type.
+  const ConstTensorView* view = ports_[port].view != nullptr ? ports_[port].view : ports_[1].view;
+  buffer.point_at(element_at(*view, offsets[port]));
+  for (int d = 0; d < kPointwiseRank; ++d) buffer.then(piece.loops[d].extent, piece.loops[d].strides[port]);
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,53 @@
+// The operands of a map or a sum, as loops that a kernel of rank 3 can run.
+#pragma once
+
+#include "runtime/call.h"
+#include "runtime/pieces.h"
+#include "runtime/short_list.h"
+
+namespace halokern::detail {
+
+inline constexpr int kPointwiseRank = 3;
+
+// In the order of the kernel's arguments; generators/patterns/map.h explains the forms.
+struct Port {
+  enum Role { Input, BroadcastInput, OptionalFactor, Output };
+  Role role;
+  const ConstTensorView* view;  // null for an absent factor
+};
+using Ports = ShortList<Port, kMaxOperands>;
+using Scalars = ShortList<double, 2>;
+
+class PointwiseOperands {
+ public:
+  // The first port gives the shape. With `counts_elements`, the strides after the ports' step
+  // through each element's row-major index.
+  explicit PointwiseOperands(const Ports& ports, bool counts_elements = false);
+
+  int size() const { return ports_.size(); }
+  const Port& operator[](int index) const { return ports_[index]; }
+  int64_t element_count() const { return ports_[0].view->element_count(); }
+  std::string_view shape_class() const;
+
+  // The forms that these layouts allow, best first, but for "strided", which takes any.
+  std::array<std::string_view, 3> fast_forms() const;
+  // The best variant for these layouts and addresses.
+  const Variant& choose(const Call& call, const Need& need, bool may_be_fast = true) const;
+
+  template <class Visit>
+  void for_each_piece(Visit visit) const {
+    detail::for_each_piece(loops, kPointwiseRank, Footprint{ports_.size()}, visit);
+  }
+  // Describes one port of a piece.
+  void describe(Buffer& buffer, int port, const Loops& piece, const PerOperand& offsets) const;
+
+  Loops loops;
+
+ private:
+  bool is_contiguous(int port) const;
+  bool is_aligned(const Variant& variant) const;
+
+  Ports ports_;
+};
+
+}  // namespace halokern::detail

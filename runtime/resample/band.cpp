@@ -1,0 +1,82 @@
+#include "runtime/resample/band.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace halokern::detail {
+namespace {
+
+using Mode = InterpolationMode;
+using Window = Filter::Window;
+
+constexpr std::array<Filter, 8> kFilters = {{
+    {Mode::Nearest, false, "nearest", Window::Nearest, 0},
+    {Mode::NearestExact, false, "nearest_exact", Window::Nearest, 0},
+    {Mode::Area, false, "area", Window::Area, 0},
+    {Mode::Linear, false, "linear", Window::Interpolating, 1},
+    {Mode::Cubic, false, "cubic", Window::Interpolating, 2},
+    {Mode::Linear, true, "linear_antialias", Window::Antialiasing, 1},
+    {Mode::Cubic, true, "cubic_antialias", Window::Antialiasing, 2},
+    {Mode::Lanczos, true, "lanczos", Window::Antialiasing, 3},
+}};
+
+// How far rounding can move a position, in sources. Nearest works in float32, where only steps that
+// are powers of two are exact.
+double rounding_slack(const Band& band) {
+  const auto length = static_cast<double>(std::max(band.inputs, band.outputs));
+  if (band.filter->window != Window::Nearest) return length * 0x1p-40;
+  int exponent = 0;
+  return std::frexp(band.step, &exponent) == 0.5 && length < 0x1p22 ? 0 : length * 0x1p-21;
+}
+
+// How many whole numbers a half-open interval of this length can hold.
+double integers_within(double length, double slack) {
+  return slack == 0 ? std::ceil(length) : std::floor(length + slack) + 1;
+}
+
+double unbounded_taps(const Band& band, int64_t count) {
+  const auto n = static_cast<double>(count);
+  if (band.filter->window == Window::Area) {
+    const int64_t offset = band.targets() - std::gcd(band.inputs, band.outputs);
+    return static_cast<double>(divide_up(count * band.sources() + offset, band.targets()));
+  }
+  if (band.filter->window == Window::Nearest) {
+    return band.transposed ? integers_within(n / band.step, rounding_slack(band))
+                           : integers_within((n - 1) * band.step, rounding_slack(band)) + 1;
+  }
+  // These filters fall to 0 at their ends, so a tap that only rounding lets in weighs nothing.
+  const bool stretched = band.filter->window == Window::Antialiasing;
+  const double width = 2 * band.filter->radius * (stretched ? std::max(band.step, 1.0) : 1);
+  const double length = band.transposed ? (n - 1 + width) / band.step : (n - 1) * band.step + width;
+  return std::ceil(length * (1 - 0x1p-48));
+}
+
+int64_t at_most(double value, int64_t limit) {
+  return value < static_cast<double>(limit) ? static_cast<int64_t>(value) : limit;
+}
+
+}  // namespace
+
+const Filter* find_filter(InterpolationMode mode, bool antialias) {
+  for (const Filter& filter : kFilters) {
+    if (filter.mode == mode && filter.antialias == antialias) return &filter;
+  }
+  return nullptr;
+}
+
+int64_t Band::taps(int64_t count) const {
+  count = std::min(count, targets());
+  return is_identity() ? count : at_most(unbounded_taps(*this, count), sources());
+}
+
+int64_t Band::span(int64_t count, int group) const {
+  // From the first target to the one that leads the last group.
+  const int64_t distance = (std::min(count, targets()) - 1) / group * group;
+  if (distance == 0 || is_identity()) return std::min(distance + taps(group), sources());
+  const auto targets_apart = static_cast<double>(distance);
+  const double sources_apart = transposed ? targets_apart / step : targets_apart * step;
+  return at_most(integers_within(sources_apart, rounding_slack(*this)) + static_cast<double>(taps(group)), sources());
+}
+
+}  // namespace halokern::detail

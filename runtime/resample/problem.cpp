@@ -1,0 +1,137 @@
+#include "runtime/resample/problem.h"
+
+namespace halokern::detail {
+
+// The horizontal pass is the dear one, so it runs on the side with fewer rows.
+bool Problem::expands() const {
+  const Band& decisive = bands[1].is_identity() ? bands[0] : bands[1];
+  return decisive.targets() >= decisive.sources();
+}
+
+std::string_view Problem::shape_class(int64_t row_channels) const {
+  static constexpr std::array<std::array<std::string_view, 3>, 2> kClasses = {{
+      {"narrow_gentle", "narrow_double", "narrow_steep"},
+      {"wide_gentle", "wide_double", "wide_steep"},
+  }};
+  const auto [shorter, longer] = std::minmax(bands[0].inputs, bands[0].outputs);
+  const int ratio = 4 * longer < 7 * shorter ? 0 : longer < 3 * shorter ? 1 : 2;
+  return kClasses[longer * row_channels > 192 ? 1 : 0][ratio];
+}
+
+Arrangement::Dimension Arrangement::spatial(int axis) const {
+  Dimension dimension;
+  const int tensor_axis = problem_->source.rank() - 1 - axis;
+  for (int side = 0; side < 2 && tensor_axis >= 2; ++side) {
+    dimension.extent[side] = problem_->view(side).shape()[tensor_axis];
+    dimension.stride[side] = dimension.extent[side] > 1 ? problem_->view(side).strides()[tensor_axis] : 0;
+  }
+  return dimension;
+}
+
+Loops::Loop Arrangement::batch_loop(int tensor_axis) const {
+  return {problem_->source.shape()[tensor_axis],
+          {problem_->source.strides()[tensor_axis], problem_->target.strides()[tensor_axis]}};
+}
+
+void Arrangement::fill_with_loops(std::initializer_list<int> dimensions) {
+  loops_.fit_to(static_cast<int>(dimensions.size()));
+  for (const int d : dimensions) {
+    const Loops::Loop& loop = loops_.loops[kernel_loops_];
+    dimensions_[d] = {{loop.extent, loop.extent}, {loop.strides[kSource], loop.strides[kTarget]}, kernel_loops_++};
+  }
+  for (const Dimension& dimension : dimensions_) {
+    if (dimension.loop >= 0) continue;
+    footprint_.elements *= dimension.extent[kTarget];
+    for (const int side : {kSource, kTarget}) {
+      footprint_.span[side] += (dimension.extent[side] - 1) * std::abs(dimension.stride[side]);
+    }
+  }
+}
+
+std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t interleave, int least_axes) {
+  Arrangement a(problem);
+  const Dimension x = a.spatial(0);
+  const Loops::Loop channel_loop = a.batch_loop(1);
+  auto pixels_are_apart_by = [&](int64_t distance) {
+    return (x.extent[kSource] == 1 || x.stride[kSource] == distance) &&
+           (x.extent[kTarget] == 1 || x.stride[kTarget] == distance);
+  };
+  if (channel_loop.extent <= interleave && channel_loop.strides[kSource] == 1 &&
+      channel_loop.strides[kTarget] == 1 && pixels_are_apart_by(channel_loop.extent)) {
+    a.channels = channel_loop.extent;
+  } else if (pixels_are_apart_by(1)) {
+    a.loops_.push_back(channel_loop);
+  } else {
+    return std::nullopt;
+  }
+  a.loops_.push_back(a.batch_loop(0));
+
+  a.axes = 3;
+  while (a.axes > least_axes && problem.bands[a.axes - 1].is_identity()) --a.axes;
+  a.dimensions_[0] = {{x.extent[kSource] * a.channels, x.extent[kTarget] * a.channels}, {1, 1}};
+  for (int axis = 1; axis < 3; ++axis) {
+    const Dimension dimension = a.spatial(axis);
+    if (axis < a.axes) {
+      a.dimensions_[axis] = dimension;
+    } else {
+      a.loops_.push_back({dimension.extent[kSource], {dimension.stride[kSource], dimension.stride[kTarget]}});
+    }
+  }
+  a.loops_.sort_and_merge(kTarget);
+  a.axes == 1 ? a.fill_with_loops({1, 3, 4}) : a.fill_with_loops({3, 4});
+  return a.is_fast() ? std::optional(a) : std::nullopt;
+}
+
+Arrangement Arrangement::pixels(const Problem& problem, bool any_strides) {
+  Arrangement a(problem);
+  for (int axis = 0; axis < 3; ++axis) a.dimensions_[axis + 1] = a.spatial(axis);
+  a.axes = problem.bands[2].inputs > 1 || problem.bands[2].outputs > 1 ? 3 : 2;
+  a.footprint_.wide_offsets = any_strides;
+
+  const Loops::Loop channel_loop = a.batch_loop(1);
+  if (any_strides) {
+    a.loops_.loops[a.loops_.rank++] = channel_loop;
+    a.loops_.push_back(a.batch_loop(0));
+    a.fill_with_loops({0, 4});
+  } else {
+    a.dimensions_[0] = {{channel_loop.extent, channel_loop.extent},
+                        {channel_loop.strides[kSource], channel_loop.strides[kTarget]}};
+    if (channel_loop.extent == 1) a.dimensions_[0].stride = {1, 1};
+    a.loops_.push_back(a.batch_loop(0));
+    a.fill_with_loops({4});
+  }
+  return a;
+}
+
+bool Arrangement::is_fast() const {
+  return dimensions_[0].stride[kSource] == 1 && dimensions_[0].stride[kTarget] == 1 &&
+         std::max({footprint_.span[kSource], footprint_.span[kTarget], footprint_.elements}) <= kMaxKernelIndex;
+}
+
+bool Arrangement::has_whole_vectors(int side, int lanes) const {
+  bool whole = starts_aligned(problem_->view(side), lanes) && extent(side, 0) % lanes == 0;
+  for (size_t d = 1; d < dimensions_.size(); ++d) whole &= dimensions_[d].stride[side] % lanes == 0;
+  for (int d = 0; d < loops_.rank; ++d) whole &= loops_.loops[d].strides[side] % lanes == 0;
+  return whole;
+}
+
+void Arrangement::count_in(int64_t unit_bytes) {
+  auto convert = [&](int64_t& count) { count = count * unit_bytes_ / unit_bytes; };
+  convert(footprint_.elements);
+  for (const int side : {kSource, kTarget}) {
+    convert(++footprint_.span[side]);
+    convert(dimensions_[0].extent[side]);
+    for (size_t d = 1; d < dimensions_.size(); ++d) convert(dimensions_[d].stride[side]);
+    for (int d = 0; d < loops_.rank; ++d) convert(loops_.loops[d].strides[side]);
+  }
+  unit_bytes_ = unit_bytes;
+}
+
+void Arrangement::describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const {
+  buffer.point_at(offset_by(problem_->view(side).data(), offset * unit_bytes_));
+  for (const Dimension& d : dimensions_) {
+    buffer.then(d.loop >= 0 ? piece.loops[d.loop].extent : d.extent[side], d.stride[side]);
+  }
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,76 @@
+// A resampling in either direction, brought to the two arrangements that kernels take.
+#pragma once
+
+#include "runtime/call.h"
+#include "runtime/pieces.h"
+#include "runtime/resample/band.h"
+
+namespace halokern::detail {
+
+inline constexpr int kSource = 0, kTarget = 1;
+
+struct Problem {
+  const ConstTensorView& source;
+  const ConstTensorView& target;
+  std::array<Band, 3> bands;  // x, y, z; an axis that the tensors lack has length 1
+  bool align_corners;
+
+  const ConstTensorView& view(int side) const { return side == kSource ? source : target; }
+  const Filter& filter() const { return *bands[0].filter; }
+  int64_t channels() const { return source.shape()[1]; }
+  int64_t work() const { return std::max(source.element_count(), target.element_count()); }
+  // Whether the vertical pass should come last.
+  bool expands() const;
+  std::string_view shape_class(int64_t row_channels) const;
+};
+
+// The five dimensions of a kernel's buffers. The last few are loops, which may be cut into pieces.
+class Arrangement {
+ public:
+  // (x, y, z, c, n) with contiguous rows, if the layouts have them. `interleave` is the most
+  // channels that a row may hold. Past `least_axes`, outer axes that keep their length are loops.
+  static std::optional<Arrangement> rows(const Problem& problem, int64_t interleave, int least_axes = 1);
+  // (c, x, y, z, n). With `any_strides`, c is a loop too and offsets are 64-bit.
+  static Arrangement pixels(const Problem& problem, bool any_strides);
+
+  // Whether dimension 0 is contiguous on both sides, and one image is within 32-bit offsets.
+  bool is_fast() const;
+  // Lets the buffers count in elements of another size, which must divide all that is contiguous.
+  void count_in(int64_t unit_bytes);
+  bool has_whole_vectors(int side, int lanes) const;
+  int64_t extent(int side, int dimension) const { return dimensions_[dimension].extent[side]; }
+
+  // Calls visit(source, target) with the buffers of each piece.
+  template <class Visit>
+  void for_each_piece(Visit visit) const {
+    detail::for_each_piece(loops_, kernel_loops_, footprint_, [&](const Loops& piece, const PerOperand& offsets) {
+      std::array<Buffer, 2> buffers;
+      for (const int side : {kSource, kTarget}) describe(buffers[side], side, piece, offsets[side]);
+      visit(buffers[kSource], buffers[kTarget]);
+    });
+  }
+
+  int axes = 3;          // the spatial axes that are resampled
+  int64_t channels = 1;  // that a row interleaves
+
+ private:
+  struct Dimension {
+    std::array<int64_t, 2> extent{1, 1}, stride{0, 0};
+    int loop = -1;  // the loop that fills this dimension, if any
+  };
+
+  explicit Arrangement(const Problem& problem) : problem_(&problem), unit_bytes_(static_cast<int64_t>(size_of(problem.source.dtype()))) {}
+  Dimension spatial(int axis) const;
+  Loops::Loop batch_loop(int tensor_axis) const;
+  void fill_with_loops(std::initializer_list<int> dimensions);
+  void describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const;
+
+  const Problem* problem_;
+  std::array<Dimension, 5> dimensions_;
+  Loops loops_;
+  int kernel_loops_ = 0;
+  int64_t unit_bytes_;
+  Footprint footprint_{2};
+};
+
+}  // namespace halokern::detail

@@ -1,0 +1,48 @@
+// The weight tables of one call, in scratch memory. generators/resample/tables.h has their format.
+#pragma once
+
+#include "runtime/resample/problem.h"
+#include "runtime/short_list.h"
+
+namespace halokern::detail {
+
+// How a kernel reads the table of one axis.
+struct TableShape {
+  int group = 1;
+  int unroll = 1;
+  int64_t targets = 0;  // at least; whole tiles may reach past the end
+};
+
+class Tables {
+ public:
+  // For the first `axes` of x, y and z.
+  Tables(Call& call, const Problem& problem, int axes, const std::array<TableShape, 3>& shapes);
+
+  size_t bytes() const { return bytes_; }
+  // Takes the call's scratch memory, and launches the kernels that fill it.
+  void fill();
+  // Adds the table and the number of taps of each axis.
+  void add_to(Arguments& arguments);
+
+ private:
+  // Axes that one launch fills, and so have tables of one size.
+  struct Batch {
+    int first_axis, axes;
+    int64_t targets, rows, outputs;
+    size_t table_offset, totals_offset;
+  };
+
+  Batch batch_of(int first_axis, int axes) const;
+  void fill(const Batch& batch, std::byte* scratch);
+
+  Call& call_;
+  const Problem& problem_;
+  DType type_;
+  std::array<TableShape, 3> shapes_;
+  std::array<int, 3> taps_{1, 1, 1};
+  ShortList<Batch, 3> batches_;
+  size_t bytes_ = 0;
+  std::array<Buffer, 3> buffers_;
+};
+
+}  // namespace halokern::detail

@@ -1,0 +1,86 @@
+#include "schedules/pointwise.h"
+
+#include "generators/patterns/sum.h"
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+
+namespace halokern::gen::cpu {
+
+using namespace Halide;
+
+namespace {
+
+int choose_lanes(const Map& map, Knobs& knobs) {
+  const int native = map.spec.target.natural_vector_size(map.spec.compute_type());
+  knobs.fix("alignment", 1);
+  knobs.offer("task_size", 32768, {8192, 16384, 65536, 131072, 262144});
+  if (map.strided()) return knobs.fix("lanes", native);
+  return knobs.get("lanes", native, {2 * native, 4 * native});
+}
+
+}  // namespace
+
+// A task is a run of segments, and a segment is a piece of one row. Tails are guarded, never
+// shifted inwards: an element that is computed twice is wrong in place.
+Kernel schedule_map(Map& map, Knobs& knobs) {
+  Func result = map.store();
+  const int lanes = choose_lanes(map, knobs);
+  const int segment = knobs.fix("segment", 2048);
+  map.align_rows(1);
+
+  Param<int> segments_per_task("segments_per_task");
+  Var piece("piece"), task("task"), vector("vector"), lane("lane");
+  result.split(map.x, piece, map.x, segment, kGuard)
+      .split(map.x, vector, lane, lanes, kGuard)
+      .vectorize(lane)
+      .fuse(piece, map.y, piece)
+      .fuse(piece, map.z, piece)
+      .split(piece, task, piece, segments_per_task, kGuard)
+      .parallel(task)
+      .never_partition({piece, task});
+
+  if (map.draws_by_blocks()) {
+    // Several vectors of blocks at once, to hide the latency of the ten dependent rounds.
+    const int blocks = map.spec.target.natural_vector_size<uint32_t>();
+    Var word("word"), block("block");
+    map.random_words.compute_at(result, piece)
+        .store_in(MemoryType::Stack)
+        .bound_storage(map.x, segment)
+        .align_bounds(map.x, 4 * blocks)
+        .split(map.x, vector, block, 4 * blocks, TailStrategy::RoundUp)
+        .split(block, block, word, 4)
+        .unroll(word)
+        .vectorize(block);
+    map.random_blocks.compute_at(map.random_words, vector).vectorize(map.x);
+  }
+
+  Kernel kernel{result, map.arguments(), {load_before_storing(), divide_by_multiplying()}};
+  kernel.arguments.insert(kernel.arguments.begin(), segments_per_task);
+  return kernel;
+}
+
+// The strands' sums stay in the first-level cache, so that the inputs are read in order.
+Kernel schedule_sum(Map& map, Knobs& knobs) {
+  const int lanes = choose_lanes(map, knobs);
+  Sum sum(map, lanes, knobs.fix("threads", 32));
+  knobs.offer("steps", 16, {8});
+  map.align_rows(1);
+
+  Param<int> chunks_per_task("chunks_per_task");
+  Var task("task");
+  sum.result.split(sum.chunk, task, sum.chunk, chunks_per_task, kGuard)
+      .parallel(task)
+      .never_partition_all();
+  sum.strand_sums.compute_at(sum.result, sum.chunk);
+  sum.lane_sums.compute_at(sum.result, sum.chunk).vectorize(sum.lane);
+  sum.lane_sums.update()
+      .reorder(sum.lane, sum.strand, sum.step)
+      .vectorize(sum.lane)
+      .never_partition_all();
+
+  Kernel kernel{sum.result, sum.arguments, {divide_by_multiplying()}};
+  kernel.arguments.insert(kernel.arguments.begin(), chunks_per_task);
+  return kernel;
+}
+
+}  // namespace halokern::gen::cpu

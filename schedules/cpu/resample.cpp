@@ -1,0 +1,85 @@
+// The resampling kernels that need no intermediate. A task takes a few target rows.
+#include "schedules/resample.h"
+
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+
+namespace halokern::gen::cpu {
+
+using namespace Halide;
+
+namespace {
+
+void split_into_tasks(Func f, const std::vector<Var>& loops, const Expr& rows_per_task) {
+  Var task("task"), row("row");
+  f.split(fuse_all(f, loops), task, row, rows_per_task, kGuard)
+      .parallel(task)
+      .never_partition({task, row});
+}
+
+}  // namespace
+
+Kernel schedule_tables(Tables& tables) {
+  Var task("task"), lane("lane");
+  tables.result.split(tables.o, task, tables.o, 1024, kGuard)
+      .split(tables.o, tables.o, lane, 4, TailStrategy::RoundUp)
+      .reorder(lane, tables.row, tables.o, task)
+      .vectorize(lane)
+      .parallel(task)
+      .never_partition_all();
+  tables.per_target.compute_at(tables.result, tables.o).bound_extent(tables.o, 4).vectorize(tables.o);
+  for (int i = 0; i < tables.per_target.num_update_definitions(); ++i) {
+    tables.per_target.update(i).vectorize(tables.o);
+  }
+  return {tables.result, tables.arguments, {}};
+}
+
+// The wrapper sends only images with at least one vector of channels.
+Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
+  const ResampleForm form(spec.form);
+  const int native = spec.target.natural_vector_size(spec.compute_type());
+  const int lanes = form.strided ? 1 : knobs.get("lanes", 2 * native, {native, 4 * native});
+  const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
+  const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
+  knobs.offer("task_size", 32768, {8192, 131072});
+  Direct d(spec, lanes, group_x, group_y, 1);
+
+  Var lane("lane"), xi("xi"), yi("yi");
+  d.result.split(d.c, d.c, lane, lanes, kShiftInwards)
+      .tile(d.x, d.y, xi, yi, group_x, group_y, kGuard)
+      .reorder(lane, xi, yi, d.c, d.x, d.y)
+      .vectorize(lane)
+      .unroll(xi)
+      .unroll(yi)
+      .never_partition_all();
+  split_into_tasks(d.result, {d.y, d.z, d.n}, d.rows_per_task);
+  d.accumulate_at({d.result, d.c});
+
+  return {d.result, d.arguments, {divide_by_multiplying()}, /*wide_offsets=*/form.strided};
+}
+
+Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
+  const int native = spec.target.natural_vector_size(spec.type(0).storage);
+  knobs.offer("task_size", 32768, {8192, 131072});
+  Nearest k(spec, 1);
+
+  if (Nearest::runs_along_rows(spec)) {
+    // A task finds the source of each column once, for all of its rows.
+    Var piece("piece"), task("task"), row("row");
+    k.result.split(k.d0, piece, k.d0, 4096, kGuard).vectorize(k.d0, std::min(native, 8), kGuard);
+    k.result.split(fuse_all(k.result, {k.d1, k.d2, k.d3, k.n}), task, row, k.rows_per_task, kGuard)
+        .reorder(row, piece, task)
+        .parallel(task)
+        .never_partition({task, piece, row});
+    k.source_column.compute_at(k.result, piece)
+        .store_in(MemoryType::Stack)
+        .bound_storage(k.d0, 4096)
+        .vectorize(k.d0, 4, TailStrategy::RoundUp);
+  } else {
+    if (spec.form != "strided") k.result.vectorize(k.d0, knobs.fix("lanes", native), kShiftInwards);
+    split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
+  }
+  return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/spec.form == "strided"};
+}
+
+}  // namespace halokern::gen::cpu

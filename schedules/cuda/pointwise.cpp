@@ -1,0 +1,71 @@
+#include "schedules/pointwise.h"
+
+#include "generators/patterns/sum.h"
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+
+namespace halokern::gen::cuda {
+
+using namespace Halide;
+
+namespace {
+
+// A thread moves 16 bytes of its widest operand at once, or a whole block of random words.
+int choose_lanes(const Map& map, Knobs& knobs) {
+  int lanes = 1;
+  if (!map.strided()) {
+    const int widest = std::max(16 / map.widest_stream_bytes(), map.draws_by_blocks() ? 4 : 1);
+    lanes = knobs.get("lanes", widest, {2 * widest});
+  }
+  map.align_rows(knobs.fix("alignment", lanes));
+  return knobs.fix("lanes", lanes);
+}
+
+Kernel finish(const Func& result, std::vector<Argument> arguments) {
+  // Both devices take the same arguments, but a GPU has no tasks to size.
+  arguments.insert(arguments.begin(), Param<int>("unused_task_size"));
+  return {result,
+          arguments,
+          {load_before_storing(), divide_by_multiplying(), widen_accesses(), keep_products_apart(), drop_idle_barriers()}};
+}
+
+}  // namespace
+
+// One vector a thread, in one flat grid. The last vector of a row is guarded, not shifted inwards:
+// an element that is computed twice is wrong in place.
+Kernel schedule_map(Map& map, Knobs& knobs) {
+  Func result = map.store();
+  const int lanes = choose_lanes(map, knobs);
+  const int threads = knobs.get("threads", 256, {64, 128, 512});
+
+  Var item("item"), lane("lane"), block("block"), thread("thread");
+  result.split(map.x, item, lane, lanes, kGuard)
+      .vectorize(lane)
+      .fuse(item, map.y, item)
+      .fuse(item, map.z, item)
+      .gpu_tile(item, block, thread, threads, kGuard)
+      .never_partition_all();
+
+  if (map.draws_by_blocks()) {
+    map.random_words.compute_at(result, thread).bound_extent(map.x, lanes).unroll(map.x);
+    map.random_blocks.compute_at(result, thread).bound_extent(map.x, lanes / 4).unroll(map.x);
+  }
+  return finish(result, map.arguments());
+}
+
+// A block sums one chunk: a strand a thread in registers, then the tree in shared memory.
+Kernel schedule_sum(Map& map, Knobs& knobs) {
+  const int lanes = choose_lanes(map, knobs);
+  Sum sum(map, lanes, knobs.get("threads", 256, {128, 512}));
+  knobs.offer("steps", 8, {2, 4, 16});
+
+  Var block("block"), thread("thread");
+  sum.result.gpu_tile(sum.chunk, block, thread, 1);
+  sum.bundle_sums.compute_at(sum.result, block).gpu_threads(sum.bundle);
+  sum.strand_sums.compute_at(sum.result, block).gpu_threads(sum.strand);
+  sum.lane_sums.compute_at(sum.strand_sums, sum.strand).vectorize(sum.lane);
+  sum.lane_sums.update().reorder(sum.lane, sum.step).vectorize(sum.lane).never_partition_all();
+  return finish(sum.result, sum.arguments);
+}
+
+}  // namespace halokern::gen::cuda

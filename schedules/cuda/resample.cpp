@@ -1,0 +1,79 @@
+// The resampling kernels that need no shared memory: one item a thread, in one flat grid.
+#include "schedules/resample.h"
+
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+
+namespace halokern::gen::cuda {
+
+using namespace Halide;
+
+namespace {
+
+// Returns the loop whose body is one item.
+LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, int threads) {
+  Var block("block"), thread("thread");
+  f.gpu_tile(fuse_all(f, loops), block, thread, threads, kGuard).never_partition_all();
+  return {f, thread};
+}
+
+}  // namespace
+
+// A table is small, so latency is all that counts: every entry gets a thread.
+Kernel schedule_tables(Tables& tables) {
+  tables.per_target.compute_at(
+      one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64))
+      .bound_extent(tables.o, 1)
+      .bound_extent(tables.axis, 1);
+  return {tables.result, tables.arguments, {divide_by_multiplying(), keep_products_apart()}};
+}
+
+// A thread takes a vector of channels for a small block of pixels, which share their loads.
+Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
+  const ResampleForm form(spec.form);
+  const int widest = std::min(8, 16 / spec.type(0).bytes());
+  const int lanes = form.aligned ? knobs.get("lanes", widest, {4}) : 1;
+  const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
+  const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
+  Direct d(spec, lanes, group_x, group_y, form.strided ? 1 : knobs.get("unroll_x", 3, {1, 2, 4}));
+
+  Var lane("lane"), xi("xi"), yi("yi");
+  d.result.split(d.c, d.c, lane, lanes, TailStrategy::RoundUp)
+      .tile(d.x, d.y, xi, yi, group_x, group_y, kGuard)
+      .reorder(lane, xi, yi, d.c, d.x, d.y)
+      .vectorize(lane)
+      .unroll(xi)
+      .unroll(yi);
+  d.accumulate_at(one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n},
+                                    knobs.get("threads", 128, {64, 256})));
+  return {d.result, d.arguments, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}, /*wide_offsets=*/form.strided};
+}
+
+// A thread fetches several vectors before it stores the first, to keep enough loads in flight.
+Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
+  const bool aligned = Internal::starts_with(spec.form, "aligned");
+  const bool along_rows = Nearest::runs_along_rows(spec);
+  const int widest = std::min(8, 16 / spec.type(0).bytes());
+  const int lanes = aligned ? knobs.get("lanes", widest, {widest / 2}) : 1;
+  const int rows = knobs.get("rows", 2, {1, 4, 8});
+  // Along rows the indices cost more than the copy, and planes share them.
+  const int depth = along_rows ? knobs.get("planes", aligned ? 2 : 8, {1, 2, 4, 8}) : 2;
+  Nearest k(spec, lanes);
+
+  const Var second = along_rows ? k.d3 : k.d2;
+  Var lane("lane"), row("row"), layer("layer");
+  k.result.split(k.d0, k.d0, lane, lanes, TailStrategy::RoundUp)
+      .split(k.d1, k.d1, row, rows, kGuard)
+      .split(second, second, layer, depth, kGuard)
+      .reorder(lane, row, layer, k.d0, k.d1, k.d2, k.d3)
+      .vectorize(lane)
+      .unroll(row)
+      .unroll(layer);
+  const LoopLevel item = one_item_a_thread(k.result, {k.d0, k.d1, k.d2, k.d3, k.n},
+                                           knobs.get("threads", 128, {64, 256}));
+  k.gathered.compute_at(item).store_in(MemoryType::Stack).vectorize(k.d0).unroll(k.d1).unroll(second);
+  k.gathered.bound_extent(k.d0, lanes).bound_extent(k.d1, rows).bound_extent(second, depth);
+  return {k.result, k.arguments, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}, /*wide_offsets=*/spec.form == "strided"};
+}
+
+}  // namespace halokern::gen::cuda

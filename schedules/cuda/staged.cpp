@@ -1,0 +1,148 @@
+// A block takes one tile and keeps its intermediates in shared memory. The tile and the number of
+// threads are chosen at run time, so each stage deals a flat list of items out to the threads.
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+#include "schedules/resample.h"
+
+namespace halokern::gen::cuda {
+
+using namespace Halide;
+
+namespace {
+
+// Returns the loop whose body is one item.
+LoopLevel deal_to_threads(Func f, const std::vector<Var>& loops, const Expr& threads) {
+  Var turn("turn"), thread("thread");
+  f.split(fuse_all(f, loops), turn, thread, threads, kGuard)
+      .reorder(turn, thread)
+      .gpu_threads(thread)
+      .never_partition_all();
+  return {f, turn};
+}
+
+// Returns the loop over the items of the result.
+LoopLevel store_tiles(Staged& s) {
+  const auto& at = s.store;
+  Stage store = s.result.update();
+  store.vectorize(at.lane).unroll(at.j).unroll(at.plane).unroll(at.c).never_partition_all();
+  store.gpu_threads(at.y).gpu_blocks(at.tile);
+  return {s.result, at.x};
+}
+
+Func share(Staged& s, Func f) {
+  return f.compute_at(s.result, s.store.tile)
+      .store_in(MemoryType::GPUShared)
+      .bound(s.plane, 0, s.tile_c * s.blocking.planes);
+}
+
+// The rows of a block lie side by side, so one wide load serves a tap for all of them.
+Func share_rows(Staged& s, const Expr& blocks) {
+  return share(s, s.rows)
+      .reorder_storage(s.j, s.i)
+      .bound(s.i, 0, s.span_x * s.blocking.source_lanes)
+      .bound(s.j, 0, s.blocking.rows)
+      .bound(s.block, 0, blocks)
+      .reorder(s.j, s.i)
+      .vectorize(s.j);
+}
+
+// One wide load fetches a tap's weights for the whole group of rows.
+void load_weights_together(Staged& s) {
+  s.vertical.weights.compute_at(s.vertical.sum, s.vertical.tap.x)
+      .store_in(MemoryType::Stack)
+      .vectorize(s.j);
+}
+
+// Rows that have lost their alignment move one element a thread, and share weights across planes.
+int choose_planes(const Spec& spec, Knobs& knobs) {
+  const ResampleForm form(spec.form);
+  if (form.aligned || form.axes == 1) return 1;
+  return knobs.get("planes", form.compensated || spec.type(0).bytes() == 8 ? 1 : 4, {1, 2, 4});
+}
+
+Kernel finish(const Staged& s, std::vector<Pass> passes) {
+  passes.insert(passes.begin(), {resolve_register_indices(), divide_by_multiplying(), widen_accesses(), drop_idle_barriers()});
+  return {s.result, s.arguments, passes};
+}
+
+}  // namespace
+
+Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
+  const ResampleForm form(spec.form);
+  Staged::Blocking b;
+  b.deals_items = true;
+  b.target_lanes = form.aligned ? knobs.get("lanes", 4, {8}) : 1;
+  b.planes = choose_planes(spec, knobs);
+  b.group = knobs.get("group", 4, {2, 8});
+  b.rows = knobs.get("rows", 8, {4});
+  b.unroll_x = knobs.get("unroll_x", 2, {1, 4});
+  b.unroll_y = form.axes == 1 ? 1 : knobs.get("unroll_y", 1, {2});
+  b.unroll_z = knobs.fix("unroll_z", 2);
+  knobs.offer("threads", 128, {64, 256});
+  knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512});
+  knobs.offer("task_size", 16384, {4096, 8192, 32768});
+  knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
+  Staged s(spec, Staged::Order::Expand, b);
+
+  const LoopLevel item = store_tiles(s);
+  if (s.vertical.defined()) {
+    s.vertical.accumulate_at(item, {{s.x, b.target_lanes}, {s.j, b.group}, {s.plane, b.planes}});
+    load_weights_together(s);
+  }
+
+  // A thread keeps to one column, so it finds that column's sources once.
+  share(s, s.stage)
+      .bound(s.x, 0, s.tile_x * b.target_lanes)
+      .bound(s.row, 0, s.span_y * b.rows)
+      .split(s.row, s.block, s.j, b.rows)
+      .reorder(s.j, s.block, s.x, s.plane)
+      .unroll(s.j);
+  deal_to_threads(s.stage, {s.x, s.plane}, s.threads);
+  s.horizontal.accumulate_at({s.stage, s.block}, {{s.j, b.rows}});
+
+  Var column("column");  // a loop of one turn, inside which the column is a single known value
+  share_rows(s, s.span_y).split(s.i, s.i, column, 1);
+  deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
+  if (s.depth.defined()) s.depth.accumulate_at({s.rows, column}, {{s.j, b.rows}});
+  return finish(s, {});
+}
+
+Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
+  const ResampleForm form(spec.form);
+  Staged::Blocking b;
+  b.deals_items = true;
+  b.source_lanes = form.aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
+  b.planes = choose_planes(spec, knobs);
+  b.group = b.rows = knobs.fix("rows", knobs.get("group", 4, {2}));
+  b.unroll_x = knobs.get("unroll_x", 2, {1, 4});
+  b.unroll_y = knobs.get("unroll_y", form.axes == 3 ? 1 : 2, {1, 2, 4});
+  b.unroll_z = knobs.get("unroll_z", 2, {4});
+  knobs.offer("threads", 128, {64, 256});
+  knobs.offer("tile_width", 1024 / b.planes, {128, 256, 512, 1024, 2048});
+  knobs.offer("tile_kb", 20, {10, 14, 32, 44});
+  Staged s(spec, Staged::Order::Shrink, b);
+
+  s.horizontal.accumulate_at(store_tiles(s), {{s.j, b.rows}, {s.plane, b.planes}});
+
+  Var lane("lane"), layer("layer");
+  share_rows(s, s.tile_y)
+      .split(s.i, s.i, lane, b.source_lanes)
+      .split(s.plane, s.plane, layer, b.planes)
+      .reorder(lane, layer, s.i, s.block, s.plane)
+      .unroll(lane)
+      .unroll(layer);
+  const LoopLevel item = deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
+  if (s.vertical.defined()) {
+    s.vertical.accumulate_at(item, {{s.i, b.source_lanes}, {s.j, b.rows}, {s.plane, b.planes}});
+    load_weights_together(s);
+  } else {
+    s.loaded.compute_at(item).store_in(MemoryType::Stack).vectorize(s.i).unroll(s.j);
+  }
+  if (s.depth.defined()) {
+    s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x},
+                          {{s.i, b.source_lanes}, {s.plane, b.planes}});
+  }
+  return finish(s, {skew_shared_memory()});
+}
+
+}  // namespace halokern::gen::cuda

@@ -1,0 +1,23 @@
+// Reading and writing the files that people edit.
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+namespace halokern {
+
+using Json = nlohmann::ordered_json;
+
+// The text in UTF-8, without a byte-order mark. All of these throw std::runtime_error.
+std::string read_text_file(const std::filesystem::path& path);
+// Comments are allowed; a key given twice is an error. `origin` starts every message.
+Json parse_json(const std::string& text, const std::string& origin);
+Json read_json_file(const std::filesystem::path& path);
+void require_known_keys(const Json& object, std::initializer_list<std::string_view> keys);
+// A reader sees the old contents or the new ones, never a part.
+void replace_file(const std::filesystem::path& path, const std::string& contents);
+
+}  // namespace halokern

@@ -1,0 +1,42 @@
+// Lowering passes: the scheduling decisions that Halide has no directive for. They run last, on
+// the flattened and vectorised statement.
+#pragma once
+
+#include <Halide.h>
+
+#include <memory>
+
+namespace halokern::gen {
+
+using Pass = std::shared_ptr<Halide::Internal::IRMutator>;
+
+// Turns dense, provably aligned GPU accesses into single accesses of up to 16 bytes. By itself
+// the PTX back end does so only for four 32-bit lanes.
+Pass widen_accesses();
+
+// Replaces division by a positive value that is fixed for the whole call with a multiplication,
+// which makes fused loops over run-time extents cheap. Numerators must not be negative.
+Pass divide_by_multiplying();
+
+// Leaves a gap of 16 bytes after every 128 of shared memory, so that power-of-two strides spread
+// over the banks. Run it after widen_accesses.
+Pass skew_shared_memory();
+
+// Reduces every index into a thread's own storage to a constant, or fails: one that the simplifier
+// missed would move the storage from registers to local memory. Run it first.
+Pass resolve_register_indices();
+
+// Removes each barrier with no access to shared memory since the last. Halide leaves one for
+// every bound that it would have asserted.
+Pass drop_idle_barriers();
+
+// Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
+Pass load_before_storing();
+
+// Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
+Pass keep_comparisons_ordered();
+
+// Stops the CUDA compilers from fusing a strict product into a following sum.
+Pass keep_products_apart();
+
+}  // namespace halokern::gen

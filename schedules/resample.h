@@ -1,0 +1,28 @@
+// Schedules for the resample pattern.
+#pragma once
+
+#include "generators/resample/direct.h"
+#include "generators/resample/nearest.h"
+#include "generators/resample/staged.h"
+#include "generators/resample/tables.h"
+#include "schedules/knobs.h"
+
+namespace halokern::gen {
+
+namespace cpu {
+Kernel schedule_tables(Tables& tables);
+Kernel schedule_expand(const Spec& spec, Knobs& knobs);
+Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
+Kernel schedule_direct(const Spec& spec, Knobs& knobs);
+Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+}  // namespace cpu
+
+namespace cuda {
+Kernel schedule_tables(Tables& tables);
+Kernel schedule_expand(const Spec& spec, Knobs& knobs);
+Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
+Kernel schedule_direct(const Spec& spec, Knobs& knobs);
+Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+}  // namespace cuda
+
+}  // namespace halokern::gen
