@@ -10,8 +10,21 @@ add_library(halokern_timing STATIC case.cpp operators.cpp selection.cpp workload
 halokern_add_kernels(halokern_timing baseline)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)
 target_compile_options(halokern_timing PUBLIC -O1)
-# The scan for unwritten elements should run at memory speed.
-set_source_files_properties(workload.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 add_executable(halokern_bench bench.cpp)
 target_link_libraries(halokern_bench PRIVATE halokern_timing)
+
+add_executable(halokern_tune
+  tune/bundle.cpp tune/compile.cpp tune/journal.cpp tune/main.cpp tune/process.cpp tune/search.cpp)
+target_link_libraries(halokern_tune PRIVATE halokern_timing ${CMAKE_DL_LIBS})
+# Candidates are shared libraries that call the runtime's hooks in this program.
+target_link_options(halokern_tune PRIVATE
+  LINKER:--export-dynamic-symbol=halokern_parallel_for LINKER:--export-dynamic-symbol=halokern_workspace
+  LINKER:--export-dynamic-symbol=halokern_cuda_launch)
+target_compile_definitions(halokern_tune PRIVATE
+  HALOKERN_CONFIGURATION="${HALOKERN_CONFIGURATION}"
+  HALOKERN_COMPILER_PREFIX="${PROJECT_BINARY_DIR}/generators/halokern_compile_"
+  HALOKERN_LINKER="${CMAKE_CXX_COMPILER}"
+  HALOKERN_HALIDE_VERSION="${Halide_VERSION}"
+  HALOKERN_BUNDLES="${PROJECT_BINARY_DIR}/bundles"
+  HALOKERN_DEFAULT_TABLE="${PROJECT_SOURCE_DIR}/tuning.json")

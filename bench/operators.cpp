@@ -21,7 +21,15 @@ double number(const Json& args, const char* key, double fallback) {
 
 template <class T>
 std::vector<T> one_or_more(const Json& args, const char* key) {
-  return args.contains(key) && args[key].is_number() ? std::vector{args[key].get<T>()} : field(args, key, std::vector<T>{});
+  std::vector<T> values;
+  const Json given = args.value(key, Json::array());
+  for (const Json& value : given.is_array() ? given : Json::array({given})) {
+    if (!(std::is_integral_v<T> ? value.is_number_integer() : value.is_number())) {
+      throw std::runtime_error(std::string("'") + key + "' must hold " + (std::is_integral_v<T> ? "whole " : "") + "numbers, got " + given.dump());
+    }
+    values.push_back(value.get<T>());
+  }
+  return values;
 }
 
 Operand input(const Case& c, DType type, const Dims& shape, double low, double high) {

@@ -33,7 +33,8 @@ class Workload {
 
   Set make_set() const;
   Context context_with_scratch();
-  std::optional<std::string> find_unwritten() const;
+  std::vector<std::byte> sample_outputs() const;
+  std::optional<std::string> compare_with_reference() const;
 
   Recipe recipe_;
   Device device_;
@@ -41,6 +42,7 @@ class Workload {
   double bytes_ = 0;
   std::vector<Set> sets_;
   std::optional<support::Memory> scratch_;
+  std::vector<std::byte> passed_;  // the sample of the last outputs that were right
 };
 
 // Bytes a second, read plus written, of a kernel that copies a large tensor.

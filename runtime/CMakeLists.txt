@@ -36,10 +36,12 @@ set(resample_sources
 
 add_library(halokern INTERFACE)
 add_library(halokern::halokern ALIAS halokern)
+add_custom_target(halokern_libraries)
 foreach(family IN LISTS HALOKERN_FAMILIES)
   if(NOT DEFINED ${family}_sources)
     message(FATAL_ERROR "HALOKERN_FAMILIES takes activations, losses and resample, not '${family}'")
   endif()
   halokern_add_family(${family} ${${family}_sources})
   target_link_libraries(halokern INTERFACE halokern_${family})
+  add_dependencies(halokern_libraries halokern_${family})
 endforeach()

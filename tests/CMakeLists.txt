@@ -17,10 +17,26 @@ else()
   target_sources(halokern_support PRIVATE support/no_gpu.cpp)
 endif()
 
+halokern_require_header(halokern_dlpack dlpack/dlpack.h libdlpack-dev)
 add_executable(halokern_tests
-  activations_test.cpp backend_test.cpp interpolate_test.cpp losses_test.cpp)
-target_link_libraries(halokern_tests PRIVATE halokern_support GTest::gtest_main)
-target_compile_options(halokern_tests PRIVATE -O1)
+  activations_test.cpp backend_test.cpp context_test.cpp cuda_test.cpp interpolate_test.cpp
+  large_test.cpp losses_test.cpp tuning_table_test.cpp views_test.cpp)
+target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack GTest::gtest_main)
 
 include(GoogleTest)
 gtest_discover_tests(halokern_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+if(cuda IN_LIST HALOKERN_TARGETS)
+  add_test(NAME GeneratedCode
+    COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/check_generated_code.py"
+            "${HALOKERN_GENERATED}" "${CUDAToolkit_BIN_DIR}/ptxas")
+endif()
+
+add_library(halokern_bad_candidate MODULE bad_candidate.cpp)
+add_test(NAME Tuner
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/tuner_test.py" "${PROJECT_BINARY_DIR}"
+          $<TARGET_FILE:halokern_bad_candidate>)
+
+add_test(NAME Demo COMMAND fit_picture)
+set_tests_properties(Demo PROPERTIES PASS_REGULAR_EXPRESSION "step   1  loss 0.693.*step 200  loss 0.5.*Wrote")

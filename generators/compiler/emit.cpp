@@ -58,6 +58,7 @@ void emit_object(const std::vector<Variant>& variants, const Target& target,
       all.append(function);
     }
   }
+  emit_knobs(variants, listings / "knobs.json");
   all.compile({{OutputFileType::object, path.string()}});
 }
 
@@ -92,20 +93,12 @@ void emit_table(const std::vector<Variant>& variants, const std::string& kernel,
 void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::path& path) {
   Json list = Json::array();
   for (const Variant& variant : variants) {
-    Json values = Json::object();
-    Json choices = Json::object();
+    Json knobs = Json::object();
     for (const auto& [name, knob] : variant.knobs.declared()) {
-      if (knob.choices.size() < 2) continue;
-      values[name] = knob.value;
-      choices[name] = knob.choices;
+      knobs[name] = {{"value", knob.value}, {"choices", knob.choices}, {"compiled", knob.shapes_code}};
     }
-    list.push_back({{"form", variant.spec.form},
-                    {"types", variant.types},
-                    {"target", variant.target},
-                    {"compute_capability", variant.compute_capability},
-                    {"shapes", variant.shapes},
-                    {"values", values},
-                    {"choices", choices}});
+    list.push_back({{"form", variant.spec.form}, {"types", variant.types}, {"target", variant.target},
+                    {"tuned", variant.tuned}, {"symbol", variant.symbol}, {"knobs", knobs}});
   }
   replace_file(path, list.dump());
 }

@@ -25,7 +25,7 @@ std::string target_of(const TuningEntry& entry) {
 void check_in_manifest(const Json& manifest, const TuningEntry& entry) {
   const Json* builds = builds_of(manifest, entry.kernel);
   if (builds == nullptr) throw std::runtime_error(entry.origin + ": there is no such kernel");
-  if (!lists(manifest.at("shape_classes"), entry.shapes) && entry.shapes.rfind("trial", 0) != 0) {
+  if (!lists(manifest.at("shape_classes"), entry.shapes)) {
     throw std::runtime_error(entry.origin + ": unknown class of shapes '" + entry.shapes +
                              "'; the classes are " + manifest.at("shape_classes").dump());
   }

@@ -138,10 +138,10 @@ class TensorView : public ConstTensorView {
       : ConstTensorView(data, dtype, shape, strides, device) {}
   TensorView(void* data, DType dtype, const Dims& shape, Device device = {})
       : ConstTensorView(data, dtype, shape, device) {}
-  template <class T>
+  template <class T, class = std::enable_if_t<!std::is_const_v<T>>>
   TensorView(T* data, const Dims& shape, Device device = {})
       : TensorView(data, dtype_of<T>(), shape, device) {}
-  template <class T>
+  template <class T, class = std::enable_if_t<!std::is_const_v<T>>>
   TensorView(T* data, const Dims& shape, const Dims& strides, Device device = {})
       : TensorView(data, dtype_of<T>(), shape, strides, device) {}
 

@@ -1,0 +1,72 @@
+"""Checks the generated code without running it. Usage: check_generated_code.py GENERATED PTXAS."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import unittest
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+GENERATED, PTXAS = Path(sys.argv[1]), sys.argv[2]
+SIZES = {"u8": 1, "f16": 2, "bf16": 2, "i16": 2, "f32": 4, "i32": 4, "f64": 8, "i64": 8}
+
+
+def cuda_variants():
+    for listing in sorted(GENERATED.glob("*.cuda/knobs.json")):
+        for variant in {v["symbol"]: v for v in json.loads(listing.read_text())}.values():
+            yield listing.parent.stem, variant, listing.parent / (variant["symbol"] + ".ptx")
+
+
+def widest_access(ptx, instruction):
+    accesses = re.findall(instruction + r"\.global(?:\.nc)?(?:\.v(\d))?\.[a-z](\d+)", ptx)
+    return max(int(lanes or 1) * int(bits) for lanes, bits in accesses)
+
+
+class GeneratedCode(unittest.TestCase):
+    @unittest.skipUnless(os.path.exists(PTXAS), "no ptxas")
+    def test_all_ptx_assembles_for_the_oldest_card_without_spills(self):
+        def assemble(path):
+            command = [PTXAS, "-arch=sm_75", "-v", "-o", os.devnull, path]
+            return path, subprocess.run(command, capture_output=True, text=True, check=False)
+
+        paths = [path for _, _, path in cuda_variants()]
+        self.assertTrue(paths)
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            for path, result in pool.map(assemble, paths):
+                with self.subTest(path.name):
+                    self.assertEqual(result.returncode, 0, result.stderr)
+                    if "lanczos" not in path.name:  # the sine keeps a slow path in local memory
+                        self.assertIn(" 0 bytes stack frame", result.stderr)
+
+    def test_aligned_kernels_move_whole_vectors(self):
+        checked = 0
+        for kernel, variant, path in cuda_variants():
+            if not re.match("dense|reduced|weighted|aligned", variant["form"]):
+                continue
+            sizes = [SIZES[name] for name in variant["types"].split("/")[:2]]
+            bits = min(128, 8 * variant["knobs"]["lanes"]["value"] * max(sizes))
+            if not kernel.startswith("resample"):
+                self.assertEqual(bits, 128, path.name)
+            # The smaller tensor of a resampling, and a sum, move by single elements.
+            loads = kernel != "resample_expand" and variant["form"] != "aligned_rows"
+            stores = kernel != "resample_shrink" and not kernel.endswith("sum")
+            with self.subTest(path.name):
+                ptx = path.read_text()
+                if loads:
+                    self.assertGreaterEqual(widest_access(ptx, "ld"), bits)
+                if stores:
+                    self.assertGreaterEqual(widest_access(ptx, "st"), bits * sizes[0] // max(sizes))
+            checked += 1
+        self.assertGreater(checked, 0)
+
+    def test_no_symbol_belongs_to_halides_runtime(self):
+        objects = sorted(GENERATED.glob("*.o"))
+        self.assertTrue(objects)
+        symbols = subprocess.check_output(["nm", "--extern-only", *objects], text=True)
+        self.assertEqual(re.findall(r" (_?halide_\w+)", symbols), [])
+
+
+if __name__ == "__main__":
+    unittest.main(argv=sys.argv[:1])

@@ -1,0 +1,113 @@
+// The files that users edit: tuning tables and cases.
+#include "schedules/tuning_table.h"
+
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include "bench/case.h"
+
+namespace halokern::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::string kEntry =
+    R"({"kernel": "leaky_relu", "form": "dense", "types": "f16", "target": "sm_90", "shapes": "large", "knobs": {"threads": 128}})";
+
+class UserFiles : public testing::Test {
+ protected:
+  void TearDown() override { fs::remove(path); }
+
+  const fs::path& saved(const std::string& text) const {
+    replace_file(path, text);
+    return path;
+  }
+  static std::string table_of(const std::string& entries) { return "{\"format\": 1,\n\"entries\": [\n" + entries + "\n]}\n"; }
+
+  template <class Read>
+  testing::AssertionResult refused(Read read, const std::string& text, const std::string& words) const {
+    try {
+      read(saved(text));
+    } catch (const std::runtime_error& error) {
+      const std::string message = error.what();
+      if (message.starts_with(path.string()) && message.find(words) != std::string::npos) return testing::AssertionSuccess();
+      return testing::AssertionFailure() << message;
+    }
+    return testing::AssertionFailure() << "it was read";
+  }
+
+  const fs::path path = fs::temp_directory_path() / ("halokern-" + std::to_string(getpid()) + ".json");
+};
+
+std::string as_windows_saves_it(const std::string& text) {
+  std::string result = "\xEF\xBB\xBF";
+  for (const char letter : text) result += letter == '\n' ? "\r\n" : std::string(1, letter);
+  return result;
+}
+
+TEST_F(UserFiles, ATableReadsTheSameWithABomAndCrlf) {
+  const gen::TuningTable table = gen::read_tuning_table(saved(as_windows_saves_it(table_of(kEntry))));
+  ASSERT_EQ(table.size(), 1);
+  EXPECT_EQ(table[0].compute_capability(), 90);
+  EXPECT_EQ(table[0].shapes, "large");
+  EXPECT_EQ(table[0].knobs, (gen::KnobValues{{"threads", 128}}));
+}
+
+TEST_F(UserFiles, ABadTableNamesTheFileAndTheEntry) {
+  auto changed = [](const std::string& from, const std::string& to) {
+    std::string entry = kEntry;
+    return table_of(kEntry + ",\n" + entry.replace(entry.find(from), from.size(), to));
+  };
+  const auto read = gen::read_tuning_table;
+  EXPECT_TRUE(refused(read, R"({"format": 2, "entries": []})", "format 2"));
+  EXPECT_TRUE(refused(read, table_of(kEntry).substr(0, 60), "line 3"));
+  EXPECT_TRUE(refused(read, "", "end of input"));
+  EXPECT_TRUE(refused(read, changed("128", "\"128\""), "entry 2: knob 'threads'"));
+  EXPECT_TRUE(refused(read, changed("128", "1.5"), "entry 2: knob 'threads'"));
+  EXPECT_TRUE(refused(read, changed("128", "4294967424"), "entry 2: knob 'threads'"));
+  EXPECT_TRUE(refused(read, changed("sm_90", "h100"), "entry 2: unknown target"));
+  EXPECT_TRUE(refused(read, changed("shapes", "shape"), "entry 2: unknown key 'shape'"));
+  EXPECT_TRUE(refused(read, changed("128", "64"), "entry 2: it repeats"));
+  EXPECT_TRUE(refused(read, changed("128", "64, \"threads\": 128"), "given twice"));
+}
+
+TEST_F(UserFiles, MergingKeepsOtherDevicesAndSurvivesARoundTrip) {
+  gen::TuningTable table = gen::read_tuning_table(saved(table_of(kEntry)));
+  gen::TuningEntry cpu = table[0], newer = table[0];
+  cpu.target = "avx2";
+  newer.knobs["threads"] = 512;
+  gen::merge_into(table, {cpu});
+  gen::merge_into(table, {newer});
+  gen::write_tuning_table(path, table);
+
+  table = gen::read_tuning_table(path);
+  ASSERT_EQ(table.size(), 2);
+  EXPECT_EQ(table[0].target, "avx2");
+  EXPECT_EQ(table[0].knobs.at("threads"), 128);
+  EXPECT_EQ(table[1].knobs.at("threads"), 512);
+}
+
+TEST_F(UserFiles, ATraceGivesEachDistinctCallOnce) {
+  const std::string line = R"(halokern: {"op": "interpolate_like_backward", "device": "cuda", "dtype": "float16", )"
+                           R"("shape": [1, 2, 3], "args": {"size": [9], "mode": "linear"}, "kernels": []})";
+  const std::vector<bench::Case> cases = bench::read_cases(saved(as_windows_saves_it(line + "\nepoch 1 {\n 50%|###" + line + "\n")));
+  ASSERT_EQ(cases.size(), 1);
+  EXPECT_EQ(cases[0].op, "interpolate");
+  EXPECT_EQ(cases[0].direction, bench::Direction::Backward);
+  EXPECT_EQ(cases[0].dtype, DType::F16);
+  EXPECT_TRUE(refused(bench::read_cases, "start\n" + line.substr(0, 70), "line 2"));
+}
+
+TEST_F(UserFiles, ABadCaseNamesTheFileAndTheEntry) {
+  auto second = [](const std::string& entry) { return R"([{"op": "hardtanh", "shape": [4]}, )" + entry + "]"; };
+  const auto read = bench::read_cases;
+  EXPECT_TRUE(refused(read, second(R"({"op": "selu", "shape": [4]})"), "entry 2: unknown operator 'selu'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "rrelu", "shape": [4.5]})"), "entry 2: 'shape'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "rrelu", "shape": [4], "args": {"training": "yes"}})"), "entry 2: 'training'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "leaky_relu", "shape": [4], "args": {"slope": 1}})"), "entry 2: unknown key 'slope'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4]})"), "entry 2: interpolate: exactly one"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4], "args": {"size": [2.5]}})"), "entry 2: 'size'"));
+}
+
+}  // namespace
+}  // namespace halokern::test
