@@ -1,0 +1,25 @@
+# The PyTorch extension. Building it needs neither Python nor PyTorch.
+
+add_library(halokern_torch MODULE extension/operators.cpp extension/tensor.cpp extension/torch_abi.cpp)
+target_link_libraries(halokern_torch PRIVATE halokern::halokern ${CMAKE_DL_LIBS})
+target_link_options(halokern_torch PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+set_target_properties(halokern_torch PROPERTIES CXX_VISIBILITY_PRESET hidden)
+install(TARGETS halokern_torch LIBRARY DESTINATION halokern COMPONENT python EXCLUDE_FROM_ALL)
+
+if(HALOKERN_BUILD_TESTS)
+  # An importable package in the build tree, whose sources are links.
+  set(package "${CMAKE_CURRENT_BINARY_DIR}/halokern")
+  set_target_properties(halokern_torch PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+  file(MAKE_DIRECTORY "${package}")
+  file(GLOB sources CONFIGURE_DEPENDS halokern/*.py)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source FILENAME name)
+    file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)
+  endforeach()
+
+  # Lets pytest hold the C++ tests' reference against PyTorch.
+  add_library(halokern_reference MODULE tests/reference_bridge.cpp)
+  target_link_libraries(halokern_reference PRIVATE halokern_support)
+  target_compile_features(halokern_reference PRIVATE cxx_std_20)
+  set_target_properties(halokern_reference PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
+endif()

@@ -1,0 +1,75 @@
+// Turns a typed function into a kernel of PyTorch's dispatcher.
+#pragma once
+
+#include <cstring>
+#include <utility>
+#include <vector>
+
+#include "tensor.h"
+
+namespace halokern::torch {
+
+// Each of these takes over what the slot owns.
+template <class T>
+struct Unbox {
+  static T from(Slot slot) {
+    T value;
+    std::memcpy(&value, &slot, sizeof value);
+    return value;
+  }
+};
+
+template <>
+struct Unbox<Tensor> {
+  static Tensor from(Slot slot) { return Tensor(Unbox<Handle>::from(slot)); }
+};
+
+template <class T>
+struct Unbox<std::optional<T>> {
+  static std::optional<T> from(Slot slot) {
+    const std::unique_ptr<Slot> inner(static_cast<Slot*>(Unbox<Handle>::from(slot)));
+    return inner ? std::optional(Unbox<T>::from(*inner)) : std::nullopt;
+  }
+};
+
+template <class T>
+struct Unbox<std::vector<T>> {
+  static std::vector<T> from(Slot slot) {
+    const std::unique_ptr<void, Status (*)(Handle)> list(Unbox<Handle>::from(slot), abi().delete_list);
+    size_t size = 0;
+    check(abi().list_size(list.get(), &size), "read a list");
+    std::vector<T> items(size);
+    for (size_t i = 0; i < size; ++i) {
+      check(abi().list_item(list.get(), i, &slot), "read a list");
+      items[i] = Unbox<T>::from(slot);
+    }
+    return items;
+  }
+};
+
+inline void box(Slot* stack, Tensor result) { *stack = reinterpret_cast<Slot>(result.release()); }
+inline void box(Slot* stack, std::pair<Tensor, Tensor> results) {
+  box(stack, std::move(results.first));
+  box(stack + 1, std::move(results.second));
+}
+
+template <class Result, class... Parameters, size_t... Index>
+void call_boxed(Result (*function)(Parameters...), Slot* stack, std::index_sequence<Index...> /*indices*/) {
+  if constexpr (std::is_void_v<Result>) {
+    function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...);
+  } else {
+    box(stack, function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...));
+  }
+}
+
+template <class Result, class... Parameters>
+void call_boxed(Result (*function)(Parameters...), Slot* stack) {
+  call_boxed(function, stack, std::index_sequence_for<Parameters...>());
+}
+
+template <auto Function>
+void boxed(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) {
+  call_boxed(Function, stack);
+}
+
+}  // namespace halokern::torch

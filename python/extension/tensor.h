@@ -1,0 +1,45 @@
+// PyTorch's tensors as halokern's views, and its threads, stream and allocator as a Context.
+#pragma once
+
+#include <halokern/halokern.h>
+
+#include <memory>
+#include <optional>
+
+#include "torch_abi.h"
+
+namespace halokern::torch {
+
+class Tensor {
+ public:
+  // Takes over the handle.
+  explicit Tensor(Handle handle) : handle_(handle, abi().delete_tensor) {}
+
+  static Tensor empty(DType type, const Dims& shape, const Dims& strides, Device device);
+  // As torch.empty_like: dense, with the axes in the order that this tensor has them.
+  Tensor empty_like(const ConstTensorView& view, std::optional<DType> type = {}) const;
+
+  ConstTensorView view() const;
+  TensorView mutable_view() const;
+  Handle release() { return handle_.release(); }
+
+ private:
+  template <class View, class Pointer>
+  View view_at(Pointer data) const;
+
+  std::unique_ptr<void, Status (*)(Handle)> handle_;
+};
+
+class TorchContext : public Context {
+ public:
+  explicit TorchContext(Device device);
+  TorchContext(const TorchContext&) = delete;
+  TorchContext& operator=(const TorchContext&) = delete;
+
+ private:
+  Device device_;
+  // PyTorch's allocator keeps freed memory for this stream, so it may go before the work is done.
+  std::optional<Tensor> scratch_;
+};
+
+}  // namespace halokern::torch

@@ -1,0 +1,81 @@
+"""Sharding rules for DTensor. Each runs the operator on the local shards, which may be uneven."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard, distribute_tensor
+
+from ._ops import MEAN, NONE, SUM, ops
+
+
+def _keeping(placements: Sequence[Placement], allowed: Callable[[int], bool]) -> list[Placement]:
+    """Partial sums, and shards of the other axes, become replicas."""
+    return [p if type(p) is Shard and allowed(p.dim) else Replicate() for p in placements]
+
+
+def _local(tensor: Tensor, model: DTensor, placements: Sequence[Placement]) -> Tensor:
+    if not isinstance(tensor, DTensor):
+        tensor = DTensor.from_local(tensor, model.device_mesh, [Replicate()] * len(placements))
+    return tensor.redistribute(model.device_mesh, placements).to_local()
+
+
+def _joined(local: Tensor, model: DTensor, placements: Sequence[Placement], shape: Sequence[int]) -> DTensor:
+    # The whole tensor is dense, with its axes in the order that the shard has them.
+    strides, step = [0] * local.dim(), 1
+    for axis in sorted(range(local.dim()), key=lambda axis: (local.stride(axis), -axis)):
+        strides[axis], step = step, step * shape[axis]
+    return DTensor.from_local(local, model.device_mesh, placements, shape=torch.Size(shape), stride=tuple(strides))
+
+
+def pointwise(operator: Callable[..., Tensor], input: Any, *options: Any) -> Tensor:
+    placements = _keeping(input.placements, lambda _: True)
+    return _joined(operator(_local(input, input, placements), *options), input, placements, input.shape)
+
+
+def resample(input: Any, size: Sequence[int], *options: Any) -> Tensor:
+    placements = _keeping(input.placements, lambda axis: axis < 2)
+    local = ops.resample.default(_local(input, input, placements), size, *options)
+    return _joined(local, input, placements, (*input.shape[:2], *size))
+
+
+def rrelu(input: Any, state: Tensor | None, lower: float, upper: float) -> tuple[Tensor, Tensor]:
+    """Each shard draws the noise that one process would, from the first rank's generator."""
+    mesh = input.device_mesh
+    placements = _keeping(input.placements, lambda axis: axis == 0 or state is None)
+    first_row = 0
+    if state is not None:
+        state = distribute_tensor(state, mesh, [Replicate()] * mesh.ndim).to_local()
+        rows = input.size(0) if input.dim() > 0 else 1
+        for dimension, placement in enumerate(placements):
+            if placement.is_shard():  # the rows are split as torch.chunk splits them
+                chunk = -(-rows // mesh.size(dimension))
+                skipped = min(rows, chunk * mesh.get_local_rank(dimension))
+                first_row, rows = first_row + skipped, min(chunk, rows - skipped)
+
+    first_index = first_row * math.prod(input.shape[1:])
+    output, noise = ops.rrelu.default(_local(input, input, placements), state, lower, upper, first_index)
+    return _joined(output, input, placements, input.shape), _joined(noise, input, placements, input.shape)
+
+
+def loss(input: Any, target: Tensor, factors: Sequence[Tensor | None], logits: bool, reduction: int, widen: bool) -> Tensor:
+    placements = _keeping(input.placements, lambda _: True)
+
+    def local_factor(factor: Tensor | None) -> Tensor | None:
+        if factor is None:
+            return None
+        aligned = factor.reshape([1] * (input.dim() - factor.dim()) + list(factor.shape))
+        return _local(aligned, input, _keeping(placements, lambda axis: aligned.size(axis) > 1))
+
+    operands = _local(input, input, placements), _local(target, input, placements), *map(local_factor, factors)
+    if reduction == NONE:
+        return _joined(ops.bce.default(*operands, logits, NONE, widen), input, placements, input.shape)
+
+    # A mean of means would weigh uneven shards wrongly, and a 16-bit sum could overflow.
+    total = ops.bce.default(*operands, logits, SUM, input.element_size() == 2)
+    partial = [Partial() if p.is_shard() else p for p in placements]
+    total = DTensor.from_local(total, input.device_mesh, partial).redistribute(placements=[Replicate()] * len(partial))
+    total = total / input.numel() if reduction == MEAN else total
+    return total.to(torch.float32 if widen else target.dtype)
