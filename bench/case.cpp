@@ -38,9 +38,11 @@ void split_function_name(Case& c) {
 
 Dims parse_shape(const Json& json) {
   const bool valid = json.is_array() && std::ranges::all_of(json, [](const Json& size) {
-    return size.is_number_integer() && size.get<int64_t>() >= 1;
-  });
-  if (!valid) throw std::runtime_error("'shape' must be a list of positive whole numbers, got " + json.dump());
+                       return size.is_number_integer() && size.get<int64_t>() >= 1;
+                     });
+  if (!valid)
+    throw std::runtime_error("'shape' must be a list of positive whole numbers, got " +
+                             json.dump());
   return json.get<std::vector<int64_t>>();
 }
 
@@ -79,9 +81,12 @@ const char* name_of(DeviceType device) { return device == DeviceType::Cpu ? "cpu
 
 DType parse_dtype(const std::string& name) {
   using enum DType;
-  static const std::map<std::string, DType> short_names = {{"f16", F16}, {"bf16", BF16}, {"f32", F32}, {"f64", F64}, {"u8", U8}};
+  static const std::map<std::string, DType> short_names = {
+      {"f16", F16}, {"bf16", BF16}, {"f32", F32}, {"f64", F64}, {"u8", U8}};
   const auto found = short_names.find(name);
-  return found != short_names.end() ? found->second : parse_name("type", name, {F16, BF16, F32, F64, U8, I8, I16, I32, I64, Bool});
+  return found != short_names.end()
+             ? found->second
+             : parse_name("type", name, {F16, BF16, F32, F64, U8, I8, I16, I32, I64, Bool});
 }
 
 std::string Case::label() const {
@@ -89,7 +94,10 @@ std::string Case::label() const {
 }
 
 Json Case::to_json() const {
-  Json json = {{"name", name}, {"op", op}, {"shape", std::vector(shape.begin(), shape.end())}, {"args", args}};
+  Json json = {{"name", name},
+               {"op", op},
+               {"shape", std::vector(shape.begin(), shape.end())},
+               {"args", args}};
   if (channels_last) json["channels_last"] = true;
   if (dtype) json["dtype"] = name_of(*dtype);
   if (device) json["device"] = name_of(*device);
@@ -98,8 +106,10 @@ Json Case::to_json() const {
 }
 
 Case parse_case(const Json& json) {
-  require_known_keys(json, {"name", "op", "shape", "channels_last", "args", "dtype", "device", "direction", "kernels"});
-  if (!json.contains("op") || !json.contains("shape")) throw std::runtime_error("a case needs 'op' and 'shape'");
+  require_known_keys(json, {"name", "op", "shape", "channels_last", "args", "dtype", "device",
+                            "direction", "kernels"});
+  if (!json.contains("op") || !json.contains("shape"))
+    throw std::runtime_error("a case needs 'op' and 'shape'");
   Case c;
   c.op = field<std::string>(json, "op", "");
   split_function_name(c);
@@ -108,7 +118,8 @@ Case parse_case(const Json& json) {
   c.args = json.value("args", Json::object());
   if (json.contains("dtype")) c.dtype = parse_dtype(field<std::string>(json, "dtype", ""));
   if (json.contains("device")) {
-    c.device = parse_name("device", field<std::string>(json, "device", ""), {DeviceType::Cpu, DeviceType::Cuda});
+    c.device = parse_name("device", field<std::string>(json, "device", ""),
+                          {DeviceType::Cpu, DeviceType::Cuda});
   }
   if (json.contains("direction")) {
     c.direction = parse_name("direction", field<std::string>(json, "direction", ""),
@@ -126,11 +137,14 @@ std::vector<Case> parse_cases(const std::string& text, const std::string& origin
   if (!list.is_array()) throw std::runtime_error(origin + ": expected a list of cases, or a trace");
   std::vector<Case> cases;
   for (const Json& entry : list) {
-    cases.push_back(within(concat(origin, ", entry ", cases.size() + 1), [&] { return parse_case(entry); }));
+    cases.push_back(
+        within(concat(origin, ", entry ", cases.size() + 1), [&] { return parse_case(entry); }));
   }
   return cases;
 }
 
-std::vector<Case> read_cases(const std::filesystem::path& path) { return parse_cases(read_text_file(path), path.string()); }
+std::vector<Case> read_cases(const std::filesystem::path& path) {
+  return parse_cases(read_text_file(path), path.string());
+}
 
 }  // namespace halokern::bench

@@ -15,7 +15,8 @@ using Views = std::span<const TensorView>;
 
 // A trace quotes the numbers that JSON lacks.
 double number(const Json& args, const char* key, double fallback) {
-  const bool quoted = args.contains(key) && (args[key] == "inf" || args[key] == "-inf" || args[key] == "nan");
+  const bool quoted =
+      args.contains(key) && (args[key] == "inf" || args[key] == "-inf" || args[key] == "nan");
   return quoted ? std::stod(args[key].get<std::string>()) : field(args, key, fallback);
 }
 
@@ -25,7 +26,9 @@ std::vector<T> one_or_more(const Json& args, const char* key) {
   const Json given = args.value(key, Json::array());
   for (const Json& value : given.is_array() ? given : Json::array({given})) {
     if (!(std::is_integral_v<T> ? value.is_number_integer() : value.is_number())) {
-      throw std::runtime_error(std::string("'") + key + "' must hold " + (std::is_integral_v<T> ? "whole " : "") + "numbers, got " + given.dump());
+      throw std::runtime_error(std::string("'") + key + "' must hold " +
+                               (std::is_integral_v<T> ? "whole " : "") + "numbers, got " +
+                               given.dump());
     }
     values.push_back(value.get<T>());
   }
@@ -34,7 +37,8 @@ std::vector<T> one_or_more(const Json& args, const char* key) {
 
 Operand input(const Case& c, DType type, const Dims& shape, double low, double high) {
   const bool channels_last = c.channels_last && shape.size() == c.shape.size();
-  return {type, shape, channels_last ? channels_last_strides(shape) : contiguous_strides(shape), low, high};
+  return {type, shape, channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
+          low, high};
 }
 
 Operand output(const Case& c, DType type, const Dims& shape) {
@@ -46,7 +50,8 @@ Operand output(const Case& c, DType type, const Dims& shape) {
 // Checks the last operand at its start, middle and end. `formula` gets each operand's element.
 using Formula = std::function<Expected(const Values& elements, int64_t index)>;
 void check_elements(Recipe& recipe, const Formula& formula) {
-  recipe.check = [formula, operands = recipe.operands](const Reader& read) -> std::optional<std::string> {
+  recipe.check = [formula,
+                  operands = recipe.operands](const Reader& read) -> std::optional<std::string> {
     const int64_t total = support::element_count(operands.back().shape);
     const int64_t count = std::min<int64_t>(total, 4099);
     for (const int64_t first : {int64_t{0}, (total - count) / 2, total - count}) {
@@ -62,15 +67,18 @@ void check_elements(Recipe& recipe, const Formula& formula) {
         for (const Values& column : columns) elements.push_back(column[k]);
         expected.push_back(formula(elements, first + k));
       }
-      if (auto mismatch = reference::first_mismatch(operands.back().type, columns.back(), expected)) return mismatch;
+      if (auto mismatch = reference::first_mismatch(operands.back().type, columns.back(), expected))
+        return mismatch;
     }
     return std::nullopt;
   };
 }
 
 // Operands: `inputs` inputs, then the outputs.
-Recipe activation(const Case& c, size_t inputs, size_t outputs, decltype(Recipe::call) call, const Formula& formula) {
-  Recipe recipe{std::vector(inputs, input(c, c.dtype.value(), c.shape, -2, 2)), std::move(call), {}};
+Recipe activation(const Case& c, size_t inputs, size_t outputs, decltype(Recipe::call) call,
+                  const Formula& formula) {
+  Recipe recipe{
+      std::vector(inputs, input(c, c.dtype.value(), c.shape, -2, 2)), std::move(call), {}};
   recipe.operands.resize(inputs + outputs, output(c, c.dtype.value(), c.shape));
   check_elements(recipe, formula);
   return recipe;
@@ -79,11 +87,18 @@ Recipe activation(const Case& c, size_t inputs, size_t outputs, decltype(Recipe:
 Recipe leaky_relu_with(const Case& c, double slope) {
   const DType type = c.dtype.value();
   if (c.direction == Direction::Forward) {
-    return activation(c, 1, 1, [=](Views v, const Context& context) { leaky_relu(v[0], v[1], {slope}, context); },
-                      [=](const Values& e, int64_t) { return reference::leaky_relu(type, e[0], slope); });
+    return activation(
+        c, 1, 1, [=](Views v, const Context& context) { leaky_relu(v[0], v[1], {slope}, context); },
+        [=](const Values& e, int64_t) { return reference::leaky_relu(type, e[0], slope); });
   }
-  return activation(c, 2, 1, [=](Views v, const Context& context) { leaky_relu_backward(v[1], v[0], v[2], {slope}, context); },
-                    [=](const Values& e, int64_t) { return reference::leaky_relu_gradient(type, e[0], e[1], slope); });
+  return activation(
+      c, 2, 1,
+      [=](Views v, const Context& context) {
+        leaky_relu_backward(v[1], v[0], v[2], {slope}, context);
+      },
+      [=](const Values& e, int64_t) {
+        return reference::leaky_relu_gradient(type, e[0], e[1], slope);
+      });
 }
 
 Recipe leaky_relu_recipe(const Case& c) {
@@ -96,11 +111,18 @@ Recipe hardtanh_recipe(const Case& c) {
   const DType type = c.dtype.value();
   const HardtanhOptions o{number(c.args, "min_val", -1), number(c.args, "max_val", 1)};
   if (c.direction == Direction::Forward) {
-    return activation(c, 1, 1, [=](Views v, const Context& context) { hardtanh(v[0], v[1], o, context); },
-                      [=](const Values& e, int64_t) { return reference::hardtanh(type, e[0], o.min_val, o.max_val); });
+    return activation(
+        c, 1, 1, [=](Views v, const Context& context) { hardtanh(v[0], v[1], o, context); },
+        [=](const Values& e, int64_t) {
+          return reference::hardtanh(type, e[0], o.min_val, o.max_val);
+        });
   }
-  return activation(c, 2, 1, [=](Views v, const Context& context) { hardtanh_backward(v[1], v[0], v[2], o, context); },
-      [=](const Values& e, int64_t) { return reference::hardtanh_gradient(type, e[0], e[1], o.min_val, o.max_val); });
+  return activation(
+      c, 2, 1,
+      [=](Views v, const Context& context) { hardtanh_backward(v[1], v[0], v[2], o, context); },
+      [=](const Values& e, int64_t) {
+        return reference::hardtanh_gradient(type, e[0], e[1], o.min_val, o.max_val);
+      });
 }
 
 Recipe rrelu_recipe(const Case& c) {
@@ -111,11 +133,16 @@ Recipe rrelu_recipe(const Case& c) {
   o.upper = number(c.args, "upper", o.upper);
   if (!o.training) return leaky_relu_with(c, o.lower / 2 + o.upper / 2);
   if (c.direction == Direction::Forward) {
-    return activation(c, 1, 2, [=](Views v, const Context& context) { rrelu(v[0], v[2], v[1], o, context); },
-        [=](const Values& e, int64_t i) { return reference::exactly(type, e[0] * reference::rrelu_noise(type, e[0], i, o)); });
+    return activation(
+        c, 1, 2, [=](Views v, const Context& context) { rrelu(v[0], v[2], v[1], o, context); },
+        [=](const Values& e, int64_t i) {
+          return reference::exactly(type, e[0] * reference::rrelu_noise(type, e[0], i, o));
+        });
   }
-  return activation(c, 2, 1, [=](Views v, const Context& context) { rrelu_backward(v[1], v[0], v[0], v[2], o, context); },
-                    [=](const Values& e, int64_t) { return reference::exactly(type, e[0] * e[1]); });
+  return activation(
+      c, 2, 1,
+      [=](Views v, const Context& context) { rrelu_backward(v[1], v[0], v[0], v[2], o, context); },
+      [=](const Values& e, int64_t) { return reference::exactly(type, e[0] * e[1]); });
 }
 
 Reduction reduction_of(const Case& c) {
@@ -126,11 +153,13 @@ Reduction reduction_of(const Case& c) {
   return name == "none" ? Reduction::None : name == "sum" ? Reduction::Sum : Reduction::Mean;
 }
 
-void call_loss(bool logits, Direction direction, const BceWithLogitsOptions& o, Views v, const Context& context) {
+void call_loss(bool logits, Direction direction, const BceWithLogitsOptions& o, Views v,
+               const Context& context) {
   const BceOptions plain{o.reduction, o.weight};
   const TensorView &x = v[0], &t = v[1], &g = v[v.size() - 2], &out = v.back();
   if (direction == Direction::Forward) {
-    logits ? binary_cross_entropy_with_logits(x, t, out, o, context) : binary_cross_entropy(x, t, out, plain, context);
+    logits ? binary_cross_entropy_with_logits(x, t, out, o, context)
+           : binary_cross_entropy(x, t, out, plain, context);
   } else if (direction == Direction::Backward) {
     logits ? binary_cross_entropy_with_logits_backward(g, x, t, out, o, context)
            : binary_cross_entropy_backward(g, x, t, out, plain, context);
@@ -144,24 +173,31 @@ void call_loss(bool logits, Direction direction, const BceWithLogitsOptions& o, 
 Recipe loss_recipe(const Case& c) {
   require_known_keys(c.args, {"reduction", "weight", "pos_weight", "target_dtype", "loss_dtype"});
   constexpr double kFactor = 0.75;
-  const bool logits = c.op.ends_with("logits"), weighted = c.args.contains("weight"), positive = c.args.contains("pos_weight");
+  const bool logits = c.op.ends_with("logits"), weighted = c.args.contains("weight"),
+             positive = c.args.contains("pos_weight");
   if (positive && !logits) throw std::runtime_error("only the loss with logits takes 'pos_weight'");
   const Reduction reduction = reduction_of(c);
   const Direction direction = c.direction.value();
   const DType type = c.dtype.value();
   const DType target_type = parse_dtype(field<std::string>(c.args, "target_dtype", name_of(type)));
-  const DType loss_type = parse_dtype(field<std::string>(c.args, "loss_dtype", name_of(target_type)));
+  const DType loss_type =
+      parse_dtype(field<std::string>(c.args, "loss_dtype", name_of(target_type)));
   const Dims loss_shape = reduction == Reduction::None ? c.shape : Dims{};
 
   Recipe recipe;
   auto& operands = recipe.operands;
-  operands = {input(c, type, c.shape, logits ? -6 : 0.01, logits ? 6 : 0.99), input(c, target_type, c.shape, 0, 1)};
+  operands = {input(c, type, c.shape, logits ? -6 : 0.01, logits ? 6 : 0.99),
+              input(c, target_type, c.shape, 0, 1)};
   for (const char* factor : {"weight", "pos_weight"}) {
-    if (c.args.contains(factor)) operands.push_back(input(c, target_type, one_or_more<int64_t>(c.args, factor), kFactor, kFactor));
+    if (c.args.contains(factor))
+      operands.push_back(
+          input(c, target_type, one_or_more<int64_t>(c.args, factor), kFactor, kFactor));
   }
   if (direction != Direction::Forward) operands.push_back(input(c, loss_type, loss_shape, 1, 2));
-  operands.push_back(direction == Direction::Forward ? output(c, loss_type, loss_shape)
-                                                     : output(c, direction == Direction::Backward ? type : target_type, c.shape));
+  operands.push_back(
+      direction == Direction::Forward
+          ? output(c, loss_type, loss_shape)
+          : output(c, direction == Direction::Backward ? type : target_type, c.shape));
   recipe.call = [=](Views v, const Context& context) {
     BceWithLogitsOptions options{reduction};
     if (weighted) options.weight = v[2];
@@ -172,21 +208,26 @@ Recipe loss_recipe(const Case& c) {
   const int64_t count = support::element_count(c.shape);
   const double scale = reduction == Reduction::Mean ? 1 / static_cast<double>(count) : 1;
   auto at = [=](double x, double t, double g) {
-    return (logits ? reference::bce_with_logits : reference::bce)(type, {x, t, weighted ? kFactor : 1, positive ? kFactor : 1, g * scale});
+    return (logits ? reference::bce_with_logits : reference::bce)(
+        type, {x, t, weighted ? kFactor : 1, positive ? kFactor : 1, g * scale});
   };
   check_elements(recipe, [=](const Values& e, int64_t) {
     const reference::LossResult r = at(e[0], e[1], e[e.size() - 2]);
-    return direction == Direction::Forward ? r.loss : direction == Direction::Backward ? r.input_gradient : r.target_gradient;
+    return direction == Direction::Forward    ? r.loss
+           : direction == Direction::Backward ? r.input_gradient
+                                              : r.target_gradient;
   });
   if (direction == Direction::Forward && reduction != Reduction::None) {
     recipe.check = [=, result = operands.size() - 1](const Reader& read) {
-      const Values xs = read(0, kMemoryOrder, std::min(count, kPeriod)), ts = read(1, kMemoryOrder, std::min(count, kPeriod));
+      const Values xs = read(0, kMemoryOrder, std::min(count, kPeriod)),
+                   ts = read(1, kMemoryOrder, std::min(count, kPeriod));
       reference::LossSum sum;
       for (int64_t i = 0; i < std::ssize(xs); ++i) {
         const int64_t repeats = (count - i + kPeriod - 1) / kPeriod;
         sum.add(at(xs[i], ts[i], 1).loss.value, static_cast<double>(repeats));
       }
-      return reference::first_mismatch(loss_type, read(result, 0, 1), std::array{sum.total(type, scale)});
+      return reference::first_mismatch(loss_type, read(result, 0, 1),
+                                       std::array{sum.total(type, scale)});
     };
   }
   return recipe;
@@ -194,26 +235,31 @@ Recipe loss_recipe(const Case& c) {
 
 InterpolationMode mode_of(const Case& c) {
   // In the order of the enumeration.
-  static const std::vector<std::string> names = {"nearest", "nearest-exact", "area", "linear", "bilinear",
-                                                 "trilinear", "cubic", "bicubic", "tricubic", "lanczos"};
+  static const std::vector<std::string> names = {"nearest",  "nearest-exact", "area",  "linear",
+                                                 "bilinear", "trilinear",     "cubic", "bicubic",
+                                                 "tricubic", "lanczos"};
   const auto name = field<std::string>(c.args, "mode", "nearest");
   const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw std::runtime_error("unknown mode '" + name + "'; use one of " + Json(names).dump());
+  if (found == names.end())
+    throw std::runtime_error("unknown mode '" + name + "'; use one of " + Json(names).dump());
   return static_cast<InterpolationMode>(found - names.begin());
 }
 
 Recipe interpolate_recipe(const Case& c) {
   require_known_keys(c.args, {"size", "scale_factor", "mode", "align_corners", "antialias"});
-  const InterpolateOptions o{mode_of(c), field(c.args, "align_corners", false), field(c.args, "antialias", false),
+  const InterpolateOptions o{mode_of(c), field(c.args, "align_corners", false),
+                             field(c.args, "antialias", false),
                              one_or_more<double>(c.args, "scale_factor")};
-  const Dims small = c.shape, large = interpolate_shape(small, one_or_more<int64_t>(c.args, "size"), o);
+  const Dims small = c.shape,
+             large = interpolate_shape(small, one_or_more<int64_t>(c.args, "size"), o);
   const bool backward = c.direction != Direction::Forward;
   const DType type = c.dtype.value();
   const bool is_float = type <= DType::F64;
 
   Recipe recipe;
-  recipe.operands = {input(c, type, backward ? large : small, is_float ? -1 : 0, is_float ? 1 : 100),
-                     output(c, type, backward ? small : large)};
+  recipe.operands = {
+      input(c, type, backward ? large : small, is_float ? -1 : 0, is_float ? 1 : 100),
+      output(c, type, backward ? small : large)};
   recipe.call = [=](Views v, const Context& context) {
     backward ? interpolate_backward(v[0], v[1], o, context) : interpolate(v[0], v[1], o, context);
   };
@@ -225,8 +271,11 @@ Recipe interpolate_recipe(const Case& c) {
     // The last plane and, unless they are large, the first.
     const int64_t last = small[0] * small[1] - 1;
     for (const int64_t plane : {last, int64_t{0}}) {
-      const auto expected = reference::interpolate(type, read(0, plane * sources, sources), small_plane, large_plane, o, backward);
-      if (auto mismatch = reference::first_mismatch(type, read(1, plane * targets, targets), expected)) return mismatch;
+      const auto expected = reference::interpolate(type, read(0, plane * sources, sources),
+                                                   small_plane, large_plane, o, backward);
+      if (auto mismatch =
+              reference::first_mismatch(type, read(1, plane * targets, targets), expected))
+        return mismatch;
       if (sources + targets > 500'000) break;
     }
     return std::nullopt;

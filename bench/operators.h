@@ -44,7 +44,8 @@ T field(const Json& object, const char* key, const T& fallback) {
   try {
     return object[key].get<T>();
   } catch (const Json::type_error&) {
-    throw std::runtime_error(std::string("'") + key + "' must be like " + Json(fallback).dump() + ", got " + object[key].dump());
+    throw std::runtime_error(std::string("'") + key + "' must be like " + Json(fallback).dump() +
+                             ", got " + object[key].dump());
   }
 }
 

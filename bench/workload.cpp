@@ -17,7 +17,9 @@ using Clock = std::chrono::steady_clock;
 constexpr double kBytesInRotation = 400e6;
 constexpr std::byte kUnwritten{0xff};
 
-double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
 
 void fill_input(const support::Memory& memory, const Operand& operand, size_t seed) {
   const size_t size = size_of(operand.type);
@@ -25,7 +27,8 @@ void fill_input(const support::Memory& memory, const Operand& operand, size_t se
   std::mt19937_64 random(seed);
   std::vector<std::byte> period(count * size);
   size_t next = 0;
-  for (const double value : support::random_values(random, DType::F64, count, operand.low, operand.high)) {
+  for (const double value :
+       support::random_values(random, DType::F64, count, operand.low, operand.high)) {
     reference::encode(operand.type, value, &period[size * next++]);
   }
   memory.write(0, period.data(), period.size());
@@ -53,7 +56,8 @@ std::vector<std::byte> bytes_of(const support::Memory& memory, size_t offset, si
 
 bool holds_unwritten(const std::vector<std::byte>& bytes, size_t element_size) {
   const std::vector<std::byte> unwritten(element_size, kUnwritten);
-  for (size_t i = 0; i < bytes.size() && element_size > 1; i += element_size) {  // any byte is valid
+  for (size_t i = 0; i < bytes.size() && element_size > 1;
+       i += element_size) {  // any byte is valid
     if (std::memcmp(&bytes[i], unwritten.data(), element_size) == 0) return true;
   }
   return false;
@@ -67,7 +71,8 @@ Workload::Workload(Recipe recipe, DeviceType device, int threads)
     bytes_ += static_cast<double>(support::element_count(operand.shape) * size_of(operand.type));
   }
   const double fewest = device == DeviceType::Cuda ? 3 : 1;
-  const auto count = static_cast<size_t>(std::clamp(std::ceil(kBytesInRotation / bytes_), fewest, 24.0));
+  const auto count =
+      static_cast<size_t>(std::clamp(std::ceil(kBytesInRotation / bytes_), fewest, 24.0));
   while (sets_.size() < count) sets_.push_back(make_set());
 }
 
@@ -75,7 +80,8 @@ Workload::Set Workload::make_set() const {
   Set set;
   for (const Operand& operand : recipe_.operands) {
     const size_t index = set.memory.size();
-    const support::Memory& memory = set.memory.emplace_back(device_, support::element_count(operand.shape) * size_of(operand.type));
+    const support::Memory& memory = set.memory.emplace_back(
+        device_, support::element_count(operand.shape) * size_of(operand.type));
     // Filling touches every page, which keeps page faults out of the timings.
     if (operand.is_output) {
       memory.fill(kUnwritten);
@@ -107,10 +113,12 @@ std::optional<std::string> Workload::compare_with_reference() const {
     const std::vector<int64_t> offsets = offsets_of(operand, first, count);
     const auto [least, most] = std::ranges::minmax(offsets);
     const size_t size = size_of(operand.type);
-    const auto bytes = bytes_of(sets_.front().memory[index], least * size, (most - least + 1) * size);
+    const auto bytes =
+        bytes_of(sets_.front().memory[index], least * size, (most - least + 1) * size);
     reference::Values values;
     values.reserve(count);
-    for (const int64_t offset : offsets) values.push_back(reference::decode(operand.type, &bytes[(offset - least) * size]));
+    for (const int64_t offset : offsets)
+      values.push_back(reference::decode(operand.type, &bytes[(offset - least) * size]));
     return values;
   });
 }
@@ -122,7 +130,8 @@ std::vector<std::byte> Workload::sample_outputs() const {
   for (size_t i = 0; i < recipe_.operands.size(); ++i) {
     const support::Memory& memory = sets_.front().memory[i];
     const size_t count = std::min(kStretch, memory.size());
-    for (const size_t offset : {size_t{0}, (memory.size() - count) / 16 * 8, memory.size() - count}) {
+    for (const size_t offset :
+         {size_t{0}, (memory.size() - count) / 16 * 8, memory.size() - count}) {
       if (!recipe_.operands[i].is_output) break;
       sample.resize(sample.size() + count);
       memory.read(offset, &sample[sample.size() - count], count);
@@ -141,7 +150,8 @@ std::optional<std::string> Workload::check() {
   // Most schedules give the very bits of one that has passed, and the reference is slow.
   std::vector<std::byte> sample = sample_outputs();
   if (sample == passed_) return std::nullopt;
-  if (holds_unwritten(sample, size_of(recipe_.operands.back().type))) return "an element was not written";
+  if (holds_unwritten(sample, size_of(recipe_.operands.back().type)))
+    return "an element was not written";
   if (auto mismatch = compare_with_reference()) return mismatch;
   passed_ = std::move(sample);
   return std::nullopt;
@@ -150,7 +160,8 @@ std::optional<std::string> Workload::check() {
 Timing Workload::time(double seconds) {
   Context context = context_with_scratch();
   // Enough calls that starting a graph is a small part of its time.
-  const size_t calls = device_.type == DeviceType::Cuda ? sets_.size() * (12 / sets_.size() + 1) : sets_.size();
+  const size_t calls =
+      device_.type == DeviceType::Cuda ? sets_.size() * (12 / sets_.size() + 1) : sets_.size();
   auto call_each = [&](void* stream) {
     context.stream = stream;
     for (size_t i = 0; i < calls; ++i) recipe_.call(sets_[i % sets_.size()].views, context);
@@ -166,7 +177,8 @@ Timing Workload::time(double seconds) {
 
   sample();
   std::vector<double> samples;
-  for (const Clock::time_point start = Clock::now(); samples.size() < 5 || seconds_since(start) < seconds;) {
+  for (const Clock::time_point start = Clock::now();
+       samples.size() < 5 || seconds_since(start) < seconds;) {
     samples.push_back(sample() / static_cast<double>(calls));
   }
   std::ranges::sort(samples);
@@ -182,10 +194,13 @@ double copy_rate(DeviceType device, int threads) {
     using detail::Port;
     detail::Call call("copy", context, v[0].device());
     call.begin({{"input", v[0]}}, {{"output", v[1]}}, /*in_place=*/false);
-    run_map(call, detail::kernels::copy, detail::all_of(DType::F32), {{Port::Input, v.data()}, {Port::Output, &v[1]}}, {});
+    run_map(call, detail::kernels::copy, detail::all_of(DType::F32),
+            {{Port::Input, v.data()}, {Port::Output, &v[1]}}, {});
   };
   recipe.check = [](const Reader& read) {
-    return read(0, kPeriod, kPeriod) == read(1, kPeriod, kPeriod) ? std::nullopt : std::optional<std::string>("it differs");
+    return read(0, kPeriod, kPeriod) == read(1, kPeriod, kPeriod)
+               ? std::nullopt
+               : std::optional<std::string>("it differs");
   };
   Workload copy(recipe, device, threads);
   if (const auto problem = copy.check()) throw std::runtime_error("the copy is wrong: " + *problem);

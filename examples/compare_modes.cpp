@@ -16,7 +16,9 @@ constexpr int kCell = 120, kGap = 6;
 
 // A square of a picture, viewed in place.
 hk::TensorView square(Picture& picture, int x, int y, int side) {
-  return {picture.at(x, y), {1, 3, side, side}, hk::channels_last_strides({1, 3, picture.height, picture.width})};
+  return {picture.at(x, y),
+          {1, 3, side, side},
+          hk::channels_last_strides({1, 3, picture.height, picture.width})};
 }
 
 // A few pixels with hard edges, which show blur and overshoot.
@@ -24,7 +26,9 @@ Picture blocks() {
   Picture picture(7, 7);
   for (int y = 0; y < 7; ++y) {
     for (int x = 0; x < 7; ++x) {
-      const std::array colour = x == y ? std::array{225, 200, 60} : x > 3 && y < 3 ? std::array{210, 70, 70} : std::array{50, 70, 130};
+      const std::array colour = x == y           ? std::array{225, 200, 60}
+                                : x > 3 && y < 3 ? std::array{210, 70, 70}
+                                                 : std::array{50, 70, 130};
       std::ranges::copy(colour, picture.at(x, y));
     }
   }
@@ -35,7 +39,8 @@ Picture blocks() {
 Picture rings() {
   Picture picture(547, 547);
   for (int y = 0; y < 547; ++y) {
-    for (int x = 0; x < 547; ++x) std::fill_n(picture.at(x, y), 3, std::lround(128 + 110 * std::cos((x * x + y * y) / 600.0)));
+    for (int x = 0; x < 547; ++x)
+      std::fill_n(picture.at(x, y), 3, std::lround(128 + 110 * std::cos((x * x + y * y) / 600.0)));
   }
   return picture;
 }
@@ -44,9 +49,14 @@ Picture rings() {
 
 int main(int argc, char** argv) try {
   using enum hk::InterpolationMode;
-  const std::vector<hk::InterpolateOptions> modes = {
-      {Nearest}, {NearestExact}, {Area}, {Bilinear}, {Bicubic},
-      {.mode = Bilinear, .antialias = true}, {.mode = Bicubic, .antialias = true}, {.mode = Lanczos, .antialias = true}};
+  const std::vector<hk::InterpolateOptions> modes = {{Nearest},
+                                                     {NearestExact},
+                                                     {Area},
+                                                     {Bilinear},
+                                                     {Bicubic},
+                                                     {.mode = Bilinear, .antialias = true},
+                                                     {.mode = Bicubic, .antialias = true},
+                                                     {.mode = Lanczos, .antialias = true}};
   Picture sheet(static_cast<int>(modes.size()) * (kCell + kGap) - kGap, 2 * kCell + kGap);
   std::ranges::fill(sheet.pixels, 255);
 

@@ -25,8 +25,9 @@ Picture draw_sunset() {
     for (int x = 0; x < picture.width; ++x) {
       const bool hill = y > 270 + 30 * std::sin(x / 60.0) + 10 * std::sin(x / 17.0);
       const bool sun = std::hypot(x - 330, y - 190) < 70;
-      const std::array colour = hill ? std::array{20, 150 - y / 4, 70} : sun ? std::array{255, 230, 120}
-                                                                             : std::array{60 + y / 2, 50 + y / 4, 160 - y / 4};
+      const std::array colour = hill  ? std::array{20, 150 - y / 4, 70}
+                                : sun ? std::array{255, 230, 120}
+                                      : std::array{60 + y / 2, 50 + y / 4, 160 - y / 4};
       std::ranges::copy(colour, picture.at(x, y));
     }
   }
@@ -42,15 +43,18 @@ hk::TensorView view_of(Picture& picture) {
 Picture within_longest_side(Picture picture) {
   const double factor = static_cast<double>(kLongestSide) / std::max(picture.width, picture.height);
   if (factor >= 1) return picture;
-  Picture smaller(std::max(1, static_cast<int>(picture.width * factor)), std::max(1, static_cast<int>(picture.height * factor)));
-  hk::interpolate(view_of(picture), view_of(smaller), {.mode = hk::InterpolationMode::Lanczos, .antialias = true});
+  Picture smaller(std::max(1, static_cast<int>(picture.width * factor)),
+                  std::max(1, static_cast<int>(picture.height * factor)));
+  hk::interpolate(view_of(picture), view_of(smaller),
+                  {.mode = hk::InterpolationMode::Lanczos, .antialias = true});
   return smaller;
 }
 
 class Model {
  public:
   Model(const hk::Dims& shape, hk::Device device)
-      : latent({1, 3, (shape[2] - 1) / kLatentScale + 1, (shape[3] - 1) / kLatentScale + 1}, device),
+      : latent({1, 3, (shape[2] - 1) / kLatentScale + 1, (shape[3] - 1) / kLatentScale + 1},
+               device),
         latent_gradient(latent.shape(), device),
         target(shape, device),
         output(shape, device),
@@ -103,7 +107,8 @@ void descend(const FloatTensor& latent, const FloatTensor& gradient, int step) {
   const float rate = 0.02F * std::pow(0.98F, static_cast<float>(step));
   std::vector<float> values = latent.read();
   const std::vector<float> slopes = gradient.read();
-  for (size_t i = 0; i < values.size(); ++i) values[i] -= slopes[i] == 0 ? 0 : std::copysign(rate, slopes[i]);
+  for (size_t i = 0; i < values.size(); ++i)
+    values[i] -= slopes[i] == 0 ? 0 : std::copysign(rate, slopes[i]);
   latent.write(values);
 }
 
@@ -112,12 +117,14 @@ void fit(Picture& picture, hk::Device device) {
   const size_t plane = picture.pixels.size() / 3;
   auto planar = [&](size_t interleaved) { return interleaved % 3 * plane + interleaved / 3; };
   std::vector<float> values(picture.pixels.size());
-  for (size_t i = 0; i < values.size(); ++i) values[planar(i)] = static_cast<float>(picture.pixels[i]) / 255;
+  for (size_t i = 0; i < values.size(); ++i)
+    values[planar(i)] = static_cast<float>(picture.pixels[i]) / 255;
   model.target.write(values);
   model.latent.write(std::vector(model.latent.element_count(), 0.5F));
 
-  std::printf("Fitting a %d x %d picture with a latent of 1/%d its size, on the %s\n", picture.width, picture.height,
-              kLatentScale * kLatentScale, device == hk::Device::cpu() ? "CPU" : "GPU");
+  std::printf("Fitting a %d x %d picture with a latent of 1/%d its size, on the %s\n",
+              picture.width, picture.height, kLatentScale * kLatentScale,
+              device == hk::Device::cpu() ? "CPU" : "GPU");
   for (int step = 0; step < kSteps; ++step) {
     const auto start = std::chrono::steady_clock::now();
     model.forward(/*training=*/true);
@@ -125,12 +132,14 @@ void fit(Picture& picture, hk::Device device) {
     const float loss = model.loss.read()[0];  // this waits for the GPU
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     descend(model.latent, model.latent_gradient, step);
-    if (step < 50 ? step % 10 == 0 : step % 50 == 49) std::printf("step %3d  loss %.5f  %7.3f ms\n", step + 1, loss, time.count());
+    if (step < 50 ? step % 10 == 0 : step % 50 == 49)
+      std::printf("step %3d  loss %.5f  %7.3f ms\n", step + 1, loss, time.count());
   }
 
   model.forward(/*training=*/false);
   values = model.output.read();
-  for (size_t i = 0; i < values.size(); ++i) picture.pixels[i] = static_cast<std::uint8_t>(std::lround(255 * values[planar(i)]));
+  for (size_t i = 0; i < values.size(); ++i)
+    picture.pixels[i] = static_cast<std::uint8_t>(std::lround(255 * values[planar(i)]));
 }
 
 }  // namespace

@@ -21,7 +21,8 @@ class FloatTensor : public halokern::TensorView {
     return halokern::Device::cpu();
   }
 
-  FloatTensor(const halokern::Dims& shape, halokern::Device device) : FloatTensor(allocate(shape, device), shape, device) {}
+  FloatTensor(const halokern::Dims& shape, halokern::Device device)
+      : FloatTensor(allocate(shape, device), shape, device) {}
 
   void write(const std::vector<float>& values) const { copy(data(), values.data()); }
   std::vector<float> read() const {
@@ -51,7 +52,8 @@ class FloatTensor : public halokern::TensorView {
   void copy(void* to, const void* from) const {
     const size_t bytes = element_count() * sizeof(float);
 #ifdef WITH_CUDA_RUNTIME
-    if (device() != halokern::Device::cpu()) return check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+    if (device() != halokern::Device::cpu())
+      return check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
 #endif
     std::memcpy(to, from, bytes);
   }

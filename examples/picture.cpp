@@ -14,7 +14,8 @@ Picture Picture::read(const std::string& path) {
   int width = 0;
   int height = 0;
   std::uint8_t* pixels = stbi_load(path.c_str(), &width, &height, nullptr, 3);
-  if (pixels == nullptr) throw std::runtime_error("cannot read " + path + ": " + stbi_failure_reason());
+  if (pixels == nullptr)
+    throw std::runtime_error("cannot read " + path + ": " + stbi_failure_reason());
   Picture picture(width, height);
   std::copy_n(pixels, picture.pixels.size(), picture.pixels.begin());
   stbi_image_free(pixels);

@@ -6,7 +6,8 @@
 #include <vector>
 
 struct Picture {
-  Picture(int width, int height) : width(width), height(height), pixels(size_t{3} * width * height) {}
+  Picture(int width, int height)
+      : width(width), height(height), pixels(size_t{3} * width * height) {}
 
   // These two throw std::runtime_error. PNG, JPEG, BMP and GIF can be read.
   static Picture read(const std::string& path);

@@ -26,7 +26,8 @@ class Buffer {
 
   // Appends a dimension. Both numbers must fit in 32 bits, unless the stride is never used.
   Buffer& then(std::int64_t extent, std::int64_t stride) {
-    dimensions_[raw_.dimensions++] = {0, static_cast<int>(extent), extent > 1 ? static_cast<int>(stride) : 0};
+    dimensions_[raw_.dimensions++] = {0, static_cast<int>(extent),
+                                      extent > 1 ? static_cast<int>(stride) : 0};
     return *this;
   }
 

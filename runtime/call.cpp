@@ -37,7 +37,8 @@ Call::~Call() {
 void Call::begin(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs,
                  bool in_place) {
   if (context_.threads < 0) {
-    fail(ErrorCode::InvalidArgument, "context.threads must not be negative, got ", context_.threads);
+    fail(ErrorCode::InvalidArgument, "context.threads must not be negative, got ",
+         context_.threads);
   }
   bool writes = false;
   for (const auto& operands : {inputs, outputs}) {
@@ -53,7 +54,8 @@ void Call::begin(std::initializer_list<Operand> inputs, std::initializer_list<Op
   if (on_cuda() && writes) enter_device(inputs, outputs);
 }
 
-void Call::enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs) {
+void Call::enter_device(std::initializer_list<Operand> inputs,
+                        std::initializer_list<Operand> outputs) {
   // Scratch sizes can be planned on a machine with no GPU.
   if (is_dry_run() && !context_.dry_run->load_kernels && cuda_device_count() == 0) return;
   named([&] { cuda_.emplace(device_.index, context_.stream); });
@@ -71,10 +73,14 @@ void Call::enter_device(std::initializer_list<Operand> inputs, std::initializer_
 }
 
 // A table lists the tuned variants of a cell before its default.
-const Variant* Call::find_on(Target target, const Need& need, std::string_view form, bool tuned) const {
-  auto serves = [&](const Variant& v) { return v.target == target && v.types == need.types && v.form == form; };
+const Variant* Call::find_on(Target target, const Need& need, std::string_view form,
+                             bool tuned) const {
+  auto serves = [&](const Variant& v) {
+    return v.target == target && v.types == need.types && v.form == form;
+  };
   if (overrides_ != nullptr && tuned) {
-    if (overrides_->rival_kernel == need.kernel.name && serves(*overrides_->rival)) return overrides_->rival;
+    if (overrides_->rival_kernel == need.kernel.name && serves(*overrides_->rival))
+      return overrides_->rival;
     tuned = !overrides_->ignores_tuning;
   }
 
@@ -99,7 +105,8 @@ const Variant& Call::require(const Need& need, std::string_view form) const {
 }
 
 void Call::might_need(size_t bytes) const {
-  if (is_dry_run()) context_.dry_run->scratch_bytes = std::max(context_.dry_run->scratch_bytes, bytes);
+  if (is_dry_run())
+    context_.dry_run->scratch_bytes = std::max(context_.dry_run->scratch_bytes, bytes);
 }
 
 std::byte* Call::scratch(size_t bytes) {
@@ -112,22 +119,26 @@ std::byte* Call::scratch(size_t bytes) {
          context_.scratch.bytes);
   }
   if (memory == nullptr && !context_.allocate) {
-    memory = own_scratch_ = cuda_ ? named([&] { return cuda_->allocate(bytes); }) : std::malloc(bytes);
+    memory = own_scratch_ =
+        cuda_ ? named([&] { return cuda_->allocate(bytes); }) : std::malloc(bytes);
   } else {
     if (memory == nullptr) memory = context_.allocate(bytes);
     if (memory != nullptr && cuda_ && !cuda_->can_reach(memory)) {
       fail(ErrorCode::DeviceMismatch, "the scratch memory is not on ", device_);
     }
   }
-  if (memory == nullptr) fail(ErrorCode::OutOfMemory, "could not allocate ", bytes, " bytes of scratch memory");
+  if (memory == nullptr)
+    fail(ErrorCode::OutOfMemory, "could not allocate ", bytes, " bytes of scratch memory");
   if (reinterpret_cast<std::uintptr_t>(memory) % kScratchAlignment != 0) {
-    fail(ErrorCode::InvalidArgument, "the scratch memory must be aligned to ", kScratchAlignment, " bytes");
+    fail(ErrorCode::InvalidArgument, "the scratch memory must be aligned to ", kScratchAlignment,
+         " bytes");
   }
   return static_cast<std::byte*>(memory);
 }
 
 void Call::launch(const Need& need, const Variant& variant, Arguments& arguments) {
-  if (overrides_ != nullptr && overrides_->on_launch) overrides_->on_launch({need.kernel, variant, need.shapes});
+  if (overrides_ != nullptr && overrides_->on_launch)
+    overrides_->on_launch({need.kernel, variant, need.shapes});
   // A CUDA kernel's host code touches no tensor, so a dry run can use it to find the module.
   if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
   if (trace_) trace_->add_kernel(variant);

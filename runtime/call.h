@@ -19,7 +19,8 @@ namespace halokern::detail {
 struct Operand {
   Operand(const char* name, const ConstTensorView& view) : name(name), view(&view) {}
   template <class View>
-  Operand(const char* name, const std::optional<View>& view) : name(name), view(view ? &*view : nullptr) {}
+  Operand(const char* name, const std::optional<View>& view)
+      : name(name), view(view ? &*view : nullptr) {}
 
   const ConstTensorView* operator->() const { return view; }
   explicit operator bool() const { return view != nullptr; }
@@ -58,7 +59,8 @@ struct Need {
 
 // The size of a CPU task, given that of the units that it is made of.
 inline int units_per_task(const Knobs& knobs, std::int64_t unit) {
-  return static_cast<int>(std::max<std::int64_t>(1, knobs.task_size / std::max<std::int64_t>(unit, 1)));
+  return static_cast<int>(
+      std::max<std::int64_t>(1, knobs.task_size / std::max<std::int64_t>(unit, 1)));
 }
 
 class Call {
@@ -81,7 +83,8 @@ class Call {
   // The best variant of this form that `accepts`, or null.
   template <class Predicate>
   const Variant* find(const Need& need, std::string_view form, Predicate accepts) const {
-    for (Target target = best_target_;; target = static_cast<Target>(static_cast<int>(target) - 1)) {
+    for (Target target = best_target_;;
+         target = static_cast<Target>(static_cast<int>(target) - 1)) {
       for (const bool tuned : {true, false}) {
         const Variant* variant = find_on(target, need, form, tuned);
         if (variant != nullptr && accepts(*variant)) return variant;
@@ -102,7 +105,9 @@ class Call {
   void might_need(size_t bytes) const;
 
   // Small tensors stay on the calling thread.
-  void share_work(std::int64_t elements, const Knobs& knobs) { useful_threads_ = elements / knobs.task_size; }
+  void share_work(std::int64_t elements, const Knobs& knobs) {
+    useful_threads_ = elements / knobs.task_size;
+  }
   void launch(const Need& need, const Variant& variant, Arguments& arguments);
   // Waits for the call's work so far, and copies out of its device.
   void read_back(void* host, const void* data, size_t bytes);

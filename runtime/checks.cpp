@@ -51,7 +51,8 @@ void check_device(const Call& call, const Operand& operand, Device device) {
 
 void check_pointer(const Call& call, const Operand& operand) {
   if (operand->element_count() == 0) return;
-  if (operand->data() == nullptr) call.fail(ErrorCode::InvalidArgument, operand.name, " has a null pointer");
+  if (operand->data() == nullptr)
+    call.fail(ErrorCode::InvalidArgument, operand.name, " has a null pointer");
   const size_t size = size_of(operand->dtype());
   if ((reinterpret_cast<std::uintptr_t>(operand->data()) & (size - 1)) != 0) {
     call.fail(ErrorCode::InvalidArgument, operand.name, " is ", operand->dtype(),
@@ -62,7 +63,8 @@ void check_pointer(const Call& call, const Operand& operand) {
 void check_outside_scratch(const Call& call, const Operand& operand, const Scratch& scratch) {
   if (scratch.data == nullptr) return;
   const ConstTensorView bytes(scratch.data, DType::U8, {static_cast<int64_t>(scratch.bytes)});
-  if (overlap(*operand.view, bytes)) call.fail(ErrorCode::Overlap, operand.name, " overlaps the scratch memory");
+  if (overlap(*operand.view, bytes))
+    call.fail(ErrorCode::Overlap, operand.name, " overlaps the scratch memory");
 }
 
 void check_overlap(const Call& call, std::initializer_list<Operand> inputs,

@@ -47,7 +47,8 @@ void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {
       workspace.bytes = workspace.memory ? bytes : 0;
     }
     memory = workspace.memory.get();
-    if (memory == nullptr) throw halokern::Error(halokern::ErrorCode::OutOfMemory, "out of memory for a tile");
+    if (memory == nullptr)
+      throw halokern::Error(halokern::ErrorCode::OutOfMemory, "out of memory for a tile");
   });
   return memory;
 }
@@ -57,8 +58,12 @@ int halokern_cuda_launch(Call* call, const char* ptx, const char* entry, unsigne
                          unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                          void** parameters) {
   return guarded(call, [&] {
-    call->launch_on_cuda({ptx, entry, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z},
-                          shared_bytes, parameters});
+    call->launch_on_cuda({ptx,
+                          entry,
+                          {blocks_x, blocks_y, blocks_z},
+                          {threads_x, threads_y, threads_z},
+                          shared_bytes,
+                          parameters});
   });
 }
 

@@ -8,7 +8,9 @@ namespace halokern::detail {
 
 using std::int64_t;
 
-constexpr int64_t divide_up(int64_t value, int64_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr int64_t divide_up(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
 constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
 
 constexpr bool is_16_bit_float(DType type) { return type == DType::F16 || type == DType::BF16; }

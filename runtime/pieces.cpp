@@ -17,15 +17,18 @@ void insertion_sort(Loops::Loop* begin, Loops::Loop* end, Less less) {
 
 void Loops::sort_and_merge(int leader) {
   auto key = [&](const Loop& loop) {
-    return loop.strides[leader] == 0 ? std::numeric_limits<int64_t>::max() : std::abs(loop.strides[leader]);
+    return loop.strides[leader] == 0 ? std::numeric_limits<int64_t>::max()
+                                     : std::abs(loop.strides[leader]);
   };
-  insertion_sort(loops.data(), loops.data() + rank, [&](const Loop& a, const Loop& b) { return key(a) < key(b); });
+  insertion_sort(loops.data(), loops.data() + rank,
+                 [&](const Loop& a, const Loop& b) { return key(a) < key(b); });
 
   int merged = 0;
   for (int next = 1; next < rank; ++next) {
     Loop& inner = loops[merged];
     bool contiguous = true;
-    for (int i = 0; i < kMaxOperands; ++i) contiguous &= loops[next].strides[i] == inner.strides[i] * inner.extent;
+    for (int i = 0; i < kMaxOperands; ++i)
+      contiguous &= loops[next].strides[i] == inner.strides[i] * inner.extent;
     if (contiguous) {
       inner.extent *= loops[next].extent;
     } else {
@@ -68,7 +71,8 @@ int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint)
       widest_reach = reach;
     }
   }
-  const bool offsets_fit = footprint.wide_offsets || *std::max_element(span.begin(), span.end()) <= kMaxKernelIndex;
+  const bool offsets_fit =
+      footprint.wide_offsets || *std::max_element(span.begin(), span.end()) <= kMaxKernelIndex;
   // Half the limit leaves room to round each row up to whole vectors.
   return offsets_fit && elements <= kMaxKernelIndex / 2 ? -1 : widest;
 }

@@ -18,9 +18,12 @@ constexpr int64_t kMaxElements = int64_t{1} << 56;
 int64_t checked_volume(const Dims& shape) {
   int64_t volume = 1;
   for (const int64_t size : shape) {
-    if (size < 0) throw Error(ErrorCode::InvalidArgument, concat("the shape ", shape, " has a negative size"));
-    if (__builtin_mul_overflow(volume, std::max<int64_t>(size, 1), &volume) || volume > kMaxElements) {
-      throw Error(ErrorCode::LimitExceeded, concat("the shape ", shape, " has more than 2^56 elements"));
+    if (size < 0)
+      throw Error(ErrorCode::InvalidArgument, concat("the shape ", shape, " has a negative size"));
+    if (__builtin_mul_overflow(volume, std::max<int64_t>(size, 1), &volume) ||
+        volume > kMaxElements) {
+      throw Error(ErrorCode::LimitExceeded,
+                  concat("the shape ", shape, " has more than 2^56 elements"));
     }
   }
   return volume;
@@ -29,7 +32,8 @@ int64_t checked_volume(const Dims& shape) {
 void check_span(const Dims& shape, const Dims& strides) {
   double span = 0;
   for (int axis = 0; axis < shape.size(); ++axis) {
-    span += std::abs(static_cast<double>(strides[axis])) * static_cast<double>(std::max<int64_t>(shape[axis] - 1, 0));
+    span += std::abs(static_cast<double>(strides[axis])) *
+            static_cast<double>(std::max<int64_t>(shape[axis] - 1, 0));
   }
   if (span > static_cast<double>(kMaxElements)) {
     throw Error(ErrorCode::LimitExceeded, concat("the shape ", shape, " with strides ", strides,
@@ -99,11 +103,19 @@ DType detail::dtype_from_dlpack(int code, int bits, int lanes) {
     DType type;
   };
   // The codes of DLDataTypeCode: signed, unsigned, float, bfloat and bool.
-  constexpr std::array<Row, 10> kRows = {{{0, DType::I8}, {0, DType::I16}, {0, DType::I32},
-      {0, DType::I64}, {1, DType::U8}, {2, DType::F16}, {2, DType::F32}, {2, DType::F64},
-      {4, DType::BF16}, {6, DType::Bool}}};
+  constexpr std::array<Row, 10> kRows = {{{0, DType::I8},
+                                          {0, DType::I16},
+                                          {0, DType::I32},
+                                          {0, DType::I64},
+                                          {1, DType::U8},
+                                          {2, DType::F16},
+                                          {2, DType::F32},
+                                          {2, DType::F64},
+                                          {4, DType::BF16},
+                                          {6, DType::Bool}}};
   for (const Row& row : kRows) {
-    if (lanes == 1 && row.code == code && static_cast<int>(8 * size_of(row.type)) == bits) return row.type;
+    if (lanes == 1 && row.code == code && static_cast<int>(8 * size_of(row.type)) == bits)
+      return row.type;
   }
   throw Error(ErrorCode::TypeMismatch, concat("from_dlpack: no DType has code ", code, ", ", bits,
                                               " bits and ", lanes, " lanes"));

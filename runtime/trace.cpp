@@ -20,8 +20,8 @@ Trace::Trace(const char* function, Device device)
 
 Trace::~Trace() {
   if (kernels_.empty()) return;
-  std::fprintf(stderr, "%s, \"args\": {%s}, \"kernels\": [%s]}\n", head_.c_str(), arguments_.c_str(),
-               kernels_.c_str());
+  std::fprintf(stderr, "%s, \"args\": {%s}, \"kernels\": [%s]}\n", head_.c_str(),
+               arguments_.c_str(), kernels_.c_str());
 }
 
 Trace& Trace::input(const ConstTensorView& view) {
@@ -46,7 +46,8 @@ Trace& Trace::json(const char* name, std::string_view value) {
 void Trace::add_kernel(const Variant& variant) {
   const std::string entry = concat("\"", variant.symbol, variant.tuned ? " tuned for " : "",
                                    variant.tuned ? variant.shapes : "", "\"");
-  if (kernels_.find(entry) == std::string::npos) kernels_ += concat(kernels_.empty() ? "" : ", ", entry);
+  if (kernels_.find(entry) == std::string::npos)
+    kernels_ += concat(kernels_.empty() ? "" : ", ", entry);
 }
 
 }  // namespace halokern::detail

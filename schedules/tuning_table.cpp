@@ -13,7 +13,9 @@ namespace {
 
 constexpr int kFormatVersion = 1;
 
-auto slot_of(const TuningEntry& e) { return std::tie(e.target, e.kernel, e.form, e.types, e.shapes); }
+auto slot_of(const TuningEntry& e) {
+  return std::tie(e.target, e.kernel, e.form, e.types, e.shapes);
+}
 
 std::string text_field(const Json& entry, const char* name, const char* fallback = nullptr) {
   if (!entry.contains(name) && fallback != nullptr) return fallback;
@@ -24,7 +26,8 @@ std::string text_field(const Json& entry, const char* name, const char* fallback
 }
 
 TuningEntry parse_entry(const Json& json) {
-  require_known_keys(json, {"kernel", "form", "types", "target", "shapes", "knobs", "hardware", "halide"});
+  require_known_keys(
+      json, {"kernel", "form", "types", "target", "shapes", "knobs", "hardware", "halide"});
   TuningEntry entry;
   entry.kernel = text_field(json, "kernel");
   entry.form = text_field(json, "form");
@@ -67,7 +70,8 @@ TuningTable read_tuning_table(const std::filesystem::path& path) {
   const std::string file = path.string();
   if (!json.is_object() || !json.contains("format") || !json["format"].is_number_unsigned() ||
       !json.contains("entries") || !json["entries"].is_array()) {
-    throw std::runtime_error(file + ": a tuning table needs a 'format' number and an 'entries' list");
+    throw std::runtime_error(file +
+                             ": a tuning table needs a 'format' number and an 'entries' list");
   }
   if (json["format"] != kFormatVersion) {
     throw std::runtime_error(file + ": the table has format " + json["format"].dump() +

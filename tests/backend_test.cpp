@@ -61,13 +61,16 @@ std::string backend_name(const testing::TestParamInfo<Target>& info) {
 }
 
 testing::AssertionResult matches(const Tensor& actual, const std::vector<Expected>& expected) {
-  const std::optional<std::string> mismatch = reference::first_mismatch(actual.dtype(), actual.read(), expected);
+  const std::optional<std::string> mismatch =
+      reference::first_mismatch(actual.dtype(), actual.read(), expected);
   return mismatch ? testing::AssertionFailure() << *mismatch : testing::AssertionSuccess();
 }
 
 testing::AssertionResult holds(const Tensor& actual, const Values& expected, double tolerance) {
   const Values values = actual.read();
-  auto close = [&](double a, double b) { return a == b || std::abs(a - b) <= tolerance || (std::isnan(a) && std::isnan(b)); };
+  auto close = [&](double a, double b) {
+    return a == b || std::abs(a - b) <= tolerance || (std::isnan(a) && std::isnan(b));
+  };
   if (std::ranges::equal(values, expected, close)) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "got " << testing::PrintToString(values);
 }
@@ -79,14 +82,17 @@ testing::AssertionResult same_bits(const Values& a, const Values& b) {
   return mismatch ? testing::AssertionFailure() << *mismatch : testing::AssertionSuccess();
 }
 
-testing::AssertionResult throws(ErrorCode code, std::string_view words, const std::function<void()>& call) {
+testing::AssertionResult throws(ErrorCode code, std::string_view words,
+                                const std::function<void()>& call) {
   try {
     call();
   } catch (const Error& error) {
-    if (error.code() == code && std::string_view(error.what()).find(words) != std::string_view::npos) {
+    if (error.code() == code &&
+        std::string_view(error.what()).find(words) != std::string_view::npos) {
       return testing::AssertionSuccess();
     }
-    return testing::AssertionFailure() << "code " << static_cast<int>(error.code()) << ": " << error.what();
+    return testing::AssertionFailure()
+           << "code " << static_cast<int>(error.code()) << ": " << error.what();
   }
   return testing::AssertionFailure() << "nothing was thrown";
 }

@@ -20,8 +20,9 @@ using support::Values;
 
 inline constexpr std::array kFloatTypes = {DType::F16, DType::BF16, DType::F32, DType::F64};
 inline constexpr std::array kLayouts = {
-    Layout::Contiguous, Layout::ChannelsLast, Layout::Misaligned, Layout::PaddedRows, Layout::ChannelSlice,
-    Layout::ChannelsLastSlice, Layout::EveryOther, Layout::Reversed, Layout::Transposed};
+    Layout::Contiguous, Layout::ChannelsLast, Layout::Misaligned,
+    Layout::PaddedRows, Layout::ChannelSlice, Layout::ChannelsLastSlice,
+    Layout::EveryOther, Layout::Reversed,     Layout::Transposed};
 
 class BackendTest : public testing::TestWithParam<Target> {
  protected:
@@ -32,14 +33,20 @@ class BackendTest : public testing::TestWithParam<Target> {
   Tensor empty(DType type, const Dims& shape, Layout layout = Layout::Contiguous) const {
     return {device(), type, shape, layout};
   }
-  Tensor of(const Values& values, DType type = DType::F32, const std::optional<Dims>& shape = {}) const {
+  Tensor of(const Values& values, DType type = DType::F32,
+            const std::optional<Dims>& shape = {}) const {
     return {device(), type, shape.value_or(Dims{static_cast<int64_t>(values.size())}), values};
   }
-  Tensor random(DType type, const Dims& shape, double low, double high, Layout layout = Layout::Contiguous) {
-    return {device(), type, shape, support::random_values(random_, type, support::element_count(shape), low, high), layout};
+  Tensor random(DType type, const Dims& shape, double low, double high,
+                Layout layout = Layout::Contiguous) {
+    return {device(), type, shape,
+            support::random_values(random_, type, support::element_count(shape), low, high),
+            layout};
   }
   std::mt19937_64& generator() { return random_; }
-  int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
+  int64_t between(int64_t low, int64_t high) {
+    return low + static_cast<int64_t>(random_() % (high - low + 1));
+  }
   template <class List>
   auto one_of(const List& list) {
     return *std::next(std::begin(list), between(0, static_cast<int64_t>(std::size(list)) - 1));
@@ -60,17 +67,18 @@ class BackendTest : public testing::TestWithParam<Target> {
 
 std::string backend_name(const testing::TestParamInfo<Target>& info);
 
-#define HALOKERN_ON_EVERY_BACKEND(Suite)                                                               \
-  INSTANTIATE_TEST_SUITE_P(On, Suite,                                                                  \
-                           testing::Values(Target::baseline, Target::avx2, Target::avx512, Target::cuda), \
-                           backend_name)
+#define HALOKERN_ON_EVERY_BACKEND(Suite)                                                        \
+  INSTANTIATE_TEST_SUITE_P(                                                                     \
+      On, Suite, testing::Values(Target::baseline, Target::avx2, Target::avx512, Target::cuda), \
+      backend_name)
 
 testing::AssertionResult matches(const Tensor& actual, const std::vector<Expected>& expected);
 // Within `tolerance`, and 0 matches -0.
 testing::AssertionResult holds(const Tensor& actual, const Values& expected, double tolerance = 0);
 // Any NaN matches any NaN.
 testing::AssertionResult same_bits(const Values& a, const Values& b);
-testing::AssertionResult throws(ErrorCode code, std::string_view words, const std::function<void()>& call);
+testing::AssertionResult throws(ErrorCode code, std::string_view words,
+                                const std::function<void()>& call);
 
 // formula(i) for each element of `like`.
 template <class Formula>

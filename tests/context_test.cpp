@@ -22,14 +22,17 @@ class Scratch : public BackendTest {
     results.push_back(loss.read()[0]);
     return results;
   }
-  Tensor input(Layout layout = Layout::Contiguous) { return random(DType::F32, {2, 3, 120, 96}, 0, 1, layout); }
+  Tensor input(Layout layout = Layout::Contiguous) {
+    return random(DType::F32, {2, 3, 120, 96}, 0, 1, layout);
+  }
 };
 
 TEST_P(Scratch, ADryRunFromShapesAloneCoversEveryAlignment) {
   DryRun plan{.load_kernels = true};
   auto shaped = [&](const Dims& shape) { return TensorView(nullptr, DType::F32, shape, device()); };
   const TensorView x = shaped({2, 3, 120, 96});
-  interpolate(x, shaped({2, 3, 50, 31}), {InterpolationMode::Bicubic, false, true}, {.dry_run = &plan});
+  interpolate(x, shaped({2, 3, 50, 31}), {InterpolationMode::Bicubic, false, true},
+              {.dry_run = &plan});
   binary_cross_entropy(x, x, shaped({}), {}, {.dry_run = &plan});
   ASSERT_GT(plan.scratch_bytes, 0);
 
@@ -50,7 +53,8 @@ TEST_P(Scratch, ADryRunWritesNothing) {
 
 TEST_P(Scratch, TheCallerMayAllocateIt) {
   std::vector<support::Memory> blocks;
-  const Context context{.allocate = [&](size_t bytes) { return blocks.emplace_back(device(), bytes).data(); }};
+  const Context context{
+      .allocate = [&](size_t bytes) { return blocks.emplace_back(device(), bytes).data(); }};
   const Tensor x = input();
   EXPECT_TRUE(same_bits(run(x, context), run(x, {})));
   EXPECT_EQ(blocks.size(), 2);
@@ -60,9 +64,12 @@ TEST_P(Scratch, TooLittleIsAnErrorAndTheNextCallWorks) {
   const Tensor x = input();
   const Values expected = run(x, {});
   const support::Memory memory(device(), 1 << 20);
-  EXPECT_TRUE(throws(ErrorCode::ScratchTooSmall, "got 16", [&] { run(x, {.scratch = {memory.data(), 16}}); }));
-  EXPECT_TRUE(throws(ErrorCode::InvalidArgument, "aligned", [&] { run(x, {.scratch = {memory.data() + 4, 1 << 19}}); }));
-  EXPECT_TRUE(throws(ErrorCode::OutOfMemory, "could not allocate", [&] { run(x, {.allocate = [](size_t) { return nullptr; }}); }));
+  EXPECT_TRUE(throws(ErrorCode::ScratchTooSmall, "got 16",
+                     [&] { run(x, {.scratch = {memory.data(), 16}}); }));
+  EXPECT_TRUE(throws(ErrorCode::InvalidArgument, "aligned",
+                     [&] { run(x, {.scratch = {memory.data() + 4, 1 << 19}}); }));
+  EXPECT_TRUE(throws(ErrorCode::OutOfMemory, "could not allocate",
+                     [&] { run(x, {.allocate = [](size_t) { return nullptr; }}); }));
   EXPECT_TRUE(same_bits(run(x, {}), expected));
 }
 
@@ -90,7 +97,8 @@ TEST(Threads, TheCallersPoolGetsLargeTensorsOnly) {
 }
 
 TEST(Threads, AnExceptionFromTheCallersPoolReachesTheCaller) {
-  const Context context{.parallel_for = [](int, const std::function<void(int)>&) { throw std::logic_error("full"); }};
+  const Context context{
+      .parallel_for = [](int, const std::function<void(int)>&) { throw std::logic_error("full"); }};
   EXPECT_THROW(halves_correctly(context), std::logic_error);
 }
 
@@ -109,7 +117,8 @@ TEST(Threads, ManyCallersShareTheDefaultPool) {
 
 TEST(Threads, WorkersRoundAsTheCallerDoes) {
   const Dims shape = {1 << 20};
-  const Tensor x(Device::cpu(), DType::F32, shape, Values(1 << 20, -1.0 / 3)), y(Device::cpu(), DType::F32, shape);
+  const Tensor x(Device::cpu(), DType::F32, shape, Values(1 << 20, -1.0 / 3)),
+      y(Device::cpu(), DType::F32, shape);
   leaky_relu(x, y, {0.1}, {.threads = 4});
   for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
     std::fesetround(mode);

@@ -35,7 +35,8 @@ TEST_P(Cuda, AFirstCallCanBeCaptured) {
 TEST_P(Cuda, EachReplayDrawsFromTheCurrentState) {
   const Tensor x = of(Values(64, -1)), y = empty(DType::F32, {64}), noise = empty(DType::F32, {64});
   const Tensor state = of({0, 0}, DType::I64);
-  const support::Graph graph([&](void* stream) { rrelu(x, y, noise, {.training = true, .state = state}, {stream}); });
+  const support::Graph graph(
+      [&](void* stream) { rrelu(x, y, noise, {.training = true, .state = state}, {stream}); });
   for (const std::uint64_t offset : {1, 2}) {
     state.write({5, static_cast<double>(offset)});
     graph.replay();
@@ -48,7 +49,8 @@ TEST_P(Cuda, EachReplayDrawsFromTheCurrentState) {
 TEST_P(Cuda, ARangeCheckCannotBeCaptured) {
   const Tensor x = of({0.5}), loss = empty(DType::F32, {});
   EXPECT_TRUE(throws(ErrorCode::InvalidArgument, "captured", [&] {
-    const support::Graph graph([&](void* stream) { binary_cross_entropy(x, x, loss, {.check_range = true}, {stream}); });
+    const support::Graph graph(
+        [&](void* stream) { binary_cross_entropy(x, x, loss, {.check_range = true}, {stream}); });
   }));
 }
 

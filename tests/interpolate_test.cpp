@@ -14,9 +14,18 @@ namespace kernels = detail::kernels;
 using enum DType;
 using enum InterpolationMode;
 
-const std::vector<InterpolateOptions> kModes = {
-    {Nearest}, {NearestExact}, {Area}, {Linear}, {Linear, true}, {Cubic}, {Cubic, true},
-    {Linear, false, true}, {Linear, true, true}, {Cubic, false, true}, {Cubic, true, true}, {Lanczos, false, true}};
+const std::vector<InterpolateOptions> kModes = {{Nearest},
+                                                {NearestExact},
+                                                {Area},
+                                                {Linear},
+                                                {Linear, true},
+                                                {Cubic},
+                                                {Cubic, true},
+                                                {Linear, false, true},
+                                                {Linear, true, true},
+                                                {Cubic, false, true},
+                                                {Cubic, true, true},
+                                                {Lanczos, false, true}};
 
 struct Case {
   DType type;
@@ -32,55 +41,76 @@ double dot(const Values& a, const Values& b) {
 class Interpolate : public BackendTest {
  protected:
   void check(const Case& c) {
-    SCOPED_TRACE(detail::concat(c.type, " ", c.input, " to ", c.output, " mode ", static_cast<int>(c.options.mode),
-        " corners ", c.options.align_corners, " antialias ", c.options.antialias, " factors ", c.options.scale_factor.size(),
-        " layouts ", static_cast<int>(c.input_layout), " ", static_cast<int>(c.output_layout)));
+    SCOPED_TRACE(detail::concat(
+        c.type, " ", c.input, " to ", c.output, " mode ", static_cast<int>(c.options.mode),
+        " corners ", c.options.align_corners, " antialias ", c.options.antialias, " factors ",
+        c.options.scale_factor.size(), " layouts ", static_cast<int>(c.input_layout), " ",
+        static_cast<int>(c.output_layout)));
     const bool is_float = c.type <= F64;
-    const Tensor x = random(c.type, c.input, is_float ? -1 : 0, is_float || c.type == Bool ? 1 : c.type == I8 ? 127 : 255, c.input_layout);
+    const Tensor x = random(c.type, c.input, is_float ? -1 : 0,
+                            is_float || c.type == Bool ? 1
+                            : c.type == I8             ? 127
+                                                       : 255,
+                            c.input_layout);
     const Tensor y = empty(c.type, c.output, c.output_layout);
     interpolate(x, y, c.options);
     const Values xs = x.read();
-    ASSERT_TRUE(matches(y, reference::interpolate(c.type, xs, c.input, c.output, c.options, false))) << "forward";
+    ASSERT_TRUE(matches(y, reference::interpolate(c.type, xs, c.input, c.output, c.options, false)))
+        << "forward";
     if (!is_float) return;
 
-    const Tensor g = random(c.type, c.output, -1, 1, c.output_layout), dx = empty(c.type, c.input, c.input_layout);
+    const Tensor g = random(c.type, c.output, -1, 1, c.output_layout),
+                 dx = empty(c.type, c.input, c.input_layout);
     interpolate_backward(g, dx, c.options);
     const Values gs = g.read();
-    ASSERT_TRUE(matches(dx, reference::interpolate(c.type, gs, c.input, c.output, c.options, true))) << "backward";
+    ASSERT_TRUE(matches(dx, reference::interpolate(c.type, gs, c.input, c.output, c.options, true)))
+        << "backward";
     // <F x, g> = <x, F' g>, up to the rounding of the two results.
     const Values ys = y.read(), dxs = dx.read();
-    const double scale = std::sqrt(dot(ys, ys) * dot(gs, gs)) + std::sqrt(dot(xs, xs) * dot(dxs, dxs));
-    ASSERT_NEAR(dot(ys, gs), dot(xs, dxs), (size_of(c.type) == 2 ? 1 : 64) * reference::ulp(c.type, 1) * (scale + 1));
+    const double scale =
+        std::sqrt(dot(ys, ys) * dot(gs, gs)) + std::sqrt(dot(xs, xs) * dot(dxs, dxs));
+    ASSERT_NEAR(dot(ys, gs), dot(xs, dxs),
+                (size_of(c.type) == 2 ? 1 : 64) * reference::ulp(c.type, 1) * (scale + 1));
   }
 
   Case draw(DType type) {
-    static constexpr std::array<int64_t, 20> kLengths = {1, 1, 2, 3, 4, 5, 7, 8, 12, 13, 16, 17, 24, 31, 32, 37, 64, 67, 136, 257};
+    static constexpr std::array<int64_t, 20> kLengths = {1,  1,  2,  3,  4,  5,  7,  8,  12,  13,
+                                                         16, 17, 24, 31, 32, 37, 64, 67, 136, 257};
     const auto axes = static_cast<int>(between(1, 3));
     const Dims planes = {between(1, 2), one_of(std::array{1, 1, 2, 3, 4, 5, 8, 16, 21, 40})};
     Case c{type, planes, planes, one_of(kModes), one_of(kLayouts)};
-    if (between(0, 1) == 0) c.input_layout = between(0, 1) == 0 ? Layout::Contiguous : Layout::ChannelsLast;
+    if (between(0, 1) == 0)
+      c.input_layout = between(0, 1) == 0 ? Layout::Contiguous : Layout::ChannelsLast;
     c.output_layout = between(0, 5) == 0 ? one_of(kLayouts) : c.input_layout;
     const bool by_factor = between(0, 2) == 0;
     for (int axis = 0; axis < axes; ++axis) {
       c.input.push_back(one_of(kLengths));
-      const double factor = std::max(one_of(std::array{0.3, 0.5, 0.77, 1.0, 1.02, 1.5, 2.0, 2.05, 3.3}),
-                                     1.01 / static_cast<double>(c.input[axis + 2]));
+      const double factor =
+          std::max(one_of(std::array{0.3, 0.5, 0.77, 1.0, 1.02, 1.5, 2.0, 2.05, 3.3}),
+                   1.01 / static_cast<double>(c.input[axis + 2]));
       by_factor ? c.options.scale_factor.push_back(factor) : c.output.push_back(one_of(kLengths));
     }
     c.options.recompute_scale_factor = between(0, 3) == 0;
     if (by_factor) c.output = interpolate_shape(c.input, {}, c.options);
-    return std::max(support::element_count(c.input), support::element_count(c.output)) > 40000 ? draw(type) : c;
+    return std::max(support::element_count(c.input), support::element_count(c.output)) > 40000
+               ? draw(type)
+               : c;
   }
 
   // Shapes that between them reach every form of every kernel.
   void check_forms(DType type, const InterpolateOptions& options) {
-    const std::vector<std::pair<Dims, Dims>> pairs = {
-        {{2, 3, 40}, {2, 3, 96}},           {{2, 3, 41}, {2, 3, 97}},
-        {{1, 5, 9, 24}, {1, 5, 21, 48}},    {{1, 5, 9, 23}, {1, 5, 21, 47}},
-        {{1, 2, 3, 5, 8}, {1, 2, 7, 9, 24}}, {{1, 2, 3, 5, 9}, {1, 2, 7, 9, 19}},
-        {{1, 1, 2, 3}, {1, 1, 130, 170}},   {{2, 64, 3, 4}, {2, 64, 7, 6}},
-        {{1, 67, 3, 4}, {1, 67, 7, 6}},     {{1, 64, 2, 3, 2}, {1, 64, 3, 4, 5}},
-        {{1, 67, 2, 3, 2}, {1, 67, 3, 4, 5}}};
+    const std::vector<std::pair<Dims, Dims>> pairs = {{{2, 3, 40}, {2, 3, 96}},
+                                                      {{2, 3, 41}, {2, 3, 97}},
+                                                      {{1, 5, 9, 24}, {1, 5, 21, 48}},
+                                                      {{1, 5, 9, 23}, {1, 5, 21, 47}},
+                                                      {{1, 2, 3, 5, 8}, {1, 2, 7, 9, 24}},
+                                                      {{1, 2, 3, 5, 9}, {1, 2, 7, 9, 19}},
+                                                      {{1, 1, 2, 3}, {1, 1, 130, 170}},
+                                                      {{1, 1, 2, 200}, {1, 1, 9, 2}},
+                                                      {{2, 64, 3, 4}, {2, 64, 7, 6}},
+                                                      {{1, 67, 3, 4}, {1, 67, 7, 6}},
+                                                      {{1, 64, 2, 3, 2}, {1, 64, 3, 4, 5}},
+                                                      {{1, 67, 2, 3, 2}, {1, 67, 3, 4, 5}}};
     for (const auto& [small, large] : pairs) {
       const Layout layout = small[1] >= 64 ? Layout::ChannelsLast : Layout::Contiguous;
       ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
@@ -94,7 +124,8 @@ class Interpolate : public BackendTest {
     interpolate(x, y, options);
     return y;
   }
-  Tensor gradient_of_ones(DType type, const Dims& input, const Dims& output, const InterpolateOptions& options) {
+  Tensor gradient_of_ones(DType type, const Dims& input, const Dims& output,
+                          const InterpolateOptions& options) {
     Tensor dx = empty(type, input);
     interpolate_backward(of(Values(support::element_count(output), 1), type, output), dx, options);
     return dx;
@@ -107,9 +138,12 @@ TEST_P(Interpolate, EveryKernelMatchesTheReference) {
         [&](const auto& forced) {
           for (const DType type : {F16, BF16, F32, F64, U8}) {
             const bool copies = forced && forced->types[0] >= U8;
-            if (forced && (copies ? size_of(forced->types[0]) != size_of(type) : forced->types[0] != type)) continue;
+            if (forced &&
+                (copies ? size_of(forced->types[0]) != size_of(type) : forced->types[0] != type))
+              continue;
             for (const InterpolateOptions& options : kModes) {
-              const bool wanted = !forced || options.mode == Nearest || (options.mode == Cubic && !options.align_corners);
+              const bool wanted = !forced || options.mode == Nearest ||
+                                  (options.mode == Cubic && !options.align_corners);
               if (wanted && !HasFailure()) check_forms(type, options);
             }
           }
@@ -120,7 +154,8 @@ TEST_P(Interpolate, EveryKernelMatchesTheReference) {
 }
 
 TEST_P(Interpolate, RandomCallsMatchTheReferenceAndTheirTransposes) {
-  for (int i = 0; i < 1200; ++i) ASSERT_NO_FATAL_FAILURE(check(draw(one_of(std::array{F16, BF16, F32, F32, F64, U8}))));
+  for (int i = 0; i < 1200; ++i)
+    ASSERT_NO_FATAL_FAILURE(check(draw(one_of(std::array{F16, BF16, F32, F32, F64, U8}))));
 }
 
 TEST_P(Interpolate, NearestIsRightForEveryPairOfLengths) {
@@ -135,7 +170,8 @@ TEST_P(Interpolate, NearestIsRightForEveryPairOfLengths) {
 }
 
 TEST_P(Interpolate, ImagesOfManyTiles) {
-  for (const InterpolateOptions& options : {kModes[0], kModes[2], kModes[4], kModes[5], kModes[9], kModes[11]}) {
+  for (const InterpolateOptions& options :
+       {kModes[0], kModes[2], kModes[4], kModes[5], kModes[9], kModes[11]}) {
     const DType type = one_of(kFloatTypes);
     check({type, {1, 2, 70, 1100}, {1, 2, 47, 2504}, options});
     check({type, {1, 3, 90, 701}, {1, 3, 190, 333}, options, Layout::ChannelsLast});
@@ -145,7 +181,8 @@ TEST_P(Interpolate, ImagesOfManyTiles) {
 }
 
 TEST_P(Interpolate, ExtremeRatios) {
-  for (const InterpolateOptions& options : {kModes[0], kModes[2], kModes[3], kModes[7], kModes[11]}) {
+  for (const InterpolateOptions& options :
+       {kModes[0], kModes[2], kModes[3], kModes[7], kModes[11]}) {
     for (const DType type : {F32, F64}) {
       check({type, {1, 1, 100003}, {1, 1, 2}, options});
       check({type, {1, 1, 1}, {1, 1, 70001}, options});
@@ -174,16 +211,19 @@ TEST_P(Interpolate, ANanReachesOnlyTheTargetsThatReadIt) {
         const Tensor to = empty(F32, backward ? input : output, layout);
         backward ? interpolate_backward(from, to, options) : interpolate(from, to, options);
 
-        const std::vector<Expected> expected = reference::interpolate(F32, values, input, output, options, backward);
+        const std::vector<Expected> expected =
+            reference::interpolate(F32, values, input, output, options, backward);
         const Values actual = to.read();
-        for (size_t i = 0; i < actual.size(); ++i) ASSERT_TRUE(std::isfinite(actual[i]) || !std::isfinite(expected[i].value)) << i;
+        for (size_t i = 0; i < actual.size(); ++i)
+          ASSERT_TRUE(std::isfinite(actual[i]) || !std::isfinite(expected[i].value)) << i;
       }
     }
   }
 }
 
 TEST_P(Interpolate, TheBitsAreTheSameOnEveryRunAndWithAnyThreads) {
-  const Tensor g = random(F32, {4, 8, 137, 137}, -1, 1), dx = empty(F32, {4, 8, 5, 5}), y = empty(F32, {4, 8, 90, 201});
+  const Tensor g = random(F32, {4, 8, 137, 137}, -1, 1), dx = empty(F32, {4, 8, 5, 5}),
+               y = empty(F32, {4, 8, 90, 201});
   Values first_dx, first_y;
   for (int run = 0; run < 10; ++run) {
     interpolate_backward(g, dx, {Bilinear}, {.threads = run});
@@ -197,10 +237,15 @@ TEST_P(Interpolate, TheBitsAreTheSameOnEveryRunAndWithAnyThreads) {
 TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
   for (const InterpolationMode mode : {Nearest, Bilinear}) {
     auto forms = [&](int64_t channels, Layout from, Layout to) {
-      return forms_launched_by([&] { interpolate(empty(F32, {2, channels, 8, 8}, from), empty(F32, {2, channels, 16, 16}, to), {mode}); });
+      return forms_launched_by([&] {
+        interpolate(empty(F32, {2, channels, 8, 8}, from), empty(F32, {2, channels, 16, 16}, to),
+                    {mode});
+      });
     };
-    EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice), forms(8, Layout::Contiguous, Layout::Contiguous));
-    EXPECT_EQ(forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice), forms(64, Layout::ChannelsLast, Layout::ChannelsLast));
+    EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice),
+              forms(8, Layout::Contiguous, Layout::Contiguous));
+    EXPECT_EQ(forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice),
+              forms(64, Layout::ChannelsLast, Layout::ChannelsLast));
     for (const int64_t channels : {1, 3, 4}) {
       for (const std::string& form : forms(channels, Layout::ChannelsLast, Layout::ChannelsLast)) {
         EXPECT_FALSE(form.ends_with("strided")) << channels;
@@ -212,7 +257,8 @@ TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
 TEST_P(Interpolate, ScratchMemoryHoldsOnlyTheTables) {
   for (const InterpolateOptions& options : kModes) {
     DryRun plan;
-    const TensorView small(nullptr, F16, {64, 64, 40, 50, 60}, device()), large(nullptr, F16, {64, 64, 100, 90, 170}, device());
+    const TensorView small(nullptr, F16, {64, 64, 40, 50, 60}, device()),
+        large(nullptr, F16, {64, 64, 100, 90, 170}, device());
     interpolate(small, large, options, {.dry_run = &plan});
     interpolate_backward(large, small, options, {.dry_run = &plan});
     EXPECT_LT(plan.scratch_bytes, 64 << 10);
@@ -220,7 +266,8 @@ TEST_P(Interpolate, ScratchMemoryHoldsOnlyTheTables) {
 }
 
 TEST_P(Interpolate, NearestEdgeCases) {
-  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 4}), {6}, {NearestExact}), {0, 1, 1, 2, 3, 3}));
+  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 4}), {6}, {NearestExact}),
+                    {0, 1, 1, 2, 3, 3}));
   Values ramp(26);
   std::iota(ramp.begin(), ramp.end(), 0);
   EXPECT_EQ(resized(of(ramp, F32, Dims{1, 1, 26}), {22}, {Nearest}).read()[11], 12);
@@ -230,9 +277,11 @@ TEST_P(Interpolate, NearestEdgeCases) {
 }
 
 TEST_P(Interpolate, WeightedEdgeCases) {
-  EXPECT_TRUE(holds(resized(of({2, 6}, F32, Dims{1, 1, 2, 1}), {3, 1}, {Bilinear, true}), {2, 4, 6}));
+  EXPECT_TRUE(
+      holds(resized(of({2, 6}, F32, Dims{1, 1, 2, 1}), {3, 1}, {Bilinear, true}), {2, 4, 6}));
   const Tensor step = of({0, 0, 1, 1}, F32, Dims{1, 1, 1, 4});
-  const Values sharp = resized(step, {1, 8}, {Bicubic}).read(), smooth = resized(step, {1, 8}, {Bicubic, false, true}).read();
+  const Values sharp = resized(step, {1, 8}, {Bicubic}).read(),
+               smooth = resized(step, {1, 8}, {Bicubic, false, true}).read();
   EXPECT_NEAR(sharp[2], -0.105469, 1e-6);
   EXPECT_NEAR(sharp[3], 0.226562, 1e-6);
   EXPECT_NEAR(smooth[2], -0.068702, 1e-6);
@@ -240,55 +289,69 @@ TEST_P(Interpolate, WeightedEdgeCases) {
   EXPECT_TRUE(holds(gradient_of_ones(F16, {1, 1, 1, 1}, {1, 1, 64, 64}, {Bicubic, true}), {4096}));
 
   const InterpolateOptions antialiased{Bilinear, false, true};
-  EXPECT_TRUE(holds(resized(of(Values(1 << 20, 1), F32, Dims{1, 1, 1024, 1024}), {8}, antialiased), Values(64, 1), 1e-6));
-  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 1, 4}), {1, 2}, antialiased), {5.0 / 7, 16.0 / 7}, 1e-6));
-  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 4, 1}), {2, 1}, antialiased), {5.0 / 7, 16.0 / 7}, 1e-6));
+  EXPECT_TRUE(holds(resized(of(Values(1 << 20, 1), F32, Dims{1, 1, 1024, 1024}), {8}, antialiased),
+                    Values(64, 1), 1e-6));
+  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 1, 4}), {1, 2}, antialiased),
+                    {5.0 / 7, 16.0 / 7}, 1e-6));
+  EXPECT_TRUE(holds(resized(of({0, 1, 2, 3}, F32, Dims{1, 1, 4, 1}), {2, 1}, antialiased),
+                    {5.0 / 7, 16.0 / 7}, 1e-6));
 }
 
 TEST_P(Interpolate, LikeTakesOnlyTheSpatialSizes) {
   const Tensor x = random(F32, {2, 3, 11}, -1, 1);
   const ConstTensorView like(nullptr, I64, {9, 1, 15}, Device::cuda(5));
-  const Tensor y = empty(F32, interpolate_like_shape(x.shape(), like.shape())), dx = empty(F32, x.shape());
+  const Tensor y = empty(F32, interpolate_like_shape(x.shape(), like.shape())),
+               dx = empty(F32, x.shape());
   EXPECT_EQ(y.shape(), (Dims{2, 3, 15}));
   interpolate_like(x, like, y, {Linear});
   EXPECT_TRUE(same_bits(y.read(), resized(x, {15}, {Linear}).read()));
   interpolate_like_backward(y, like, dx, {Linear});
-  EXPECT_TRUE(matches(dx, reference::interpolate(F32, y.read(), x.shape(), y.shape(), {Linear}, true)));
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "sizes of like", [&] { interpolate_like(x, like, dx); }));
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "rank", [&] { interpolate_like_shape({1, 1, 2, 2}, like.shape()); }));
+  EXPECT_TRUE(
+      matches(dx, reference::interpolate(F32, y.read(), x.shape(), y.shape(), {Linear}, true)));
+  EXPECT_TRUE(
+      throws(ErrorCode::ShapeMismatch, "sizes of like", [&] { interpolate_like(x, like, dx); }));
+  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "rank",
+                     [&] { interpolate_like_shape({1, 1, 2, 2}, like.shape()); }));
 }
 
 TEST_P(Interpolate, AnEmptyBatchLaunchesNothing) {
   EXPECT_TRUE(forms_launched_by([&] {
-    interpolate(empty(F32, {0, 3, 4}), empty(F32, {0, 3, 8}), {Linear});
-    interpolate_backward(empty(F32, {2, 0, 8}), empty(F32, {2, 0, 4}), {Linear});
-  }).empty());
+                interpolate(empty(F32, {0, 3, 4}), empty(F32, {0, 3, 8}), {Linear});
+                interpolate_backward(empty(F32, {2, 0, 8}), empty(F32, {2, 0, 4}), {Linear});
+              }).empty());
 }
 
 TEST(InterpolateArguments, BadOnesAreNamed) {
   const Dims shape = {1, 1, 4, 4};
-  auto refuses = [&](ErrorCode code, const char* words, const Dims& size, const InterpolateOptions& options) {
+  auto refuses = [&](ErrorCode code, const char* words, const Dims& size,
+                     const InterpolateOptions& options) {
     return throws(code, words, [&] { interpolate_shape(shape, size, options); });
   };
   for (const double factor : {-1.0, 0.0, double{NAN}, double{INFINITY}}) {
-    EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "finite and positive", {}, {.scale_factor = {factor}}));
+    EXPECT_TRUE(
+        refuses(ErrorCode::InvalidArgument, "finite and positive", {}, {.scale_factor = {factor}}));
   }
-  EXPECT_TRUE(refuses(ErrorCode::LimitExceeded, "scale_factor 1e+12", {}, {.scale_factor = {1e12}}));
+  EXPECT_TRUE(
+      refuses(ErrorCode::LimitExceeded, "scale_factor 1e+12", {}, {.scale_factor = {1e12}}));
   EXPECT_TRUE(refuses(ErrorCode::ShapeMismatch, "at least 1", {}, {.scale_factor = {0.1}}));
   EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "exactly one", {}, {}));
   EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "exactly one", {8}, {.scale_factor = {2}}));
   EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "2 spatial axes, got 3", {8, 8, 8}, {}));
   EXPECT_TRUE(refuses(ErrorCode::LimitExceeded, "one channel", {1 << 20, 1 << 20}, {}));
   EXPECT_TRUE(refuses(ErrorCode::ShapeMismatch, "trilinear needs 3", {8}, {Trilinear}));
-  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "nearest does not take align_corners", {8}, {Nearest, true}));
-  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "area does not take antialias", {8}, {Area, false, true}));
+  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "nearest does not take align_corners", {8},
+                      {Nearest, true}));
+  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "area does not take antialias", {8},
+                      {Area, false, true}));
   EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "lanczos needs antialias", {8}, {Lanczos}));
-  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "lanczos does not take align_corners", {8}, {Lanczos, true, true}));
+  EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "lanczos does not take align_corners", {8},
+                      {Lanczos, true, true}));
 
   const Tensor x(Device::cpu(), I32, shape), y(Device::cpu(), I32, {1, 1, 8, 8});
   EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "got int32", [&] { interpolate(x, y, {Bilinear}); }));
   EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "got int32", [&] { interpolate_backward(y, x); }));
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "scale_factor gives", [&] { interpolate(x, y, {.scale_factor = {3}}); }));
+  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "scale_factor gives",
+                     [&] { interpolate(x, y, {.scale_factor = {3}}); }));
   EXPECT_TRUE(throws(ErrorCode::Overlap, "output overlaps input", [&] { interpolate(x, x); }));
 }
 

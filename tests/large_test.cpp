@@ -11,7 +11,8 @@ namespace {
 class Large : public BackendTest {
  protected:
   void SetUp() override {
-    if (std::getenv("HALOKERN_LARGE_TESTS") == nullptr) GTEST_SKIP() << "set HALOKERN_LARGE_TESTS=1";
+    if (std::getenv("HALOKERN_LARGE_TESTS") == nullptr)
+      GTEST_SKIP() << "set HALOKERN_LARGE_TESTS=1";
     BackendTest::SetUp();
   }
 
@@ -34,10 +35,12 @@ class Large : public BackendTest {
 
 TEST_P(Large, ActivationsAndLosses) {
   const support::Memory data = filled_with(-2, kCount), factors(device(), 2 * kCount);
-  const TensorView x(data.data(), DType::BF16, {kCount}, device()), noise(factors.data(), DType::BF16, {kCount}, device());
+  const TensorView x(data.data(), DType::BF16, {kCount}, device()),
+      noise(factors.data(), DType::BF16, {kCount}, device());
   leaky_relu(x, x, {0.5});
   const Tensor loss = empty(DType::F32, {}), zero = of({0}, DType::BF16);
-  binary_cross_entropy_with_logits(x, ConstTensorView(zero.data(), DType::BF16, {kCount}, Dims{0}, device()), loss);
+  binary_cross_entropy_with_logits(
+      x, ConstTensorView(zero.data(), DType::BF16, {kCount}, Dims{0}, device()), loss);
   EXPECT_TRUE(holds(loss, {std::log1p(std::exp(-1.0))}, 1e-6));
 
   rrelu(x, x, noise, {.training = true});
@@ -58,14 +61,17 @@ TEST_P(Large, InterpolateChannelsLast) {
       const support::Memory memory = filled_with(0, 17 * kImage);
       const TensorView y(memory.data(), DType::BF16, large, strides, device());
       interpolate(x, y, {mode});
-      for (int64_t index = 17 * kImage - 1; index >= 0; index -= kImage / 7) ASSERT_EQ(at(memory, index), index / kImage + 1) << index;
+      for (int64_t index = 17 * kImage - 1; index >= 0; index -= kImage / 7)
+        ASSERT_EQ(at(memory, index), index / kImage + 1) << index;
       if (mode == InterpolationMode::Nearest) continue;
 
       const Dims half = {17, 256, 64, 64};
-      const Tensor dx = empty(DType::BF16, half, strides[1] == 1 ? Layout::ChannelsLast : Layout::Contiguous);
+      const Tensor dx =
+          empty(DType::BF16, half, strides[1] == 1 ? Layout::ChannelsLast : Layout::Contiguous);
       interpolate_backward(y, dx, {mode});
       const Values sums = dx.read();
-      for (size_t i = 0; i < sums.size(); i += 4099) ASSERT_EQ(sums[i], 256 * values[i / 4096]) << i;
+      for (size_t i = 0; i < sums.size(); i += 4099)
+        ASSERT_EQ(sums[i], 256 * values[i / 4096]) << i;
     }
   }
 }

@@ -14,8 +14,14 @@ namespace kernels = detail::kernels;
 using detail::Types;
 using enum DType;
 
-constexpr std::array<Types, 8> kTypes = {{{F16, F16, F16}, {BF16, BF16, BF16}, {F32, F32, F32}, {F64, F64, F64},
-    {F16, F32, F32}, {BF16, F32, F32}, {F16, F16, F32}, {BF16, BF16, F32}}};
+constexpr std::array<Types, 8> kTypes = {{{F16, F16, F16},
+                                          {BF16, BF16, BF16},
+                                          {F32, F32, F32},
+                                          {F64, F64, F64},
+                                          {F16, F32, F32},
+                                          {BF16, F32, F32},
+                                          {F16, F16, F32},
+                                          {BF16, BF16, F32}}};
 constexpr std::array kReductions = {Reduction::None, Reduction::Sum, Reduction::Mean};
 
 // One call of either loss, through one interface.
@@ -30,7 +36,8 @@ struct Problem {
   Dims loss_shape() const { return reduction == Reduction::None ? x.shape() : Dims{}; }
 
   void forward(const Tensor& loss) const {
-    logits ? binary_cross_entropy_with_logits(x, t, loss, with_logits()) : binary_cross_entropy(x, t, loss, plain());
+    logits ? binary_cross_entropy_with_logits(x, t, loss, with_logits())
+           : binary_cross_entropy(x, t, loss, plain());
   }
   void backward(const Tensor& g, const Tensor& dx) const {
     logits ? binary_cross_entropy_with_logits_backward(g, x, t, dx, with_logits())
@@ -71,23 +78,28 @@ class Losses : public BackendTest {
     std::vector<reference::LossResult> results;
     reference::LossSum sum;
     for (size_t i = 0; i < xs.size(); ++i) {
-      results.push_back((p.logits ? reference::bce_with_logits : reference::bce)(type, {xs[i], ts[i], ws[i], ps[i], gs[i] * scale}));
+      results.push_back((p.logits ? reference::bce_with_logits : reference::bce)(
+          type, {xs[i], ts[i], ws[i], ps[i], gs[i] * scale}));
       sum.add(results.back().loss.value);
     }
 
     const Tensor loss = empty(loss_type, p.loss_shape(), layout);
-    const Tensor dx = empty(type, p.x.shape(), layout), dt = empty(p.t.dtype(), p.x.shape(), layout);
+    const Tensor dx = empty(type, p.x.shape(), layout),
+                 dt = empty(p.t.dtype(), p.x.shape(), layout);
     p.forward(loss);
     p.backward(g, dx);
     p.target_backward(g, dt);
-    ASSERT_TRUE(matches(loss, p.reduction == Reduction::None ? each(p.x, [&](int64_t i) { return results[i].loss; })
-                                                             : std::vector{sum.total(type, scale)}));
+    ASSERT_TRUE(matches(loss, p.reduction == Reduction::None
+                                  ? each(p.x, [&](int64_t i) { return results[i].loss; })
+                                  : std::vector{sum.total(type, scale)}));
     ASSERT_TRUE(matches(dx, each(p.x, [&](int64_t i) { return results[i].input_gradient; })));
     ASSERT_TRUE(matches(dt, each(p.x, [&](int64_t i) { return results[i].target_gradient; })));
   }
 
-  Problem draw(bool logits, const Types& types, const Dims& shape, Reduction reduction, Layout layout, bool weighted) {
-    Problem p{logits, random(types[0], shape, logits ? -9 : 0, logits ? 9 : 1, layout), random(types[1], shape, 0, 1, layout), reduction};
+  Problem draw(bool logits, const Types& types, const Dims& shape, Reduction reduction,
+               Layout layout, bool weighted) {
+    Problem p{logits, random(types[0], shape, logits ? -9 : 0, logits ? 9 : 1, layout),
+              random(types[1], shape, 0, 1, layout), reduction};
     auto factor = [&] {
       Dims dims;
       for (auto axis = static_cast<int>(between(0, shape.size())); axis < shape.size(); ++axis) {
@@ -107,32 +119,40 @@ class Losses : public BackendTest {
         const Reduction reduction = one_of(kReductions);
         const bool weighted = between(0, 2) == 0;
         const Layout layout = between(0, 1) == 0 ? Layout::Contiguous : one_of(kLayouts);
-        SCOPED_TRACE(detail::concat(types[0], " ", types[1], " ", types[2], " ", shape, " logits ", logits, " reduction ",
-                                    static_cast<int>(reduction), " weighted ", weighted, " layout ", static_cast<int>(layout)));
-        ASSERT_NO_FATAL_FAILURE(check(draw(logits, types, shape, reduction, layout, weighted), types[2], layout));
+        SCOPED_TRACE(detail::concat(types[0], " ", types[1], " ", types[2], " ", shape, " logits ",
+                                    logits, " reduction ", static_cast<int>(reduction),
+                                    " weighted ", weighted, " layout ", static_cast<int>(layout)));
+        ASSERT_NO_FATAL_FAILURE(
+            check(draw(logits, types, shape, reduction, layout, weighted), types[2], layout));
       }
     }
     // Each form, whatever was drawn above.
     for (int bits = 0; bits < 16; ++bits) {
       const Layout layout = (bits & 1) != 0 ? Layout::EveryOther : Layout::Contiguous;
-      const Problem p = draw((bits & 2) != 0, types, {3, 344}, (bits & 4) != 0 ? Reduction::Mean : Reduction::None, layout, (bits & 8) != 0);
+      const Problem p =
+          draw((bits & 2) != 0, types, {3, 344},
+               (bits & 4) != 0 ? Reduction::Mean : Reduction::None, layout, (bits & 8) != 0);
       ASSERT_NO_FATAL_FAILURE(check(p, types[2], layout));
-      if (!p.logits) binary_cross_entropy(p.x, p.t, empty(types[2], p.loss_shape()), {p.reduction, {}, true});
+      if (!p.logits)
+        binary_cross_entropy(p.x, p.t, empty(types[2], p.loss_shape()), {p.reduction, {}, true});
     }
   }
 };
 
 TEST_P(Losses, EveryKernelMatchesTheReference) {
   cover({&kernels::bce, &kernels::bce_sum, &kernels::bce_backward, &kernels::bce_target_backward,
-         &kernels::bce_out_of_range, &kernels::bce_logits, &kernels::bce_logits_sum, &kernels::bce_logits_backward,
-         &kernels::bce_logits_target_backward, &kernels::sum},
+         &kernels::bce_out_of_range, &kernels::bce_logits, &kernels::bce_logits_sum,
+         &kernels::bce_logits_backward, &kernels::bce_logits_target_backward, &kernels::sum},
         [&](const auto& forced) {
           for (const Types& types : kTypes) {
-            const bool wanted = !forced || forced->types[0] == types[0] || forced->types[2] == types[2];
+            const bool wanted =
+                !forced || forced->types[0] == types[0] || forced->types[2] == types[2];
             if (wanted && !HasFailure()) check_types(types);
           }
-          check(draw(false, kTypes[2], {20011}, Reduction::Sum, Layout::Contiguous, false), F32, Layout::Contiguous);
-          check(draw(false, kTypes[3], {20011}, Reduction::Sum, Layout::Contiguous, false), F64, Layout::Contiguous);
+          check(draw(false, kTypes[2], {20011}, Reduction::Sum, Layout::Contiguous, false), F32,
+                Layout::Contiguous);
+          check(draw(false, kTypes[3], {20011}, Reduction::Sum, Layout::Contiguous, false), F64,
+                Layout::Contiguous);
         });
 }
 
@@ -142,15 +162,18 @@ TEST_P(Losses, EveryInputOfThe16BitTypesAndEveryExponentOfTheOthers) {
     for (double& t : ts) t = t < 0.25 ? 0 : t > 0.75 ? 1 : t;
     for (const bool logits : {false, true}) {
       SCOPED_TRACE(detail::concat(types[0], " logits ", logits));
-      check({logits, of(sweep_of(types[0]), types[0]), of(ts, types[1]), Reduction::None}, types[2], Layout::Contiguous);
+      check({logits, of(sweep_of(types[0]), types[0]), of(ts, types[1]), Reduction::None}, types[2],
+            Layout::Contiguous);
     }
   }
 }
 
 TEST_P(Losses, ValuesDoNotDependOnTheLayout) {
   for (const bool logits : {false, true}) {
-    const Problem dense = draw(logits, kTypes[2], {4099}, Reduction::None, Layout::Contiguous, false);
-    const Problem strided{logits, Tensor(device(), F32, {4099}, dense.x.read(), Layout::Reversed), dense.t, Reduction::None};
+    const Problem dense =
+        draw(logits, kTypes[2], {4099}, Reduction::None, Layout::Contiguous, false);
+    const Problem strided{logits, Tensor(device(), F32, {4099}, dense.x.read(), Layout::Reversed),
+                          dense.t, Reduction::None};
     const Tensor a = empty(F32, {4099}), b = empty(F32, {4099}), g = random(F32, {4099}, -1, 1);
     dense.forward(a);
     strided.forward(b);
@@ -190,7 +213,8 @@ TEST_P(Losses, SumsHaveTheSameBitsWithAnyThreads) {
 
 TEST_P(Losses, GradientsAgreeWithFiniteDifferences) {
   for (const bool logits : {false, true}) {
-    Problem p{logits, of({0.2, 0.55, 0.9}, F64), of({0.1, 0.5, 0.8}, F64), Reduction::Mean, of({2, 1, 0.5}, F64)};
+    Problem p{logits, of({0.2, 0.55, 0.9}, F64), of({0.1, 0.5, 0.8}, F64), Reduction::Mean,
+              of({2, 1, 0.5}, F64)};
     if (logits) p.pos_weight = of({3}, F64);
     const Tensor loss = empty(F64, {}), one = of({1}, F64, Dims{}), gradient = empty(F64, {3});
     for (const Tensor* moved : {&p.x, &p.t}) {
@@ -213,7 +237,8 @@ TEST_P(Losses, GradientsAgreeWithFiniteDifferences) {
 
 TEST_P(Losses, ProbabilityEdgeCases) {
   const BceOptions none{Reduction::None};
-  const Tensor four = empty(F32, {4}), two = empty(F32, {2}), halves = empty(F16, {2}), half = empty(F16, {});
+  const Tensor four = empty(F32, {4}), two = empty(F32, {2}), halves = empty(F16, {2}),
+               half = empty(F16, {});
   binary_cross_entropy(of({0, 1, 0, 1}), of({0, 1, 1, 0}), four, none);
   EXPECT_TRUE(holds(four, {0, 0, 100, 100}));
   binary_cross_entropy_backward(of({1, 1}, F16), of({0, 1}, F16), of({0, 1}, F16), halves, none);
@@ -225,8 +250,9 @@ TEST_P(Losses, ProbabilityEdgeCases) {
   binary_cross_entropy_backward(ones, outside, ones, two, none);
   EXPECT_TRUE(holds(two, {-2, NAN}, 1e-6));
   two.write({7, 7});
-  EXPECT_TRUE(throws(ErrorCode::OutOfRange, "between 0 and 1",
-                     [&] { binary_cross_entropy(outside, ones, two, {Reduction::None, {}, true}); }));
+  EXPECT_TRUE(throws(ErrorCode::OutOfRange, "between 0 and 1", [&] {
+    binary_cross_entropy(outside, ones, two, {Reduction::None, {}, true});
+  }));
   EXPECT_TRUE(holds(two, {7, 7}));
 
   binary_cross_entropy(of(Values(131072, 0.5), F16), of(Values(131072, 1), F16), half);
@@ -234,32 +260,42 @@ TEST_P(Losses, ProbabilityEdgeCases) {
 }
 
 TEST_P(Losses, LogitEdgeCases) {
-  const Tensor zeros = of(Values(131072, 0), F16), ones = of(Values(131072, 1)), sum = empty(F32, {});
+  const Tensor zeros = of(Values(131072, 0), F16), ones = of(Values(131072, 1)),
+               sum = empty(F32, {});
   binary_cross_entropy_with_logits(zeros, ones, sum, {Reduction::Sum});
   EXPECT_TRUE(holds(sum, {90852.2}, 0.1));
-  binary_cross_entropy_with_logits_backward(of({65536}, F32, Dims{}), zeros, ones, zeros, {Reduction::Sum});
+  binary_cross_entropy_with_logits_backward(of({65536}, F32, Dims{}), zeros, ones, zeros,
+                                            {Reduction::Sum});
   EXPECT_TRUE(holds(zeros, Values(131072, -32768)));
 
   const BceWithLogitsOptions none{Reduction::None};
-  const Tensor three = empty(F32, {3}), two = empty(F32, {2}), large = of({-150, 150, -150}), t = of({1, 1, 0});
+  const Tensor three = empty(F32, {3}), two = empty(F32, {2}), large = of({-150, 150, -150}),
+               t = of({1, 1, 0});
   binary_cross_entropy_with_logits(large, t, three, none);
   EXPECT_TRUE(holds(three, {150, 0, 0}));
   binary_cross_entropy_with_logits_backward(of({1, 1, 1}), large, t, three, none);
   EXPECT_TRUE(holds(three, {-1, 0, 0}));
-  binary_cross_entropy_with_logits(of({-INFINITY, INFINITY, -INFINITY}), of({0, 1, 1}), three, none);
+  binary_cross_entropy_with_logits(of({-INFINITY, INFINITY, -INFINITY}), of({0, 1, 1}), three,
+                                   none);
   EXPECT_TRUE(holds(three, {0, 0, INFINITY}));
-  binary_cross_entropy_with_logits_backward(of({1}, F32, Dims{}), of({0, 0}), of({0, 1}), two, {Reduction::Sum});
+  binary_cross_entropy_with_logits_backward(of({1}, F32, Dims{}), of({0, 0}), of({0, 1}), two,
+                                            {Reduction::Sum});
   EXPECT_TRUE(holds(two, {0.5, -0.5}));
 }
 
 TEST_P(Losses, BadArgumentsAreNamed) {
   const Tensor x = of({0.5, 0.5}), scalar = empty(F32, {}), three = of({1, 1, 1});
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "target", [&] { binary_cross_entropy(x, three, scalar); }));
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "rank 0", [&] { binary_cross_entropy(x, x, empty(F32, {1})); }));
-  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "pos_weight must broadcast",
-                     [&] { binary_cross_entropy_with_logits(x, x, scalar, {.pos_weight = three}); }));
-  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "target", [&] { binary_cross_entropy(x, of({1, 1}, F16), scalar); }));
-  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "loss", [&] { binary_cross_entropy(of({1, 1}, F16), x, empty(F16, {})); }));
+  EXPECT_TRUE(
+      throws(ErrorCode::ShapeMismatch, "target", [&] { binary_cross_entropy(x, three, scalar); }));
+  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "rank 0",
+                     [&] { binary_cross_entropy(x, x, empty(F32, {1})); }));
+  EXPECT_TRUE(throws(ErrorCode::ShapeMismatch, "pos_weight must broadcast", [&] {
+    binary_cross_entropy_with_logits(x, x, scalar, {.pos_weight = three});
+  }));
+  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "target",
+                     [&] { binary_cross_entropy(x, of({1, 1}, F16), scalar); }));
+  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "loss",
+                     [&] { binary_cross_entropy(of({1, 1}, F16), x, empty(F16, {})); }));
   EXPECT_TRUE(throws(ErrorCode::Overlap, "loss overlaps input",
                      [&] { binary_cross_entropy(x, x, TensorView(x.data(), F32, {}, device())); }));
 }

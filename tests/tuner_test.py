@@ -101,7 +101,9 @@ class TablesInTheBuild(Case):
         table.write_text(json.dumps({"format": 1, "entries": entries}))
         configuration = json.loads((BUILD / "generated/configuration.json").read_text())
         manifest = json.loads(Path(configuration["manifest"]).read_text())
-        (self.folder / "manifest.json").write_text(json.dumps(manifest | {"retired_knobs": retired}))
+        (self.folder / "manifest.json").write_text(
+            json.dumps(manifest | {"retired_knobs": retired})
+        )
         configuration |= {"tables": [str(table)], "manifest": str(self.folder / "manifest.json")}
         (self.folder / "configuration.json").write_text(json.dumps(configuration))
         compiler = BUILD / "generators/halokern_compile_activations"

@@ -22,21 +22,26 @@ class UserFiles : public testing::Test {
     replace_file(path, text);
     return path;
   }
-  static std::string table_of(const std::string& entries) { return "{\"format\": 1,\n\"entries\": [\n" + entries + "\n]}\n"; }
+  static std::string table_of(const std::string& entries) {
+    return "{\"format\": 1,\n\"entries\": [\n" + entries + "\n]}\n";
+  }
 
   template <class Read>
-  testing::AssertionResult refused(Read read, const std::string& text, const std::string& words) const {
+  testing::AssertionResult refused(Read read, const std::string& text,
+                                   const std::string& words) const {
     try {
       read(saved(text));
     } catch (const std::runtime_error& error) {
       const std::string message = error.what();
-      if (message.starts_with(path.string()) && message.find(words) != std::string::npos) return testing::AssertionSuccess();
+      if (message.starts_with(path.string()) && message.find(words) != std::string::npos)
+        return testing::AssertionSuccess();
       return testing::AssertionFailure() << message;
     }
     return testing::AssertionFailure() << "it was read";
   }
 
-  const fs::path path = fs::temp_directory_path() / ("halokern-" + std::to_string(getpid()) + ".json");
+  const fs::path path =
+      fs::temp_directory_path() / ("halokern-" + std::to_string(getpid()) + ".json");
 };
 
 std::string as_windows_saves_it(const std::string& text) {
@@ -46,7 +51,8 @@ std::string as_windows_saves_it(const std::string& text) {
 }
 
 TEST_F(UserFiles, ATableReadsTheSameWithABomAndCrlf) {
-  const gen::TuningTable table = gen::read_tuning_table(saved(as_windows_saves_it(table_of(kEntry))));
+  const gen::TuningTable table =
+      gen::read_tuning_table(saved(as_windows_saves_it(table_of(kEntry))));
   ASSERT_EQ(table.size(), 1);
   EXPECT_EQ(table[0].compute_capability(), 90);
   EXPECT_EQ(table[0].shapes, "large");
@@ -88,9 +94,11 @@ TEST_F(UserFiles, MergingKeepsOtherDevicesAndSurvivesARoundTrip) {
 }
 
 TEST_F(UserFiles, ATraceGivesEachDistinctCallOnce) {
-  const std::string line = R"(halokern: {"op": "interpolate_like_backward", "device": "cuda", "dtype": "float16", )"
-                           R"("shape": [1, 2, 3], "args": {"size": [9], "mode": "linear"}, "kernels": []})";
-  const std::vector<bench::Case> cases = bench::read_cases(saved(as_windows_saves_it(line + "\nepoch 1 {\n 50%|###" + line + "\n")));
+  const std::string line =
+      R"(halokern: {"op": "interpolate_like_backward", "device": "cuda", "dtype": "float16", )"
+      R"("shape": [1, 2, 3], "args": {"size": [9], "mode": "linear"}, "kernels": []})";
+  const std::vector<bench::Case> cases =
+      bench::read_cases(saved(as_windows_saves_it(line + "\nepoch 1 {\n 50%|###" + line + "\n")));
   ASSERT_EQ(cases.size(), 1);
   EXPECT_EQ(cases[0].op, "interpolate");
   EXPECT_EQ(cases[0].direction, bench::Direction::Backward);
@@ -99,14 +107,22 @@ TEST_F(UserFiles, ATraceGivesEachDistinctCallOnce) {
 }
 
 TEST_F(UserFiles, ABadCaseNamesTheFileAndTheEntry) {
-  auto second = [](const std::string& entry) { return R"([{"op": "hardtanh", "shape": [4]}, )" + entry + "]"; };
+  auto second = [](const std::string& entry) {
+    return R"([{"op": "hardtanh", "shape": [4]}, )" + entry + "]";
+  };
   const auto read = bench::read_cases;
-  EXPECT_TRUE(refused(read, second(R"({"op": "selu", "shape": [4]})"), "entry 2: unknown operator 'selu'"));
+  EXPECT_TRUE(
+      refused(read, second(R"({"op": "selu", "shape": [4]})"), "entry 2: unknown operator 'selu'"));
   EXPECT_TRUE(refused(read, second(R"({"op": "rrelu", "shape": [4.5]})"), "entry 2: 'shape'"));
-  EXPECT_TRUE(refused(read, second(R"({"op": "rrelu", "shape": [4], "args": {"training": "yes"}})"), "entry 2: 'training'"));
-  EXPECT_TRUE(refused(read, second(R"({"op": "leaky_relu", "shape": [4], "args": {"slope": 1}})"), "entry 2: unknown key 'slope'"));
-  EXPECT_TRUE(refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4]})"), "entry 2: interpolate: exactly one"));
-  EXPECT_TRUE(refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4], "args": {"size": [2.5]}})"), "entry 2: 'size'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "rrelu", "shape": [4], "args": {"training": "yes"}})"),
+                      "entry 2: 'training'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "leaky_relu", "shape": [4], "args": {"slope": 1}})"),
+                      "entry 2: unknown key 'slope'"));
+  EXPECT_TRUE(refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4]})"),
+                      "entry 2: interpolate: exactly one"));
+  EXPECT_TRUE(
+      refused(read, second(R"({"op": "interpolate", "shape": [1, 1, 4], "args": {"size": [2.5]}})"),
+              "entry 2: 'size'"));
 }
 
 }  // namespace

@@ -9,21 +9,30 @@ namespace {
 constexpr size_t kMostCasesPerSlot = 4;
 
 Json to_json(const Slot& slot) {
-  Json json = {{"kernel", slot.kernel}, {"form", slot.form}, {"types", slot.types}, {"target", slot.target},
-               {"shapes", slot.shapes}, {"compiled_knobs", slot.compiled_knobs}, {"launch_knobs", slot.launch_knobs},
-               {"cases", Json::array()}, {"candidates", Json::array()}};
+  Json json = {{"kernel", slot.kernel},
+               {"form", slot.form},
+               {"types", slot.types},
+               {"target", slot.target},
+               {"shapes", slot.shapes},
+               {"compiled_knobs", slot.compiled_knobs},
+               {"launch_knobs", slot.launch_knobs},
+               {"cases", Json::array()},
+               {"candidates", Json::array()}};
   for (const bench::Case& c : slot.cases) json["cases"].push_back(c.to_json());
   for (const Candidate& c : slot.candidates) {
-    json["candidates"].push_back({{"knobs", c.knobs}, {"library", c.library}, {"symbol", c.symbol}});
+    json["candidates"].push_back(
+        {{"knobs", c.knobs}, {"library", c.library}, {"symbol", c.symbol}});
   }
   return json;
 }
 
 Slot slot_from(const Json& json) {
-  Slot slot{json.at("kernel"), json.at("form"), json.at("types"), json.at("target"), json.at("shapes"), {},
+  Slot slot{json.at("kernel"),         json.at("form"),         json.at("types"),
+            json.at("target"),         json.at("shapes"),       {},
             json.at("compiled_knobs"), json.at("launch_knobs"), {}};
   for (const Json& c : json.at("cases")) slot.cases.push_back(bench::parse_case(c));
-  for (const Json& c : json.at("candidates")) slot.candidates.push_back({c.at("knobs"), c.at("library"), c.at("symbol")});
+  for (const Json& c : json.at("candidates"))
+    slot.candidates.push_back({c.at("knobs"), c.at("library"), c.at("symbol")});
   return slot;
 }
 
@@ -54,14 +63,22 @@ std::vector<Slot> slots_for(const std::vector<bench::Case>& cases) {
     detail::Overrides overrides;
     overrides.on_launch = [&](const detail::Launch& launch) {
       if (!is_worth_tuning(launch.kernel.name)) return;
-      used = Slot{std::string(launch.kernel.name), std::string(launch.variant.form), types_name(launch.variant.types),
-                  target_name(launch.variant.target), std::string(launch.shapes), {}, {}, {}, {}};
+      used = Slot{std::string(launch.kernel.name),
+                  std::string(launch.variant.form),
+                  types_name(launch.variant.types),
+                  target_name(launch.variant.target),
+                  std::string(launch.shapes),
+                  {},
+                  {},
+                  {},
+                  {}};
     };
     const detail::ScopedOverrides scope(overrides);
     const bench::Recipe recipe = bench::recipe_for(c);
     std::vector<TensorView> views;
     views.reserve(recipe.operands.size());
-    for (const bench::Operand& o : recipe.operands) views.emplace_back(nullptr, o.type, o.shape, o.strides, Device{c.device.value(), 0});
+    for (const bench::Operand& o : recipe.operands)
+      views.emplace_back(nullptr, o.type, o.shape, o.strides, Device{c.device.value(), 0});
     DryRun rehearsal;
     recipe.call(views, {.dry_run = &rehearsal});
 
@@ -73,10 +90,12 @@ std::vector<Slot> slots_for(const std::vector<bench::Case>& cases) {
 }
 
 std::string types_name(const detail::Types& types) {
-  constexpr std::array kNames = {"f16", "bf16", "f32", "f64", "u8", "i8", "i16", "i32", "i64", "bool"};
+  constexpr std::array kNames = {"f16", "bf16", "f32", "f64", "u8",
+                                 "i8",  "i16",  "i32", "i64", "bool"};
   const size_t count = types[2] != types[1] ? 3 : types[1] != types[0] ? 2 : 1;
   std::string name;
-  for (size_t i = 0; i < count; ++i) name += std::string(i > 0 ? "/" : "") + kNames.at(static_cast<size_t>(types[i]));
+  for (size_t i = 0; i < count; ++i)
+    name += std::string(i > 0 ? "/" : "") + kNames.at(static_cast<size_t>(types[i]));
   return name;
 }
 
@@ -87,10 +106,13 @@ const char* target_name(detail::Target target) {
 int& knob_named(detail::Knobs& knobs, const std::string& name) {
   using K = detail::Knobs;
   static const std::map<std::string, int K::*> members = {
-      {"lanes", &K::lanes}, {"target_lanes", &K::target_lanes}, {"alignment", &K::alignment},
-      {"threads", &K::threads}, {"steps", &K::steps}, {"segment", &K::segment}, {"task_size", &K::task_size},
-      {"group", &K::group}, {"group_x", &K::group_x}, {"rows", &K::rows}, {"planes", &K::planes},
-      {"unroll_x", &K::unroll_x}, {"unroll_y", &K::unroll_y}, {"unroll_z", &K::unroll_z},
+      {"lanes", &K::lanes},           {"target_lanes", &K::target_lanes},
+      {"alignment", &K::alignment},   {"threads", &K::threads},
+      {"steps", &K::steps},           {"segment", &K::segment},
+      {"task_size", &K::task_size},   {"group", &K::group},
+      {"group_x", &K::group_x},       {"rows", &K::rows},
+      {"planes", &K::planes},         {"unroll_x", &K::unroll_x},
+      {"unroll_y", &K::unroll_y},     {"unroll_z", &K::unroll_z},
       {"tile_width", &K::tile_width}, {"tile_kb", &K::tile_kb}};
   return knobs.*members.at(name);
 }

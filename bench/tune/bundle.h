@@ -24,7 +24,9 @@ struct Slot {
   Choices compiled_knobs, launch_knobs;
   std::vector<Candidate> candidates;
 
-  std::string name() const { return kernel + " " + form + " " + types + " " + target + " " + shapes; }
+  std::string name() const {
+    return kernel + " " + form + " " + types + " " + target + " " + shapes;
+  }
 };
 
 struct Bundle {

@@ -20,7 +20,8 @@ const Json& build_configuration() {
 }
 
 std::string compiler_of(const std::string& kernel) {
-  static const Json manifest = read_json_file(build_configuration().at("manifest").get<std::string>());
+  static const Json manifest =
+      read_json_file(build_configuration().at("manifest").get<std::string>());
   for (const auto& [family, kernels] : manifest.at("families").items()) {
     if (kernels.contains(kernel)) return HALOKERN_COMPILER_PREFIX + family;
   }
@@ -36,15 +37,21 @@ std::string first_line(const fs::path& log) {
 KnobValues describe(Slot& slot, const fs::path& work) {
   const fs::path listing = work / (slot.kernel + ".knobs.json");
   if (!fs::exists(listing)) {
-    Process process({compiler_of(slot.kernel), HALOKERN_CONFIGURATION, slot.kernel, "knobs", listing}, work / "log");
-    if (process.wait_until(now() + kSecondsToCompile) != 0) throw std::runtime_error(first_line(work / "log"));
+    Process process(
+        {compiler_of(slot.kernel), HALOKERN_CONFIGURATION, slot.kernel, "knobs", listing},
+        work / "log");
+    if (process.wait_until(now() + kSecondsToCompile) != 0)
+      throw std::runtime_error(first_line(work / "log"));
   }
   KnobValues defaults;
   for (const Json& variant : read_json_file(listing)) {
-    if (variant["tuned"] || variant["form"] != slot.form || variant["types"] != slot.types || variant["target"] != slot.target) continue;
+    if (variant["tuned"] || variant["form"] != slot.form || variant["types"] != slot.types ||
+        variant["target"] != slot.target)
+      continue;
     for (const auto& [name, knob] : variant["knobs"].items()) {
       if (knob["choices"].size() < 2) continue;
-      (knob["compiled"] ? slot.compiled_knobs : slot.launch_knobs)[name] = knob["choices"].get<std::vector<int>>();
+      (knob["compiled"] ? slot.compiled_knobs : slot.launch_knobs)[name] =
+          knob["choices"].get<std::vector<int>>();
       if (knob["compiled"]) defaults[name] = knob["value"];
     }
   }
@@ -63,14 +70,16 @@ std::vector<KnobValues> settings_by_distance(const Choices& choices, const KnobV
   }
   std::ranges::shuffle(settings, std::mt19937(1));
   std::ranges::stable_sort(settings, {}, [&](const KnobValues& setting) {
-    return std::ranges::count_if(setting, [&](const auto& knob) { return knob.second != defaults.at(knob.first); });
+    return std::ranges::count_if(
+        setting, [&](const auto& knob) { return knob.second != defaults.at(knob.first); });
   });
   return settings;
 }
 
 // The files of one candidate. Slots that differ only in their shapes share it.
 struct Job {
-  Job(const Bundle& bundle, const Slot& slot, KnobValues setting) : slot(slot), knobs(std::move(setting)) {
+  Job(const Bundle& bundle, const Slot& slot, KnobValues setting)
+      : slot(slot), knobs(std::move(setting)) {
     name = slot.kernel + "-" + slot.form + "-" + slot.types + "-" + slot.target;
     std::ranges::replace(name, '/', '_');
     for (const auto& [knob, value] : knobs) name += "-" + knob + std::to_string(value);
@@ -82,12 +91,15 @@ struct Job {
 
   void start() {
     const std::string target = slot.target == "cuda" ? "sm_75" : slot.target;
-    gen::write_tuning_table(stem + ".table.json", {{slot.kernel, slot.form, slot.types, target, "any", knobs, "", "", ""}});
+    gen::write_tuning_table(stem + ".table.json", {{slot.kernel, slot.form, slot.types, target,
+                                                    "any", knobs, "", "", ""}});
     Json configuration = build_configuration();
     configuration.update({{"tables", Json::array({stem + ".table.json"})}, {"tuned_only", true}});
     replace_file(stem + ".json", configuration.dump());
     give_up_at = now() + kSecondsToCompile;
-    process.emplace(std::vector<std::string>{compiler_of(slot.kernel), stem + ".json", slot.kernel, slot.target, stem + ".o"}, stem + ".log");
+    process.emplace(std::vector<std::string>{compiler_of(slot.kernel), stem + ".json", slot.kernel,
+                                             slot.target, stem + ".o"},
+                    stem + ".log");
   }
 
   // Links the candidate once it is compiled, or reports it. False while it is still compiling.
@@ -95,13 +107,15 @@ struct Job {
     std::optional<int> status = process.value().wait_until(now() + 0.01);
     if (!status && now() < give_up_at) return false;
     if (status == 0) {
-      Process linker({HALOKERN_LINKER, "-shared", "-s", "-o", stem + ".so", stem + ".o"}, stem + ".log");
+      Process linker({HALOKERN_LINKER, "-shared", "-s", "-o", stem + ".so", stem + ".o"},
+                     stem + ".log");
       status = linker.wait_until(now() + kSecondsToCompile);
     }
     if (status == 0) {
       fs::rename(stem + ".so", library);
     } else {
-      std::printf("  passed over %s: it did not compile: %s\n", name.c_str(), first_line(stem + ".log").c_str());
+      std::printf("  passed over %s: it did not compile: %s\n", name.c_str(),
+                  first_line(stem + ".log").c_str());
       replace_file(stem + ".failed", "");
     }
     return true;
@@ -110,7 +124,8 @@ struct Job {
   Candidate candidate() const {
     const Json variant = read_json_file(fs::path(stem) / "knobs.json").at(0);
     Candidate result{{}, library.filename(), variant.at("symbol")};
-    for (const auto& [knob, description] : variant.at("knobs").items()) result.knobs[knob] = description.at("value");
+    for (const auto& [knob, description] : variant.at("knobs").items())
+      result.knobs[knob] = description.at("value");
     return result;
   }
 
@@ -129,13 +144,16 @@ void run_jobs(std::list<Job>& jobs, double deadline) {
   while ((next != jobs.end() || !running.empty()) && now() < deadline) {
     if (next != jobs.end() && std::ssize(running) < detail::cpu::allowed_cores()) {
       Job& job = *next++;
-      if (job.is_settled() || std::ranges::any_of(running, [&](const Job* other) { return other->name == job.name; })) continue;
+      if (job.is_settled() ||
+          std::ranges::any_of(running, [&](const Job* other) { return other->name == job.name; }))
+        continue;
       job.start();
       running.push_back(&job);
     }
     running.remove_if([](Job* job) { return job->finish(); });
     if (now() >= next_report) {
-      std::printf("compiling candidate %td of %zu, for at most %.0f s more\n", std::distance(jobs.begin(), next), jobs.size(), deadline - now());
+      std::printf("compiling candidate %td of %zu, for at most %.0f s more\n",
+                  std::distance(jobs.begin(), next), jobs.size(), deadline - now());
       next_report = now() + 5;
     }
   }

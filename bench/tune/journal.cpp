@@ -33,7 +33,8 @@ const Json& Journal::record(const std::string& key, Json value) {
 // The newline comes first, so that a line that was cut off spoils no other.
 void Journal::append(const Json& line) const {
   std::ofstream file(path_, std::ios::app);
-  if (!(file << "\n" << line.dump() << std::flush)) throw std::runtime_error("cannot write " + path_.string());
+  if (!(file << "\n" << line.dump() << std::flush))
+    throw std::runtime_error("cannot write " + path_.string());
 }
 
 }  // namespace halokern::tune

@@ -13,7 +13,9 @@
 
 namespace halokern::tune {
 
-double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
 
 Process::Process(const std::vector<std::string>& command, const std::filesystem::path& log) {
   std::vector<char*> arguments;

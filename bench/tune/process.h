@@ -21,7 +21,8 @@ class Process {
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
 
-  // Nothing if it still runs at the deadline; else its exit code, or minus the signal that ended it.
+  // Nothing if it still runs at the deadline; else its exit code, or minus the signal that ended
+  // it.
   std::optional<int> wait_until(double deadline);
 
  private:

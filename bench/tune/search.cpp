@@ -39,8 +39,12 @@ double total_of(const Json& result) {
 class SlotSearch {
  public:
   SlotSearch(const Bundle& bundle, const Slot& slot, Journal& journal)
-      : bundle_(bundle), slot_(slot), journal_(journal), device_(slot.cases.front().device.value()) {
-    for (const bench::Case& c : slot.cases) workloads_.emplace_back(recipe_for(c), device_, bundle.threads);
+      : bundle_(bundle),
+        slot_(slot),
+        journal_(journal),
+        device_(slot.cases.front().device.value()) {
+    for (const bench::Case& c : slot.cases)
+      workloads_.emplace_back(recipe_for(c), device_, bundle.threads);
     detail::Overrides overrides;
     overrides.on_launch = [&](const detail::Launch& launch) {
       if (launch.kernel.name == slot.kernel && launch.variant.form == slot.form &&
@@ -50,8 +54,10 @@ class SlotSearch {
     };
     const detail::ScopedOverrides scope(overrides);
     workloads_.front().rehearse();
-    if (current_.function == nullptr) throw std::runtime_error("this machine does not run " + slot.name());
-    for (const auto& knob : slot.launch_knobs) first_.launch[knob.first] = knob_named(current_.knobs, knob.first);
+    if (current_.function == nullptr)
+      throw std::runtime_error("this machine does not run " + slot.name());
+    for (const auto& knob : slot.launch_knobs)
+      first_.launch[knob.first] = knob_named(current_.knobs, knob.first);
   }
 
   // One knob at a time, then the compiled candidates, and again while that helps.
@@ -59,7 +65,8 @@ class SlotSearch {
     const double start = now();
     best_ = first_;
     best_total_ = total_of(measure(first_, ""));
-    if (std::isinf(best_total_)) throw std::runtime_error("the current choice fails for " + slot_.name());
+    if (std::isinf(best_total_))
+      throw std::runtime_error("the current choice fails for " + slot_.name());
     deadline_ = deadline - 5 * (now() - start);  // the verdict takes as long as that
     for (double before = INFINITY; best_total_ < before;) {
       before = best_total_;
@@ -79,7 +86,8 @@ class SlotSearch {
   void consider(const Trial& trial) {
     if (now() > deadline_ && journal_.find(key_of(trial, "")) == nullptr) return;
     const double total = total_of(measure(trial, ""));
-    if (total < best_total_ * (1 - kLeastGain / 4)) std::tie(best_, best_total_) = std::pair(trial, total);
+    if (total < best_total_ * (1 - kLeastGain / 4))
+      std::tie(best_, best_total_) = std::pair(trial, total);
   }
 
   // The search favours lucky timings, so both sides are measured afresh, twice.
@@ -90,24 +98,32 @@ class SlotSearch {
       if (!wins) break;
       before = measure(first_, round);
       after = measure(best_, round);
-      wins = total_of(after) < total_of(before) * (1 - std::max({kLeastGain, before.value("spread", 0.0), after.value("spread", 0.0)}));
-      for (size_t i = 0; wins && i < workloads_.size(); ++i) wins = after["seconds"][i] < before["seconds"][i].get<double>() * (1 + kMostLoss);
+      wins =
+          total_of(after) <
+          total_of(before) *
+              (1 - std::max({kLeastGain, before.value("spread", 0.0), after.value("spread", 0.0)}));
+      for (size_t i = 0; wins && i < workloads_.size(); ++i)
+        wins = after["seconds"][i] < before["seconds"][i].get<double>() * (1 + kMostLoss);
     }
 
     const bool on_cuda = device_ == DeviceType::Cuda;
-    Json result = {{"target", on_cuda ? "sm_" + std::to_string(support::gpu::compute_capability()) : slot_.target},
+    Json result = {{"target", on_cuda ? "sm_" + std::to_string(support::gpu::compute_capability())
+                                      : slot_.target},
                    {"hardware", support::hardware_name({device_, 0})},
                    {"knobs", wins ? Json(tunable_knobs(best_)) : Json()}};
     for (size_t i = 0; i < workloads_.size(); ++i) {
-      result["cases"].push_back({{"label", slot_.cases[i].label()}, {"before", before["seconds"][i]},
-                                 {"after", (wins ? after : before)["seconds"][i]}, {"floor", workloads_[i].bytes() / copy_rate}});
+      result["cases"].push_back({{"label", slot_.cases[i].label()},
+                                 {"before", before["seconds"][i]},
+                                 {"after", (wins ? after : before)["seconds"][i]},
+                                 {"floor", workloads_[i].bytes() / copy_rate}});
     }
     return result;
   }
 
   detail::Knobs knobs_of(const Trial& trial) const {
     detail::Knobs knobs = current_.knobs;
-    for (const KnobValues& values : {trial.candidate != nullptr ? trial.candidate->knobs : KnobValues(), trial.launch}) {
+    for (const KnobValues& values :
+         {trial.candidate != nullptr ? trial.candidate->knobs : KnobValues(), trial.launch}) {
       for (const auto& [name, value] : values) knob_named(knobs, name) = value;
     }
     return knobs;
@@ -116,7 +132,8 @@ class SlotSearch {
   KnobValues tunable_knobs(const Trial& trial) const {
     detail::Knobs knobs = knobs_of(trial);
     KnobValues values = trial.launch;
-    for (const auto& knob : slot_.compiled_knobs) values[knob.first] = knob_named(knobs, knob.first);
+    for (const auto& knob : slot_.compiled_knobs)
+      values[knob.first] = knob_named(knobs, knob.first);
     return values;
   }
 
@@ -129,8 +146,10 @@ class SlotSearch {
     variant.knobs = knobs_of(trial);
     if (trial.candidate == nullptr) return variant;
     // Never closed: the launcher knows a CUDA kernel by the address of its PTX.
-    void* library = dlopen((bundle_.folder / trial.candidate->library).c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* function = library != nullptr ? dlsym(library, (trial.candidate->symbol + "_argv").c_str()) : nullptr;
+    void* library =
+        dlopen((bundle_.folder / trial.candidate->library).c_str(), RTLD_NOW | RTLD_LOCAL);
+    void* function =
+        library != nullptr ? dlsym(library, (trial.candidate->symbol + "_argv").c_str()) : nullptr;
     if (function == nullptr) throw std::runtime_error(dlerror());
     variant.function = reinterpret_cast<decltype(variant.function)>(function);
     return variant;
@@ -150,7 +169,8 @@ class SlotSearch {
       used = false;
       workload.rehearse();
       if (!used) return {{"unfit", true}};  // its vectors or its tile do not suit this case
-      if (const auto problem = workload.check()) return {{"failure", "its output is wrong: " + *problem}};
+      if (const auto problem = workload.check())
+        return {{"failure", "its output is wrong: " + *problem}};
       const bench::Timing timing = workload.time(seconds);
       result["seconds"].push_back(timing.seconds);
       result["spread"] = std::max(result["spread"].get<double>(), timing.spread);
@@ -171,7 +191,9 @@ class SlotSearch {
       result = {{"failure", error.what()}};
       spoiled = true;
     }
-    if (result.contains("failure")) std::printf("  passed over %s: %s\n", key.c_str(), result["failure"].get<std::string>().c_str());
+    if (result.contains("failure"))
+      std::printf("  passed over %s: %s\n", key.c_str(),
+                  result["failure"].get<std::string>().c_str());
     const Json& recorded = journal_.record(key, result);
     if (spoiled) throw WorkerSpoiled();
     return recorded;
@@ -202,7 +224,8 @@ int search_slots(const Bundle& bundle, double deadline) try {
   for (size_t i = 0; i < bundle.slots.size() && now() < deadline; ++i) {
     const Slot& slot = bundle.slots[i];
     if (journal.find(verdict_key(slot)) != nullptr) continue;
-    std::printf("[%zu/%zu] measuring %s; %.0f s left\n", i + 1, bundle.slots.size(), slot.name().c_str(), deadline - now());
+    std::printf("[%zu/%zu] measuring %s; %.0f s left\n", i + 1, bundle.slots.size(),
+                slot.name().c_str(), deadline - now());
     const double rate = copy_rate_of(slot.cases.front().device.value(), bundle.threads, journal);
     const double share = (deadline - now()) / static_cast<double>(bundle.slots.size() - i);
     const double slot_deadline = now() + share;
@@ -214,7 +237,10 @@ int search_slots(const Bundle& bundle, double deadline) try {
 }
 
 void supervise_search(const Bundle& bundle, double deadline, double patience) {
-  auto journal_size = [&] { return std::filesystem::exists(bundle.journal()) ? std::filesystem::file_size(bundle.journal()) : 0; };
+  auto journal_size = [&] {
+    return std::filesystem::exists(bundle.journal()) ? std::filesystem::file_size(bundle.journal())
+                                                     : 0;
+  };
   // What an interrupted run was trying is not to blame for the interrupt.
   Journal(bundle.journal()).record("started", true);
 
@@ -223,7 +249,8 @@ void supervise_search(const Bundle& bundle, double deadline, double patience) {
     {
       Process worker({"/proc/self/exe", "worker", bundle.folder, std::to_string(deadline)});
       double last_progress = now();
-      for (auto size = journal_size(); !status && now() < deadline; status = worker.wait_until(now() + 0.1)) {
+      for (auto size = journal_size(); !status && now() < deadline;
+           status = worker.wait_until(now() + 0.1)) {
         if (std::exchange(size, journal_size()) != size) last_progress = now();
         if (now() > last_progress + patience && Journal(bundle.journal()).unfinished()) break;
       }

@@ -72,8 +72,8 @@ void emit_table(const std::vector<Variant>& variants, const std::string& kernel,
     for (size_t group = 0; group < 3; ++group) {
       rows << "DType::" << uppercase(variant.spec.type(group).name) << ", ";
     }
-    rows << "}, Target::" << variant.target << (variant.tuned ? ", true, " : ", false, ") << variant.compute_capability << ", \""
-         << variant.shapes << "\", [] { Knobs k; ";
+    rows << "}, Target::" << variant.target << (variant.tuned ? ", true, " : ", false, ")
+         << variant.compute_capability << ", \"" << variant.shapes << "\", [] { Knobs k; ";
     for (const auto& [name, knob] : variant.knobs.declared()) {
       rows << "k." << name << " = " << knob.value << "; ";
     }
@@ -95,10 +95,15 @@ void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::pat
   for (const Variant& variant : variants) {
     Json knobs = Json::object();
     for (const auto& [name, knob] : variant.knobs.declared()) {
-      knobs[name] = {{"value", knob.value}, {"choices", knob.choices}, {"compiled", knob.shapes_code}};
+      knobs[name] = {
+          {"value", knob.value}, {"choices", knob.choices}, {"compiled", knob.shapes_code}};
     }
-    list.push_back({{"form", variant.spec.form}, {"types", variant.types}, {"target", variant.target},
-                    {"tuned", variant.tuned}, {"symbol", variant.symbol}, {"knobs", knobs}});
+    list.push_back({{"form", variant.spec.form},
+                    {"types", variant.types},
+                    {"target", variant.target},
+                    {"tuned", variant.tuned},
+                    {"symbol", variant.symbol},
+                    {"knobs", knobs}});
   }
   replace_file(path, list.dump());
 }

@@ -7,7 +7,8 @@
 
 namespace halokern::gen {
 
-// One object file for all variants. A folder beside it gets their knobs, lowered statements and PTX.
+// One object file for all variants. A folder beside it gets their knobs, lowered statements and
+// PTX.
 void emit_object(const std::vector<Variant>& variants, const Halide::Target& target,
                  const std::filesystem::path& path);
 

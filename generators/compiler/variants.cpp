@@ -13,7 +13,8 @@ bool lists(const Json& list, const std::string& name) {
 
 const Json* builds_of(const Json& manifest, const std::string& kernel) {
   for (const Json& family : manifest.at("families")) {
-    if (family.contains(kernel)) return &manifest.at("builds").at(family[kernel].get<std::string>());
+    if (family.contains(kernel))
+      return &manifest.at("builds").at(family[kernel].get<std::string>());
   }
   return nullptr;
 }
@@ -83,7 +84,8 @@ Variant define_tuned(const Variant& plain, const TuningEntry& entry) try {
 }
 
 // The untuned variant of each cell that the configuration keeps.
-std::vector<Variant> cells_of(const Json& configuration, const Json& build, const std::string& kernel) {
+std::vector<Variant> cells_of(const Json& configuration, const Json& build,
+                              const std::string& kernel) {
   std::vector<Variant> cells;
   for (const std::string target : build.at("targets")) {
     for (const std::string types : build.at("types")) {

@@ -84,8 +84,7 @@ Expr hardware_exp(const Expr& unbounded) {
   Expr power = x * constant(x, kLog2E);
   // The rounding of `power` would cost |x| ulp; put back what it dropped.
   const auto ln2_high = static_cast<float>(kLn2);
-  Expr rest =
-      multiply_add(power, constant(x, ln2_high - kLn2), multiply_add(power, -ln2_high, x));
+  Expr rest = multiply_add(power, constant(x, ln2_high - kLn2), multiply_add(power, -ln2_high, x));
   Expr estimate = special_function("ex2.approx.ftz.f", power);
   return multiply_add(estimate, rest, estimate);
 }

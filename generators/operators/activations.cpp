@@ -10,7 +10,7 @@ using Value = const Expr&;
 Expr leaky_relu(Value x, Value slope) { return select(x > 0, x, slope * x); }
 Expr leaky_relu_gradient(Value x, Value g, Value slope) { return select(x > 0, g, slope * g); }
 
-Expr hardtanh(Value x, Value low, Value high) { return select(x < low, low, x > high, high, x); }
+Expr hardtanh(Value x, Value low, Value high) { return select(x<low, low, x> high, high, x); }
 Expr hardtanh_gradient(Value x, Value g, Value low, Value high) {
   return select(x <= low || x >= high, 0, g);
 }

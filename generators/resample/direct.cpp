@@ -28,9 +28,8 @@ Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll
     return type.widen(
         source(c, inside(horizontal.index(x, k), 1), inside(row, 2), inside(slice, 3), n));
   });
-  vertical.define({c, x, y, kz, z, n}, y, [&](const Expr& k) {
-    return horizontal({c, x, k, y / group_y, kz, z, n});
-  });
+  vertical.define({c, x, y, kz, z, n}, y,
+                  [&](const Expr& k) { return horizontal({c, x, k, y / group_y, kz, z, n}); });
   auto plane = [&](const Expr& k) { return vertical({c, x, y, k, z, n}); };
   result(c, x, y, z, n) =
       type.round(form.axes == 3 ? depth.define({c, x, y, z, n}, z, plane) : plane(0));

@@ -16,7 +16,9 @@ constexpr int kMaxLength = 1 << 30;
 }  // namespace
 
 ResampleForm::ResampleForm(const std::string& name)
-    : axes(Internal::ends_with(name, "_1d") ? 1 : Internal::ends_with(name, "_2d") ? 2 : 3),
+    : axes(Internal::ends_with(name, "_1d")   ? 1
+           : Internal::ends_with(name, "_2d") ? 2
+                                              : 3),
       aligned(Internal::starts_with(name, "aligned")),
       strided(name == "strided"),
       compensated(strided || name == "compensated") {}
@@ -35,7 +37,8 @@ Gather::Gather(const std::string& name, const Spec& spec, int group, int unroll)
 
 Expr Gather::first(const Expr& o) const {
   Expr bits = table_(o / group * group, 0);
-  return unsafe_promise_clamped(cast<int>(reinterpret(Int(bits.type().bits()), bits)), 0, kMaxLength);
+  return unsafe_promise_clamped(cast<int>(reinterpret(Int(bits.type().bits()), bits)), 0,
+                                kMaxLength);
 }
 
 Expr Gather::index(const Expr& o, const Expr& k) const {

@@ -24,9 +24,9 @@ class Builder {
         source_(type_.storage, 5, "source"),
         corner_(corner_of(s_.tile)) {
     require_dense_rows(source_, b_.source_lanes);
-    s_.arguments = {source_,     channels_,  source_width_, source_height_, width_,     height_,
-                    depth_,      planes_,    tiles_x_,      tiles_y_,       tiles_c_,   tiles_,
-                    s_.tile_x,   s_.tile_y,  s_.tile_c,     s_.span_x,      s_.span_y,  s_.threads};
+    s_.arguments = {source_,   channels_, source_width_, source_height_, width_,    height_,
+                    depth_,    planes_,   tiles_x_,      tiles_y_,       tiles_c_,  tiles_,
+                    s_.tile_x, s_.tile_y, s_.tile_c,     s_.span_x,      s_.span_y, s_.threads};
     for (const Gather* gather : {&s_.horizontal, &s_.vertical, &s_.depth}) {
       gather->append_arguments(s_.arguments);
     }
@@ -44,7 +44,8 @@ class Builder {
         s_.columns(s_.x, s_.row % b_.rows, s_.row / b_.rows, s_.plane, s_.tile);
 
     auto staged = [&](const Expr& row) {
-      return s_.stage(s_.x, unsafe_promise_clamped(row, 0, s_.span_y * b_.rows - 1), s_.plane, s_.tile);
+      return s_.stage(s_.x, unsafe_promise_clamped(row, 0, s_.span_y * b_.rows - 1), s_.plane,
+                      s_.tile);
     };
     Expr leader = corner_.y + s_.block * b_.group;
     const std::vector<Var> target = {s_.x, s_.j, s_.block, s_.plane, s_.tile};
@@ -115,8 +116,14 @@ class Builder {
     const std::vector<Expr> extents =
         b_.deals_items ? std::vector<Expr>{(items + s_.threads - 1) / s_.threads, s_.threads, 1}
                        : std::vector<Expr>{s_.tile_x, s_.tile_y, s_.tile_c};
-    RDom r({{0, b_.target_lanes}, {0, row_run_}, {0, b_.planes}, {0, extents[0]}, {0, extents[1]},
-            {0, extents[2]}, {0, tiles_}}, "store");
+    RDom r({{0, b_.target_lanes},
+            {0, row_run_},
+            {0, b_.planes},
+            {0, extents[0]},
+            {0, extents[1]},
+            {0, extents[2]},
+            {0, tiles_}},
+           "store");
     s_.store = {r[0], r[1], r[2], r[3], r[4], r[5], r[6]};
     const auto& at = s_.store;
 

@@ -97,7 +97,7 @@ Tables Tables::of_weights(const Spec& spec) {
 
   const Type type = spec.compute_type();
   const Type bits = Int(type.bits());
-  tables.result(tables.o, tables.row, tables.axis) = 
+  tables.result(tables.o, tables.row, tables.axis) =
       select(tap < 0, cast(bits, first), reinterpret(bits, cast(type, weight)));
   require_dense_rows(tables.result.output_buffer());
   return tables;

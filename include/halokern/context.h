@@ -27,7 +27,8 @@ struct DryRun {
 struct Context {
   // A cudaStream_t or CUstream. A CUDA call enqueues its work there and returns.
   void* stream = nullptr;
-  // Without it, a call that needs scratch memory asks `allocate`, or else allocates in stream order.
+  // Without it, a call that needs scratch memory asks `allocate`, or else allocates in stream
+  // order.
   Scratch scratch = {};
   // Returns memory as `scratch` describes, which stays valid until the call's work is done.
   std::function<void*(std::size_t bytes)> allocate = {};

@@ -31,12 +31,9 @@ void binary_cross_entropy_backward(const ConstTensorView& grad_output, const Con
                                    const ConstTensorView& target, const TensorView& grad_input,
                                    const BceOptions& options = {}, const Context& context = {});
 
-void binary_cross_entropy_target_backward(const ConstTensorView& grad_output,
-                                          const ConstTensorView& input,
-                                          const ConstTensorView& target,
-                                          const TensorView& grad_target,
-                                          const BceOptions& options = {},
-                                          const Context& context = {});
+void binary_cross_entropy_target_backward(
+    const ConstTensorView& grad_output, const ConstTensorView& input, const ConstTensorView& target,
+    const TensorView& grad_target, const BceOptions& options = {}, const Context& context = {});
 
 struct BceWithLogitsOptions {
   Reduction reduction = Reduction::Mean;

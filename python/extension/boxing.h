@@ -35,7 +35,8 @@ struct Unbox<std::optional<T>> {
 template <class T>
 struct Unbox<std::vector<T>> {
   static std::vector<T> from(Slot slot) {
-    const std::unique_ptr<void, Status (*)(Handle)> list(Unbox<Handle>::from(slot), abi().delete_list);
+    const std::unique_ptr<void, Status (*)(Handle)> list(Unbox<Handle>::from(slot),
+                                                         abi().delete_list);
     size_t size = 0;
     check(abi().list_size(list.get(), &size), "read a list");
     std::vector<T> items(size);
@@ -54,7 +55,8 @@ inline void box(Slot* stack, std::pair<Tensor, Tensor> results) {
 }
 
 template <class Result, class... Parameters, size_t... Index>
-void call_boxed(Result (*function)(Parameters...), Slot* stack, std::index_sequence<Index...> /*indices*/) {
+void call_boxed(Result (*function)(Parameters...), Slot* stack,
+                std::index_sequence<Index...> /*indices*/) {
   if constexpr (std::is_void_v<Result>) {
     function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...);
   } else {

@@ -9,7 +9,9 @@ namespace {
 using std::int64_t;
 using Optional = const std::optional<Tensor>&;
 
-std::optional<ConstTensorView> view_of(Optional tensor) { return tensor ? std::optional(tensor->view()) : std::nullopt; }
+std::optional<ConstTensorView> view_of(Optional tensor) {
+  return tensor ? std::optional(tensor->view()) : std::nullopt;
+}
 
 // Calls run(view of `model`, a new tensor like it, context), and returns the new tensor.
 template <class Run>
@@ -27,32 +29,49 @@ void in_place(const Tensor& tensor, Run run) {
 }
 
 auto leaky_relu_with(double slope) {
-  return [=](const auto& x, const auto& y, const Context& context) { leaky_relu(x, y, {slope}, context); };
+  return [=](const auto& x, const auto& y, const Context& context) {
+    leaky_relu(x, y, {slope}, context);
+  };
 }
-Tensor leaky_relu_op(const Tensor& input, double slope) { return like(input, leaky_relu_with(slope)); }
-void leaky_relu_in_place(const Tensor& input, double slope) { in_place(input, leaky_relu_with(slope)); }
+Tensor leaky_relu_op(const Tensor& input, double slope) {
+  return like(input, leaky_relu_with(slope));
+}
+void leaky_relu_in_place(const Tensor& input, double slope) {
+  in_place(input, leaky_relu_with(slope));
+}
 Tensor leaky_relu_gradient(const Tensor& g, const Tensor& saved, double slope, bool is_result) {
   return like(saved, [&](const auto& x, const auto& dx, const Context& context) {
-    (is_result ? leaky_relu_backward_from_result : leaky_relu_backward)(g.view(), x, dx, {slope}, context);
+    (is_result ? leaky_relu_backward_from_result : leaky_relu_backward)(g.view(), x, dx, {slope},
+                                                                        context);
   });
 }
 
 auto hardtanh_with(double low, double high) {
-  return [=](const auto& x, const auto& y, const Context& context) { hardtanh(x, y, {low, high}, context); };
+  return [=](const auto& x, const auto& y, const Context& context) {
+    hardtanh(x, y, {low, high}, context);
+  };
 }
-Tensor hardtanh_op(const Tensor& input, double low, double high) { return like(input, hardtanh_with(low, high)); }
-void hardtanh_in_place(const Tensor& input, double low, double high) { in_place(input, hardtanh_with(low, high)); }
-Tensor hardtanh_gradient(const Tensor& g, const Tensor& saved, double low, double high, bool is_result) {
+Tensor hardtanh_op(const Tensor& input, double low, double high) {
+  return like(input, hardtanh_with(low, high));
+}
+void hardtanh_in_place(const Tensor& input, double low, double high) {
+  in_place(input, hardtanh_with(low, high));
+}
+Tensor hardtanh_gradient(const Tensor& g, const Tensor& saved, double low, double high,
+                         bool is_result) {
   return like(saved, [&](const auto& x, const auto& dx, const Context& context) {
-    (is_result ? hardtanh_backward_from_result : hardtanh_backward)(g.view(), x, dx, {low, high}, context);
+    (is_result ? hardtanh_backward_from_result : hardtanh_backward)(g.view(), x, dx, {low, high},
+                                                                    context);
   });
 }
 
 // With a state it trains, and without one it evaluates.
 RReluOptions rrelu_options(Optional state, double lower, double upper, int64_t first_index) {
-  return {lower, upper, state.has_value(), 0, 0, static_cast<std::uint64_t>(first_index), view_of(state)};
+  return {lower,         upper, state.has_value(), 0, 0, static_cast<std::uint64_t>(first_index),
+          view_of(state)};
 }
-std::pair<Tensor, Tensor> rrelu_op(const Tensor& input, Optional state, double lower, double upper, int64_t first_index) {
+std::pair<Tensor, Tensor> rrelu_op(const Tensor& input, Optional state, double lower, double upper,
+                                   int64_t first_index) {
   Tensor noise = input.empty_like(input.view());
   Tensor output = like(input, [&](const auto& x, const auto& y, const Context& context) {
     rrelu(x, y, noise.mutable_view(), rrelu_options(state, lower, upper, first_index), context);
@@ -74,46 +93,59 @@ Tensor rrelu_gradient(const Tensor& g, const Tensor& noise) {
 }
 
 // PyTorch numbers its reductions none, mean, sum.
-Reduction reduction_of(int64_t code) { return std::array{Reduction::None, Reduction::Mean, Reduction::Sum}.at(code); }
+Reduction reduction_of(int64_t code) {
+  return std::array{Reduction::None, Reduction::Mean, Reduction::Sum}.at(code);
+}
 
-Tensor loss_op(const Tensor& input, const Tensor& target, Optional weight, Optional pos_weight, bool logits,
-               int64_t reduction, bool widen) {
+Tensor loss_op(const Tensor& input, const Tensor& target, Optional weight, Optional pos_weight,
+               bool logits, int64_t reduction, bool widen) {
   const ConstTensorView x = input.view();
   const ConstTensorView t = target.view();
   const DType type = widen ? DType::F32 : t.dtype();
   const Reduction how = reduction_of(reduction);
-  Tensor loss = how == Reduction::None ? input.empty_like(x, type) : Tensor::empty(type, {}, {}, x.device());
+  Tensor loss =
+      how == Reduction::None ? input.empty_like(x, type) : Tensor::empty(type, {}, {}, x.device());
   const TorchContext context(x.device());
-  logits ? binary_cross_entropy_with_logits(x, t, loss.mutable_view(), {how, view_of(weight), view_of(pos_weight)}, context)
+  logits ? binary_cross_entropy_with_logits(x, t, loss.mutable_view(),
+                                            {how, view_of(weight), view_of(pos_weight)}, context)
          : binary_cross_entropy(x, t, loss.mutable_view(), {how, view_of(weight)}, context);
   return loss;
 }
 
-Tensor loss_gradient(const Tensor& g, const Tensor& input, const Tensor& target, Optional weight, Optional pos_weight,
-                     bool logits, int64_t reduction, bool of_target) {
-  return like(of_target ? target : input, [&](const auto& /*model*/, const auto& out, const Context& context) {
+Tensor loss_gradient(const Tensor& g, const Tensor& input, const Tensor& target, Optional weight,
+                     Optional pos_weight, bool logits, int64_t reduction, bool of_target) {
+  return like(of_target ? target : input, [&](const auto& /*model*/, const auto& out,
+                                              const Context& context) {
     if (logits) {
-      (of_target ? binary_cross_entropy_with_logits_target_backward : binary_cross_entropy_with_logits_backward)(
-          g.view(), input.view(), target.view(), out, {reduction_of(reduction), view_of(weight), view_of(pos_weight)}, context);
+      (of_target ? binary_cross_entropy_with_logits_target_backward
+                 : binary_cross_entropy_with_logits_backward)(
+          g.view(), input.view(), target.view(), out,
+          {reduction_of(reduction), view_of(weight), view_of(pos_weight)}, context);
     } else {
       (of_target ? binary_cross_entropy_target_backward : binary_cross_entropy_backward)(
-          g.view(), input.view(), target.view(), out, {reduction_of(reduction), view_of(weight)}, context);
+          g.view(), input.view(), target.view(), out, {reduction_of(reduction), view_of(weight)},
+          context);
     }
   });
 }
 
 // `size` is that of the result, in either direction.
-Tensor resample_op(const Tensor& input, const std::vector<int64_t>& size, const std::vector<double>& factors,
-                   int64_t mode, bool align_corners, bool antialias, bool backward) {
+Tensor resample_op(const Tensor& input, const std::vector<int64_t>& size,
+                   const std::vector<double>& factors, int64_t mode, bool align_corners,
+                   bool antialias, bool backward) {
   const ConstTensorView source = input.view();
   InterpolateOptions options{static_cast<InterpolationMode>(mode), align_corners, antialias};
   const Dims shape = interpolate_shape(source.shape(), size, options);
   options.scale_factor = factors;
 
   const int64_t channels = shape[1];
-  const bool channels_last = channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
-  Tensor result = Tensor::empty(source.dtype(), shape, channels_last ? channels_last_strides(shape) : contiguous_strides(shape), source.device());
-  (backward ? interpolate_backward : interpolate)(source, result.mutable_view(), options, TorchContext(source.device()));
+  const bool channels_last =
+      channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
+  Tensor result = Tensor::empty(
+      source.dtype(), shape,
+      channels_last ? channels_last_strides(shape) : contiguous_strides(shape), source.device());
+  (backward ? interpolate_backward : interpolate)(source, result.mutable_view(), options,
+                                                  TorchContext(source.device()));
   return result;
 }
 
@@ -125,22 +157,35 @@ struct Operator {
 constexpr std::array<Operator, 12> kOperators = {{
     {"leaky_relu(Tensor input, float slope) -> Tensor", boxed<leaky_relu_op>},
     {"leaky_relu_(Tensor(a!) input, float slope) -> ()", boxed<leaky_relu_in_place>},
-    {"leaky_relu_backward(Tensor grad, Tensor saved, float slope, bool is_result) -> Tensor", boxed<leaky_relu_gradient>},
+    {"leaky_relu_backward(Tensor grad, Tensor saved, float slope, bool is_result) -> Tensor",
+     boxed<leaky_relu_gradient>},
     {"hardtanh(Tensor input, float low, float high) -> Tensor", boxed<hardtanh_op>},
     {"hardtanh_(Tensor(a!) input, float low, float high) -> ()", boxed<hardtanh_in_place>},
-    {"hardtanh_backward(Tensor grad, Tensor saved, float low, float high, bool is_result) -> Tensor", boxed<hardtanh_gradient>},
-    {"rrelu(Tensor input, Tensor? state, float lower, float upper, SymInt first_index) -> (Tensor, Tensor)", boxed<rrelu_op>},
-    {"rrelu_(Tensor(a!) input, Tensor? state, float lower, float upper) -> Tensor", boxed<rrelu_in_place>},
+    {"hardtanh_backward(Tensor grad, Tensor saved, float low, float high, bool is_result) -> "
+     "Tensor",
+     boxed<hardtanh_gradient>},
+    {"rrelu(Tensor input, Tensor? state, float lower, float upper, SymInt first_index) -> (Tensor, "
+     "Tensor)",
+     boxed<rrelu_op>},
+    {"rrelu_(Tensor(a!) input, Tensor? state, float lower, float upper) -> Tensor",
+     boxed<rrelu_in_place>},
     {"rrelu_backward(Tensor grad, Tensor noise) -> Tensor", boxed<rrelu_gradient>},
-    {"bce(Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, bool logits, int reduction, bool widen) -> Tensor", boxed<loss_op>},
-    {"bce_backward(Tensor grad, Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, bool logits, int reduction, bool of_target) -> Tensor", boxed<loss_gradient>},
-    {"resample(Tensor input, SymInt[] size, float[] factors, int mode, bool align_corners, bool antialias, bool backward) -> Tensor", boxed<resample_op>},
+    {"bce(Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, bool logits, int "
+     "reduction, bool widen) -> Tensor",
+     boxed<loss_op>},
+    {"bce_backward(Tensor grad, Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, "
+     "bool logits, int reduction, bool of_target) -> Tensor",
+     boxed<loss_gradient>},
+    {"resample(Tensor input, SymInt[] size, float[] factors, int mode, bool align_corners, bool "
+     "antialias, bool backward) -> Tensor",
+     boxed<resample_op>},
 }};
 
 void register_in(const char* space) {
   Handle definitions = nullptr;
   check(abi().open_definitions(space, "halokern", 0, &definitions), "open a library");
-  for (const Operator& op : kOperators) check(abi().define(definitions, op.schema), "define an operator");
+  for (const Operator& op : kOperators)
+    check(abi().define(definitions, op.schema), "define an operator");
 
   for (const char* key : {"CPU", "CUDA"}) {
     Handle kernels = nullptr;
@@ -156,7 +201,8 @@ void register_in(const char* space) {
 }  // namespace halokern::torch
 
 // Defines torch.ops.<space>. Returns null, or what went wrong.
-extern "C" __attribute__((visibility("default"))) const char* halokern_register(const char* space) try {
+extern "C" __attribute__((visibility("default"))) const char* halokern_register(
+    const char* space) try {
   halokern::torch::register_in(space);
   return nullptr;
 } catch (const std::exception& error) {

@@ -15,15 +15,18 @@ bool is_dense(const ConstTensorView& view) {
   std::sort(axes.data(), end, [&](int a, int b) { return view.strides()[a] < view.strides()[b]; });
   std::int64_t expected = 1;
   return std::all_of(axes.data(), end, [&](int axis) {
-    return view.shape()[axis] == 1 || view.strides()[axis] == std::exchange(expected, expected * view.shape()[axis]);
+    return view.shape()[axis] == 1 ||
+           view.strides()[axis] == std::exchange(expected, expected * view.shape()[axis]);
   });
 }
 
 void parallel_for(int count, const std::function<void(int)>& task) {
   auto run = [](std::int64_t begin, std::int64_t end, void* closure) {
-    for (std::int64_t i = begin; i < end; ++i) (*static_cast<const std::function<void(int)>*>(closure))(static_cast<int>(i));
+    for (std::int64_t i = begin; i < end; ++i)
+      (*static_cast<const std::function<void(int)>*>(closure))(static_cast<int>(i));
   };
-  check(abi().parallel_for(0, count, 1, run, const_cast<std::function<void(int)>*>(&task)), "run tasks");
+  check(abi().parallel_for(0, count, 1, run, const_cast<std::function<void(int)>*>(&task)),
+        "run tasks");
 }
 
 }  // namespace
@@ -31,22 +34,28 @@ void parallel_for(int count, const std::function<void(int)>& task) {
 Tensor Tensor::empty(DType type, const Dims& shape, const Dims& strides, Device device) {
   const bool on_cuda = device.type == DeviceType::Cuda;
   Handle handle = nullptr;
-  const Status status = abi().empty_strided(shape.size(), shape.begin(), strides.begin(), abi().dtypes[static_cast<size_t>(type)],
-                                            on_cuda ? abi().cuda : abi().cpu, on_cuda ? device.index : -1, &handle);
+  const Status status = abi().empty_strided(
+      shape.size(), shape.begin(), strides.begin(), abi().dtypes[static_cast<size_t>(type)],
+      on_cuda ? abi().cuda : abi().cpu, on_cuda ? device.index : -1, &handle);
   // Programs that shrink their batch on failure look for these words.
-  check(status, on_cuda ? "allocate a tensor: CUDA out of memory" : "allocate a tensor: out of memory");
+  check(status,
+        on_cuda ? "allocate a tensor: CUDA out of memory" : "allocate a tensor: out of memory");
   return Tensor(handle);
 }
 
 Tensor Tensor::empty_like(const ConstTensorView& view, std::optional<DType> type) const {
-  if (is_dense(view)) return empty(type.value_or(view.dtype()), view.shape(), view.strides(), view.device());
+  if (is_dense(view))
+    return empty(type.value_or(view.dtype()), view.shape(), view.strides(), view.device());
 
   Handle self = nullptr;
   check(abi().new_handle(handle_.get(), &self), "share a tensor");
   std::array<Slot, 6> stack = {reinterpret_cast<Slot>(self)};  // the options are all None
-  check(abi().call("aten::empty_like", "", stack.data(), kAbiVersion), "allocate a tensor: out of memory");
+  check(abi().call("aten::empty_like", "", stack.data(), kAbiVersion),
+        "allocate a tensor: out of memory");
   Tensor like(reinterpret_cast<Handle>(stack[0]));
-  return type.value_or(view.dtype()) == view.dtype() ? std::move(like) : empty(*type, view.shape(), like.view().strides(), view.device());
+  return type.value_or(view.dtype()) == view.dtype()
+             ? std::move(like)
+             : empty(*type, view.shape(), like.view().strides(), view.device());
 }
 
 template <class View, class Pointer>
@@ -56,21 +65,27 @@ View Tensor::view_at(Pointer data) const {
   std::int64_t rank = 0;
   std::int64_t *sizes = nullptr, *strides = nullptr;
   std::int32_t dtype = 0, device_type = 0, device_index = 0;
-  check(a.rank(handle, &rank) | a.sizes(handle, &sizes) | a.strides(handle, &strides) | a.dtype(handle, &dtype) |
-            a.device_type(handle, &device_type) | a.device_index(handle, &device_index), "describe a tensor");
+  check(a.rank(handle, &rank) | a.sizes(handle, &sizes) | a.strides(handle, &strides) |
+            a.dtype(handle, &dtype) | a.device_type(handle, &device_type) |
+            a.device_index(handle, &device_index),
+        "describe a tensor");
 
   const std::int32_t* known = std::find(std::begin(a.dtypes), std::end(a.dtypes), dtype);
   if (known == std::end(a.dtypes)) {
-    throw Error(ErrorCode::TypeMismatch, "halokern takes no complex, quantized or 8-bit float tensors, and no unsigned ones but uint8");
+    throw Error(ErrorCode::TypeMismatch,
+                "halokern takes no complex, quantized or 8-bit float tensors, and no unsigned ones "
+                "but uint8");
   }
-  if (device_type != a.cpu && device_type != a.cuda) throw Error(ErrorCode::DeviceMismatch, "halokern runs on the CPU and on CUDA only");
+  if (device_type != a.cpu && device_type != a.cuda)
+    throw Error(ErrorCode::DeviceMismatch, "halokern runs on the CPU and on CUDA only");
   Dims shape;
   Dims steps;
   for (std::int64_t axis = 0; axis < rank; ++axis) {
     shape.push_back(sizes[axis]);
     steps.push_back(strides[axis]);
   }
-  return {data, static_cast<DType>(known - a.dtypes), shape, steps, device_type == a.cuda ? Device::cuda(device_index) : Device::cpu()};
+  return {data, static_cast<DType>(known - a.dtypes), shape, steps,
+          device_type == a.cuda ? Device::cuda(device_index) : Device::cpu()};
 }
 
 ConstTensorView Tensor::view() const {
@@ -87,10 +102,15 @@ TensorView Tensor::mutable_view() const {
 
 TorchContext::TorchContext(Device device) : device_(device) {
   allocate = [this](size_t bytes) {
-    return scratch_.emplace(Tensor::empty(DType::U8, {static_cast<std::int64_t>(bytes)}, {1}, device_)).mutable_view().data();
+    return scratch_
+        .emplace(Tensor::empty(DType::U8, {static_cast<std::int64_t>(bytes)}, {1}, device_))
+        .mutable_view()
+        .data();
   };
   if (device.type == DeviceType::Cuda) {
-    check(abi().current_cuda_stream == nullptr ? 1 : abi().current_cuda_stream(device.index, &stream), "give the CUDA stream");
+    check(
+        abi().current_cuda_stream == nullptr ? 1 : abi().current_cuda_stream(device.index, &stream),
+        "give the CUDA stream");
     return;
   }
   std::uint32_t count = 1;

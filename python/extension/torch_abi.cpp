@@ -12,7 +12,8 @@ Abi load() {
   void* library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   auto bind = [&](auto& function, const std::string& name) {
     function = reinterpret_cast<std::decay_t<decltype(function)>>(dlsym(library, name.c_str()));
-    if (function == nullptr) throw std::runtime_error("PyTorch lacks " + name + "; 2.10 or later is needed");
+    if (function == nullptr)
+      throw std::runtime_error("PyTorch lacks " + name + "; 2.10 or later is needed");
   };
   auto constant = [&](const std::string& name) {
     std::int32_t (*get)() = nullptr;
@@ -44,7 +45,8 @@ Abi load() {
   bind(a.parallel_for, "torch_parallel_for");
 
   std::int32_t* next = a.dtypes;
-  for (const char* name : {"float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16", "int32", "int64", "bool"}) {
+  for (const char* name : {"float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16",
+                           "int32", "int64", "bool"}) {
     *next++ = constant(std::string("dtype_") + name);
   }
   a.cpu = constant("device_type_cpu");

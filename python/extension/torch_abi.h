@@ -17,7 +17,8 @@ inline constexpr std::uint64_t kAbiVersion = std::uint64_t{2} << 56 | std::uint6
 
 struct Abi {
   Status (*open_definitions)(const char* space, const char* file, std::uint32_t line, Handle*);
-  Status (*open_kernels)(const char* space, const char* key, const char* file, std::uint32_t line, Handle*);
+  Status (*open_kernels)(const char* space, const char* key, const char* file, std::uint32_t line,
+                         Handle*);
   Status (*define)(Handle library, const char* schema);
   Status (*implement)(Handle library, const char* name, BoxedKernel, std::uint64_t version);
   Status (*call)(const char* name, const char* overload, Slot* stack, std::uint64_t version);
@@ -31,7 +32,8 @@ struct Abi {
   Status (*const_data)(Handle, const void**);
   Status (*mutable_data)(Handle, void**);
   Status (*empty_strided)(std::int64_t rank, const std::int64_t* sizes, const std::int64_t* strides,
-                          std::int32_t dtype, std::int32_t device_type, std::int32_t device_index, Handle*);
+                          std::int32_t dtype, std::int32_t device_type, std::int32_t device_index,
+                          Handle*);
   Status (*new_handle)(Handle, Handle*);
   Status (*delete_tensor)(Handle);
 

@@ -12,7 +12,9 @@ def check_writable(input: Tensor) -> None:
     """Raises before the write what autograd would raise after it."""
     base = input._base if input._base is not None else input
     if base.is_leaf and base.requires_grad:
-        raise RuntimeError("a leaf Variable that requires grad is being used in an in-place operation.")
+        raise RuntimeError(
+            "a leaf Variable that requires grad is being used in an in-place operation."
+        )
 
 
 class FromResult(torch.autograd.Function):
@@ -27,7 +29,11 @@ class FromResult(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
         backward = getattr(for_gradient(grad), f"{ctx.name}_backward").default
-        return backward(grad, *ctx.saved_tensors, *ctx.options, True), None, *[None] * len(ctx.options)
+        return (
+            backward(grad, *ctx.saved_tensors, *ctx.options, True),
+            None,
+            *[None] * len(ctx.options),
+        )
 
 
 class FromNoise(torch.autograd.Function):

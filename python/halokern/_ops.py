@@ -78,7 +78,9 @@ def _resampled(input: Tensor, size: Sequence[int], *_: Any) -> Tensor:
     return input.new_empty_strided((batch, channels, *size), (strides[0], 1, *strides[1:]))
 
 
-def _derivative(name: str, keep: Callable[..., Sequence[Any]], gradients: Callable[..., Any]) -> None:
+def _derivative(
+    name: str, keep: Callable[..., Sequence[Any]], gradients: Callable[..., Any]
+) -> None:
     """`keep(inputs, output)` picks what `gradients(needed, grad, *kept)` needs. That returns the
     gradients of the first few inputs."""
 
@@ -109,8 +111,12 @@ def _piecewise_linear(name: str) -> None:
     def gradient(_: Any, grad: Tensor, *kept: Any) -> tuple[Tensor]:
         return (getattr(for_gradient(grad), backward).default(grad, *kept),)
 
-    def second_derivative(needed: Sequence[bool], grad: Tensor, saved: Tensor, *options: Any) -> Any:
-        return *gradient(needed, grad, saved, *options), torch.zeros_like(saved) if needed[1] else None
+    def second_derivative(
+        needed: Sequence[bool], grad: Tensor, saved: Tensor, *options: Any
+    ) -> Any:
+        return *gradient(needed, grad, saved, *options), torch.zeros_like(saved) if needed[
+            1
+        ] else None
 
     _derivative(name, lambda inputs, _: (*inputs, False), gradient)
     _derivative(backward, lambda inputs, _: inputs[1:], second_derivative)
@@ -124,12 +130,23 @@ def _loss_gradients(needed: Sequence[bool], grad: Tensor, *inputs: Any) -> list[
     if any(needed[2:4]):
         raise RuntimeError("binary cross entropy has no gradient for weight or pos_weight")
     backward = for_gradient(grad).bce_backward.default
-    return [backward(grad, *inputs, of_target) if needed[of_target] else None for of_target in (False, True)]
+    return [
+        backward(grad, *inputs, of_target) if needed[of_target] else None
+        for of_target in (False, True)
+    ]
 
 
 def _loss_second_derivatives(
-    _: Any, outer: Tensor, grad: Tensor, input: Tensor, target: Tensor, weight: Tensor | None,
-    pos_weight: Tensor | None, logits: bool, reduction: int, of_target: bool,
+    _: Any,
+    outer: Tensor,
+    grad: Tensor,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    pos_weight: Tensor | None,
+    logits: bool,
+    reduction: int,
+    of_target: bool,
 ) -> Sequence[Tensor]:
     """Differentiates the gradient's formula, written in PyTorch's operators."""
     dtype = torch.promote_types(input.dtype, torch.float32)

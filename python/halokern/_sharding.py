@@ -6,7 +6,14 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard, distribute_tensor
+from torch.distributed.tensor import (
+    DTensor,
+    Partial,
+    Placement,
+    Replicate,
+    Shard,
+    distribute_tensor,
+)
 
 from ._ops import MEAN, NONE, SUM, ops
 
@@ -22,17 +29,23 @@ def _local(tensor: Tensor, model: DTensor, placements: Sequence[Placement]) -> T
     return tensor.redistribute(model.device_mesh, placements).to_local()
 
 
-def _joined(local: Tensor, model: DTensor, placements: Sequence[Placement], shape: Sequence[int]) -> DTensor:
+def _joined(
+    local: Tensor, model: DTensor, placements: Sequence[Placement], shape: Sequence[int]
+) -> DTensor:
     # The whole tensor is dense, with its axes in the order that the shard has them.
     strides, step = [0] * local.dim(), 1
     for axis in sorted(range(local.dim()), key=lambda axis: (local.stride(axis), -axis)):
         strides[axis], step = step, step * shape[axis]
-    return DTensor.from_local(local, model.device_mesh, placements, shape=torch.Size(shape), stride=tuple(strides))
+    return DTensor.from_local(
+        local, model.device_mesh, placements, shape=torch.Size(shape), stride=tuple(strides)
+    )
 
 
 def pointwise(operator: Callable[..., Tensor], input: Any, *options: Any) -> Tensor:
     placements = _keeping(input.placements, lambda _: True)
-    return _joined(operator(_local(input, input, placements), *options), input, placements, input.shape)
+    return _joined(
+        operator(_local(input, input, placements), *options), input, placements, input.shape
+    )
 
 
 def resample(input: Any, size: Sequence[int], *options: Any) -> Tensor:
@@ -56,11 +69,22 @@ def rrelu(input: Any, state: Tensor | None, lower: float, upper: float) -> tuple
                 first_row, rows = first_row + skipped, min(chunk, rows - skipped)
 
     first_index = first_row * math.prod(input.shape[1:])
-    output, noise = ops.rrelu.default(_local(input, input, placements), state, lower, upper, first_index)
-    return _joined(output, input, placements, input.shape), _joined(noise, input, placements, input.shape)
+    output, noise = ops.rrelu.default(
+        _local(input, input, placements), state, lower, upper, first_index
+    )
+    return _joined(output, input, placements, input.shape), _joined(
+        noise, input, placements, input.shape
+    )
 
 
-def loss(input: Any, target: Tensor, factors: Sequence[Tensor | None], logits: bool, reduction: int, widen: bool) -> Tensor:
+def loss(
+    input: Any,
+    target: Tensor,
+    factors: Sequence[Tensor | None],
+    logits: bool,
+    reduction: int,
+    widen: bool,
+) -> Tensor:
     placements = _keeping(input.placements, lambda _: True)
 
     def local_factor(factor: Tensor | None) -> Tensor | None:
@@ -69,13 +93,21 @@ def loss(input: Any, target: Tensor, factors: Sequence[Tensor | None], logits: b
         aligned = factor.reshape([1] * (input.dim() - factor.dim()) + list(factor.shape))
         return _local(aligned, input, _keeping(placements, lambda axis: aligned.size(axis) > 1))
 
-    operands = _local(input, input, placements), _local(target, input, placements), *map(local_factor, factors)
+    operands = (
+        _local(input, input, placements),
+        _local(target, input, placements),
+        *map(local_factor, factors),
+    )
     if reduction == NONE:
-        return _joined(ops.bce.default(*operands, logits, NONE, widen), input, placements, input.shape)
+        return _joined(
+            ops.bce.default(*operands, logits, NONE, widen), input, placements, input.shape
+        )
 
     # A mean of means would weigh uneven shards wrongly, and a 16-bit sum could overflow.
     total = ops.bce.default(*operands, logits, SUM, input.element_size() == 2)
     partial = [Partial() if p.is_shard() else p for p in placements]
-    total = DTensor.from_local(total, input.device_mesh, partial).redistribute(placements=[Replicate()] * len(partial))
+    total = DTensor.from_local(total, input.device_mesh, partial).redistribute(
+        placements=[Replicate()] * len(partial)
+    )
     total = total / input.numel() if reduction == MEAN else total
     return total.to(torch.float32 if widen else target.dtype)

@@ -35,7 +35,9 @@ def convert(model: Model, ops: str | Iterable[str] | None = None) -> Model:
     It works in place and returns the model. Only the modules' classes change, so state and hooks
     stay. Your own subclasses of those modules are left alone.
     """
-    ours = {getattr(torch.nn, name): getattr(nn, name) for op in _chosen(ops) for name in _MODULES[op]}
+    ours = {
+        getattr(torch.nn, name): getattr(nn, name) for op in _chosen(ops) for name in _MODULES[op]
+    }
     for module in model.modules():
         if type(module) in ours:
             module.__class__ = ours[type(module)]
@@ -67,4 +69,6 @@ def patch(ops: str | Iterable[str] | None = None) -> Patch:
     Modules follow, since they call these functions. A name that was copied earlier, as by
     `from torch.nn.functional import interpolate`, does not.
     """
-    return Patch(name for op in _chosen(ops) for name in (op, f"{op}_") if name in functional.__all__)
+    return Patch(
+        name for op in _chosen(ops) for name in (op, f"{op}_") if name in functional.__all__
+    )

@@ -28,7 +28,18 @@ __all__ = [
 ]
 
 # In the order of halokern::InterpolationMode.
-_MODES = ("nearest", "nearest-exact", "area", "linear", "bilinear", "trilinear", "cubic", "bicubic", "tricubic", "lanczos")
+_MODES = (
+    "nearest",
+    "nearest-exact",
+    "area",
+    "linear",
+    "bilinear",
+    "trilinear",
+    "cubic",
+    "bicubic",
+    "tricubic",
+    "lanczos",
+)
 _HALF_TYPES = (torch.float16, torch.bfloat16)
 
 _plain_leaky_relu = no_grad_ops.leaky_relu.default._op
@@ -43,7 +54,11 @@ def _is_eager(tensor: Tensor) -> bool:
 
 def _is_plain(tensor: Tensor) -> bool:
     """Whether the call can skip autograd and tracing, which cost more than a small kernel."""
-    return type(tensor) is Tensor and not (tensor.requires_grad and torch.is_grad_enabled()) and not is_compiling()
+    return (
+        type(tensor) is Tensor
+        and not (tensor.requires_grad and torch.is_grad_enabled())
+        and not is_compiling()
+    )
 
 
 def _sharding_for(tensor: Tensor) -> Any:
@@ -59,7 +74,9 @@ def _activation(name: str, input: Tensor, inplace: bool, *options: float) -> Ten
     if not inplace:
         function = getattr(ops, name).default
         sharding = _sharding_for(input)
-        return sharding.pointwise(function, input, *options) if sharding else function(input, *options)
+        return (
+            sharding.pointwise(function, input, *options) if sharding else function(input, *options)
+        )
     if not _is_eager(input):  # a compiler removes these copies
         return input.copy_(_activation(name, input.clone(), False, *options))
     if input.requires_grad and torch.is_grad_enabled():
@@ -82,10 +99,14 @@ def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     return leaky_relu(input, negative_slope, True)
 
 
-def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+def hardtanh(
+    input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False
+) -> Tensor:
     """Clamps to [min_val, max_val]."""
     if not min_val <= max_val:
-        raise ValueError(f"min_val cannot be greater than max_val, or either NaN, got {min_val} and {max_val}")
+        raise ValueError(
+            f"min_val cannot be greater than max_val, or either NaN, got {min_val} and {max_val}"
+        )
     if not inplace and _is_plain(input):
         return _plain_hardtanh(input, min_val, max_val)
     return _activation("hardtanh", input, inplace, min_val, max_val)
@@ -98,11 +119,17 @@ def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Ten
 
 def _check_rrelu_bounds(lower: float, upper: float) -> None:
     if not -math.inf < lower <= upper < math.inf:
-        raise RuntimeError(f"rrelu: lower and upper must be finite, with lower at most upper, got {lower} and {upper}")
+        raise RuntimeError(
+            f"rrelu: lower and upper must be finite, with lower at most upper, got {lower} and {upper}"
+        )
 
 
 def rrelu_with_noise(
-    input: Tensor, lower: float = 1.0 / 8, upper: float = 1.0 / 3, training: bool = False, inplace: bool = False
+    input: Tensor,
+    lower: float = 1.0 / 8,
+    upper: float = 1.0 / 3,
+    training: bool = False,
+    inplace: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """rrelu, and the factor that it applied to each element."""
     _check_rrelu_bounds(lower, upper)
@@ -122,7 +149,13 @@ def rrelu_with_noise(
     return (no_grad_ops if _is_plain(input) else ops).rrelu.default(input, state, lower, upper, 0)
 
 
-def rrelu(input: Tensor, lower: float = 1.0 / 8, upper: float = 1.0 / 3, training: bool = False, inplace: bool = False) -> Tensor:
+def rrelu(
+    input: Tensor,
+    lower: float = 1.0 / 8,
+    upper: float = 1.0 / 3,
+    training: bool = False,
+    inplace: bool = False,
+) -> Tensor:
     """leaky_relu with a random slope for each element in training, and the mean slope otherwise."""
     if training:
         return rrelu_with_noise(input, lower, upper, training, inplace)[0]
@@ -130,19 +163,33 @@ def rrelu(input: Tensor, lower: float = 1.0 / 8, upper: float = 1.0 / 3, trainin
     return leaky_relu(input, (lower + upper) / 2, inplace)
 
 
-def rrelu_(input: Tensor, lower: float = 1.0 / 8, upper: float = 1.0 / 3, training: bool = False) -> Tensor:
+def rrelu_(
+    input: Tensor, lower: float = 1.0 / 8, upper: float = 1.0 / 3, training: bool = False
+) -> Tensor:
     """rrelu in place."""
     return rrelu(input, lower, upper, training, True)
 
 
 def _loss(
-    logits: bool, input: Tensor, target: Tensor, weight: Tensor | None, pos_weight: Tensor | None,
-    size_average: bool | None, reduce: bool | None, reduction: str,
+    logits: bool,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None,
+    pos_weight: Tensor | None,
+    size_average: bool | None,
+    reduce: bool | None,
+    reduction: str,
 ) -> Tensor:
     legacy = size_average is not None or reduce is not None
-    code = _reduction.legacy_get_enum(size_average, reduce) if legacy else _reduction.get_enum(reduction)
+    code = (
+        _reduction.legacy_get_enum(size_average, reduce)
+        if legacy
+        else _reduction.get_enum(reduction)
+    )
     if target.shape != input.shape:
-        raise ValueError(f"Target size ({target.shape}) must be the same as input size ({input.shape})")
+        raise ValueError(
+            f"Target size ({target.shape}) must be the same as input size ({input.shape})"
+        )
 
     # The kernels take a 16-bit input with a float32 target as it is.
     is_half = input.dtype in _HALF_TYPES
@@ -162,16 +209,25 @@ def _loss(
 
 
 def binary_cross_entropy(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean",
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
 ) -> Tensor:
     """The cross entropy of probabilities. Values outside [0, 1] give NaN."""
     return _loss(False, input, target, weight, None, size_average, reduce, reduction)
 
 
 def binary_cross_entropy_with_logits(
-    input: Tensor, target: Tensor, weight: Tensor | None = None, size_average: bool | None = None,
-    reduce: bool | None = None, reduction: str = "mean", pos_weight: Tensor | None = None,
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
 ) -> Tensor:
     """The cross entropy of sigmoid(input), stable for any size of input."""
     return _loss(True, input, target, weight, pos_weight, size_average, reduce, reduction)
@@ -181,19 +237,27 @@ def _per_axis(name: str, value: Any, axes: int) -> list[Any]:
     if not isinstance(value, (list, tuple)):
         return [value] * axes
     if len(value) != axes:
-        raise ValueError(f"{name} must have one value for each of the {axes} spatial axes, got {value}")
+        raise ValueError(
+            f"{name} must have one value for each of the {axes} spatial axes, got {value}"
+        )
     return list(value)
 
 
 def interpolate(
-    input: Tensor, size: int | Sequence[int] | None = None, scale_factor: float | Sequence[float] | None = None,
-    mode: str = "nearest", align_corners: bool | None = None, recompute_scale_factor: bool | None = None,
+    input: Tensor,
+    size: int | Sequence[int] | None = None,
+    scale_factor: float | Sequence[float] | None = None,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    recompute_scale_factor: bool | None = None,
     antialias: bool = False,
 ) -> Tensor:
     """Resizes the 1 to 3 spatial axes of an (N, C, ...) tensor."""
     axes = input.dim() - 2
     if not 1 <= axes <= 3:
-        raise NotImplementedError(f"interpolate takes tensors of 3, 4 or 5 dimensions, got {input.dim()}")
+        raise NotImplementedError(
+            f"interpolate takes tensors of 3, 4 or 5 dimensions, got {input.dim()}"
+        )
     if mode not in _MODES:
         raise NotImplementedError(f"interpolate has the modes {', '.join(_MODES)}, got {mode!r}")
     code = _MODES.index(mode)
@@ -206,7 +270,10 @@ def interpolate(
     if size is not None:
         if recompute_scale_factor:
             raise ValueError("recompute_scale_factor is not meaningful with an explicit size")
-        sizes = [n if isinstance(n, (int, torch.SymInt)) else operator.index(n) for n in _per_axis("size", size, axes)]
+        sizes = [
+            n if isinstance(n, (int, torch.SymInt)) else operator.index(n)
+            for n in _per_axis("size", size, axes)
+        ]
     else:
         factors = [float(factor) for factor in _per_axis("scale_factor", scale_factor, axes)]
         if not all(0 < factor <= 1e9 for factor in factors):
@@ -223,7 +290,11 @@ def interpolate(
 
 
 def interpolate_like(
-    input: Tensor, like: Tensor, mode: str = "nearest", align_corners: bool | None = None, antialias: bool = False
+    input: Tensor,
+    like: Tensor,
+    mode: str = "nearest",
+    align_corners: bool | None = None,
+    antialias: bool = False,
 ) -> Tensor:
     """Resizes input to the spatial sizes of like, of which only the shape is read."""
     if like.dim() != input.dim():

@@ -5,8 +5,15 @@ from torch import Tensor, nn
 from . import functional
 
 __all__ = [
-    "BCELoss", "BCEWithLogitsLoss", "Hardtanh", "InterpolateLike", "LeakyReLU", "RReLU", "Upsample",
-    "UpsamplingBilinear2d", "UpsamplingNearest2d",
+    "BCELoss",
+    "BCEWithLogitsLoss",
+    "Hardtanh",
+    "InterpolateLike",
+    "LeakyReLU",
+    "RReLU",
+    "Upsample",
+    "UpsamplingBilinear2d",
+    "UpsamplingNearest2d",
 ]
 
 
@@ -32,12 +39,21 @@ class BCELoss(nn.BCELoss):
 
 class BCEWithLogitsLoss(nn.BCEWithLogitsLoss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(input, target, self.weight, reduction=self.reduction, pos_weight=self.pos_weight)
+        return functional.binary_cross_entropy_with_logits(
+            input, target, self.weight, reduction=self.reduction, pos_weight=self.pos_weight
+        )
 
 
 class Upsample(nn.Upsample):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.interpolate(input, self.size, self.scale_factor, self.mode, self.align_corners, self.recompute_scale_factor)
+        return functional.interpolate(
+            input,
+            self.size,
+            self.scale_factor,
+            self.mode,
+            self.align_corners,
+            self.recompute_scale_factor,
+        )
 
 
 class UpsamplingNearest2d(Upsample, nn.UpsamplingNearest2d):
@@ -51,9 +67,13 @@ class UpsamplingBilinear2d(Upsample, nn.UpsamplingBilinear2d):
 class InterpolateLike(nn.Module):
     """Resizes its first argument to the spatial sizes of its second."""
 
-    def __init__(self, mode: str = "nearest", align_corners: bool | None = None, antialias: bool = False) -> None:
+    def __init__(
+        self, mode: str = "nearest", align_corners: bool | None = None, antialias: bool = False
+    ) -> None:
         super().__init__()
         self.mode, self.align_corners, self.antialias = mode, align_corners, antialias
 
     def forward(self, input: Tensor, like: Tensor) -> Tensor:
-        return functional.interpolate_like(input, like, self.mode, self.align_corners, self.antialias)
+        return functional.interpolate_like(
+            input, like, self.mode, self.align_corners, self.antialias
+        )

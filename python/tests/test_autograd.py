@@ -30,8 +30,12 @@ FUNCTIONS = {
     "rrelu, evaluation": lambda x, t: H.rrelu_with_noise(x - t)[0],
     "bce": lambda x, t: H.binary_cross_entropy(x, t, weights(x)),
     "bce, none": lambda x, t: H.binary_cross_entropy(x, t, reduction="none"),
-    "logits": lambda x, t: H.binary_cross_entropy_with_logits(x, t, reduction="sum", pos_weight=weights(x)),
-    "logits, none": lambda x, t: H.binary_cross_entropy_with_logits(x, t, weights(x), reduction="none"),
+    "logits": lambda x, t: H.binary_cross_entropy_with_logits(
+        x, t, reduction="sum", pos_weight=weights(x)
+    ),
+    "logits, none": lambda x, t: H.binary_cross_entropy_with_logits(
+        x, t, weights(x), reduction="none"
+    ),
     "nearest": lambda x, t: H.interpolate(x * t, scale_factor=1.7),
     "bicubic": lambda x, t: H.interpolate(x * t, (5, 2), mode="bicubic", antialias=True),
     "like": lambda x, t: H.interpolate_like(x * t, x.mT, "bilinear", True),
@@ -51,8 +55,14 @@ def test_first_and_second_derivatives(name, device):
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_opcheck(layout, device):
-    x, t, g = (uniform(device, torch.float32).detach().contiguous(memory_format=layout).requires_grad_() for _ in range(3))
-    state, scalar = torch.tensor([1, 2], device=device), torch.ones((), device=device, requires_grad=True)
+    x, t, g = (
+        uniform(device, torch.float32).detach().contiguous(memory_format=layout).requires_grad_()
+        for _ in range(3)
+    )
+    state, scalar = (
+        torch.tensor([1, 2], device=device),
+        torch.ones((), device=device, requires_grad=True),
+    )
     for op, arguments in [
         (ops.leaky_relu, (x, 0.1)),
         (ops.leaky_relu_, (x.detach(), 0.1)),
@@ -83,7 +93,9 @@ def test_out_of_place_forms_do_not_keep_their_result(device):
 def test_in_place_forms_keep_only_their_result(device):
     for function in (H.leaky_relu_, H.hardtanh_):
         x, saved = uniform(device) * 1, []
-        with torch.autograd.graph.saved_tensors_hooks(lambda t, saved=saved: saved.append(t.data_ptr()), lambda t: t):
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda t, saved=saved: saved.append(t.data_ptr()), lambda t: t
+        ):
             assert function(x) is x
         assert saved == [x.data_ptr()]
 
@@ -118,11 +130,19 @@ def loss_and_gradient(function, x, t):
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compile_with_fullgraph(dynamic, device):
     torch.compiler.reset()
-    compiled = torch.compile(network, fullgraph=True, dynamic=dynamic, options={"fallback_random": True})
+    compiled = torch.compile(
+        network, fullgraph=True, dynamic=dynamic, options={"fallback_random": True}
+    )
     for size in (6, 9)[: 1 + dynamic]:
-        x = torch.rand(2, 3, size, 5, device=device).contiguous(memory_format=torch.channels_last).requires_grad_()
+        x = (
+            torch.rand(2, 3, size, 5, device=device)
+            .contiguous(memory_format=torch.channels_last)
+            .requires_grad_()
+        )
         t = torch.rand(2, 3, 7, size + 2, device=device)
-        torch.testing.assert_close(loss_and_gradient(compiled, x, t), loss_and_gradient(network, x, t))
+        torch.testing.assert_close(
+            loss_and_gradient(compiled, x, t), loss_and_gradient(network, x, t)
+        )
 
 
 def test_checkpointing_and_deterministic_mode(device):
@@ -130,7 +150,9 @@ def test_checkpointing_and_deterministic_mode(device):
     torch.use_deterministic_algorithms(True)
     try:
         expected = loss_and_gradient(network, x, t)
-        actual = loss_and_gradient(lambda *inputs: checkpoint(network, *inputs, use_reentrant=False), x, t)
+        actual = loss_and_gradient(
+            lambda *inputs: checkpoint(network, *inputs, use_reentrant=False), x, t
+        )
     finally:
         torch.use_deterministic_algorithms(False)
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)

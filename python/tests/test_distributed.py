@@ -13,9 +13,15 @@ import halokern.functional as H
 
 
 def check_ddp(rank):
-    model = halokern.convert(nn.Sequential(
-        nn.Conv2d(3, 4, 3), nn.LeakyReLU(inplace=True), nn.Upsample(9, mode="bilinear"), nn.Conv2d(4, 1, 1), nn.Hardtanh(),
-    ))
+    model = halokern.convert(
+        nn.Sequential(
+            nn.Conv2d(3, 4, 3),
+            nn.LeakyReLU(inplace=True),
+            nn.Upsample(9, mode="bilinear"),
+            nn.Conv2d(4, 1, 1),
+            nn.Hardtanh(),
+        )
+    )
     alone, parallel = copy.deepcopy(model), nn.parallel.DistributedDataParallel(model)
     x, t = torch.randn(4, 3, 7, 7), torch.rand(4, 1, 9, 9)
     expected = H.binary_cross_entropy_with_logits(alone(x), t)
@@ -24,7 +30,9 @@ def check_ddp(rank):
     loss.backward()
     dist.all_reduce(loss := loss.detach())
     torch.testing.assert_close(loss / 2, expected)
-    torch.testing.assert_close([p.grad for p in model.parameters()], [p.grad for p in alone.parameters()])
+    torch.testing.assert_close(
+        [p.grad for p in model.parameters()], [p.grad for p in alone.parameters()]
+    )
 
 
 def check_dtensor():
@@ -49,7 +57,9 @@ def check_dtensor():
             expected = function(*whole)
             gradients = torch.autograd.grad((expected**2).sum(), whole)
             for placement in [*map(Shard, any_axis), Replicate()]:
-                shards = [distribute_tensor(t.detach(), mesh, [placement]).requires_grad_() for t in whole]
+                shards = [
+                    distribute_tensor(t.detach(), mesh, [placement]).requires_grad_() for t in whole
+                ]
                 torch.manual_seed(1)
                 actual = function(*shards)
                 kept = placement.is_shard() and placement.dim in kept_axes
@@ -58,7 +68,9 @@ def check_dtensor():
                 (actual.full_tensor() ** 2).sum().backward()
                 torch.testing.assert_close([t.grad.full_tensor() for t in shards], list(gradients))
 
-    halves = torch.distributed.tensor.DTensor.from_local(torch.tensor([3.0 - 7 * dist.get_rank()]), mesh, [Partial()])
+    halves = torch.distributed.tensor.DTensor.from_local(
+        torch.tensor([3.0 - 7 * dist.get_rank()]), mesh, [Partial()]
+    )
     assert H.leaky_relu(halves, 0.5).full_tensor() == -0.5
 
 

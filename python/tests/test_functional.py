@@ -11,14 +11,25 @@ from torch.testing._internal.common_methods_invocations import op_db
 import halokern
 import halokern.functional as H
 
-OP_INFOS = [op for op in op_db if op.name.removeprefix("nn.functional.") in halokern.OPERATORS and op.name.startswith("nn.")]
-TOLERANCES = {torch.float64: 1e-10, torch.float32: 1e-5, torch.float16: 2e-3, torch.bfloat16: 1.6e-2}
+OP_INFOS = [
+    op
+    for op in op_db
+    if op.name.removeprefix("nn.functional.") in halokern.OPERATORS and op.name.startswith("nn.")
+]
+TOLERANCES = {
+    torch.float64: 1e-10,
+    torch.float32: 1e-5,
+    torch.float16: 2e-3,
+    torch.bfloat16: 1.6e-2,
+}
 
 
 def leaves(sample, dtype):
     """The sample's arguments in `dtype`, and the tensors among them that take gradients."""
     sample = sample.transform(lambda t: t.detach().to(dtype) if isinstance(t, torch.Tensor) else t)
-    tensors = [t.requires_grad_() for t in (sample.input, *sample.args[:1]) if isinstance(t, torch.Tensor)]
+    tensors = [
+        t.requires_grad_() for t in (sample.input, *sample.args[:1]) if isinstance(t, torch.Tensor)
+    ]
     return sample, tensors
 
 
@@ -44,7 +55,13 @@ def test_opinfo_samples(op, dtype, device):
             strict=True,
         )
         for a, b in pairs:
-            torch.testing.assert_close(a.double(), b, rtol=TOLERANCES[dtype], atol=TOLERANCES[dtype], msg=lambda m, s=sample: f"{m}\n{s}")
+            torch.testing.assert_close(
+                a.double(),
+                b,
+                rtol=TOLERANCES[dtype],
+                atol=TOLERANCES[dtype],
+                msg=lambda m, s=sample: f"{m}\n{s}",
+            )
 
 
 def test_every_operator_has_opinfo_samples():
@@ -64,8 +81,12 @@ def test_outputs_keep_the_memory_format(layout, device):
     whole = torch.rand(2, 8, 5, 7, device=device).contiguous(memory_format=layout)
     for x in (whole, whole[:, 2:6]):
         outputs = [
-            H.leaky_relu(x), H.hardtanh(x), *H.rrelu_with_noise(x, training=True),
-            H.binary_cross_entropy(x, x, reduction="none"), H.interpolate(x, 9), H.interpolate(x, 9, mode="bicubic"),
+            H.leaky_relu(x),
+            H.hardtanh(x),
+            *H.rrelu_with_noise(x, training=True),
+            H.binary_cross_entropy(x, x, reduction="none"),
+            H.interpolate(x, 9),
+            H.interpolate(x, 9, mode="bicubic"),
         ]
         assert all(y.is_contiguous(memory_format=layout) for y in outputs)
 
@@ -99,11 +120,15 @@ def test_rrelu_follows_manual_seed_and_reports_its_noise(device):
 def test_interpolate_like_and_integer_types(device):
     labels = torch.randint(0, 9, (2, 1, 11, 6), device=device)
     like = torch.empty(7, 7, 15, 4, device="meta")
-    assert torch.equal(H.interpolate_like(labels, like), F.interpolate(labels.float(), (15, 4)).long())
+    assert torch.equal(
+        H.interpolate_like(labels, like), F.interpolate(labels.float(), (15, 4)).long()
+    )
     assert torch.equal(H.interpolate_like(labels > 4, like), H.interpolate_like(labels, like) > 4)
     picture = torch.randint(0, 256, (1, 3, 40, 40), device=device, dtype=torch.uint8)
     exact = F.interpolate(picture.double(), (15, 4), mode="bicubic", antialias=True).clamp(0, 255)
-    assert (H.interpolate_like(picture, like, "bicubic", antialias=True) - exact).abs().max() < 0.501
+    assert (
+        H.interpolate_like(picture, like, "bicubic", antialias=True) - exact
+    ).abs().max() < 0.501
 
 
 @pytest.mark.parametrize("half", [torch.float16, torch.bfloat16])
@@ -114,7 +139,11 @@ def test_autocast(half, device):
         assert H.hardtanh(x.float()).dtype == torch.float32
         for loss in (H.binary_cross_entropy, H.binary_cross_entropy_with_logits):
             for target in (torch.ones_like(x), torch.ones_like(x).float()):
-                assert loss(x, target).dtype == loss(x, target, reduction="none").dtype == torch.float32
+                assert (
+                    loss(x, target).dtype
+                    == loss(x, target, reduction="none").dtype
+                    == torch.float32
+                )
 
 
 def test_grad_scaler_survives_its_largest_scale(device):
@@ -137,7 +166,11 @@ def test_grad_scaler_survives_its_largest_scale(device):
         (lambda x: H.hardtanh(x, 1, 0), ValueError, "min_val"),
         (lambda x: H.rrelu(x, 0.5, 0.25), RuntimeError, "lower at most upper"),
         (lambda x: H.binary_cross_entropy(x, x[0]), ValueError, "Target size"),
-        (lambda x: H.binary_cross_entropy(x, x, x.new_ones(3)), RuntimeError, "weight must broadcast"),
+        (
+            lambda x: H.binary_cross_entropy(x, x, x.new_ones(3)),
+            RuntimeError,
+            "weight must broadcast",
+        ),
         (lambda x: H.binary_cross_entropy(x, x, reduction="max"), ValueError, "max"),
         (lambda x: H.interpolate(x), ValueError, "exactly one"),
         (lambda x: H.interpolate(x, (2, 2, 2)), ValueError, "2 spatial axes"),
@@ -166,7 +199,9 @@ class Resized(torch.utils.data.Dataset):
 
 def test_forked_data_loader_workers():
     Resized()[0]  # so that the parent's threads exist
-    loader = torch.utils.data.DataLoader(Resized(), num_workers=2, multiprocessing_context="fork", timeout=60)
+    loader = torch.utils.data.DataLoader(
+        Resized(), num_workers=2, multiprocessing_context="fork", timeout=60
+    )
     assert [mean.item() for mean in loader] == pytest.approx([0, 1])
 
 
@@ -180,6 +215,8 @@ def test_set_num_threads_is_respected():
         own, everyone = cpu_seconds(resource.RUSAGE_THREAD), cpu_seconds(resource.RUSAGE_SELF)
         for _ in range(200):
             H.binary_cross_entropy_with_logits(x, x)
-        assert cpu_seconds(resource.RUSAGE_THREAD) - own > 0.8 * (cpu_seconds(resource.RUSAGE_SELF) - everyone)
+        assert cpu_seconds(resource.RUSAGE_THREAD) - own > 0.8 * (
+            cpu_seconds(resource.RUSAGE_SELF) - everyone
+        )
     finally:
         torch.set_num_threads(threads)

@@ -14,13 +14,18 @@ import halokern
 
 def model():
     return nn.Sequential(
-        nn.Conv2d(3, 4, 3), nn.LeakyReLU(0.2, inplace=True), nn.Upsample(scale_factor=1.5, mode="bicubic"),
-        nn.Sequential(nn.RReLU(), nn.UpsamplingBilinear2d(9), nn.UpsamplingNearest2d(12)), nn.Hardtanh(-0.1, 0.1),
+        nn.Conv2d(3, 4, 3),
+        nn.LeakyReLU(0.2, inplace=True),
+        nn.Upsample(scale_factor=1.5, mode="bicubic"),
+        nn.Sequential(nn.RReLU(), nn.UpsamplingBilinear2d(9), nn.UpsamplingNearest2d(12)),
+        nn.Hardtanh(-0.1, 0.1),
     ).eval()
 
 
 def test_convert_keeps_state_and_results(device):
-    stock = nn.ModuleList([model(), nn.BCEWithLogitsLoss(pos_weight=torch.rand(12)), nn.BCELoss(reduction="sum")]).to(device)
+    stock = nn.ModuleList(
+        [model(), nn.BCEWithLogitsLoss(pos_weight=torch.rand(12)), nn.BCELoss(reduction="sum")]
+    ).to(device)
     ours = pickle.loads(pickle.dumps(halokern.convert(copy.deepcopy(stock))))
     assert sum(type(module).__module__ == "halokern.nn" for module in ours.modules()) == 8
     torch.testing.assert_close(ours.state_dict(), stock.state_dict(), rtol=0, atol=0)
@@ -43,12 +48,17 @@ def test_patch_nests_and_is_undone():
         inner = halokern.patch()
         assert F.leaky_relu_ is halokern.functional.leaky_relu_
         inner.undo()
-        assert F.leaky_relu is before["leaky_relu"] and F.interpolate is halokern.functional.interpolate
+        assert (
+            F.leaky_relu is before["leaky_relu"]
+            and F.interpolate is halokern.functional.interpolate
+        )
     assert vars(F) == before
 
 
 def test_a_torchvision_model_gives_the_same_outputs_under_patch(device):
-    network = torchvision.models.segmentation.deeplabv3_mobilenet_v3_large(weights=None, weights_backbone=None)
+    network = torchvision.models.segmentation.deeplabv3_mobilenet_v3_large(
+        weights=None, weights_backbone=None
+    )
     # In training mode the batch norms keep the random network's outputs from vanishing.
     network.to(device, torch.float64).train()
     x = torch.randn(2, 3, 97, 129, device=device, dtype=torch.float64)

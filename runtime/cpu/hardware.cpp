@@ -23,7 +23,8 @@ Target detect_target() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   const bool f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
   // Halide compiles for Haswell and for Skylake-SP.
-  if (f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+  if (f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2")) {
     const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512cd") &&
                         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw") &&
                         __builtin_cpu_supports("avx512dq");
@@ -57,7 +58,8 @@ int cores_in_quota() {
     quota = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")[0];
     period = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us")[0];
   }
-  return quota > 0 && period > 0 ? static_cast<int>(divide_up(quota, period)) : std::numeric_limits<int>::max();
+  return quota > 0 && period > 0 ? static_cast<int>(divide_up(quota, period))
+                                 : std::numeric_limits<int>::max();
 }
 
 }  // namespace

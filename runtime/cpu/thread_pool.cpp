@@ -113,7 +113,8 @@ class Pool {
 std::atomic<Pool*> the_pool = nullptr;
 
 Pool& pool() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { the_pool = nullptr; });
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { the_pool = nullptr; });
   Pool* existing = the_pool;
   if (existing != nullptr) return *existing;
   auto fresh = std::make_unique<Pool>();

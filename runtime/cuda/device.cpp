@@ -69,8 +69,9 @@ int compute_capability_of(int device) {
   driver().check(driver().device_attribute(&major, kMajor, device), "query the device");
   driver().check(driver().device_attribute(&minor, kMinor, device), "query the device");
   if (10 * major + minor < kOldestComputeCapability) {
-    throw Error(ErrorCode::DeviceUnavailable, concat(Device::cuda(device), " has compute capability ",
-                                                     major, ".", minor, ", but 7.5 or later is needed"));
+    throw Error(ErrorCode::DeviceUnavailable,
+                concat(Device::cuda(device), " has compute capability ", major, ".", minor,
+                       ", but 7.5 or later is needed"));
   }
   return 10 * major + minor;
 }
@@ -122,12 +123,14 @@ Handle pool_for(ContextState& state, int device) {
 }  // namespace
 
 Scope::Scope(int device, void* stream) : device_(device), stream_(stream) {
-  if (!HALOKERN_WITH_CUDA) throw Error(ErrorCode::NotBuilt, "this build has no CUDA kernels; see HALOKERN_TARGETS");
+  if (!HALOKERN_WITH_CUDA)
+    throw Error(ErrorCode::NotBuilt, "this build has no CUDA kernels; see HALOKERN_TARGETS");
   const Driver& d = driver();
   if (!d.problem.empty()) throw Error(ErrorCode::DeviceUnavailable, d.problem);
   if (device < 0 || device >= d.device_count) {
     throw Error(ErrorCode::DeviceUnavailable,
-                concat("there is no ", Device::cuda(device), "; the number of CUDA devices is ", d.device_count));
+                concat("there is no ", Device::cuda(device), "; the number of CUDA devices is ",
+                       d.device_count));
   }
 
   Handle context = nullptr;
@@ -172,14 +175,16 @@ void Scope::load(const Launch& launch) const { function_for(*state_, launch); }
 
 void Scope::launch(const Launch& launch) const {
   const auto& [ptx, entry, blocks, threads, shared_bytes, parameters] = launch;
-  driver().check(driver().launch(function_for(*state_, launch), blocks[0], blocks[1], blocks[2], threads[0],
-                                 threads[1], threads[2], shared_bytes, stream_, parameters, nullptr),
-                 "launch a kernel");
+  driver().check(
+      driver().launch(function_for(*state_, launch), blocks[0], blocks[1], blocks[2], threads[0],
+                      threads[1], threads[2], shared_bytes, stream_, parameters, nullptr),
+      "launch a kernel");
 }
 
 void* Scope::allocate(std::size_t bytes) const {
   void* memory = nullptr;
-  driver().check(driver().allocate(&memory, bytes, pool_for(*state_, device_), stream_), "allocate scratch memory");
+  driver().check(driver().allocate(&memory, bytes, pool_for(*state_, device_), stream_),
+                 "allocate scratch memory");
   return memory;
 }
 
@@ -187,7 +192,8 @@ void Scope::free(void* memory) const noexcept { driver().free(memory, stream_); 
 
 void Scope::read_back(void* host, const void* data, std::size_t bytes) const {
   if (capturing()) {
-    throw Error(ErrorCode::InvalidArgument, "check_range waits for the stream, so it cannot be captured in a graph");
+    throw Error(ErrorCode::InvalidArgument,
+                "check_range waits for the stream, so it cannot be captured in a graph");
   }
   driver().check(driver().copy_to_host(host, data, bytes, stream_), "read a result");
   driver().check(driver().synchronize(stream_), "wait for the stream");

@@ -25,7 +25,8 @@ Driver load() {
   }
   auto bind = [&](auto& function, const char* name) {
     function = reinterpret_cast<std::decay_t<decltype(function)>>(dlsym(library, name));
-    if (function == nullptr) d.problem = concat("the CUDA driver lacks ", name, "; CUDA 12 or later is needed");
+    if (function == nullptr)
+      d.problem = concat("the CUDA driver lacks ", name, "; CUDA 12 or later is needed");
   };
 
   Result (*initialise)(unsigned) = nullptr;

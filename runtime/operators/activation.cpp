@@ -28,11 +28,13 @@ void activation(Call& call, const Kernel& kernel, const ConstTensorView& input,
 }
 
 void activation_backward(Call& call, const Kernel& kernel, const ConstTensorView& grad_output,
-                         const Operand& saved, const TensorView& grad_input, Parameters parameters) {
+                         const Operand& saved, const TensorView& grad_input,
+                         Parameters parameters) {
   const Operand g("grad_output", grad_output), dx("grad_input", grad_input);
   check_alike(call, saved, {g, dx});
   call.begin({g, saved}, {dx}, /*in_place=*/true);
-  run(call, kernel, {{Port::Input, saved.view}, {Port::Input, &grad_output}, {Port::Output, &grad_input}},
+  run(call, kernel,
+      {{Port::Input, saved.view}, {Port::Input, &grad_output}, {Port::Output, &grad_input}},
       parameters);
 }
 

@@ -17,11 +17,12 @@ void check_bounds(const Call& call, const HardtanhOptions& options) {
 
 }  // namespace
 
-void hardtanh(const ConstTensorView& input, const TensorView& output, const HardtanhOptions& options,
-              const Context& context) {
+void hardtanh(const ConstTensorView& input, const TensorView& output,
+              const HardtanhOptions& options, const Context& context) {
   Call call("hardtanh", context, input.device());
   check_bounds(call, options);
-  activation(call, kernels::hardtanh, input, output, {{"min_val", options.min_val}, {"max_val", options.max_val}});
+  activation(call, kernels::hardtanh, input, output,
+             {{"min_val", options.min_val}, {"max_val", options.max_val}});
 }
 
 void hardtanh_backward(const ConstTensorView& grad_output, const ConstTensorView& input,
@@ -33,9 +34,9 @@ void hardtanh_backward(const ConstTensorView& grad_output, const ConstTensorView
                       {{"min_val", options.min_val}, {"max_val", options.max_val}});
 }
 
-void hardtanh_backward_from_result(const ConstTensorView& grad_output, const ConstTensorView& result,
-                                   const TensorView& grad_input, const HardtanhOptions& options,
-                                   const Context& context) {
+void hardtanh_backward_from_result(const ConstTensorView& grad_output,
+                                   const ConstTensorView& result, const TensorView& grad_input,
+                                   const HardtanhOptions& options, const Context& context) {
   Call call("hardtanh_backward_from_result", context, result.device());
   check_bounds(call, options);
   activation_backward(call, kernels::hardtanh_backward, grad_output, {"result", result}, grad_input,

@@ -39,27 +39,33 @@ const ModeRow& row_of(Mode mode) { return kModes.at(static_cast<size_t>(mode)); 
 
 void check_sizes(const Call& call, const char* name, const Dims& shape) {
   if (shape.size() < 3 || shape.size() > 5) {
-    call.fail(ErrorCode::ShapeMismatch, name, " must have the shape (N, C, then 1 to 3 spatial axes), got ", shape);
+    call.fail(ErrorCode::ShapeMismatch, name,
+              " must have the shape (N, C, then 1 to 3 spatial axes), got ", shape);
   }
   int64_t plane = 1;
   for (int axis = 2; axis < shape.size(); ++axis) {
-    if (shape[axis] < 1) call.fail(ErrorCode::ShapeMismatch, "the spatial sizes of ", name, " must be at least 1, got ", shape);
+    if (shape[axis] < 1)
+      call.fail(ErrorCode::ShapeMismatch, "the spatial sizes of ", name,
+                " must be at least 1, got ", shape);
     if (shape[axis] > kMaxLength || (plane *= shape[axis]) > kMaxKernelIndex) {
-      call.fail(ErrorCode::LimitExceeded, name, " may have ", kMaxLength, " elements along an axis and ",
-                kMaxKernelIndex, " in one channel, got ", shape);
+      call.fail(ErrorCode::LimitExceeded, name, " may have ", kMaxLength,
+                " elements along an axis and ", kMaxKernelIndex, " in one channel, got ", shape);
     }
   }
 }
 
 const Filter& checked_filter(const Call& call, const InterpolateOptions& options, int axes) {
-  if (static_cast<size_t>(options.mode) >= kModes.size()) call.fail(ErrorCode::InvalidArgument, "mode is not an InterpolationMode");
+  if (static_cast<size_t>(options.mode) >= kModes.size())
+    call.fail(ErrorCode::InvalidArgument, "mode is not an InterpolationMode");
   const ModeRow& mode = row_of(options.mode);
   if (mode.axes != 0 && mode.axes != axes) {
-    call.fail(ErrorCode::ShapeMismatch, "mode ", mode.name, " needs ", mode.axes, " spatial axes, got ", axes);
+    call.fail(ErrorCode::ShapeMismatch, "mode ", mode.name, " needs ", mode.axes,
+              " spatial axes, got ", axes);
   }
   const Filter* filter = find_filter(mode.filter, options.antialias);
   if (filter == nullptr) {
-    call.fail(ErrorCode::InvalidArgument, "mode ", mode.name, options.antialias ? " does not take" : " needs", " antialias");
+    call.fail(ErrorCode::InvalidArgument, "mode ", mode.name,
+              options.antialias ? " does not take" : " needs", " antialias");
   }
   if (options.align_corners && mode.filter != Mode::Linear && mode.filter != Mode::Cubic) {
     call.fail(ErrorCode::InvalidArgument, "mode ", mode.name, " does not take align_corners");
@@ -78,11 +84,13 @@ double factor_of(const InterpolateOptions& options, int tensor_axis) {
 }
 
 Dims scaled_shape(const Call& call, Dims shape, const InterpolateOptions& options) {
-  check_count(call, "scale_factor", static_cast<int64_t>(options.scale_factor.size()), shape.size() - 2);
+  check_count(call, "scale_factor", static_cast<int64_t>(options.scale_factor.size()),
+              shape.size() - 2);
   for (int axis = 2; axis < shape.size(); ++axis) {
     const double factor = factor_of(options, axis);
     if (!(factor > 0) || std::isinf(factor)) {
-      call.fail(ErrorCode::InvalidArgument, "scale_factor must be finite and positive, got ", factor);
+      call.fail(ErrorCode::InvalidArgument, "scale_factor must be finite and positive, got ",
+                factor);
     }
     const double length = static_cast<double>(shape[axis]) * factor;
     if (length > kMaxLength) {
@@ -94,12 +102,14 @@ Dims scaled_shape(const Call& call, Dims shape, const InterpolateOptions& option
   return shape;
 }
 
-double step_of(const Filter& filter, const InterpolateOptions& options, int tensor_axis, int64_t inputs, int64_t outputs) {
+double step_of(const Filter& filter, const InterpolateOptions& options, int tensor_axis,
+               int64_t inputs, int64_t outputs) {
   auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
   if (options.align_corners) return outputs > 1 ? ratio(inputs - 1, outputs - 1) : 0;
   const bool keeps_factor = !options.scale_factor.empty() && !options.recompute_scale_factor &&
                             filter.window != Filter::Window::Area;
-  if (filter.window != Filter::Window::Nearest) return keeps_factor ? 1 / factor_of(options, tensor_axis) : ratio(inputs, outputs);
+  if (filter.window != Filter::Window::Nearest)
+    return keeps_factor ? 1 / factor_of(options, tensor_axis) : ratio(inputs, outputs);
   return keeps_factor ? static_cast<float>(1 / factor_of(options, tensor_axis))
                       : static_cast<float>(inputs) / static_cast<float>(outputs);
 }
@@ -108,33 +118,39 @@ const Filter& check(const Call& call, const Operand& input, const Operand& outpu
                     const InterpolateOptions& options, bool backward) {
   check_sizes(call, input.name, input->shape());
   check_sizes(call, output.name, output->shape());
-  if (output->rank() != input->rank() || output->shape()[0] != input->shape()[0] || output->shape()[1] != input->shape()[1]) {
-    call.fail(ErrorCode::ShapeMismatch, output.name, " must have the rank, N and C of ", input.name, ", ",
-              input->shape(), ", got ", output->shape());
+  if (output->rank() != input->rank() || output->shape()[0] != input->shape()[0] ||
+      output->shape()[1] != input->shape()[1]) {
+    call.fail(ErrorCode::ShapeMismatch, output.name, " must have the rank, N and C of ", input.name,
+              ", ", input->shape(), ", got ", output->shape());
   }
   const Filter& filter = checked_filter(call, options, input->rank() - 2);
-  if (!options.scale_factor.empty() && scaled_shape(call, input->shape(), options) != output->shape()) {
-    call.fail(ErrorCode::ShapeMismatch, output.name, " must have the shape that scale_factor gives, ",
+  if (!options.scale_factor.empty() &&
+      scaled_shape(call, input->shape(), options) != output->shape()) {
+    call.fail(ErrorCode::ShapeMismatch, output.name,
+              " must have the shape that scale_factor gives, ",
               scaled_shape(call, input->shape(), options), ", got ", output->shape());
   }
 
   check_same_type(call, output, input);
   if (backward) check_float(call, input);
-  if (filter.window != Filter::Window::Nearest && !is_float(input->dtype()) && input->dtype() != DType::U8) {
+  if (filter.window != Filter::Window::Nearest && !is_float(input->dtype()) &&
+      input->dtype() != DType::U8) {
     call.fail(ErrorCode::TypeMismatch, "mode ", row_of(options.mode).name,
               " takes the float types and uint8, got ", input->dtype());
   }
   for (const Operand& operand : {input, output}) {
     for (int axis = 2; axis < operand->rank() && operand->element_count() > 0; ++axis) {
-      if (operand->shape()[axis] == 1 || std::abs(operand->strides()[axis]) <= kMaxKernelIndex) continue;
-      call.fail(ErrorCode::LimitExceeded, "the spatial strides of ", operand.name, " may be at most ",
-                kMaxKernelIndex, ", got ", operand->strides());
+      if (operand->shape()[axis] == 1 || std::abs(operand->strides()[axis]) <= kMaxKernelIndex)
+        continue;
+      call.fail(ErrorCode::LimitExceeded, "the spatial strides of ", operand.name,
+                " may be at most ", kMaxKernelIndex, ", got ", operand->strides());
     }
   }
   return filter;
 }
 
-void describe(Trace& trace, const Operand& input, const Operand& output, const InterpolateOptions& options) {
+void describe(Trace& trace, const Operand& input, const Operand& output,
+              const InterpolateOptions& options) {
   Dims size;
   for (int axis = 2; axis < output->rank(); ++axis) size.push_back(output->shape()[axis]);
   trace.input(*input.view).json("size", concat(size)).word("mode", row_of(options.mode).name);
@@ -143,7 +159,8 @@ void describe(Trace& trace, const Operand& input, const Operand& output, const I
 }
 
 // `input` and `output` have the shapes of the forward's.
-void resample(Call& call, const Operand& input, const Operand& output, const InterpolateOptions& options, bool backward) {
+void resample(Call& call, const Operand& input, const Operand& output,
+              const InterpolateOptions& options, bool backward) {
   const Filter& filter = check(call, input, output, options, backward);
   const Operand& source = backward ? output : input;
   const Operand& target = backward ? input : output;
@@ -160,13 +177,15 @@ void resample(Call& call, const Operand& input, const Operand& output, const Int
     band.outputs = output->shape()[tensor_axis];
     band.step = step_of(filter, options, tensor_axis, band.inputs, band.outputs);
   }
-  filter.window == Filter::Window::Nearest && !backward ? copy_nearest(call, problem) : gather_weighted(call, problem);
+  filter.window == Filter::Window::Nearest && !backward ? copy_nearest(call, problem)
+                                                        : gather_weighted(call, problem);
 }
 
 Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {
   check_sizes(call, "input", input_shape);
   if (like_shape.size() != input_shape.size()) {
-    call.fail(ErrorCode::ShapeMismatch, "like must have the rank of the input, ", input_shape.size(), ", got ", like_shape);
+    call.fail(ErrorCode::ShapeMismatch, "like must have the rank of the input, ",
+              input_shape.size(), ", got ", like_shape);
   }
   check_sizes(call, "like", like_shape);
   like_shape[0] = input_shape[0];
@@ -174,21 +193,24 @@ Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {
   return like_shape;
 }
 
-void resample_like(Call& call, const Operand& input, const ConstTensorView& like, const Operand& output,
-                   const InterpolateOptions& options, bool backward) {
+void resample_like(Call& call, const Operand& input, const ConstTensorView& like,
+                   const Operand& output, const InterpolateOptions& options, bool backward) {
   if (!options.scale_factor.empty()) {
-    call.fail(ErrorCode::InvalidArgument, "the size comes from like, so scale_factor must be empty");
+    call.fail(ErrorCode::InvalidArgument,
+              "the size comes from like, so scale_factor must be empty");
   }
   const Dims shape = shape_like(call, input->shape(), like.shape());
   if (output->shape() != shape) {
-    call.fail(ErrorCode::ShapeMismatch, output.name, " must have the spatial sizes of like, ", shape, ", got ", output->shape());
+    call.fail(ErrorCode::ShapeMismatch, output.name, " must have the spatial sizes of like, ",
+              shape, ", got ", output->shape());
   }
   resample(call, input, output, options, backward);
 }
 
 }  // namespace
 
-Dims interpolate_shape(const Dims& input_shape, const Dims& size, const InterpolateOptions& options) {
+Dims interpolate_shape(const Dims& input_shape, const Dims& size,
+                       const InterpolateOptions& options) {
   const Context context;
   const Call call("interpolate", context, Device::cpu());
   check_sizes(call, "input", input_shape);
@@ -212,7 +234,8 @@ Dims interpolate_like_shape(const Dims& input_shape, const Dims& like_shape) {
   return shape_like(Call("interpolate_like", context, Device::cpu()), input_shape, like_shape);
 }
 
-void interpolate(const ConstTensorView& input, const TensorView& output, const InterpolateOptions& options, const Context& context) {
+void interpolate(const ConstTensorView& input, const TensorView& output,
+                 const InterpolateOptions& options, const Context& context) {
   Call call("interpolate", context, input.device());
   resample(call, {"input", input}, {"output", output}, options, /*backward=*/false);
 }
@@ -220,19 +243,23 @@ void interpolate(const ConstTensorView& input, const TensorView& output, const I
 void interpolate_backward(const ConstTensorView& grad_output, const TensorView& grad_input,
                           const InterpolateOptions& options, const Context& context) {
   Call call("interpolate_backward", context, grad_output.device());
-  resample(call, {"grad_input", grad_input}, {"grad_output", grad_output}, options, /*backward=*/true);
+  resample(call, {"grad_input", grad_input}, {"grad_output", grad_output}, options,
+           /*backward=*/true);
 }
 
-void interpolate_like(const ConstTensorView& input, const ConstTensorView& like, const TensorView& output,
-                      const InterpolateOptions& options, const Context& context) {
+void interpolate_like(const ConstTensorView& input, const ConstTensorView& like,
+                      const TensorView& output, const InterpolateOptions& options,
+                      const Context& context) {
   Call call("interpolate_like", context, input.device());
   resample_like(call, {"input", input}, like, {"output", output}, options, /*backward=*/false);
 }
 
-void interpolate_like_backward(const ConstTensorView& grad_output, const ConstTensorView& like, const TensorView& grad_input,
-                               const InterpolateOptions& options, const Context& context) {
+void interpolate_like_backward(const ConstTensorView& grad_output, const ConstTensorView& like,
+                               const TensorView& grad_input, const InterpolateOptions& options,
+                               const Context& context) {
   Call call("interpolate_like_backward", context, grad_output.device());
-  resample_like(call, {"grad_input", grad_input}, like, {"grad_output", grad_output}, options, /*backward=*/true);
+  resample_like(call, {"grad_input", grad_input}, like, {"grad_output", grad_output}, options,
+                /*backward=*/true);
 }
 
 }  // namespace halokern

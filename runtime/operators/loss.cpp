@@ -21,7 +21,8 @@ Types check(const Call& call, const Loss& loss, const Operand& value) {
   if (loss.reduction == Reduction::None) {
     check_same_shape(call, value, loss.input);
   } else if (value->rank() != 0) {
-    call.fail(ErrorCode::ShapeMismatch, value.name, " is reduced, so it must have rank 0, got ", value->shape());
+    call.fail(ErrorCode::ShapeMismatch, value.name, " is reduced, so it must have rank 0, got ",
+              value->shape());
   }
 
   auto is_widened = [&](const Operand& operand) {
@@ -40,7 +41,8 @@ void describe(Call& call, const Loss& loss, const Types& types) {
   Trace* trace = call.trace();
   if (trace == nullptr) return;
   constexpr std::array kReductions = {"none", "sum", "mean"};
-  trace->input(*loss.input.view).word("reduction", kReductions.at(static_cast<size_t>(loss.reduction)));
+  trace->input(*loss.input.view)
+      .word("reduction", kReductions.at(static_cast<size_t>(loss.reduction)));
   if (types[1] != types[0]) trace->word("target_dtype", name_of(types[1]));
   if (types[2] != types[1]) trace->word("loss_dtype", name_of(types[2]));
   for (const Operand& factor : {loss.weight, pos_weight_of(loss)}) {
@@ -49,14 +51,17 @@ void describe(Call& call, const Loss& loss, const Types& types) {
 }
 
 Ports ports_of(const Loss& loss) {
-  Ports ports = {{Port::Input, loss.input.view}, {Port::Input, loss.target.view}, {Port::OptionalFactor, loss.weight.view}};
+  Ports ports = {{Port::Input, loss.input.view},
+                 {Port::Input, loss.target.view},
+                 {Port::OptionalFactor, loss.weight.view}};
   if (loss.pos_weight) ports.push_back({Port::OptionalFactor, loss.pos_weight->view});
   return ports;
 }
 
 // For the mean of nothing, this is infinite, and the result NaN.
 double scale_of(const Loss& loss) {
-  return loss.reduction == Reduction::Mean ? 1 / static_cast<double>(loss.input->element_count()) : 1;
+  return loss.reduction == Reduction::Mean ? 1 / static_cast<double>(loss.input->element_count())
+                                           : 1;
 }
 
 // Takes the call's scratch memory, with room for `sum`, and checks the range if that was asked for.
@@ -79,7 +84,8 @@ std::byte* prepare(Call& call, const Loss& loss, const SumPlan* sum) {
 
   std::uint64_t bits = 0;  // of a count that is +0 in either type if all is well
   if (!call.is_dry_run()) call.read_back(&bits, scratch, size_of(type));
-  if (bits != 0) call.fail(ErrorCode::OutOfRange, "every element of input and target must be between 0 and 1");
+  if (bits != 0)
+    call.fail(ErrorCode::OutOfRange, "every element of input and target must be between 0 and 1");
   return scratch;
 }
 
@@ -90,7 +96,8 @@ void loss_forward(Call& call, const Kernel& unreduced, const Kernel& summed, con
   const Operand value("loss", result);
   const Types types = check(call, loss, value);
   const bool reduces = loss.reduction != Reduction::None;
-  call.begin({loss.input, loss.target, loss.weight, pos_weight_of(loss)}, {value}, /*in_place=*/!reduces);
+  call.begin({loss.input, loss.target, loss.weight, pos_weight_of(loss)}, {value},
+             /*in_place=*/!reduces);
   describe(call, loss, types);
 
   Ports ports = ports_of(loss);
@@ -108,7 +115,8 @@ void loss_backward(Call& call, const Kernel& kernel, const Loss& loss,
   const Operand g("grad_output", grad_output);
   const Types types = check(call, loss, g);
   check_alike(call, of, {gradient});
-  call.begin({g, loss.input, loss.target, loss.weight, pos_weight_of(loss)}, {gradient}, /*in_place=*/true);
+  call.begin({g, loss.input, loss.target, loss.weight, pos_weight_of(loss)}, {gradient},
+             /*in_place=*/true);
   describe(call, loss, types);
 
   prepare(call, loss, nullptr);

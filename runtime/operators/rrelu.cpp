@@ -16,22 +16,29 @@ double mean_slope(const RReluOptions& options) { return options.lower / 2 + opti
 
 void check_options(Call& call, const RReluOptions& options, const Operand& noise, DType type) {
   // A bound that overflows the compute type is as bad as an infinite one.
-  const double range = round_to(compute_type(type), options.upper) - round_to(compute_type(type), options.lower);
+  const double range =
+      round_to(compute_type(type), options.upper) - round_to(compute_type(type), options.lower);
   if (!(options.lower <= options.upper) || !std::isfinite(round_to(compute_type(type), range))) {
-    call.fail(ErrorCode::InvalidArgument, "lower and upper must be finite, with lower at most upper, got ",
-              options.lower, " and ", options.upper);
+    call.fail(ErrorCode::InvalidArgument,
+              "lower and upper must be finite, with lower at most upper, got ", options.lower,
+              " and ", options.upper);
   }
-  if (options.training && !noise) call.fail(ErrorCode::InvalidArgument, "training needs the noise tensor");
+  if (options.training && !noise)
+    call.fail(ErrorCode::InvalidArgument, "training needs the noise tensor");
   if (Trace* trace = call.trace()) {
-    trace->number("lower", options.lower).number("upper", options.upper).flag("training", options.training);
+    trace->number("lower", options.lower)
+        .number("upper", options.upper)
+        .flag("training", options.training);
   }
 }
 
 void check_state(const Call& call, const Operand& state, std::initializer_list<Operand> outputs) {
   if (!state) return;
-  if (state->dtype() != DType::I64) call.fail(ErrorCode::TypeMismatch, "state must be int64, got ", state->dtype());
+  if (state->dtype() != DType::I64)
+    call.fail(ErrorCode::TypeMismatch, "state must be int64, got ", state->dtype());
   if (state->shape() != Dims{2}) {
-    call.fail(ErrorCode::ShapeMismatch, "state must have the shape [2], for seed and offset, got ", state->shape());
+    call.fail(ErrorCode::ShapeMismatch, "state must have the shape [2], for seed and offset, got ",
+              state->shape());
   }
   if (std::abs(state->strides()[0]) > kMaxKernelIndex) {
     call.fail(ErrorCode::LimitExceeded, "the two words of state are too far apart");
@@ -39,22 +46,27 @@ void check_state(const Call& call, const Operand& state, std::initializer_list<O
   check_overlap(call, {state}, outputs, /*in_place=*/false, !call.is_dry_run());
 }
 
-void backward(Call& call, const ConstTensorView& grad_output, const Operand& saved, const Operand& noise,
-              const TensorView& grad_input, const RReluOptions& options) {
+void backward(Call& call, const ConstTensorView& grad_output, const Operand& saved,
+              const Operand& noise, const TensorView& grad_input, const RReluOptions& options) {
   check_options(call, options, noise, saved->dtype());
-  if (options.training) return activation_backward(call, kernels::rrelu_backward, grad_output, noise, grad_input, {});
+  if (options.training)
+    return activation_backward(call, kernels::rrelu_backward, grad_output, noise, grad_input, {});
   activation_backward(call, kernels::leaky_relu_backward, grad_output, saved, grad_input,
                       {{"negative_slope", mean_slope(options)}});
 }
 
 }  // namespace
 
-void rrelu(const ConstTensorView& input, const TensorView& output, const std::optional<TensorView>& noise,
-           const RReluOptions& options, const Context& context) {
+void rrelu(const ConstTensorView& input, const TensorView& output,
+           const std::optional<TensorView>& noise, const RReluOptions& options,
+           const Context& context) {
   Call call("rrelu", context, input.device());
-  const Operand x("input", input), y("output", output), factors("noise", noise), state("state", options.state);
+  const Operand x("input", input), y("output", output), factors("noise", noise),
+      state("state", options.state);
   check_options(call, options, factors, input.dtype());
-  if (!noise) return activation(call, kernels::leaky_relu, input, output, {{"negative_slope", mean_slope(options)}});
+  if (!noise)
+    return activation(call, kernels::leaky_relu, input, output,
+                      {{"negative_slope", mean_slope(options)}});
 
   check_alike(call, x, {y, factors});
   check_state(call, state, {y, factors});
@@ -63,7 +75,8 @@ void rrelu(const ConstTensorView& input, const TensorView& output, const std::op
 
   const Types types = all_of(input.dtype());
   const Ports ports = {{Port::Input, &input}, {Port::Output, &output}, {Port::Output, &*noise}};
-  if (!options.training) return run_map(call, kernels::rrelu_evaluation, types, ports, {mean_slope(options)});
+  if (!options.training)
+    return run_map(call, kernels::rrelu_evaluation, types, ports, {mean_slope(options)});
   const RandomStream random{options.seed, options.offset, options.first_index, state.view};
   run_map(call, kernels::rrelu_training, types, ports, {options.lower, options.upper}, &random);
 }
@@ -76,12 +89,14 @@ void rrelu_backward(const ConstTensorView& grad_output, const ConstTensorView& i
 }
 
 void rrelu_backward_from_result(const ConstTensorView& grad_output, const ConstTensorView& result,
-                                const std::optional<ConstTensorView>& noise, const TensorView& grad_input,
-                                const RReluOptions& options, const Context& context) {
+                                const std::optional<ConstTensorView>& noise,
+                                const TensorView& grad_input, const RReluOptions& options,
+                                const Context& context) {
   Call call("rrelu_backward_from_result", context, grad_output.device());
   if (!options.training && mean_slope(options) < 0) {
     call.fail(ErrorCode::InvalidArgument,
-              "the mean of lower and upper must be at least 0 for the result to tell the input's sign, got ",
+              "the mean of lower and upper must be at least 0 for the result to tell the input's "
+              "sign, got ",
               mean_slope(options));
   }
   backward(call, grad_output, {"result", result}, {"noise", noise}, grad_input, options);

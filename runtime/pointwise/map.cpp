@@ -7,7 +7,8 @@ namespace {
 bool rows_start_on_blocks(const PointwiseOperands& operands, const RandomStream& random) {
   const Loops& loops = operands.loops;
   const int index = operands.size();
-  bool aligned = random.first_index % 4 == 0 && (loops.loops[0].extent == 1 || loops.loops[0].strides[index] == 1);
+  bool aligned = random.first_index % 4 == 0 &&
+                 (loops.loops[0].extent == 1 || loops.loops[0].strides[index] == 1);
   for (int d = 1; d < loops.rank; ++d) aligned &= loops.loops[d].strides[index] % 4 == 0;
   return aligned;
 }
@@ -41,7 +42,8 @@ InputArguments::InputArguments(Arguments& arguments, const PointwiseOperands& op
     arguments.add(buffers_[i]);
   }
   for (int i = 0; i < operands.size(); ++i) {
-    if (operands[i].role == Port::OptionalFactor) arguments.add(operands[i].view != nullptr ? kPresent : kAbsent);
+    if (operands[i].role == Port::OptionalFactor)
+      arguments.add(operands[i].view != nullptr ? kPresent : kAbsent);
   }
 }
 
@@ -50,18 +52,20 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
   if (ports.begin()->view->element_count() == 0) return;
   const PointwiseOperands operands(ports, random != nullptr);
   const Need need{kernel, types, operands.shape_class()};
-  const Variant& variant = operands.choose(call, need, random == nullptr || rows_start_on_blocks(operands, *random));
+  const Variant& variant =
+      operands.choose(call, need, random == nullptr || rows_start_on_blocks(operands, *random));
   call.share_work(operands.element_count(), variant.knobs);
 
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
-    const int segments_per_task =
-        units_per_task(variant.knobs, std::min<int64_t>(piece.loops[0].extent, variant.knobs.segment));
+    const int segments_per_task = units_per_task(
+        variant.knobs, std::min<int64_t>(piece.loops[0].extent, variant.knobs.segment));
     Arguments arguments;
     arguments.add(segments_per_task);
     const InputArguments inputs(arguments, operands, piece, offsets);
 
     std::array<std::optional<Scalar>, 2> converted;
-    for (int i = 0; i < scalars.size(); ++i) arguments.add(converted[i].emplace(types[0], scalars[i]));
+    for (int i = 0; i < scalars.size(); ++i)
+      arguments.add(converted[i].emplace(types[0], scalars[i]));
     std::optional<RandomArguments> draws;
     if (random != nullptr) draws.emplace(arguments, *random, operands.size(), piece, offsets);
 

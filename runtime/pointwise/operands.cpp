@@ -56,7 +56,8 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
   const int lanes = variant.knobs.alignment;
   for (int i = 0; i < size() && lanes > 1; ++i) {
     const Port::Role role = ports_[i].role;
-    if (role == Port::OptionalFactor || (role == Port::BroadcastInput && variant.form != "dense")) continue;
+    if (role == Port::OptionalFactor || (role == Port::BroadcastInput && variant.form != "dense"))
+      continue;
     if (!starts_aligned(*ports_[i].view, lanes)) return false;
     for (int d = 1; d < loops.rank; ++d) {
       if (loops.loops[d].strides[i] % lanes != 0) return false;
@@ -65,7 +66,8 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
   return true;
 }
 
-const Variant& PointwiseOperands::choose(const Call& call, const Need& need, bool may_be_fast) const {
+const Variant& PointwiseOperands::choose(const Call& call, const Need& need,
+                                         bool may_be_fast) const {
   for (const std::string_view form : fast_forms()) {
     if (form.empty() || !may_be_fast) continue;
     const Variant* variant = call.find(need, form, [&](const Variant& v) { return is_aligned(v); });
@@ -79,7 +81,8 @@ void PointwiseOperands::describe(Buffer& buffer, int port, const Loops& piece,
   // A kernel may load an absent factor before it ignores it. The target has the same type.
   const ConstTensorView* view = ports_[port].view != nullptr ? ports_[port].view : ports_[1].view;
   buffer.point_at(element_at(*view, offsets[port]));
-  for (int d = 0; d < kPointwiseRank; ++d) buffer.then(piece.loops[d].extent, piece.loops[d].strides[port]);
+  for (int d = 0; d < kPointwiseRank; ++d)
+    buffer.then(piece.loops[d].extent, piece.loops[d].strides[port]);
 }
 
 }  // namespace halokern::detail

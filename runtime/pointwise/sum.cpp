@@ -40,7 +40,9 @@ SumPlan::SumPlan(Call& call, const Kernel& kernel, DType input_type, DType targe
 int64_t SumPlan::partial_count(const Variant& variant) const {
   int64_t count = 0;
   if (operands_.element_count() == 0) return count;
-  operands_.for_each_piece([&](const Loops& piece, const PerOperand&) { count += chunks_of(variant.knobs, piece).count; });
+  operands_.for_each_piece([&](const Loops& piece, const PerOperand&) {
+    count += chunks_of(variant.knobs, piece).count;
+  });
   return count;
 }
 
@@ -75,7 +77,8 @@ void SumPlan::launch(const Need& need, const Variant& variant, const PointwiseOp
   call_.share_work(operands.element_count(), knobs);
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
     const Chunks chunks = chunks_of(knobs, piece);
-    const int chunks_per_task = units_per_task(knobs, int64_t{chunks.steps} * knobs.threads * knobs.lanes);
+    const int chunks_per_task =
+        units_per_task(knobs, int64_t{chunks.steps} * knobs.threads * knobs.lanes);
     std::array<int, kPointwiseRank> extents{};
     for (int d = 0; d < kPointwiseRank; ++d) extents[d] = static_cast<int>(piece.loops[d].extent);
     // Nothing is read when there are no rows, and the width stays a valid divisor.
@@ -101,7 +104,8 @@ void SumPlan::run(double scale, void* result, std::byte* scratch) const {
   for (;;) {
     const ConstTensorView view(partials, type, {count});
     const PointwiseOperands level(Ports{{Port::Input, &view}});
-    if (chunks_of(last_.knobs, count, 1).count == 1) return launch(last_need_, last_, level, scale, result);
+    if (chunks_of(last_.knobs, count, 1).count == 1)
+      return launch(last_need_, last_, level, scale, result);
     partials = offset_by(partials, static_cast<int64_t>(bytes_for(count, type)));
     launch(middle_need_, middle_, level, 1, partials);
     count = chunks_of(middle_.knobs, count, 1).count;

@@ -8,8 +8,8 @@ namespace halokern::detail {
 // A sum is planned first, since a call takes all its scratch memory at once.
 class SumPlan {
  public:
-  SumPlan(Call& call, const Kernel& kernel, DType input_type, DType target_type,
-          const Ports& ports, DType result_type);
+  SumPlan(Call& call, const Kernel& kernel, DType input_type, DType target_type, const Ports& ports,
+          DType result_type);
 
   size_t scratch_bytes() const { return scratch_bytes_for(variant_); }
   // The most that any alignment of the operands would need.

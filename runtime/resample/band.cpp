@@ -76,7 +76,9 @@ int64_t Band::span(int64_t count, int group) const {
   if (distance == 0 || is_identity()) return std::min(distance + taps(group), sources());
   const auto targets_apart = static_cast<double>(distance);
   const double sources_apart = transposed ? targets_apart / step : targets_apart * step;
-  return at_most(integers_within(sources_apart, rounding_slack(*this)) + static_cast<double>(taps(group)), sources());
+  return at_most(
+      integers_within(sources_apart, rounding_slack(*this)) + static_cast<double>(taps(group)),
+      sources());
 }
 
 }  // namespace halokern::detail

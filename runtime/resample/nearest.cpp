@@ -6,7 +6,10 @@ namespace {
 
 // A copy knows only the size of its elements.
 Types bits_of_size(int64_t bytes) {
-  return all_of(bytes == 1 ? DType::U8 : bytes == 2 ? DType::I16 : bytes == 4 ? DType::I32 : DType::I64);
+  return all_of(bytes == 1   ? DType::U8
+                : bytes == 2 ? DType::I16
+                : bytes == 4 ? DType::I32
+                             : DType::I64);
 }
 
 struct Choice {
@@ -21,13 +24,16 @@ std::optional<Choice> along_channels(const Call& call, const Problem& problem, i
   const int64_t pixel_bytes = problem.channels() * size;
   if (!pixels.is_fast()) return std::nullopt;
 
-  const Need need{kernels::resample_nearest, bits_of_size(unit), problem.shape_class(problem.channels())};
-  const Variant* variant = call.find(need, call.on_cuda() ? "aligned_channels" : "channels", [&](const Variant& v) {
-    const int64_t vector_bytes = v.knobs.lanes * unit;
-    const auto lanes = static_cast<int>(divide_up(vector_bytes, size));
-    return pixel_bytes >= vector_bytes &&
-           (!call.on_cuda() || (pixels.has_whole_vectors(kSource, lanes) && pixels.has_whole_vectors(kTarget, lanes)));
-  });
+  const Need need{kernels::resample_nearest, bits_of_size(unit),
+                  problem.shape_class(problem.channels())};
+  const Variant* variant =
+      call.find(need, call.on_cuda() ? "aligned_channels" : "channels", [&](const Variant& v) {
+        const int64_t vector_bytes = v.knobs.lanes * unit;
+        const auto lanes = static_cast<int>(divide_up(vector_bytes, size));
+        return pixel_bytes >= vector_bytes &&
+               (!call.on_cuda() || (pixels.has_whole_vectors(kSource, lanes) &&
+                                    pixels.has_whole_vectors(kTarget, lanes)));
+      });
   if (variant == nullptr) return std::nullopt;
   pixels.count_in(unit);
   return pixels.is_fast() ? std::optional(Choice{pixels, variant}) : std::nullopt;
@@ -38,7 +44,8 @@ Choice choose(const Call& call, const Problem& problem) {
   if (const std::optional<Choice> choice = along_channels(call, problem, size)) return *choice;
 
   if (const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex)) {
-    const Need need{kernels::resample_nearest, bits_of_size(size), problem.shape_class(rows->channels)};
+    const Need need{kernels::resample_nearest, bits_of_size(size),
+                    problem.shape_class(rows->channels)};
     const Variant* variant = call.find(need, "aligned_rows", [&](const Variant& v) {
       return rows->has_whole_vectors(kTarget, v.knobs.lanes);
     });
@@ -55,8 +62,9 @@ void copy_nearest(Call& call, const Problem& problem) {
   const Choice choice = choose(call, problem);
   const Variant& variant = *choice.variant;
   const bool along_rows = variant.form.find("rows") != std::string_view::npos;
-  const Need need{kernels::resample_nearest, variant.types,
-                  problem.shape_class(along_rows ? choice.arrangement.channels : problem.channels())};
+  const Need need{
+      kernels::resample_nearest, variant.types,
+      problem.shape_class(along_rows ? choice.arrangement.channels : problem.channels())};
   const auto channels = static_cast<int>(choice.arrangement.channels);
   const float offset = problem.filter().mode == InterpolationMode::NearestExact ? 0.5F : 0;
   call.share_work(problem.target.element_count(), variant.knobs);
@@ -73,7 +81,8 @@ void copy_nearest(Call& call, const Problem& problem) {
     std::array<bool, 3> same{};
     for (int axis = 0; axis < 3; ++axis) {
       // An axis that is not resampled may stand for a loop over planes.
-      inputs[axis] = along_rows ? source.extent(axis) / (axis == 0 ? channels : 1) : source.extent(axis + 1);
+      inputs[axis] =
+          along_rows ? source.extent(axis) / (axis == 0 ? channels : 1) : source.extent(axis + 1);
       steps[axis] = static_cast<float>(problem.bands[axis].step);
       same[axis] = problem.bands[axis].is_identity();
       arguments.add(inputs[axis], steps[axis], same[axis]);

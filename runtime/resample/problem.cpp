@@ -23,7 +23,8 @@ Arrangement::Dimension Arrangement::spatial(int axis) const {
   const int tensor_axis = problem_->source.rank() - 1 - axis;
   for (int side = 0; side < 2 && tensor_axis >= 2; ++side) {
     dimension.extent[side] = problem_->view(side).shape()[tensor_axis];
-    dimension.stride[side] = dimension.extent[side] > 1 ? problem_->view(side).strides()[tensor_axis] : 0;
+    dimension.stride[side] =
+        dimension.extent[side] > 1 ? problem_->view(side).strides()[tensor_axis] : 0;
   }
   return dimension;
 }
@@ -37,7 +38,9 @@ void Arrangement::fill_with_loops(std::initializer_list<int> dimensions) {
   loops_.fit_to(static_cast<int>(dimensions.size()));
   for (const int d : dimensions) {
     const Loops::Loop& loop = loops_.loops[kernel_loops_];
-    dimensions_[d] = {{loop.extent, loop.extent}, {loop.strides[kSource], loop.strides[kTarget]}, kernel_loops_++};
+    dimensions_[d] = {{loop.extent, loop.extent},
+                      {loop.strides[kSource], loop.strides[kTarget]},
+                      kernel_loops_++};
   }
   for (const Dimension& dimension : dimensions_) {
     if (dimension.loop >= 0) continue;
@@ -48,7 +51,8 @@ void Arrangement::fill_with_loops(std::initializer_list<int> dimensions) {
   }
 }
 
-std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t interleave, int least_axes) {
+std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t interleave,
+                                             int least_axes) {
   Arrangement a(problem);
   const Dimension x = a.spatial(0);
   const Loops::Loop channel_loop = a.batch_loop(1);
@@ -74,7 +78,8 @@ std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t int
     if (axis < a.axes) {
       a.dimensions_[axis] = dimension;
     } else {
-      a.loops_.push_back({dimension.extent[kSource], {dimension.stride[kSource], dimension.stride[kTarget]}});
+      a.loops_.push_back(
+          {dimension.extent[kSource], {dimension.stride[kSource], dimension.stride[kTarget]}});
     }
   }
   a.loops_.sort_and_merge(kTarget);
@@ -105,7 +110,8 @@ Arrangement Arrangement::pixels(const Problem& problem, bool any_strides) {
 
 bool Arrangement::is_fast() const {
   return dimensions_[0].stride[kSource] == 1 && dimensions_[0].stride[kTarget] == 1 &&
-         std::max({footprint_.span[kSource], footprint_.span[kTarget], footprint_.elements}) <= kMaxKernelIndex;
+         std::max({footprint_.span[kSource], footprint_.span[kTarget], footprint_.elements}) <=
+             kMaxKernelIndex;
 }
 
 bool Arrangement::has_whole_vectors(int side, int lanes) const {

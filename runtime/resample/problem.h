@@ -29,7 +29,8 @@ class Arrangement {
  public:
   // (x, y, z, c, n) with contiguous rows, if the layouts have them. `interleave` is the most
   // channels that a row may hold. Past `least_axes`, outer axes that keep their length are loops.
-  static std::optional<Arrangement> rows(const Problem& problem, int64_t interleave, int least_axes = 1);
+  static std::optional<Arrangement> rows(const Problem& problem, int64_t interleave,
+                                         int least_axes = 1);
   // (c, x, y, z, n). With `any_strides`, c is a loop too and offsets are 64-bit.
   static Arrangement pixels(const Problem& problem, bool any_strides);
 
@@ -43,11 +44,13 @@ class Arrangement {
   // Calls visit(source, target) with the buffers of each piece.
   template <class Visit>
   void for_each_piece(Visit visit) const {
-    detail::for_each_piece(loops_, kernel_loops_, footprint_, [&](const Loops& piece, const PerOperand& offsets) {
-      std::array<Buffer, 2> buffers;
-      for (const int side : {kSource, kTarget}) describe(buffers[side], side, piece, offsets[side]);
-      visit(buffers[kSource], buffers[kTarget]);
-    });
+    detail::for_each_piece(loops_, kernel_loops_, footprint_,
+                           [&](const Loops& piece, const PerOperand& offsets) {
+                             std::array<Buffer, 2> buffers;
+                             for (const int side : {kSource, kTarget})
+                               describe(buffers[side], side, piece, offsets[side]);
+                             visit(buffers[kSource], buffers[kTarget]);
+                           });
   }
 
   int axes = 3;          // the spatial axes that are resampled
@@ -59,7 +62,8 @@ class Arrangement {
     int loop = -1;  // the loop that fills this dimension, if any
   };
 
-  explicit Arrangement(const Problem& problem) : problem_(&problem), unit_bytes_(static_cast<int64_t>(size_of(problem.source.dtype()))) {}
+  explicit Arrangement(const Problem& problem)
+      : problem_(&problem), unit_bytes_(static_cast<int64_t>(size_of(problem.source.dtype()))) {}
   Dimension spatial(int axis) const;
   Loops::Loop batch_loop(int tensor_axis) const;
   void fill_with_loops(std::initializer_list<int> dimensions);

@@ -13,20 +13,23 @@ int bit_length(int64_t value) { return 64 - __builtin_clzll(static_cast<std::uin
 
 }  // namespace
 
-Tables::Tables(Call& call, const Problem& problem, int axes, const std::array<TableShape, 3>& shapes)
+Tables::Tables(Call& call, const Problem& problem, int axes,
+               const std::array<TableShape, 3>& shapes)
     : call_(call), problem_(problem), type_(compute_type(problem.source.dtype())), shapes_(shapes) {
   for (int axis = 0; axis < axes; ++axis) {
     taps_[axis] = static_cast<int>(problem.bands[axis].taps(shapes[axis].group));
   }
   const Batch all = batch_of(0, axes);
-  const int per_batch = call.on_cuda() && all.targets * all.rows <= kMostBatchedEntries / axes ? axes : 1;
+  const int per_batch =
+      call.on_cuda() && all.targets * all.rows <= kMostBatchedEntries / axes ? axes : 1;
 
   for (int axis = 0; axis < axes; axis += per_batch) {
     Batch batch = batch_of(axis, per_batch);
     const int64_t entries = batch.targets * batch.rows * batch.axes;
     if (entries > kMaxKernelIndex) {
-      call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", problem.bands[axis].inputs, " to ",
-                problem.bands[axis].outputs, " takes ", entries, " weights, but the limit is ", kMaxKernelIndex);
+      call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", problem.bands[axis].inputs,
+                " to ", problem.bands[axis].outputs, " takes ", entries,
+                " weights, but the limit is ", kMaxKernelIndex);
     }
     batch.table_offset = bytes_;
     batch.totals_offset = bytes_ += entries * size_of(type_);
@@ -89,7 +92,8 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   }
 
   const bool transposed = problem_.bands[0].transposed;
-  const int search_steps = transposed ? bit_length(*std::max_element(outputs.begin(), outputs.end())) : 0;
+  const int search_steps =
+      transposed ? bit_length(*std::max_element(outputs.begin(), outputs.end())) : 0;
   const int64_t entries = batch.targets * batch.rows;
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
   Buffer table(memory);
@@ -97,7 +101,8 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   for (int& value : groups) axis_arguments.add(value);
   for (int& value : taps) axis_arguments.add(value);
   const Need need{kernels::resample_tables, all_of(type_)};
-  call_.launch(need, call_.require(need, filter.name), axis_arguments.add(transposed, search_steps, totals, table));
+  call_.launch(need, call_.require(need, filter.name),
+               axis_arguments.add(transposed, search_steps, totals, table));
 
   for (int i = 0; i < batch.axes; ++i) {
     Buffer& buffer = buffers_[batch.first_axis + i];

@@ -11,8 +11,10 @@ constexpr int64_t kMostPlainTaps = 72;
 // With more channels than these, vectors run along the channels rather than along rows.
 constexpr int64_t kMostInterleavedIfAligned = 15, kMostInterleaved = 32;
 
-constexpr std::array<std::string_view, 3> kAlignedForms = {"aligned_1d", "aligned_2d", "aligned_3d"};
-constexpr std::array<std::string_view, 3> kUnalignedForms = {"unaligned_1d", "unaligned_2d", "unaligned_3d"};
+constexpr std::array<std::string_view, 3> kAlignedForms = {"aligned_1d", "aligned_2d",
+                                                           "aligned_3d"};
+constexpr std::array<std::string_view, 3> kUnalignedForms = {"unaligned_1d", "unaligned_2d",
+                                                             "unaligned_3d"};
 
 struct Plan {
   Arrangement arrangement;
@@ -28,11 +30,14 @@ struct Plan {
 
   std::array<TableShape, 3> table_shapes() const {
     const Knobs& k = variant.knobs;
-    std::array<TableShape, 3> shapes = {{{k.group_x, k.unroll_x}, {k.group, k.unroll_y}, {1, k.unroll_z}}};
+    std::array<TableShape, 3> shapes = {
+        {{k.group_x, k.unroll_x}, {k.group, k.unroll_y}, {1, k.unroll_z}}};
     if (tiling) {
-      const int64_t width = round_up(arrangement.extent(kTarget, 0), int64_t{tiling->x} * tiling->target_lanes);
+      const int64_t width =
+          round_up(arrangement.extent(kTarget, 0), int64_t{tiling->x} * tiling->target_lanes);
       shapes[0].targets = divide_up(width, arrangement.channels);
-      shapes[1].targets = round_up(arrangement.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
+      shapes[1].targets =
+          round_up(arrangement.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
     }
     return shapes;
   }
@@ -41,7 +46,10 @@ struct Plan {
 class Planner {
  public:
   Planner(const Call& call, const Problem& problem, bool may_align)
-      : call_(call), problem_(problem), types_(all_of(problem.source.dtype())), may_align_(may_align) {
+      : call_(call),
+        problem_(problem),
+        types_(all_of(problem.source.dtype())),
+        may_align_(may_align) {
     int64_t taps = 0;
     for (const Band& band : problem.bands) taps += band.is_identity() ? 0 : band.taps();
     plain_ = taps <= kMostPlainTaps;
@@ -50,14 +58,18 @@ class Planner {
   Plan plan() const {
     const int64_t channels = problem_.channels();
     if (channels > kMostInterleavedIfAligned) {
-      if (auto plan = direct(/*aligned_only=*/call_.on_cuda() && channels <= kMostInterleaved)) return *plan;
+      if (auto plan = direct(/*aligned_only=*/call_.on_cuda() && channels <= kMostInterleaved))
+        return *plan;
     }
     for (const bool expands : {problem_.expands(), !problem_.expands()}) {
       if (auto plan = staged(expands)) return *plan;
     }
     if (auto plan = direct(/*aligned_only=*/false)) return *plan;
     const Need need{kernels::resample_direct, types_};
-    return {Arrangement::pixels(problem_, /*any_strides=*/true), need, call_.require(need, "strided"), {}};
+    return {Arrangement::pixels(problem_, /*any_strides=*/true),
+            need,
+            call_.require(need, "strided"),
+            {}};
   }
 
  private:
@@ -66,10 +78,11 @@ class Planner {
     if (!plain_ || !pixels.is_fast()) return std::nullopt;
     const Need need{kernels::resample_direct, types_, direct_shape_class()};
 
-    const Variant* variant = call_.find(need, kAlignedForms[pixels.axes - 1], [&](const Variant& v) {
-      return may_align_ && pixels.has_whole_vectors(kSource, v.knobs.lanes) &&
-             pixels.has_whole_vectors(kTarget, v.knobs.lanes);
-    });
+    const Variant* variant =
+        call_.find(need, kAlignedForms[pixels.axes - 1], [&](const Variant& v) {
+          return may_align_ && pixels.has_whole_vectors(kSource, v.knobs.lanes) &&
+                 pixels.has_whole_vectors(kTarget, v.knobs.lanes);
+        });
     for (int axes = pixels.axes; axes <= 3 && variant == nullptr && !aligned_only; ++axes) {
       variant = call_.find(need, kUnalignedForms[axes - 1],
                            [&](const Variant& v) { return problem_.channels() >= v.knobs.lanes; });
@@ -78,7 +91,9 @@ class Planner {
   }
 
   // One kernel serves both directions, and they want different knobs.
-  std::string_view direct_shape_class() const { return problem_.expands() ? "growing" : "shrinking"; }
+  std::string_view direct_shape_class() const {
+    return problem_.expands() ? "growing" : "shrinking";
+  }
 
   std::optional<Plan> staged(bool expands) const {
     const std::optional<Arrangement> rows = Arrangement::rows(problem_, kMostInterleaved);
@@ -91,15 +106,19 @@ class Planner {
       if (auto plan = staged(*rows, need, kUnalignedForms[rows->axes - 1], expands)) return plan;
     }
     // The general form resamples all three axes, so none of them can stand for planes.
-    const std::optional<Arrangement> all = Arrangement::rows(problem_, kMostInterleaved, /*least_axes=*/3);
+    const std::optional<Arrangement> all =
+        Arrangement::rows(problem_, kMostInterleaved, /*least_axes=*/3);
     return all ? staged(*all, need, "compensated", expands) : std::nullopt;
   }
 
-  std::optional<Plan> staged(const Arrangement& rows, const Need& need, std::string_view form, bool expands) const {
+  std::optional<Plan> staged(const Arrangement& rows, const Need& need, std::string_view form,
+                             bool expands) const {
     const bool aligned = form.front() == 'a';
     std::optional<Tiling> tiling;
     const Variant* variant = call_.find(need, form, [&](const Variant& v) {
-      if (aligned && !(may_align_ && rows.has_whole_vectors(expands ? kTarget : kSource, v.knobs.lanes))) return false;
+      if (aligned &&
+          !(may_align_ && rows.has_whole_vectors(expands ? kTarget : kSource, v.knobs.lanes)))
+        return false;
       tiling = choose_tiling(problem_, rows, expands, v);
       return tiling.has_value();
     });
@@ -115,7 +134,9 @@ class Planner {
 
 void launch_staged(Call& call, const Plan& plan, Tables& tables, Buffer& source, Buffer& target) {
   const Tiling& tiling = *plan.tiling;
-  auto count = [&](int dimension, int64_t size) { return static_cast<int>(divide_up(target.extent(dimension), size)); };
+  auto count = [&](int dimension, int64_t size) {
+    return static_cast<int>(divide_up(target.extent(dimension), size));
+  };
   const int tiles_x = count(0, int64_t{tiling.x} * tiling.target_lanes);
   const int tiles_y = count(1, int64_t{tiling.y} * tiling.row_run);
   const int tiles_c = count(3, int64_t{tiling.c} * tiling.plane_run);
@@ -131,9 +152,11 @@ void launch_staged(Call& call, const Plan& plan, Tables& tables, Buffer& source,
   call.launch(plan.need, plan.variant, arguments.add(target));
 }
 
-void launch_direct(Call& call, const Problem& problem, const Plan& plan, Tables& tables, Buffer& source, Buffer& target) {
+void launch_direct(Call& call, const Problem& problem, const Plan& plan, Tables& tables,
+                   Buffer& source, Buffer& target) {
   const int64_t work_per_target = problem.work() / problem.target.element_count();
-  const int64_t row = int64_t{target.extent(0)} * target.extent(1) * plan.variant.knobs.group * work_per_target;
+  const int64_t row =
+      int64_t{target.extent(0)} * target.extent(1) * plan.variant.knobs.group * work_per_target;
   const int rows_per_task = units_per_task(plan.variant.knobs, row);
   Arguments arguments;
   tables.add_to(arguments.add(rows_per_task, source));

@@ -27,7 +27,9 @@ Kernel schedule_tables(Tables& tables) {
       .vectorize(lane)
       .parallel(task)
       .never_partition_all();
-  tables.per_target.compute_at(tables.result, tables.o).bound_extent(tables.o, 4).vectorize(tables.o);
+  tables.per_target.compute_at(tables.result, tables.o)
+      .bound_extent(tables.o, 4)
+      .vectorize(tables.o);
   for (int i = 0; i < tables.per_target.num_update_definitions(); ++i) {
     tables.per_target.update(i).vectorize(tables.o);
   }
@@ -79,7 +81,8 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
     if (spec.form != "strided") k.result.vectorize(k.d0, knobs.fix("lanes", native), kShiftInwards);
     split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
   }
-  return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/spec.form == "strided"};
+  return {
+      k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/spec.form == "strided"};
 }
 
 }  // namespace halokern::gen::cpu

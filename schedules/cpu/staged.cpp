@@ -73,9 +73,7 @@ void filter_columns(Staged& s, const LoopLevel& level, int native) {
   transposed.unroll(s.x);
 }
 
-Kernel finish(const Staged& s) {
-  return {s.result, s.arguments, {divide_by_multiplying()}};
-}
+Kernel finish(const Staged& s) { return {s.result, s.arguments, {divide_by_multiplying()}}; }
 
 }  // namespace
 
@@ -86,7 +84,8 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   Staged s(spec, Staged::Order::Expand, b);
 
   store_tiles(s);
-  if (s.vertical.defined()) s.vertical.accumulate_at({s.result, s.store.x}, {{s.x, b.target_lanes}});
+  if (s.vertical.defined())
+    s.vertical.accumulate_at({s.result, s.store.x}, {{s.x, b.target_lanes}});
 
   Var lane("lane");
   s.stage.compute_at(s.result, s.store.c)

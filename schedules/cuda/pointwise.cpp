@@ -26,7 +26,8 @@ Kernel finish(const Func& result, std::vector<Argument> arguments) {
   arguments.insert(arguments.begin(), Param<int>("unused_task_size"));
   return {result,
           arguments,
-          {load_before_storing(), divide_by_multiplying(), widen_accesses(), keep_products_apart(), drop_idle_barriers()}};
+          {resolve_register_indices(), load_before_storing(), divide_by_multiplying(),
+           widen_accesses(), keep_products_apart(), drop_idle_barriers()}};
 }
 
 }  // namespace

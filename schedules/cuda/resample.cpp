@@ -21,11 +21,13 @@ LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, int threads) 
 
 // A table is small, so latency is all that counts: every entry gets a thread.
 Kernel schedule_tables(Tables& tables) {
-  tables.per_target.compute_at(
-      one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64))
-      .bound_extent(tables.o, 1)
-      .bound_extent(tables.axis, 1);
-  return {tables.result, tables.arguments, {divide_by_multiplying(), keep_products_apart()}};
+  Var target("target");  // a loop of one turn, inside which the target is a single known value
+  tables.result.split(tables.o, tables.o, target, 1);
+  one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64);
+  tables.per_target.compute_at(tables.result, target);
+  return {tables.result,
+          tables.arguments,
+          {resolve_register_indices(), divide_by_multiplying(), keep_products_apart()}};
 }
 
 // A thread takes a vector of channels for a small block of pixels, which share their loads.
@@ -44,9 +46,12 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
       .vectorize(lane)
       .unroll(xi)
       .unroll(yi);
-  d.accumulate_at(one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n},
-                                    knobs.get("threads", 128, {64, 256})));
-  return {d.result, d.arguments, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}, /*wide_offsets=*/form.strided};
+  d.accumulate_at(
+      one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n}, knobs.get("threads", 128, {64, 256})));
+  return {d.result,
+          d.arguments,
+          {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
+          /*wide_offsets=*/form.strided};
 }
 
 // A thread fetches several vectors before it stores the first, to keep enough loads in flight.
@@ -71,9 +76,16 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
       .unroll(layer);
   const LoopLevel item = one_item_a_thread(k.result, {k.d0, k.d1, k.d2, k.d3, k.n},
                                            knobs.get("threads", 128, {64, 256}));
-  k.gathered.compute_at(item).store_in(MemoryType::Stack).vectorize(k.d0).unroll(k.d1).unroll(second);
+  k.gathered.compute_at(item)
+      .store_in(MemoryType::Stack)
+      .vectorize(k.d0)
+      .unroll(k.d1)
+      .unroll(second);
   k.gathered.bound_extent(k.d0, lanes).bound_extent(k.d1, rows).bound_extent(second, depth);
-  return {k.result, k.arguments, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}, /*wide_offsets=*/spec.form == "strided"};
+  return {k.result,
+          k.arguments,
+          {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
+          /*wide_offsets=*/spec.form == "strided"};
 }
 
 }  // namespace halokern::gen::cuda

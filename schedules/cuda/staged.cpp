@@ -61,7 +61,8 @@ int choose_planes(const Spec& spec, Knobs& knobs) {
 }
 
 Kernel finish(const Staged& s, std::vector<Pass> passes) {
-  passes.insert(passes.begin(), {resolve_register_indices(), divide_by_multiplying(), widen_accesses(), drop_idle_barriers()});
+  passes.insert(passes.begin(), {resolve_register_indices(), divide_by_multiplying(),
+                                 widen_accesses(), drop_idle_barriers()});
   return {s.result, s.arguments, passes};
 }
 
@@ -111,7 +112,8 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   const ResampleForm form(spec.form);
   Staged::Blocking b;
   b.deals_items = true;
-  b.source_lanes = form.aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
+  b.source_lanes =
+      form.aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
   b.planes = choose_planes(spec, knobs);
   b.group = b.rows = knobs.fix("rows", knobs.get("group", 4, {2}));
   b.unroll_x = knobs.get("unroll_x", 2, {1, 4});

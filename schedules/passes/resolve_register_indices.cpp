@@ -12,7 +12,7 @@ class ResolveRegisterIndices : public IRMutator {
   using IRMutator::visit;
 
   Expr resolved(const std::string& buffer, const Expr& index) const {
-    if (!on_stack_.contains(buffer) || is_const(index)) return index;
+    if (!registers_.contains(buffer) || is_const(index)) return index;
     Expr whole = index;
     for (auto let = lets_.rbegin(); let != lets_.rend(); ++let) {
       if (expr_uses_var(whole, let->first)) whole = substitute(let->first, let->second, whole);
@@ -25,7 +25,7 @@ class ResolveRegisterIndices : public IRMutator {
   }
 
   Expr visit(const Load* load) override {
-    if (!on_stack_.contains(load->name)) return IRMutator::visit(load);
+    if (!registers_.contains(load->name)) return IRMutator::visit(load);
     return Load::make(load->type, load->name, resolved(load->name, load->index), load->image,
                       load->param, load->predicate, load->alignment);
   }
@@ -47,13 +47,13 @@ class ResolveRegisterIndices : public IRMutator {
   Stmt visit(const LetStmt* let) override { return visit_let(let); }
 
   Stmt visit(const Allocate* allocation) override {
-    const ScopedBinding<> binding(allocation->memory_type == MemoryType::Stack, on_stack_,
+    const ScopedBinding<> binding(allocation->memory_type != MemoryType::GPUShared, registers_,
                                   allocation->name);
     return IRMutator::visit(allocation);
   }
 
   std::vector<std::pair<std::string, Expr>> lets_;
-  Scope<> on_stack_;
+  Scope<> registers_;
 };
 
 }  // namespace

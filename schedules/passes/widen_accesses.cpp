@@ -27,7 +27,8 @@ class WidenAccesses : public IRMutator {
   template <class Access>
   std::optional<Pieces> pieces_of(const Access* access, Type type) {
     const Ramp* ramp = access->index.template as<Ramp>();
-    if (!ramp || !is_const_one(ramp->stride) || registers_.contains(access->name)) return std::nullopt;
+    if (!ramp || !is_const_one(ramp->stride) || registers_.contains(access->name))
+      return std::nullopt;
     const int bytes = std::min(16, type.bytes() * type.lanes());
     const int lanes = bytes / type.bytes();
     const ModulusRemainder known = access->alignment;

@@ -17,9 +17,11 @@ struct Term {
 // 8 ulp of the larger term, plus the smallest normal number times the coefficients.
 Expected sum_of(DType type, Term a, Term b) {
   const auto larger = static_cast<double>(std::max(std::abs(a.product()), std::abs(b.product())));
-  const auto coefficients = static_cast<double>(std::max<Real>(1, std::abs(a.coefficient) + std::abs(b.coefficient)));
+  const auto coefficients =
+      static_cast<double>(std::max<Real>(1, std::abs(a.coefficient) + std::abs(b.coefficient)));
   return {static_cast<double>(a.product() + b.product()),
-          8 * ulp(type == DType::F64 ? type : DType::F32, larger) + smallest_normal(type) * coefficients};
+          8 * ulp(type == DType::F64 ? type : DType::F32, larger) +
+              smallest_normal(type) * coefficients};
 }
 
 constexpr LossResult kNotANumber = {{NAN, 0}, {NAN, 0}, {NAN, 0}};
@@ -34,7 +36,8 @@ LossResult bce(DType type, const LossElement& e) {
   const Real x = e.x, t = e.t, w = e.weight, factor = w * e.g;
   const Real log_x = std::log(x), log_rest = std::log1p(-x);
   LossResult result = {
-      sum_of(type, {-w * t, std::max<Real>(log_x, -100)}, {-w * (1 - t), std::max<Real>(log_rest, -100)}),
+      sum_of(type, {-w * t, std::max<Real>(log_x, -100)},
+             {-w * (1 - t), std::max<Real>(log_rest, -100)}),
       sum_of(type, {factor, (x - t) / std::max<Real>(x * (1 - x), 1e-12F)}, {0, 0}),
       sum_of(type, {factor, log_rest}, {-factor, log_x})};
   if (factor == 0 && (x == 0 || x == 1)) result.target_gradient.value = NAN;
@@ -58,7 +61,8 @@ void LossSum::add(double term, double times) {
 }
 
 Expected LossSum::total(DType type, double scale) const {
-  return {static_cast<double>(sum_ * scale), static_cast<double>(16 * epsilon(type) * magnitude_ * scale)};
+  return {static_cast<double>(sum_ * scale),
+          static_cast<double>(16 * epsilon(type) * magnitude_ * scale)};
 }
 
 }  // namespace halokern::reference

@@ -34,8 +34,10 @@ std::uint16_t encode_16_bits(Format format, double value) {
   if (std::isnan(value)) return 0x7fff;
   const double magnitude = std::min(std::abs(value), 0x1p200);
   const int exponent = std::max(magnitude == 0 ? -1000 : std::ilogb(magnitude), 1 - format.bias);
-  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent)));
-  const int bits = std::min(((exponent + format.bias - 1) << format.fraction_bits) + steps, infinity);
+  const auto steps =
+      static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent)));
+  const int bits =
+      std::min(((exponent + format.bias - 1) << format.fraction_bits) + steps, infinity);
   return static_cast<std::uint16_t>(bits | (std::signbit(value) ? 0x8000 : 0));
 }
 
@@ -43,15 +45,24 @@ std::uint16_t encode_16_bits(Format format, double value) {
 template <class Use>
 auto with_storage(DType type, Use use) {
   switch (type) {
-    case DType::F32: return use(float{});
-    case DType::F64: return use(double{});
-    case DType::U8: return use(std::uint8_t{});
-    case DType::I8: return use(std::int8_t{});
-    case DType::I16: return use(std::int16_t{});
-    case DType::I32: return use(std::int32_t{});
-    case DType::I64: return use(std::int64_t{});
-    case DType::Bool: return use(bool{});
-    default: return use(std::uint16_t{});
+    case DType::F32:
+      return use(float{});
+    case DType::F64:
+      return use(double{});
+    case DType::U8:
+      return use(std::uint8_t{});
+    case DType::I8:
+      return use(std::int8_t{});
+    case DType::I16:
+      return use(std::int16_t{});
+    case DType::I32:
+      return use(std::int32_t{});
+    case DType::I64:
+      return use(std::int64_t{});
+    case DType::Bool:
+      return use(bool{});
+    default:
+      return use(std::uint16_t{});
   }
 }
 
@@ -59,13 +70,15 @@ bool matches(DType type, double actual, const Expected& expected) {
   const double want = rounded(type, expected.value);
   if (expected.any_if_not_finite && !std::isfinite(expected.value)) return !std::isfinite(actual);
   if (std::isnan(want) || std::isnan(actual)) return std::isnan(want) && std::isnan(actual);
-  if (expected.tolerance == Expected::kExact) return actual == want && std::signbit(actual) == std::signbit(want);
+  if (expected.tolerance == Expected::kExact)
+    return actual == want && std::signbit(actual) == std::signbit(want);
   if (actual == want) return true;
 
   // uint8 is rounded once, so only a value beside a tie may go either way.
   const double slack = expected.tolerance + (size_of(type) == 2 ? ulp(type, expected.value) : 0);
   if (type == DType::U8 || std::isinf(actual)) {
-    return actual >= rounded(type, expected.value - slack) && actual <= rounded(type, expected.value + slack);
+    return actual >= rounded(type, expected.value - slack) &&
+           actual <= rounded(type, expected.value + slack);
   }
   return std::isfinite(expected.value) && std::abs(actual - expected.value) <= slack;
 }
@@ -88,7 +101,8 @@ void encode(DType type, double value, void* element) {
       stored = static_cast<T>(value);
     } else {
       const double most = std::min<double>(std::numeric_limits<T>::max(), 0x1p62);
-      stored = static_cast<T>(std::clamp<double>(std::nearbyint(value), std::numeric_limits<T>::min(), most));
+      stored = static_cast<T>(
+          std::clamp<double>(std::nearbyint(value), std::numeric_limits<T>::min(), most));
     }
     std::memcpy(element, &stored, sizeof stored);
   });
@@ -100,7 +114,9 @@ double rounded(DType type, double value) {
   return decode(type, &element);
 }
 
-double in_compute_type(DType type, double value) { return type == DType::F64 ? value : static_cast<float>(value); }
+double in_compute_type(DType type, double value) {
+  return type == DType::F64 ? value : static_cast<float>(value);
+}
 
 double epsilon(DType type) { return type == DType::F64 ? 0x1p-52 : 0x1p-23; }
 

@@ -19,13 +19,13 @@ double rounded(DType type, double value);
 // To the compute type of `type`.
 double in_compute_type(DType type, double value);
 
-double epsilon(DType type);  // of the compute type
+double epsilon(DType type);          // of the compute type
 double smallest_normal(DType type);  // of the compute type
 double ulp(DType type, double value);
 
 struct Expected {
   double value;
-  double tolerance;    // in the compute type; `Exact` wants the very bits
+  double tolerance;                // in the compute type; `Exact` wants the very bits
   bool any_if_not_finite = false;  // infinity may turn into NaN
 
   static constexpr double kExact = -1;

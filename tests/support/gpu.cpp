@@ -10,7 +10,8 @@ namespace halokern::support {
 namespace {
 
 void check(cudaError_t result) {
-  if (result != cudaSuccess) throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(result));
+  if (result != cudaSuccess)
+    throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(result));
 }
 
 template <class Handle, class Create>
@@ -50,12 +51,15 @@ std::string gpu::name() { return properties().name; }
 int gpu::compute_capability() { return 10 * properties().major + properties().minor; }
 
 Graph::Graph(const std::function<void(void*)>& enqueue)
-    : stream_(owned([](cudaStream_t* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); }, cudaStreamDestroy)),
+    : stream_(
+          owned([](cudaStream_t* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); },
+                cudaStreamDestroy)),
       start_(owned([](cudaEvent_t* event) { return cudaEventCreate(event); }, cudaEventDestroy)),
       stop_(owned([](cudaEvent_t* event) { return cudaEventCreate(event); }, cudaEventDestroy)) {
   auto* stream = static_cast<cudaStream_t>(stream_.get());
   auto end_capture = [&] {
-    return owned([&](cudaGraph_t* graph) { return cudaStreamEndCapture(stream, graph); }, cudaGraphDestroy);
+    return owned([&](cudaGraph_t* graph) { return cudaStreamEndCapture(stream, graph); },
+                 cudaGraphDestroy);
   };
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
   try {
@@ -65,9 +69,11 @@ Graph::Graph(const std::function<void(void*)>& enqueue)
     throw;
   }
   const std::shared_ptr<void> graph = end_capture();
-  executable_ = owned([&](cudaGraphExec_t* executable) {
-    return cudaGraphInstantiateWithFlags(executable, static_cast<cudaGraph_t>(graph.get()), 0);
-  }, cudaGraphExecDestroy);
+  executable_ = owned(
+      [&](cudaGraphExec_t* executable) {
+        return cudaGraphInstantiateWithFlags(executable, static_cast<cudaGraph_t>(graph.get()), 0);
+      },
+      cudaGraphExecDestroy);
 }
 
 double Graph::replay() const {

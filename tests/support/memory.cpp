@@ -29,7 +29,8 @@ Memory::Memory(Device device, size_t bytes, bool at_end) : device_(device), size
   const size_t inside = (bytes + page - 1) / page * page;
   const size_t total = inside + 2 * page;
   void* mapping = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::runtime_error("out of memory for " + std::to_string(bytes) + " bytes");
+  if (mapping == MAP_FAILED)
+    throw std::runtime_error("out of memory for " + std::to_string(bytes) + " bytes");
   owner_.reset(mapping, [total](void* address) { munmap(address, total); });
   std::byte* first = static_cast<std::byte*>(mapping) + page;
   if (mprotect(first, inside, PROT_READ | PROT_WRITE) != 0) {
@@ -56,7 +57,8 @@ void Memory::fill(std::byte value) const {
 }
 
 void Memory::repeat(size_t period) const {
-  for (size_t done = period; done < size_; done *= 2) write(done, data_, std::min(done, size_ - done));
+  for (size_t done = period; done < size_; done *= 2)
+    write(done, data_, std::min(done, size_ - done));
 }
 
 }  // namespace halokern::support

@@ -6,7 +6,9 @@
 namespace halokern::support {
 namespace {
 
-[[noreturn]] void unavailable() { throw std::runtime_error("this program was built without the CUDA Toolkit"); }
+[[noreturn]] void unavailable() {
+  throw std::runtime_error("this program was built without the CUDA Toolkit");
+}
 
 }  // namespace
 

@@ -13,7 +13,8 @@ Dims strides_of(Dims shape, Layout layout) {
   const int last = shape.size() - 1;
   const bool has_channels = last >= 1;
   if (has_channels && layout == Layout::PaddedRows) shape[last] = shape[last] / 16 * 16 + 16;
-  if (has_channels && (layout == Layout::ChannelSlice || layout == Layout::ChannelsLastSlice)) shape[1] += 16;
+  if (has_channels && (layout == Layout::ChannelSlice || layout == Layout::ChannelsLastSlice))
+    shape[1] += 16;
   if (has_channels && (layout == Layout::ChannelsLast || layout == Layout::ChannelsLastSlice)) {
     return channels_last_strides(shape);
   }
@@ -21,7 +22,8 @@ Dims strides_of(Dims shape, Layout layout) {
   for (int axis = 0; axis <= last; ++axis) {
     if (layout == Layout::EveryOther) strides[axis] *= 2;
     if (layout == Layout::Reversed) strides[axis] *= -1;
-    if (layout == Layout::Transposed) strides[axis] = axis == 0 ? 1 : strides[axis - 1] * shape[axis - 1];
+    if (layout == Layout::Transposed)
+      strides[axis] = axis == 0 ? 1 : strides[axis - 1] * shape[axis - 1];
   }
   return strides;
 }
@@ -29,11 +31,13 @@ Dims strides_of(Dims shape, Layout layout) {
 }  // namespace
 
 struct Tensor::Placement {
-  Placement(Device device, DType type, const Dims& shape, Layout layout) : strides(strides_of(shape, layout)) {
+  Placement(Device device, DType type, const Dims& shape, Layout layout)
+      : strides(strides_of(shape, layout)) {
     int64_t first = layout == Layout::Misaligned ? 1 : 0;
     int64_t after = 1;
     for (int axis = 0; axis < shape.size(); ++axis) {
-      (strides[axis] < 0 ? first : after) += std::abs(strides[axis]) * std::max<int64_t>(shape[axis] - 1, 0);
+      (strides[axis] < 0 ? first : after) +=
+          std::abs(strides[axis]) * std::max<int64_t>(shape[axis] - 1, 0);
     }
     // In turn, so that overruns in both directions meet a guard page.
     static std::atomic<unsigned> count = 0;
@@ -49,7 +53,8 @@ struct Tensor::Placement {
 };
 
 Tensor::Tensor(const Placement& placement, Device device, DType type, const Dims& shape)
-    : TensorView(placement.data, type, shape, placement.strides, device), memory_(placement.memory.value()) {}
+    : TensorView(placement.data, type, shape, placement.strides, device),
+      memory_(placement.memory.value()) {}
 
 Tensor::Tensor(Device device, DType type, const Dims& shape, Layout layout)
     : Tensor(Placement(device, type, shape, layout), device, type, shape) {}
@@ -60,12 +65,14 @@ Tensor::Tensor(Device device, DType type, const Dims& shape, const Values& value
 }
 
 std::vector<size_t> Tensor::byte_offsets() const {
-  std::vector<size_t> offsets = {static_cast<size_t>(static_cast<std::byte*>(data()) - memory_.data())};
+  std::vector<size_t> offsets = {
+      static_cast<size_t>(static_cast<std::byte*>(data()) - memory_.data())};
   for (int axis = 0; axis < rank(); ++axis) {
     std::vector<size_t> finer;
     finer.reserve(offsets.size() * shape()[axis]);
     for (const size_t offset : offsets) {
-      for (int64_t i = 0; i < shape()[axis]; ++i) finer.push_back(offset + i * strides()[axis] * size_of(dtype()));
+      for (int64_t i = 0; i < shape()[axis]; ++i)
+        finer.push_back(offset + i * strides()[axis] * size_of(dtype()));
     }
     offsets = std::move(finer);
   }
@@ -75,7 +82,8 @@ std::vector<size_t> Tensor::byte_offsets() const {
 void Tensor::write(const Values& values) const {
   std::vector<std::byte> bytes(memory_.size(), kPoison);
   size_t next = 0;
-  for (const size_t offset : byte_offsets()) reference::encode(dtype(), values.at(next++), &bytes[offset]);
+  for (const size_t offset : byte_offsets())
+    reference::encode(dtype(), values.at(next++), &bytes[offset]);
   memory_.write(0, bytes.data(), bytes.size());
 }
 
@@ -94,12 +102,15 @@ Values Tensor::read() const {
   return values;
 }
 
-int64_t element_count(const Dims& shape) { return ConstTensorView(nullptr, DType::U8, shape).element_count(); }
+int64_t element_count(const Dims& shape) {
+  return ConstTensorView(nullptr, DType::U8, shape).element_count();
+}
 
 Values random_values(std::mt19937_64& random, DType type, int64_t count, double low, double high) {
   Values values(count);
   for (double& value : values) {
-    value = reference::rounded(type, low + (high - low) * 0x1p-53 * static_cast<double>(random() >> 11));
+    value = reference::rounded(type,
+                               low + (high - low) * 0x1p-53 * static_cast<double>(random() >> 11));
   }
   return values;
 }

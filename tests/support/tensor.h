@@ -13,20 +13,21 @@ using reference::Values;
 enum class Layout {
   Contiguous,
   ChannelsLast,
-  Misaligned,         // contiguous, one element past an aligned address
-  PaddedRows,         // rows are aligned, with gaps between them
-  ChannelSlice,       // some channels of a larger tensor
+  Misaligned,    // contiguous, one element past an aligned address
+  PaddedRows,    // rows are aligned, with gaps between them
+  ChannelSlice,  // some channels of a larger tensor
   ChannelsLastSlice,
   EveryOther,
-  Reversed,           // all strides negative
-  Transposed,         // column-major
+  Reversed,    // all strides negative
+  Transposed,  // column-major
 };
 
 class Tensor : public TensorView {
  public:
   // Every byte starts as poison, which is NaN in the float types.
   Tensor(Device device, DType type, const Dims& shape, Layout layout = Layout::Contiguous);
-  Tensor(Device device, DType type, const Dims& shape, const Values& values, Layout layout = Layout::Contiguous);
+  Tensor(Device device, DType type, const Dims& shape, const Values& values,
+         Layout layout = Layout::Contiguous);
 
   // In row-major order. read() throws if a byte outside the view has been written.
   void write(const Values& values) const;

@@ -1,0 +1,216 @@
+"""Times cases beside PyTorch eager and torch.compile, in one process. See docs/performance.md."""
+
+import argparse
+import json
+import math
+import re
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import halokern.functional as H
+
+# Several times the last-level cache, so that no call finds its data there.
+BYTES_IN_ROTATION = 400e6
+
+Case = dict[str, Any]
+Inputs = Sequence[Tensor]
+
+
+def seconds_per_call(calls: Sequence[Callable[[], Any]], device: str, seconds: float) -> float:
+    """The median over rounds of all the calls, which on CUDA are replays of one graph."""
+
+    def run_all() -> list[Any]:
+        return [call() for call in calls]  # each result has memory of its own
+
+    def on_cpu() -> float:
+        start = time.perf_counter()
+        run_all()
+        return time.perf_counter() - start
+
+    def on_cuda() -> float:
+        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        start.record()
+        graph.replay()
+        stop.record()
+        stop.synchronize()
+        return start.elapsed_time(stop) / 1e3
+
+    run_all()
+    if device == "cuda":
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+            run_all()
+    sample = on_cuda if device == "cuda" else on_cpu
+    sample()
+    samples: list[float] = []
+    while len(samples) < 3 or sum(samples) < seconds:
+        samples.append(sample())
+    return statistics.median(samples) / len(calls)
+
+
+def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
+    def uniform(low: float, high: float) -> Tensor:
+        values = torch.empty(case["shape"], dtype=dtype, device=device).uniform_(low, high)
+        return (
+            values.movedim(1, -1).contiguous().movedim(-1, 1)
+            if case.get("channels_last")
+            else values
+        )
+
+    x = uniform(0.01, 0.99) if case["op"] == "binary_cross_entropy" else uniform(-2, 2)
+    return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
+
+
+def check(case: Case, inputs: Inputs) -> None:
+    """Compares the first image, forward and backward, with PyTorch in float64."""
+    arguments = case.get("args", {})
+    x, *rest = (t[:1].detach().requires_grad_(i == 0) for i, t in enumerate(inputs))
+    wide = x.detach().double().requires_grad_()
+    if case["op"] == "rrelu" and arguments.get("training"):
+        actual, noise = H.rrelu_with_noise(x, **arguments)
+        expected = wide * noise
+    else:
+        actual = getattr(H, case["op"])(x, *rest, **arguments)
+        expected = getattr(F, case["op"])(wide, *(t.double() for t in rest), **arguments)
+    g = torch.rand_like(actual)
+    gradients = (
+        torch.autograd.grad(actual, x, g)[0],
+        torch.autograd.grad(expected, wide, g.double())[0],
+    )
+    tolerance = 16 * torch.finfo(x.dtype).eps
+    for a, b in ((actual, expected), gradients):
+        torch.testing.assert_close(a.double(), b, rtol=tolerance, atol=tolerance)
+
+
+def time_both_ways(
+    function: Callable[..., Tensor], sets: Sequence[Inputs], seconds: float
+) -> tuple[float, float]:
+    device = sets[0][0].device.type
+    forward = seconds_per_call([partial(function, *inputs) for inputs in sets], device, seconds)
+    outputs = [function(*inputs) for inputs in sets]
+    backwards = [
+        partial(torch.autograd.grad, y, inputs[0], torch.rand_like(y), retain_graph=True)
+        for y, inputs in zip(outputs, sets, strict=True)
+    ]
+    return forward, seconds_per_call(backwards, device, seconds)
+
+
+def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
+    sets = [make_inputs(case, dtype, flags.device)]
+    check(case, sets[0])
+    ours, eager = (
+        partial(getattr(module, case["op"]), **case.get("args", {})) for module in (H, F)
+    )
+    moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
+    count = min(24, max(3 if flags.device == "cuda" else 1, math.ceil(BYTES_IN_ROTATION / moved)))
+    sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
+
+    torch.compiler.reset()
+    functions = {"halokern": ours, "eager": eager}
+    if not flags.no_compile:
+        functions["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
+    seconds = {}
+    for name, function in functions.items():
+        try:
+            seconds[name] = time_both_ways(function, sets, flags.seconds)
+        except (NotImplementedError, RuntimeError) as error:
+            if name == "halokern":
+                raise
+            print(f"  {name} cannot run {case['name']}: {str(error).splitlines()[0]}")
+    peers = [sum(times) for name, times in seconds.items() if name != "halokern"]
+    speedup = min(peers) / sum(seconds["halokern"]) if peers else None
+    return case | {
+        "dtype": str(dtype).removeprefix("torch."),
+        "seconds": seconds,
+        "step_speedup": speedup,
+    }
+
+
+def parse_flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
+    parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("cases.json"))
+    parser.add_argument("--op", help="only this operator")
+    parser.add_argument("--match", default="", help="only the cases whose name matches")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu"
+    )
+    parser.add_argument(
+        "--dtype", help="such as float32,bfloat16 (default: float32, and float16 on CUDA)"
+    )
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--seconds", type=float, default=0.1, help="how long to repeat each timing")
+    parser.add_argument(
+        "--no-compile", action="store_true", help="leave out torch.compile, which is slow to start"
+    )
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    flags = parser.parse_args()
+
+    names = (flags.dtype or ("float32,float16" if flags.device == "cuda" else "float32")).split(",")
+    if not set(names) <= {"float16", "bfloat16", "float32", "float64"}:
+        parser.error(f"--dtype takes float16, bfloat16, float32 and float64, got {flags.dtype}")
+    flags.dtypes = [getattr(torch, name) for name in names]
+    try:
+        listed = [
+            {"name": f"{case['op']} {case['shape']}"} | case
+            for case in json.loads(flags.cases.read_bytes())
+        ]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"{flags.cases} must be a JSON list of cases with 'op' and 'shape': {error}")
+    flags.cases = [
+        case
+        for case in listed
+        if flags.op in (None, case["op"]) and re.search(flags.match, case["name"])
+    ]
+    if not flags.cases:
+        parser.error("no case matches these flags")
+    return flags
+
+
+def main() -> None:
+    flags = parse_flags()
+    torch.set_num_threads(flags.threads)
+    torch._functorch.config.donated_buffer = False  # each backward runs many times
+    hardware = f"{flags.threads} CPU threads"
+    if flags.device == "cuda":
+        hardware = torch.cuda.get_device_name()
+        torch.cuda.set_stream(torch.cuda.Stream())  # a backward is captured on its forward's stream
+    print(f"{hardware}, PyTorch {torch.__version__}; microseconds, forward / backward")
+    print(f"{'':46}{'halokern':>20}{'eager':>20}{'torch.compile':>20}  step speed-up")
+
+    results = []
+    work = [(case, dtype) for case in flags.cases for dtype in flags.dtypes]
+    for number, (case, dtype) in enumerate(work, 1):
+        result = measure(case, dtype, flags)
+        results.append(result)
+        cells = (
+            " / ".join(f"{1e6 * t:.0f}" for t in result["seconds"].get(name, ()))
+            for name in ("halokern", "eager", "compile")
+        )
+        times = "".join(f"{cell:>20}" for cell in cells)
+        print(
+            f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}{times}{result['step_speedup'] or math.nan:9.2f}x",
+            flush=True,
+        )
+
+    print("\nGeometric mean speed-up of a step, over the faster peer")
+    for op in dict.fromkeys(result["op"] for result in results):
+        if speedups := [r["step_speedup"] for r in results if r["op"] == op and r["step_speedup"]]:
+            print(f"  {op:36}{statistics.geometric_mean(speedups):6.2f}x")
+    if flags.json:
+        flags.json.write_text(
+            json.dumps(
+                {"hardware": hardware, "torch": torch.__version__, "results": results}, indent=1
+            )
+        )
+
+
+if __name__ == "__main__":
+    main()
