@@ -44,6 +44,9 @@ target_include_directories(halokern_internal INTERFACE . include "${HALOKERN_GEN
 
 add_subdirectory(generators EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD)
+  include(cmake/Install.cmake)
+endif()
 
 if(HALOKERN_BUILD_TESTS)
   enable_testing()

@@ -28,3 +28,10 @@ target_compile_definitions(halokern_tune PRIVATE
   HALOKERN_HALIDE_VERSION="${Halide_VERSION}"
   HALOKERN_BUNDLES="${PROJECT_BINARY_DIR}/bundles"
   HALOKERN_DEFAULT_TABLE="${PROJECT_SOURCE_DIR}/tuning.json")
+
+add_executable(halokern_autoschedulers EXCLUDE_FROM_ALL autoschedulers.cpp)
+target_link_libraries(halokern_autoschedulers PRIVATE halokern_timing Halide::Halide)
+set(plugins Mullapudi2016 Li2018 Adams2019)
+list(TRANSFORM plugins REPLACE "(.+)" "\"$<TARGET_FILE:Halide::\\1>\"")
+list(JOIN plugins "," plugins)
+target_compile_definitions(halokern_autoschedulers PRIVATE "HALOKERN_AUTOSCHEDULERS=${plugins}")

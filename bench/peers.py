@@ -114,7 +114,7 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
 
     torch.compiler.reset()
-    functions = {"halokern": ours, "eager": eager}
+    functions: dict[str, Callable[..., Tensor]] = {"halokern": ours, "eager": eager}
     if not flags.no_compile:
         functions["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
     seconds = {}
@@ -195,10 +195,8 @@ def main() -> None:
             for name in ("halokern", "eager", "compile")
         )
         times = "".join(f"{cell:>20}" for cell in cells)
-        print(
-            f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}{times}{result['step_speedup'] or math.nan:9.2f}x",
-            flush=True,
-        )
+        label = f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}"
+        print(f"{label}{times}{result['step_speedup'] or math.nan:9.2f}x", flush=True)
 
     print("\nGeometric mean speed-up of a step, over the faster peer")
     for op in dict.fromkeys(result["op"] for result in results):

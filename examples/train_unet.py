@@ -132,9 +132,8 @@ def main() -> None:
     runs = {"PyTorch": train((), flags), "halokern": train(ops, flags)}
     for name, run in runs.items():
         losses = " ".join(f"{loss:.4f}" for loss in run.losses[:: max(1, (flags.steps - 1) // 4)])
-        print(
-            f"{name:9} loss {losses}   {1e3 * run.step_seconds:.2f} ms a step   peak {run.peak_bytes / 1e6:.0f} MB"
-        )
+        cost = f"{1e3 * run.step_seconds:.2f} ms a step   peak {run.peak_bytes / 1e6:.0f} MB"
+        print(f"{name:9} loss {losses}   {cost}")
     gap = max(abs(a - b) for a, b in zip(*(run.losses for run in runs.values()), strict=True))
     print(f"The losses differ by at most {gap:.1e}.")
     same = torch.equal(train(ops, flags).weights, runs["halokern"].weights)

@@ -5,6 +5,7 @@ find_package(Threads REQUIRED)
 function(halokern_add_library name)
   add_library(halokern_${name} STATIC ${ARGN})
   add_library(halokern::${name} ALIAS halokern_${name})
+  set_target_properties(halokern_${name} PROPERTIES EXPORT_NAME ${name})
   target_include_directories(halokern_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
   target_compile_features(halokern_${name} PUBLIC cxx_std_17)
   target_link_libraries(halokern_${name} PRIVATE $<BUILD_LOCAL_INTERFACE:halokern_internal>

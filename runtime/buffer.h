@@ -19,7 +19,7 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
 
   Buffer& point_at(const void* data) {
-    raw_.host = static_cast<std::uint8_t*>(const_cast<void*>(data));
+    raw_.host = const_cast<std::uint8_t*>(static_cast<const std::uint8_t*>(data));
     raw_.device = reinterpret_cast<std::uintptr_t>(data);
     return *this;
   }

@@ -143,8 +143,8 @@ void Call::launch(const Need& need, const Variant& variant, Arguments& arguments
   if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
   if (trace_) trace_->add_kernel(variant);
 
-  void* self = this;
-  arguments.addresses_[0] = static_cast<void*>(&self);
+  const auto self = reinterpret_cast<std::uintptr_t>(this);
+  arguments.addresses_[0] = Arguments::address_of(self);
   variant.function(arguments.addresses_.data());
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
 }

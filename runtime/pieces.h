@@ -67,7 +67,7 @@ void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footpr
 
 // Also for the null pointers of a dry run.
 inline void* offset_by(const void* data, int64_t bytes) {
-  return data != nullptr ? static_cast<char*>(const_cast<void*>(data)) + bytes : nullptr;
+  return data != nullptr ? const_cast<char*>(static_cast<const char*>(data)) + bytes : nullptr;
 }
 inline void* element_at(const ConstTensorView& view, int64_t offset) {
   return offset_by(view.data(), offset * static_cast<int64_t>(size_of(view.dtype())));

@@ -106,6 +106,7 @@ TEST(Threads, ManyCallersShareTheDefaultPool) {
   std::atomic<int> correct = 0;
   {
     std::vector<std::jthread> callers;
+    callers.reserve(6);
     for (int i = 0; i < 6; ++i) {
       callers.emplace_back([&, i] {
         for (int call = 0; call < 10; ++call) correct += halves_correctly({.threads = i}) ? 1 : 0;

@@ -65,7 +65,7 @@ TEST_P(Cuda, AHostPointerIsRefusedAndTheNextCallWorks) {
 
 TEST_P(Cuda, AThreadWithNoContextIsLeftWithNone) {
   const Tensor x = of({-2, 2});
-  void* context = &context;
+  void* context = x.data();  // anything but null
   std::jthread([&] {
     leaky_relu(x, x, {0.5});
     detail::cuda::driver().current_context(&context);

@@ -69,7 +69,7 @@ std::vector<KnobValues> settings_by_distance(const Choices& choices, const KnobV
     settings = std::move(longer);
   }
   std::ranges::shuffle(settings, std::mt19937(1));
-  std::ranges::stable_sort(settings, {}, [&](const KnobValues& setting) {
+  std::ranges::sort(settings, {}, [&](const KnobValues& setting) {
     return std::ranges::count_if(
         setting, [&](const auto& knob) { return knob.second != defaults.at(knob.first); });
   });

@@ -53,8 +53,9 @@ Expr Map::uniform() {
     return Internal::Call::make(UInt(64), Internal::Call::if_then_else,
                                 {has_state, state(word), otherwise}, Internal::Call::PureIntrinsic);
   };
+  random_state() = Tuple(from_state(0, seed), from_state(1, offset));
   auto draw = [&](const Expr& block) {
-    return philox(from_state(0, seed), from_state(1, offset), block, spec.target);
+    return philox(random_state()[0], random_state()[1], block, spec.target);
   };
   Expr row = first + cast<uint64_t>(y) * step_y + cast<uint64_t>(z) * step_z;
 

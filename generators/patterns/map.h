@@ -39,7 +39,7 @@ class Map {
 
   Spec spec;
   Var x{"x"}, y{"y"}, z{"z"};
-  Func random_blocks{"random_blocks"}, random_words{"random_words"};
+  Func random_state{"random_state"}, random_blocks{"random_blocks"}, random_words{"random_words"};
 
  private:
   Expr load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at);

@@ -14,7 +14,7 @@ template <class T>
 struct Unbox {
   static T from(Slot slot) {
     T value;
-    std::memcpy(&value, &slot, sizeof value);
+    std::memcpy(static_cast<void*>(&value), &slot, sizeof value);
     return value;
   }
 };

@@ -120,7 +120,7 @@ def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Ten
 def _check_rrelu_bounds(lower: float, upper: float) -> None:
     if not -math.inf < lower <= upper < math.inf:
         raise RuntimeError(
-            f"rrelu: lower and upper must be finite, with lower at most upper, got {lower} and {upper}"
+            f"rrelu needs finite bounds with lower at most upper, got {lower} and {upper}"
         )
 
 

@@ -47,7 +47,8 @@ void check_sizes(const Call& call, const char* name, const Dims& shape) {
     if (shape[axis] < 1)
       call.fail(ErrorCode::ShapeMismatch, "the spatial sizes of ", name,
                 " must be at least 1, got ", shape);
-    if (shape[axis] > kMaxLength || (plane *= shape[axis]) > kMaxKernelIndex) {
+    plane *= std::min(shape[axis], kMaxLength);
+    if (shape[axis] > kMaxLength || plane > kMaxKernelIndex) {
       call.fail(ErrorCode::LimitExceeded, name, " may have ", kMaxLength,
                 " elements along an axis and ", kMaxKernelIndex, " in one channel, got ", shape);
     }

@@ -15,6 +15,8 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   knobs.fix("alignment", 1);
   knobs.offer("task_size", 32768, {8192, 16384, 65536, 131072, 262144});
   if (map.strided()) return knobs.fix("lanes", native);
+  // A Philox block takes a 64-bit lane, and gives four elements.
+  if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
   return knobs.get("lanes", native, {2 * native, 4 * native});
 }
 
@@ -39,19 +41,16 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .parallel(task)
       .never_partition({piece, task});
 
+  if (map.random_state.defined()) map.random_state.compute_at(result, task);
   if (map.draws_by_blocks()) {
-    // Several vectors of blocks at once, to hide the latency of the ten dependent rounds.
-    const int blocks = map.spec.target.natural_vector_size<uint32_t>();
-    Var word("word"), block("block");
-    map.random_words.compute_at(result, piece)
-        .store_in(MemoryType::Stack)
-        .bound_storage(map.x, segment)
-        .align_bounds(map.x, 4 * blocks)
-        .split(map.x, vector, block, 4 * blocks, TailStrategy::RoundUp)
-        .split(block, block, word, 4)
+    // Words are drawn just before their use, so that the arithmetic overlaps the memory traffic.
+    Var word("word");
+    map.random_words.compute_at(result, vector)
+        .bound_extent(map.x, lanes)
+        .split(map.x, map.x, word, 4)
         .unroll(word)
-        .vectorize(block);
-    map.random_blocks.compute_at(map.random_words, vector).vectorize(map.x);
+        .vectorize(map.x);
+    map.random_blocks.compute_at(result, vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
   }
 
   Kernel kernel{result, map.arguments(), {load_before_storing(), divide_by_multiplying()}};

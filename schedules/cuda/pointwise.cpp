@@ -47,6 +47,7 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .gpu_tile(item, block, thread, threads, kGuard)
       .never_partition_all();
 
+  if (map.random_state.defined()) map.random_state.compute_at(result, thread);
   if (map.draws_by_blocks()) {
     map.random_words.compute_at(result, thread).bound_extent(map.x, lanes).unroll(map.x);
     map.random_blocks.compute_at(result, thread).bound_extent(map.x, lanes / 4).unroll(map.x);

@@ -20,6 +20,8 @@ bool is_linear(Mode mode) {
   return mode == Mode::Linear || mode == Mode::Bilinear || mode == Mode::Trilinear;
 }
 
+int64_t whole_part(double value) { return static_cast<int64_t>(value); }
+
 double keys(double d, double a) {
   d = std::abs(d);
   if (d <= 1) return (a + 2) * d * d * d - (a + 3) * d * d + 1;
@@ -72,7 +74,7 @@ class Axis {
                                    : static_cast<float>(inputs_) / static_cast<float>(outputs_);
     const float position =
         static_cast<float>(o) + (options_.mode == Mode::NearestExact ? 0.5F : 0.0F);
-    add(o, static_cast<int64_t>(position * step), 1);
+    add(o, static_cast<int64_t>(position * step), 1.0);
   }
 
   void add_area(int64_t o) {
@@ -84,11 +86,10 @@ class Axis {
   void add_antialiased(int64_t o, double centre) {
     const bool linear = is_linear(options_.mode), lanczos = options_.mode == Mode::Lanczos;
     const double stretch = std::max(step_, 1.0), reach = (linear ? 1 : lanczos ? 3 : 2) * stretch;
-    const int64_t end = std::min(static_cast<int64_t>(centre + reach + 0.5), inputs_);
+    const int64_t end = std::min(whole_part(centre + reach + 0.5), inputs_);
     const size_t first = taps.size();
     Real total = 0;
-    for (int64_t i = std::max<int64_t>(static_cast<int64_t>(centre - reach + 0.5), 0); i < end;
-         ++i) {
+    for (int64_t i = std::max<int64_t>(whole_part(centre - reach + 0.5), 0); i < end; ++i) {
       const double d = std::abs((static_cast<double>(i) + 0.5 - centre) / stretch);
       add(o, i,
           linear    ? std::max(1 - d, 0.0)

@@ -100,7 +100,7 @@ void encode(DType type, double value, void* element) {
     } else if constexpr (std::is_floating_point_v<T>) {
       stored = static_cast<T>(value);
     } else {
-      const double most = std::min<double>(std::numeric_limits<T>::max(), 0x1p62);
+      const double most = std::min(static_cast<double>(std::numeric_limits<T>::max()), 0x1p62);
       stored = static_cast<T>(
           std::clamp<double>(std::nearbyint(value), std::numeric_limits<T>::min(), most));
     }

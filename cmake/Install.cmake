@@ -1,0 +1,32 @@
+# Headers, static libraries, a CMake package and a pkg-config file. All paths in them are relative,
+# so the prefix can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/halokern")
+list(TRANSFORM HALOKERN_FAMILIES PREPEND halokern_ OUTPUT_VARIABLE libraries)
+list(APPEND libraries halokern_core)
+
+install(DIRECTORY include/halokern TYPE INCLUDE)
+install(TARGETS halokern ${libraries} EXPORT halokern INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(EXPORT halokern NAMESPACE halokern:: FILE halokern-targets.cmake DESTINATION "${package_folder}")
+
+file(CONFIGURE OUTPUT halokern-config.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include("${CMAKE_CURRENT_LIST_DIR}/halokern-targets.cmake")
+]])
+write_basic_package_version_file(halokern-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/halokern-config.cmake"
+              "${PROJECT_BINARY_DIR}/halokern-config-version.cmake" DESTINATION "${package_folder}")
+
+list(JOIN libraries " -l" link_flags)
+file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
+file(CONFIGURE OUTPUT halokern.pc @ONLY CONTENT [[
+Name: halokern
+Description: Neural-network operators for the CPU and CUDA
+Version: @PROJECT_VERSION@
+Cflags: -I${pcfiledir}/@to_headers@
+Libs: -L${pcfiledir}/.. -l@link_flags@ -pthread -ldl
+]])
+install(FILES "${PROJECT_BINARY_DIR}/halokern.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
