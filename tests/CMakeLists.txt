@@ -41,6 +41,4 @@ add_test(NAME Tuner
 add_test(NAME Demo COMMAND fit_picture)
 set_tests_properties(Demo PROPERTIES PASS_REGULAR_EXPRESSION "step   1  loss 0.693.*step 200  loss 0.5.*Wrote")
 
-add_test(NAME InstalledPackage
-  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed_package_test.sh" "${PROJECT_SOURCE_DIR}"
-          "${PROJECT_BINARY_DIR}" "${CMAKE_COMMAND}" "${CMAKE_CXX_COMPILER}" "${HALOKERN_DEPENDENCIES}")
+add_subdirectory(integration)

@@ -1,0 +1,3 @@
+add_test(NAME InstalledPackage
+  COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/installed_package_test.sh" "${PROJECT_SOURCE_DIR}"
+          "${PROJECT_BINARY_DIR}" "${CMAKE_COMMAND}" "${CMAKE_CXX_COMPILER}" "${HALOKERN_DEPENDENCIES}")
