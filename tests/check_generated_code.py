@@ -61,6 +61,14 @@ class GeneratedCode(unittest.TestCase):
             checked += 1
         self.assertGreater(checked, 0)
 
+    def test_no_narrow_store_takes_the_bits_of_a_float(self):
+        """ptxas would convert the value."""
+        for _, _, path in cuda_variants():
+            ptx = path.read_text()
+            floats = set(re.findall(r"^(?!cvt|setp)[\w.]+\.f(?:32|64)\s+(%r\w+)", ptx, re.M))
+            stored = set(re.findall(r"^st\.[\w.]*[bu](?:8|16)\s.*(%r\w+);", ptx, re.M))
+            self.assertEqual(floats & stored, set(), path.name)
+
     def test_no_symbol_belongs_to_halides_runtime(self):
         objects = sorted(GENERATED.glob("*.o"))
         self.assertTrue(objects)

@@ -57,8 +57,9 @@ Expr round_bfloat(const Expr& value) {
 }
 
 Expr round_byte(const Expr& value) {
-  // Beside 2^23 the spacing is 1, so the addition leaves the rounded integer in the low bits.
-  return u8(bits_of(clamp(value, 0.0F, 255.0F) + 0x1p23F));
+  // Beside 2^23 the spacing is 1, so the addition rounds. Storing the sum's low byte would be
+  // shorter, but ptxas turns a narrow store of a float's bits into a conversion.
+  return u8(i32(clamp(value, 0.0F, 255.0F) + 0x1p23F - 0x1p23F));
 }
 
 }  // namespace
