@@ -1,7 +1,8 @@
 #include "bench/operators.h"
 
+#include "bench/activations.h"
 #include "halokern/halokern.h"
-#include "tests/reference/activations.h"
+#include "runtime/operators/activation_list.h"
 #include "tests/reference/interpolate.h"
 #include "tests/reference/losses.h"
 #include "tests/support/tensor.h"
@@ -9,16 +10,7 @@
 namespace halokern::bench {
 namespace {
 
-using reference::Expected;
 using reference::Values;
-using Views = std::span<const TensorView>;
-
-// A trace quotes the numbers that JSON lacks.
-double number(const Json& args, const char* key, double fallback) {
-  const bool quoted =
-      args.contains(key) && (args[key] == "inf" || args[key] == "-inf" || args[key] == "nan");
-  return quoted ? std::stod(args[key].get<std::string>()) : field(args, key, fallback);
-}
 
 template <class T>
 std::vector<T> one_or_more(const Json& args, const char* key) {
@@ -33,116 +25,6 @@ std::vector<T> one_or_more(const Json& args, const char* key) {
     values.push_back(value.get<T>());
   }
   return values;
-}
-
-Operand input(const Case& c, DType type, const Dims& shape, double low, double high) {
-  const bool channels_last = c.channels_last && shape.size() == c.shape.size();
-  return {type, shape, channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
-          low, high};
-}
-
-Operand output(const Case& c, DType type, const Dims& shape) {
-  Operand operand = input(c, type, shape, 0, 0);
-  operand.is_output = true;
-  return operand;
-}
-
-// Checks the last operand at its start, middle and end. `formula` gets each operand's element.
-using Formula = std::function<Expected(const Values& elements, int64_t index)>;
-void check_elements(Recipe& recipe, const Formula& formula) {
-  recipe.check = [formula,
-                  operands = recipe.operands](const Reader& read) -> std::optional<std::string> {
-    const int64_t total = support::element_count(operands.back().shape);
-    const int64_t count = std::min<int64_t>(total, 4099);
-    for (const int64_t first : {int64_t{0}, (total - count) / 2, total - count}) {
-      std::vector<Values> columns;
-      for (size_t i = 0; i < operands.size(); ++i) {
-        // Smaller operands hold one value throughout.
-        const bool whole = operands[i].shape == operands.back().shape;
-        columns.push_back(whole ? read(i, first, count) : Values(count, read(i, 0, 1)[0]));
-      }
-      std::vector<Expected> expected;
-      for (int64_t k = 0; k < count; ++k) {
-        Values elements;
-        for (const Values& column : columns) elements.push_back(column[k]);
-        expected.push_back(formula(elements, first + k));
-      }
-      if (auto mismatch = reference::first_mismatch(operands.back().type, columns.back(), expected))
-        return mismatch;
-    }
-    return std::nullopt;
-  };
-}
-
-// Operands: `inputs` inputs, then the outputs.
-Recipe activation(const Case& c, size_t inputs, size_t outputs, decltype(Recipe::call) call,
-                  const Formula& formula) {
-  Recipe recipe{
-      std::vector(inputs, input(c, c.dtype.value(), c.shape, -2, 2)), std::move(call), {}};
-  recipe.operands.resize(inputs + outputs, output(c, c.dtype.value(), c.shape));
-  check_elements(recipe, formula);
-  return recipe;
-}
-
-Recipe leaky_relu_with(const Case& c, double slope) {
-  const DType type = c.dtype.value();
-  if (c.direction == Direction::Forward) {
-    return activation(
-        c, 1, 1, [=](Views v, const Context& context) { leaky_relu(v[0], v[1], {slope}, context); },
-        [=](const Values& e, int64_t) { return reference::leaky_relu(type, e[0], slope); });
-  }
-  return activation(
-      c, 2, 1,
-      [=](Views v, const Context& context) {
-        leaky_relu_backward(v[1], v[0], v[2], {slope}, context);
-      },
-      [=](const Values& e, int64_t) {
-        return reference::leaky_relu_gradient(type, e[0], e[1], slope);
-      });
-}
-
-Recipe leaky_relu_recipe(const Case& c) {
-  require_known_keys(c.args, {"negative_slope"});
-  return leaky_relu_with(c, number(c.args, "negative_slope", LeakyReluOptions().negative_slope));
-}
-
-Recipe hardtanh_recipe(const Case& c) {
-  require_known_keys(c.args, {"min_val", "max_val"});
-  const DType type = c.dtype.value();
-  const HardtanhOptions o{number(c.args, "min_val", -1), number(c.args, "max_val", 1)};
-  if (c.direction == Direction::Forward) {
-    return activation(
-        c, 1, 1, [=](Views v, const Context& context) { hardtanh(v[0], v[1], o, context); },
-        [=](const Values& e, int64_t) {
-          return reference::hardtanh(type, e[0], o.min_val, o.max_val);
-        });
-  }
-  return activation(
-      c, 2, 1,
-      [=](Views v, const Context& context) { hardtanh_backward(v[1], v[0], v[2], o, context); },
-      [=](const Values& e, int64_t) {
-        return reference::hardtanh_gradient(type, e[0], e[1], o.min_val, o.max_val);
-      });
-}
-
-Recipe rrelu_recipe(const Case& c) {
-  require_known_keys(c.args, {"lower", "upper", "training", "negative_slope"});
-  const DType type = c.dtype.value();
-  RReluOptions o{.training = field(c.args, "training", false), .seed = 7};
-  o.lower = number(c.args, "lower", o.lower);
-  o.upper = number(c.args, "upper", o.upper);
-  if (!o.training) return leaky_relu_with(c, o.lower / 2 + o.upper / 2);
-  if (c.direction == Direction::Forward) {
-    return activation(
-        c, 1, 2, [=](Views v, const Context& context) { rrelu(v[0], v[2], v[1], o, context); },
-        [=](const Values& e, int64_t i) {
-          return reference::exactly(type, e[0] * reference::rrelu_noise(type, e[0], i, o));
-        });
-  }
-  return activation(
-      c, 2, 1,
-      [=](Views v, const Context& context) { rrelu_backward(v[1], v[0], v[0], v[2], o, context); },
-      [=](const Values& e, int64_t) { return reference::exactly(type, e[0] * e[1]); });
 }
 
 Reduction reduction_of(const Case& c) {
@@ -286,14 +168,14 @@ Recipe interpolate_recipe(const Case& c) {
 }  // namespace
 
 Recipe recipe_for(const Case& c) {
-  static const std::map<std::string, Recipe (*)(const Case&)> recipes = {
-      {"leaky_relu", leaky_relu_recipe},
-      {"hardtanh", hardtanh_recipe},
+  std::map<std::string, Recipe (*)(const Case&)> recipes = {
       {"rrelu", rrelu_recipe},
       {"binary_cross_entropy", loss_recipe},
       {"binary_cross_entropy_with_logits", loss_recipe},
       {"interpolate", interpolate_recipe},
   };
+  for (const detail::Activation& f : detail::kActivations)
+    recipes.emplace(f.name, activation_recipe);
   const auto found = recipes.find(c.op);
   if (found == recipes.end()) {
     std::string message = "unknown operator '" + c.op + "'; use one of";

@@ -1,52 +1,13 @@
 // How each operator is called and checked.
 #pragma once
 
-#include <functional>
-#include <span>
-
-#include "bench/case.h"
-#include "halokern/context.h"
-#include "tests/reference/numbers.h"
+#include "bench/recipe.h"
 
 namespace halokern::bench {
-
-// An input is filled with random values in [low, high), which repeat in memory order.
-struct Operand {
-  DType type;
-  Dims shape, strides;
-  double low = 0, high = 0;
-  bool is_output = false;
-};
-
-// Reads `count` elements of an operand, from the row-major index `first`, or as they lie in memory.
-inline constexpr int64_t kMemoryOrder = -1;
-using Reader = std::function<reference::Values(size_t operand, int64_t first, int64_t count)>;
-
-// The period of the inputs' values. It is prime, so that it lines up with no tile.
-inline constexpr int64_t kPeriod = 65521;
-
-struct Recipe {
-  std::vector<Operand> operands;
-  std::function<void(std::span<const TensorView>, const Context&)> call;
-  // Compares samples of the outputs with the reference, and describes the first mismatch.
-  std::function<std::optional<std::string>(const Reader&)> check;
-};
 
 // The case must have its type and direction.
 Recipe recipe_for(const Case& c);
 // Throws unless the operator and its arguments are known.
 void check_arguments(const Case& c);
-
-// The member `key` of an object, or `fallback`. Throws if it has another type.
-template <class T>
-T field(const Json& object, const char* key, const T& fallback) {
-  if (!object.contains(key)) return fallback;
-  try {
-    return object[key].get<T>();
-  } catch (const Json::type_error&) {
-    throw std::runtime_error(std::string("'") + key + "' must be like " + Json(fallback).dump() +
-                             ", got " + object[key].dump());
-  }
-}
 
 }  // namespace halokern::bench

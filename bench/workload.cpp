@@ -68,7 +68,8 @@ bool holds_unwritten(const std::vector<std::byte>& bytes, size_t element_size) {
 Workload::Workload(Recipe recipe, DeviceType device, int threads)
     : recipe_(std::move(recipe)), device_{device, 0}, threads_(threads) {
   for (const Operand& operand : recipe_.operands) {
-    bytes_ += static_cast<double>(support::element_count(operand.shape) * size_of(operand.type));
+    if (operand.is_moved)
+      bytes_ += static_cast<double>(support::element_count(operand.shape) * size_of(operand.type));
   }
   const double fewest = device == DeviceType::Cuda ? 3 : 1;
   const auto count =
@@ -92,6 +93,7 @@ Workload::Set Workload::make_set() const {
     }
     set.views.emplace_back(memory.data(), operand.type, operand.shape, operand.strides, device_);
   }
+  if (recipe_.prepare) recipe_.prepare(set.views);
   return set;
 }
 

@@ -31,13 +31,13 @@ function(halokern_add_compiler family pattern)
 endfunction()
 
 halokern_add_pattern(pointwise
-  patterns/map.cpp patterns/pointwise.cpp patterns/sum.cpp
+  patterns/map.cpp patterns/mask.cpp patterns/pointwise.cpp patterns/sum.cpp
   ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
 halokern_add_pattern(resample
   resample/direct.cpp resample/filters.cpp resample/gather.cpp resample/nearest.cpp
-  resample/staged.cpp resample/tables.cpp
+  resample/periodic.cpp resample/staged.cpp resample/tables.cpp
   ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
-  ../schedules/cuda/resample.cpp ../schedules/cuda/staged.cpp)
+  ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/staged.cpp)
 
 halokern_add_compiler(activations pointwise)
 halokern_add_compiler(losses pointwise)

@@ -27,12 +27,14 @@ target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(halokern_core PRIVATE
   "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
 
-set(activations_sources
-  operators/activation.cpp operators/hardtanh.cpp operators/leaky_relu.cpp operators/rrelu.cpp)
+include(../cmake/Activations.cmake)
+halokern_write_activations(activations_sources)
+list(APPEND activations_sources mask.cpp operators/activation.cpp operators/rrelu.cpp)
 set(losses_sources
   operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
 set(resample_sources
-  operators/interpolate.cpp resample/band.cpp resample/nearest.cpp resample/problem.cpp
+  operators/interpolate.cpp resample/band.cpp resample/nearest.cpp resample/periodic.cpp
+  resample/problem.cpp
   resample/tables.cpp resample/tiling.cpp resample/weighted.cpp)
 
 add_library(halokern INTERFACE)

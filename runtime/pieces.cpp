@@ -38,8 +38,8 @@ void Loops::sort_and_merge(int leader) {
   rank = std::min(rank, merged + 1);
 }
 
-void Loops::fit_to(int kernel_rank) {
-  if (rank > kernel_rank) {
+void Loops::fit_to(int kernel_rank, bool in_order) {
+  if (rank > kernel_rank && !in_order) {
     insertion_sort(loops.data() + 1, loops.data() + rank,
                    [](const Loop& a, const Loop& b) { return a.extent > b.extent; });
   }
@@ -62,11 +62,11 @@ int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint)
     int64_t reach = loop.extent;
     for (int i = 0; i < footprint.addressed_operands; ++i) {
       const int64_t stride = std::abs(loop.strides[i]);
-      if (stride > kMaxKernelIndex) return d;
+      if (stride > kMaxKernelIndex && !footprint.in_order) return d;
       span[i] += stride * (loop.extent - 1);
       reach = std::max(reach, stride * (loop.extent - 1));
     }
-    if (reach > widest_reach) {
+    if (reach > widest_reach || footprint.in_order) {
       widest = d;
       widest_reach = reach;
     }

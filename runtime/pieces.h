@@ -25,8 +25,8 @@ struct Loops {
   }
   // Orders the loops by the strides of one operand, and joins those that are contiguous in all.
   void sort_and_merge(int leader);
-  // Pads to `kernel_rank`. Where there are more, the longest go to the kernel.
-  void fit_to(int kernel_rank);
+  // Pads to `kernel_rank`. Where there are more, the longest go to the kernel, unless `in_order`.
+  void fit_to(int kernel_rank, bool in_order = false);
 
   std::array<Loop, kMaxRank> loops;
   int rank = 0;
@@ -38,15 +38,18 @@ struct Footprint {
   int64_t elements = 1;
   PerOperand span = {};
   bool wide_offsets = false;  // only strides and counts are 32-bit
+  bool in_order = false;      // each piece starts where the last one ended
 };
 
 inline constexpr int64_t kMaxKernelIndex = 2'000'000'000;
+// The elements of one block of a mask; see generators/patterns/mask.h.
+inline constexpr int64_t kMaskBlock = 256;
 
 // The loop to cut for the piece to fit a kernel, or -1 if it fits.
 int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint);
 
-// Calls visit(piece, offsets) for pieces that cover `loops`. Long loops are cut at multiples of 64,
-// which keeps vectors aligned.
+// Calls visit(piece, offsets) for pieces that cover `loops`. Long loops are cut at whole blocks
+// of a mask, which keeps vectors aligned too.
 template <class Visit>
 void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footprint, Visit&& visit,
                     const PerOperand& offsets = {}) {
@@ -54,7 +57,8 @@ void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footpr
   if (cut < 0) return visit(loops, offsets);
 
   const Loops::Loop& loop = loops.loops[cut];
-  const int64_t half = loop.extent >= 256 ? round_up(loop.extent / 2, 64) : loop.extent / 2;
+  const int64_t half =
+      loop.extent >= 4 * kMaskBlock ? round_up(loop.extent / 2, kMaskBlock) : loop.extent / 2;
   Loops part = loops;
   part.loops[cut].extent = half;
   for_each_piece(part, kernel_rank, footprint, visit, offsets);

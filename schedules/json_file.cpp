@@ -48,7 +48,7 @@ Json read_json_file(const std::filesystem::path& path) {
   return parse_json(read_text_file(path), path.string());
 }
 
-void require_known_keys(const Json& object, std::initializer_list<std::string_view> keys) {
+void require_known_keys(const Json& object, const std::vector<std::string_view>& keys) {
   if (!object.is_object()) throw std::runtime_error("expected an object, got " + object.dump());
   for (const auto& item : object.items()) {
     if (std::find(keys.begin(), keys.end(), item.key()) != keys.end()) continue;

@@ -6,6 +6,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace halokern {
 
@@ -16,7 +17,7 @@ std::string read_text_file(const std::filesystem::path& path);
 // Comments are allowed; a key given twice is an error. `origin` starts every message.
 Json parse_json(const std::string& text, const std::string& origin);
 Json read_json_file(const std::filesystem::path& path);
-void require_known_keys(const Json& object, std::initializer_list<std::string_view> keys);
+void require_known_keys(const Json& object, const std::vector<std::string_view>& keys);
 // A reader sees the old contents or the new ones, never a part.
 void replace_file(const std::filesystem::path& path, const std::string& contents);
 

@@ -3,6 +3,7 @@
 
 #include "generators/resample/direct.h"
 #include "generators/resample/nearest.h"
+#include "generators/resample/periodic.h"
 #include "generators/resample/staged.h"
 #include "generators/resample/tables.h"
 #include "schedules/knobs.h"
@@ -23,6 +24,8 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+Kernel schedule_spread(const Spec& spec, Knobs& knobs);
+Kernel schedule_collect(const Spec& spec, Knobs& knobs);
 }  // namespace cuda
 
 }  // namespace halokern::gen

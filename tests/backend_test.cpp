@@ -17,7 +17,7 @@ void BackendTest::SetUp() {
   overrides_.emplace(overrides);
 }
 
-void BackendTest::cover(std::initializer_list<const detail::Kernel*> kernels,
+void BackendTest::cover(const std::vector<const detail::Kernel*>& kernels,
                         const std::function<void(const std::optional<detail::Variant>&)>& sweep) {
   std::set<const detail::Variant*> launched;
   detail::Overrides overrides;

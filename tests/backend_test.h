@@ -54,7 +54,7 @@ class BackendTest : public testing::TestWithParam<Target> {
 
   // Runs `sweep`, then again with each tuned variant of the kernels forced, for that variant's
   // types. Fails unless every variant of this backend was launched.
-  void cover(std::initializer_list<const detail::Kernel*> kernels,
+  void cover(const std::vector<const detail::Kernel*>& kernels,
              const std::function<void(const std::optional<detail::Variant>& forced)>& sweep);
 
   // The forms that `work` launched.

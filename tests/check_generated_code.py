@@ -43,15 +43,15 @@ class GeneratedCode(unittest.TestCase):
     def test_aligned_kernels_move_whole_vectors(self):
         checked = 0
         for kernel, variant, path in cuda_variants():
-            if not re.match("dense|reduced|weighted|aligned", variant["form"]):
+            if not re.match(r"dense|reduced|weighted|aligned|\w+_x\d", variant["form"]):
                 continue
             sizes = [SIZES[name] for name in variant["types"].split("/")[:2]]
             bits = min(128, 8 * variant["knobs"]["lanes"]["value"] * max(sizes))
             if not kernel.startswith("resample"):
                 self.assertEqual(bits, 128, path.name)
             # The smaller tensor of a resampling, and a sum, move by single elements.
-            loads = kernel != "resample_expand" and variant["form"] != "aligned_rows"
-            stores = kernel != "resample_shrink" and not kernel.endswith("sum")
+            loads = not kernel.endswith(("expand", "spread")) and variant["form"] != "aligned_rows"
+            stores = not kernel.endswith(("shrink", "collect", "sum"))
             with self.subTest(path.name):
                 ptx = path.read_text()
                 if loads:

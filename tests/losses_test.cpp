@@ -5,7 +5,7 @@
 #include "kernels.h"
 #include "runtime/text.h"
 #include "tests/backend_test.h"
-#include "tests/pointwise_shapes.h"
+#include "tests/pointwise_test.h"
 
 namespace halokern::test {
 namespace {

@@ -53,7 +53,8 @@ Expr round_half(const Expr& value) {
 Expr round_bfloat(const Expr& value) {
   Expr bits = reinterpret<uint32_t>(value);
   Expr rounded = bits + 0x7fff + ((bits >> 16) & 1);
-  return u16(select(is_nan(value), u32(0x7fc00000), rounded) >> 16);
+  // A NaN is quiet or came from bfloat16, so its high half is a NaN too.
+  return u16(select(is_nan(value), bits, rounded) >> 16);
 }
 
 Expr round_byte(const Expr& value) {

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <limits>
 
+#include "generators/numerics/fit.h"
+
 namespace halokern::gen {
 
 using namespace Halide;
@@ -27,18 +29,21 @@ struct Format {
   int bias;
   int atanh_terms;
   int exp_terms;
+  int tail_terms;
   double ln2_high;  // has enough trailing zeros for an exact product with any exponent
   double ln2_low;
 };
 
 Format format_of(const Expr& x) {
-  if (x.type().bits() == 32) return {Int(32), 23, 127, 7, 8, 0.693359375, kLn2 - 0.693359375};
-  return {Int(64), 52, 1023, 16, 14, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
+  if (x.type().bits() == 32) return {Int(32), 23, 127, 5, 5, 10, 0.693359375, kLn2 - 0.693359375};
+  return {Int(64), 52, 1023, 11, 11, 23, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
 }
 
-Expr polynomial(const Expr& x, int terms, const std::function<double(int)>& coefficient) {
-  Expr sum = constant(x, coefficient(terms - 1));
-  for (int k = terms - 2; k >= 0; --k) sum = multiply_add(sum, x, constant(x, coefficient(k)));
+Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
+  Expr sum = constant(x, coefficients.back());
+  for (auto c = coefficients.rbegin() + 1; c != coefficients.rend(); ++c) {
+    sum = multiply_add(sum, x, constant(x, *c));
+  }
   return sum;
 }
 
@@ -65,7 +70,12 @@ Expr portable_log(const Expr& x) {
   return select(x == 0, constant(x, -kInfinity), result);
 }
 
-Expr portable_exp(const Expr& x) {
+// exp(x) = scale * (1 + growth), where the scale is a power of two.
+struct Exponential {
+  Expr scale, growth;
+};
+
+Exponential split_exponential(const Expr& x) {
   const Format format = format_of(x);
   // Adding this rounds to an integer, and leaves it, biased, in the low bits.
   Expr rounder = constant(x, std::ldexp(1.5, format.fraction_bits) + format.bias);
@@ -73,14 +83,19 @@ Expr portable_exp(const Expr& x) {
   Expr power = shifted - rounder;
   Expr rest = multiply_add(power, constant(x, -format.ln2_low),
                            multiply_add(power, constant(x, -format.ln2_high), x));
-  Expr scale =
-      reinterpret(x.type(), reinterpret(UInt(x.type().bits()), shifted) << format.fraction_bits);
-  Expr series = polynomial(rest, format.exp_terms, [](int k) { return 1 / std::tgamma(k + 1); });
-  return select(x > constant(x, (1 - format.bias) * kLn2), series * scale, 0);
+  const auto curve = [](long double r) { return (std::expm1(r) - r) / (r * r); };
+  return {
+      reinterpret(x.type(), reinterpret(UInt(x.type().bits()), shifted) << format.fraction_bits),
+      multiply_add(rest * rest, polynomial(rest, fit(curve, -0.35, 0.36, format.exp_terms)), rest)};
+}
+
+Expr portable_exp(const Expr& x) {
+  const auto [scale, growth] = split_exponential(x);
+  return select(x < constant(x, (1 - format_of(x).bias) * kLn2), 0, (1 + growth) * scale);
 }
 
 Expr hardware_exp(const Expr& unbounded) {
-  Expr x = select(unbounded > -128, unbounded, -128);
+  Expr x = at_least(unbounded, -128);
   Expr power = x * constant(x, kLog2E);
   // The rounding of `power` would cost |x| ulp; put back what it dropped.
   const auto ln2_high = static_cast<float>(kLn2);
@@ -94,6 +109,14 @@ Expr hardware_exp(const Expr& unbounded) {
 Expr constant(const Expr& like, double value) { return Internal::make_const(like.type(), value); }
 
 Expr nan(const Expr& like) { return constant(like, std::numeric_limits<double>::quiet_NaN()); }
+
+Expr at_least(const Expr& x, double bound) {
+  return select(x < constant(x, bound), constant(x, bound), x);
+}
+
+Expr at_most(const Expr& x, double bound) {
+  return select(x > constant(x, bound), constant(x, bound), x);
+}
 
 // Halide's abs flushes subnormals on CUDA.
 Expr magnitude(const Expr& x) {
@@ -113,7 +136,10 @@ Expr divide(const Expr& a, const Expr& b) {
 // log(1 + u) = 2 atanh(z) with z = u / (2 + u), and |z| <= 1/3 keeps the series short.
 Expr log1p_near_zero(const Expr& u) {
   Expr z = divide(u, 2 + u);
-  return z * polynomial(z * z, format_of(u).atanh_terms, [](int k) { return 2.0 / (2 * k + 1); });
+  const auto series = [](long double square) {
+    return 2 * std::atanh(std::sqrt(square)) / std::sqrt(square);
+  };
+  return z * polynomial(z * z, fit(series, 0, 1.0 / 9, format_of(u).atanh_terms));
 }
 
 // The hardware's error is absolute, which is good enough away from 1.
@@ -124,6 +150,44 @@ Expr log_below_half(const Expr& x) {
 
 Expr exp_of_negative(const Expr& x) {
   return prefer_hardware(portable_exp(x), [&] { return hardware_exp(x); });
+}
+
+Expr expm1_of_negative(const Expr& x) {
+  const auto [scale, growth] = split_exponential(at_least(x, -64));
+  return multiply_add(scale, growth, scale - 1);
+}
+
+// The ratio falls like 1 / x. What remains is smooth in t, which maps all x >= 0 into [-1, 1).
+Expr normal_tail_ratio(const Expr& x) {
+  constexpr double kPivot = 4;
+  const double largest = x.type().bits() == 32 ? 15 : 39;  // exp(-x^2 / 2) is 0 from here on
+  const auto remainder = [](long double t) {
+    const long double a = kPivot * (1 + t) / (1 - t);
+    return std::erfc(a / std::sqrt(2.0L)) / 2 * std::exp(a * a / 2) * (a + kPivot);
+  };
+  Expr inverse = divide(constant(x, 1), x + constant(x, kPivot));
+  Expr t = (x - constant(x, kPivot)) * inverse;
+  const double last = (largest - kPivot) / (largest + kPivot);
+  return inverse * polynomial(t, fit(remainder, -1, last, format_of(x).tail_terms));
+}
+
+Logistic::Logistic(const Expr& x) : x_(x), decay_(exp_of_negative(-magnitude(x))) {}
+
+Logistic Logistic::mirrored() const {
+  Logistic mirror = *this;
+  mirror.x_ = -x_;
+  return mirror;
+}
+
+Expr Logistic::sigmoid() const { return select(x_ > 0, 1, decay_) * share(); }
+Expr Logistic::slope() const { return decay_ * share() * share(); }
+Expr Logistic::softplus() const { return at_least(x_, 0) + log1p_near_zero(decay_); }
+Expr Logistic::share() const { return divide(constant(x_, 1), 1 + decay_); }
+
+Expr tanh(const Expr& x) {
+  Expr drop = expm1_of_negative(-2 * magnitude(x));
+  Expr size = divide(0 - drop, 2 + drop);
+  return select(x > 0, size, x < 0, -size, x);
 }
 
 }  // namespace math

@@ -22,6 +22,9 @@ using Halide::Expr;
 Expr constant(const Expr& like, double value);
 Expr nan(const Expr& like);
 
+// These keep NaN, which min and max do not.
+Expr at_least(const Expr& x, double bound);
+Expr at_most(const Expr& x, double bound);
 Expr magnitude(const Expr& x);
 // a * b + c. Fused on CUDA only, so that all CPU instruction sets give the same bits.
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
@@ -32,8 +35,30 @@ Expr divide(const Expr& a, const Expr& b);
 Expr log1p_near_zero(const Expr& u);
 // log(x) for x in [0, 1/2].
 Expr log_below_half(const Expr& x);
-// exp(x) for x <= 0. Subnormal results may be flushed, and NaN gives 0.
+// exp(x) for x <= 0. Subnormal results may be flushed.
 Expr exp_of_negative(const Expr& x);
+// exp(x) - 1 for x <= 0.
+Expr expm1_of_negative(const Expr& x);
+// The standard normal distribution's mass beyond a finite x >= 0, over exp(-x^2 / 2).
+Expr normal_tail_ratio(const Expr& x);
+Expr tanh(const Expr& x);
+
+// The functions of x that come from one exp(-|x|), with no overflow and no cancellation.
+class Logistic {
+ public:
+  explicit Logistic(const Expr& x);
+  // The same for -x.
+  Logistic mirrored() const;
+
+  Expr sigmoid() const;
+  Expr slope() const;  // of the sigmoid
+  Expr softplus() const;
+
+ private:
+  Expr share() const;
+
+  Expr x_, decay_;
+};
 
 }  // namespace math
 }  // namespace halokern::gen

@@ -5,15 +5,12 @@
 namespace halokern::gen {
 namespace {
 
+using math::at_least;
 using math::constant;
 using Value = const Expr&;
 
 // The groups of operands that share a type.
 constexpr int kInput = 0, kTarget = 1, kLoss = 2;
-
-Expr at_least(Value x, double bound) {
-  return select(x > constant(x, bound), x, constant(x, bound));
-}
 
 Expr are_probabilities(Value x, Value t) { return x >= 0 && x <= 1 && t >= 0 && t <= 1; }
 
@@ -53,16 +50,18 @@ class Logits {
       : x_(x),
         t_(t),
         p_(map.optional_factor("pos_weight", kTarget)),
-        decay_(math::exp_of_negative(-math::magnitude(x))) {}
+        up_(x),
+        down_(up_.mirrored()) {}
 
   Expr loss(Value factor) const {
-    return unless_nan(times(factor, times(1 - t_, softplus(x_)) + times(p_ * t_, softplus(-x_))));
+    return unless_nan(
+        times(factor, times(1 - t_, up_.softplus()) + times(p_ * t_, down_.softplus())));
   }
   Expr input_gradient(Value factor) const {
-    return unless_nan(factor * ((1 - t_) * sigmoid(x_) - p_ * t_ * sigmoid(-x_)));
+    return factor * ((1 - t_) * up_.sigmoid() - p_ * t_ * down_.sigmoid());
   }
   Expr target_gradient(Value factor) const {
-    return unless_nan(times(factor, times(p_, softplus(-x_)) - softplus(x_)));
+    return unless_nan(times(factor, times(p_, down_.softplus()) - up_.softplus()));
   }
 
  private:
@@ -71,12 +70,10 @@ class Logits {
     if (Halide::Internal::is_const_one(coefficient)) return term;
     return select(coefficient == 0, 0, coefficient * term);
   }
-  // These two take x or -x.
-  Expr softplus(Value z) const { return at_least(z, 0) + math::log1p_near_zero(decay_); }
-  Expr sigmoid(Value z) const { return math::divide(select(z > 0, 1, decay_), 1 + decay_); }
   Expr unless_nan(Value value) const { return select(is_nan(x_), x_, value); }
 
-  Expr x_, t_, p_, decay_;
+  Expr x_, t_, p_;
+  math::Logistic up_, down_;  // of x, and of -x
 };
 
 template <class Loss>

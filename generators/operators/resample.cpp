@@ -28,6 +28,8 @@ std::map<std::string, Generator> generators() {
       {"resample_shrink", on_each_device(cpu::schedule_shrink, cuda::schedule_shrink)},
       {"resample_direct", on_each_device(cpu::schedule_direct, cuda::schedule_direct)},
       {"resample_nearest", on_each_device(cpu::schedule_nearest, cuda::schedule_nearest)},
+      {"resample_spread", cuda::schedule_spread},
+      {"resample_collect", cuda::schedule_collect},
   };
 }
 

@@ -33,4 +33,10 @@ inline void require_whole_vectors(Halide::OutputImageParam buffer, int lanes) {
   if (lanes > 1) buffer.dim(0).set_extent(buffer.dim(0).extent() / lanes * lanes);
 }
 
+// Skips the points of `r` where `index` reaches `extent`. The promise hides this from bounds
+// inference, whose tighter bounds would vary at run time and push values out of their registers.
+inline void guard(Halide::RDom& r, const Halide::Expr& index, const Halide::Expr& extent) {
+  r.where(likely(Halide::Internal::promise_clamped(index, 0, Halide::Int(32).max()) < extent));
+}
+
 }  // namespace halokern::gen

@@ -77,6 +77,10 @@ void Map::output(const Expr& value, int group) {
   outputs_.emplace_back(Internal::common_subexpression_elimination(value), spec.type(group));
 }
 
+void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
+  trailing_.insert(trailing_.end(), arguments.begin(), arguments.end());
+}
+
 Func Map::store() {
   std::vector<Expr> rounded;
   rounded.reserve(outputs_.size());
@@ -106,6 +110,7 @@ int Map::widest_stream_bytes() const {
 std::vector<Argument> Map::arguments() const {
   std::vector<Argument> all = buffers_;
   all.insert(all.end(), scalars_.begin(), scalars_.end());
+  all.insert(all.end(), trailing_.begin(), trailing_.end());
   return all;
 }
 

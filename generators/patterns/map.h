@@ -24,6 +24,8 @@ class Map {
   // A value in [0, 1) that depends on the seed, the offset and the element's logical index alone.
   Expr uniform();
   void output(const Expr& value, int group = 0);
+  // These come after the operands, whenever they are added.
+  void add_trailing_arguments(const std::vector<Halide::Argument>& arguments);
 
   // Defines the Func that rounds and stores every output.
   Func store();
@@ -38,13 +40,14 @@ class Map {
   std::vector<Halide::Argument> arguments() const;
 
   Spec spec;
+  int fixed_lanes = 0;  // if the formula is fast only with vectors of one width
   Var x{"x"}, y{"y"}, z{"z"};
   Func random_state{"random_state"}, random_blocks{"random_blocks"}, random_words{"random_words"};
 
  private:
   Expr load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at);
 
-  std::vector<Halide::Argument> buffers_, scalars_;
+  std::vector<Halide::Argument> buffers_, scalars_, trailing_;
   std::vector<Halide::OutputImageParam> streams_;
   std::vector<std::pair<Expr, Element>> outputs_;
 };

@@ -12,6 +12,15 @@ Generator map_of(Formula formula) {
   };
 }
 
+Generator masked_map_of(std::function<Expr(Map&)> formula) {
+  return [formula = std::move(formula)](const Spec& spec, Knobs& knobs) {
+    Map map(spec);
+    MaskedMap masked(map, formula(map));
+    return (spec.on_cuda() ? cuda::schedule_masked_map : cpu::schedule_masked_map)(map, masked,
+                                                                                   knobs);
+  };
+}
+
 Generator sum_of(Formula formula) {
   return [formula = std::move(formula)](const Spec& spec, Knobs& knobs) {
     Map map(spec);

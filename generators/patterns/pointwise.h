@@ -6,6 +6,8 @@
 namespace halokern::gen {
 
 Generator map_of(Formula formula);
+// The formula returns the bit to keep.
+Generator masked_map_of(std::function<Expr(Map&)> formula);
 Generator sum_of(Formula formula);
 
 }  // namespace halokern::gen

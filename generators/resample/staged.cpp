@@ -139,15 +139,10 @@ class Builder {
     Expr plane = plane_run * b_.planes + at.plane;
     Expr y = corner.y + row_run * row_run_ + at.j;
 
-    // The promise hides these guards from bounds inference. Its tighter bounds would vary at run
-    // time, and so push the sums out of their registers.
-    auto guard = [&](const Expr& index, const Expr& extent) {
-      r.where(likely(Internal::promise_clamped(index, 0, Int(32).max()) < extent));
-    };
-    if (b_.deals_items) guard(item, items);
-    guard(corner.x + (alignment > 1 ? vector * b_.target_lanes : column), width_);
-    guard(y, height_);
-    guard(corner.c + plane, planes_);
+    if (b_.deals_items) guard(r, item, items);
+    guard(r, corner.x + (alignment > 1 ? vector * b_.target_lanes : column), width_);
+    guard(r, y, height_);
+    guard(r, corner.c + plane, planes_);
 
     s_.result(Var(), Var(), Var(), Var(), Var()) = undef(type_.storage);
     s_.result(corner.x + column, y, corner.z, corner.c + plane, corner.n) =

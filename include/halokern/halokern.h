@@ -6,4 +6,6 @@
 #include "halokern/error.h"
 #include "halokern/interpolate.h"
 #include "halokern/losses.h"
+#include "halokern/mask.h"
+#include "halokern/rrelu.h"
 #include "halokern/tensor.h"

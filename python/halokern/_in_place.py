@@ -1,11 +1,12 @@
-"""Autograd for the in-place activations, which keep only their result or their noise."""
+"""Autograd for the in-place activations, which keep only their mask, result or noise."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from ._ops import for_gradient, no_grad_ops
+from ._derivatives import for_gradient
+from ._ops import no_grad_ops
 
 
 def check_writable(input: Tensor) -> None:
@@ -17,23 +18,29 @@ def check_writable(input: Tensor) -> None:
         )
 
 
-class FromResult(torch.autograd.Function):
+class FromMask(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, input: Tensor, name: str, *options: float) -> Tensor:
-        getattr(no_grad_ops, f"{name}_").default(input, *options)
+    def forward(ctx: Any, input: Tensor, name: str, *options: Any) -> Tensor:
+        ctx.save_for_backward(getattr(no_grad_ops, f"{name}_with_mask_").default(input, *options))
         ctx.mark_dirty(input)
-        ctx.save_for_backward(input)
-        ctx.name, ctx.options = name, options
+        ctx.name, ctx.options = f"{name}_backward_from_mask", (input.stride(), *options)
         return input
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        backward = getattr(for_gradient(grad), f"{ctx.name}_backward").default
-        return (
-            backward(grad, *ctx.saved_tensors, *ctx.options, True),
-            None,
-            *[None] * len(ctx.options),
-        )
+        backward = getattr(for_gradient(grad), ctx.name).default
+        unused = [None] * (len(ctx.needs_input_grad) - 1)
+        return backward(grad, *ctx.saved_tensors, *ctx.options), *unused
+
+
+class FromResult(FromMask):
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, name: str, *options: Any) -> Tensor:
+        getattr(no_grad_ops, f"{name}_").default(input, *options)
+        ctx.mark_dirty(input)
+        ctx.save_for_backward(input)
+        ctx.name, ctx.options = f"{name}_backward_from_result", options
+        return input
 
 
 class FromNoise(torch.autograd.Function):

@@ -12,6 +12,17 @@ _MODULES = {
     "leaky_relu": ["LeakyReLU"],
     "hardtanh": ["Hardtanh"],
     "rrelu": ["RReLU"],
+    "relu": ["ReLU"],
+    "relu6": ["ReLU6"],
+    "hardsigmoid": ["Hardsigmoid"],
+    "hardswish": ["Hardswish"],
+    "elu": ["ELU"],
+    "sigmoid": ["Sigmoid"],
+    "tanh": ["Tanh"],
+    "softplus": ["Softplus"],
+    "silu": ["SiLU"],
+    "gelu": ["GELU"],
+    "mish": ["Mish"],
     "binary_cross_entropy": ["BCELoss"],
     "binary_cross_entropy_with_logits": ["BCEWithLogitsLoss"],
     "interpolate": ["Upsample", "UpsamplingNearest2d", "UpsamplingBilinear2d"],
@@ -66,9 +77,8 @@ class Patch:
 def patch(ops: str | Iterable[str] | None = None) -> Patch:
     """Redirects torch.nn.functional's `ops`, or all operators, for the whole process.
 
-    Modules follow, since they call these functions. A name that was copied earlier, as by
-    `from torch.nn.functional import interpolate`, does not.
+    Modules follow, since they call these functions; Sigmoid and Tanh do not, and need convert. Nor
+    does a name that was copied earlier, as by `from torch.nn.functional import interpolate`.
     """
-    return Patch(
-        name for op in _chosen(ops) for name in (op, f"{op}_") if name in functional.__all__
-    )
+    names = (name for op in _chosen(ops) for name in (op, f"{op}_"))
+    return Patch(name for name in names if hasattr(torch.nn.functional, name))

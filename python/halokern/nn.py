@@ -11,6 +11,17 @@ __all__ = [
     "InterpolateLike",
     "LeakyReLU",
     "RReLU",
+    "ReLU",
+    "ReLU6",
+    "Hardsigmoid",
+    "Hardswish",
+    "ELU",
+    "Sigmoid",
+    "Tanh",
+    "Softplus",
+    "SiLU",
+    "GELU",
+    "Mish",
     "Upsample",
     "UpsamplingBilinear2d",
     "UpsamplingNearest2d",
@@ -30,6 +41,61 @@ class Hardtanh(nn.Hardtanh):
 class RReLU(nn.RReLU):
     def forward(self, input: Tensor) -> Tensor:
         return functional.rrelu(input, self.lower, self.upper, self.training, self.inplace)
+
+
+class ReLU(nn.ReLU):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.relu(input, self.inplace)
+
+
+class ReLU6(nn.ReLU6):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.relu6(input, self.inplace)
+
+
+class Hardsigmoid(nn.Hardsigmoid):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardsigmoid(input, self.inplace)
+
+
+class Hardswish(nn.Hardswish):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.hardswish(input, self.inplace)
+
+
+class ELU(nn.ELU):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.elu(input, self.alpha, self.inplace)
+
+
+class Sigmoid(nn.Sigmoid):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.sigmoid(input)
+
+
+class Tanh(nn.Tanh):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.tanh(input)
+
+
+class Softplus(nn.Softplus):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.softplus(input, self.beta, self.threshold)
+
+
+class SiLU(nn.SiLU):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.silu(input, self.inplace)
+
+
+class GELU(nn.GELU):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.gelu(input, self.approximate)
+
+
+class Mish(nn.Mish):
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.mish(input, self.inplace)
 
 
 class BCELoss(nn.BCELoss):

@@ -25,6 +25,20 @@ FUNCTIONS = {
     "leaky_relu_ on a view": lambda x, t: H.leaky_relu_((x - t)[:, 1]),
     "hardtanh": lambda x, t: H.hardtanh(x - t, -0.2, 0.3),
     "hardtanh_": lambda x, t: H.hardtanh_(x - t, -0.2, 0.3),
+    "leaky_relu_, negative slope": lambda x, t: H.leaky_relu_(x - t, -0.3),
+    "leaky_relu of a slice": lambda x, t: H.leaky_relu((x - t)[..., ::2]),
+    "leaky_relu_ on a slice": lambda x, t: H.leaky_relu_((x - t)[..., ::2]),
+    "elu": lambda x, t: H.elu(x - t, 0.7),
+    "elu_": lambda x, t: H.elu_(x - t, 0.7),
+    "softplus": lambda x, t: H.softplus(x - t, 3, 1),
+    "gelu, tanh": lambda x, t: H.gelu(4 * (x - t), "tanh"),
+    **{
+        name: lambda x, t, name=name: getattr(H, name)(12 * (x - t))
+        for name in "relu relu_ relu6 hardsigmoid hardswish sigmoid sigmoid_ tanh tanh_ silu gelu mish".split()
+    },
+    "silu in place": lambda x, t: H.silu(x - t, inplace=True),
+    "rrelu_ on a slice": lambda x, t: seeded_rrelu((x - t)[..., ::2], inplace=True),
+    "rrelu of a slice": lambda x, t: seeded_rrelu((x - t)[..., ::2]),
     "rrelu": lambda x, t: seeded_rrelu(x - t),
     "rrelu_": lambda x, t: seeded_rrelu((x - t)[:, 1], inplace=True),
     "rrelu, evaluation": lambda x, t: H.rrelu_with_noise(x - t)[0],
@@ -42,8 +56,8 @@ FUNCTIONS = {
 }
 
 
-def uniform(device, dtype=torch.float64):
-    return (0.1 + 0.8 * torch.rand(1, 2, 3, 4, device=device, dtype=dtype)).requires_grad_()
+def uniform(device, dtype=torch.float64, shape=(1, 2, 3, 4)):
+    return (0.1 + 0.8 * torch.rand(shape, device=device, dtype=dtype)).requires_grad_()
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -55,21 +69,34 @@ def test_first_and_second_derivatives(name, device):
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
 def test_opcheck(layout, device):
+    shape = 2, 4, 4, 8  # fills a mask, whose unused bytes would differ from call to call
     x, t, g = (
-        uniform(device, torch.float32).detach().contiguous(memory_format=layout).requires_grad_()
+        uniform(device, torch.float32, shape)
+        .detach()
+        .contiguous(memory_format=layout)
+        .requires_grad_()
         for _ in range(3)
     )
     state, scalar = (
         torch.tensor([1, 2], device=device),
         torch.ones((), device=device, requires_grad=True),
     )
+    mask = torch.randint(256, ops.relu_with_mask(x)[1].shape, device=device, dtype=torch.uint8)
     for op, arguments in [
         (ops.leaky_relu, (x, 0.1)),
         (ops.leaky_relu_, (x.detach(), 0.1)),
-        (ops.leaky_relu_backward, (g, x, 0.1, False)),
+        (ops.leaky_relu_backward, (g, x, 0.1)),
+        (ops.leaky_relu_with_mask, (x, 0.1)),
+        (ops.relu6_with_mask_, (x.detach().clone(),)),
+        (ops.relu_backward_from_mask, (g, mask, x.stride())),
+        (ops.rrelu_with_mask, (x, state, 0.1, 0.3)),
+        (ops.rrelu_backward_from_mask, (g, mask, x.stride(), state, 0.1, 0.3)),
+        (ops.softplus, (x, 2.0, 1.0)),
+        (ops.gelu, (x,)),
+        (ops.silu_backward, (g, x)),
         (ops.hardtanh, (x[..., ::2], 0.3, 0.6)),
         (ops.hardtanh_, (x.detach().clone(), 0.3, 0.6)),
-        (ops.hardtanh_backward, (g, x, 0.3, 0.6, True)),
+        (ops.hardtanh_backward_from_result, (g, x, 0.3, 0.6)),
         (ops.rrelu, (x, state, 0.1, 0.3, 0)),
         (ops.rrelu_, (x.detach().clone(), state, 0.1, 0.3)),
         (ops.rrelu_backward, (g, x.detach())),
@@ -90,14 +117,25 @@ def test_out_of_place_forms_do_not_keep_their_result(device):
         assert torch.equal(torch.autograd.grad(y.sum(), x)[0], torch.full_like(x, 2))
 
 
+def saved_by(function, x):
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(saved.append, lambda t: t):
+        function(x)
+    return saved
+
+
 def test_in_place_forms_keep_only_their_result(device):
-    for function in (H.leaky_relu_, H.hardtanh_):
-        x, saved = uniform(device) * 1, []
-        with torch.autograd.graph.saved_tensors_hooks(
-            lambda t, saved=saved: saved.append(t.data_ptr()), lambda t: t
-        ):
-            assert function(x) is x
-        assert saved == [x.data_ptr()]
+    for function in (H.leaky_relu_, H.hardtanh_, H.relu_, H.elu_, H.sigmoid_, H.tanh_):
+        x = (uniform(device) * 1)[..., ::2]
+        assert [t.data_ptr() for t in saved_by(function, x)] == [x.data_ptr()]
+
+
+@pytest.mark.parametrize("inplace", [False, True])
+@pytest.mark.parametrize("function", [H.leaky_relu, H.hardtanh, H.relu, H.relu6, seeded_rrelu])
+def test_dense_inputs_leave_one_bit_an_element(function, inplace, device):
+    x = uniform(device, torch.float32, (4, 8, 16, 16)).contiguous(memory_format=torch.channels_last)
+    kept = sum(t.nbytes for t in saved_by(lambda x: function(x, inplace=inplace), x))
+    assert kept - x.nbytes // 32 in (0, 16)  # rrelu keeps its state too
 
 
 @pytest.mark.parametrize("function", [H.leaky_relu_, H.hardtanh_, lambda x: seeded_rrelu(x, True)])
@@ -117,7 +155,7 @@ def test_autograd_notices_writes_in_place(function, device):
 def network(x, t):
     y = H.rrelu(H.leaky_relu(x - 0.5, 0.2, inplace=True), training=True)
     y = H.hardtanh(H.interpolate(y, scale_factor=2.5, mode="bilinear"), -0.2, 0.2)
-    y = H.interpolate_like(y, t, "bicubic")
+    y = H.elu_(H.silu(H.gelu(H.interpolate_like(y, t, "bicubic")), inplace=True))
     return H.binary_cross_entropy_with_logits(y, t) + H.binary_cross_entropy(y.sigmoid(), t)
 
 

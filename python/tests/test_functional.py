@@ -11,11 +11,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 import halokern
 import halokern.functional as H
 
-OP_INFOS = [
-    op
-    for op in op_db
-    if op.name.removeprefix("nn.functional.") in halokern.OPERATORS and op.name.startswith("nn.")
-]
+OP_INFOS = [op for op in op_db if op.name.removeprefix("nn.functional.") in halokern.OPERATORS]
 TOLERANCES = {
     torch.float64: 1e-10,
     torch.float32: 1e-5,
@@ -39,6 +35,8 @@ def test_opinfo_samples(op, dtype, device):
     name = op.name.removeprefix("nn.functional.")
     samples = list(op.sample_inputs(device, dtype))
     assert samples
+    # In float64, PyTorch's hardsigmoid has the slope float32(1 / 6).
+    tolerance = max(TOLERANCES[dtype], 1e-7 if name == "hardsigmoid" else 0)
     for sample in samples:
         if sample.kwargs.get("training"):
             continue  # the noise is our own; test_rrelu_* cover it
@@ -49,17 +47,24 @@ def test_opinfo_samples(op, dtype, device):
         expected = getattr(F, name)(theirs.input, *theirs.args, **theirs.kwargs)
         assert actual.dtype == dtype
         g = torch.randn_like(actual)
+        # A sum's error is in proportion to its terms, which may cancel.
+        size = 1
+        if sample.kwargs.get("reduction") == "sum":
+            terms = getattr(F, name)(
+                theirs.input, *theirs.args, **theirs.kwargs | {"reduction": "none"}
+            )
+            size = max(1, 0.1 * terms.abs().sum().item())
         pairs = zip(
             (actual, *torch.autograd.grad(actual, our_leaves, g)),
             (expected, *torch.autograd.grad(expected, their_leaves, g.double())),
             strict=True,
         )
-        for a, b in pairs:
+        for index, (a, b) in enumerate(pairs):
             torch.testing.assert_close(
                 a.double(),
                 b,
-                rtol=TOLERANCES[dtype],
-                atol=TOLERANCES[dtype],
+                rtol=tolerance,
+                atol=tolerance * (size if index == 0 else 1),
                 msg=lambda m, s=sample: f"{m}\n{s}",
             )
 
@@ -73,7 +78,11 @@ def test_signatures_are_pytorchs(name):
     def defaults(function):
         return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
 
-    assert defaults(getattr(H, name)) == defaults(getattr(F, name))
+    built_in = {
+        "gelu": lambda input, approximate="none": None,
+        "softplus": lambda input, beta=1, threshold=20: None,
+    }
+    assert defaults(getattr(H, name)) == defaults(built_in.get(name, getattr(F, name)))
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
@@ -163,6 +172,7 @@ def test_grad_scaler_survives_its_largest_scale(device):
         (lambda x: H.leaky_relu(x.long()), RuntimeError, "got int64"),
         (lambda x: H.leaky_relu(x.cfloat()), RuntimeError, "complex"),
         (lambda x: H.leaky_relu_(x[..., :1].expand_as(x)), RuntimeError, "overlaps itself"),
+        (lambda x: H.gelu(x, "erf"), RuntimeError, "'erf'"),
         (lambda x: H.hardtanh(x, 1, 0), ValueError, "min_val"),
         (lambda x: H.rrelu(x, 0.5, 0.25), RuntimeError, "lower at most upper"),
         (lambda x: H.binary_cross_entropy(x, x[0]), ValueError, "Target size"),

@@ -35,6 +35,34 @@ def test_convert_keeps_state_and_results(device):
     torch.testing.assert_close(actual, expected)
 
 
+@pytest.mark.parametrize(
+    "stock",
+    [
+        nn.ReLU(True),
+        nn.ReLU6(),
+        nn.Hardsigmoid(),
+        nn.Hardswish(True),
+        nn.ELU(0.3),
+        nn.Sigmoid(),
+        nn.Tanh(),
+        nn.Softplus(2, 3),
+        nn.SiLU(True),
+        nn.GELU(),
+        nn.GELU("tanh"),
+        nn.Mish(),
+    ],
+    ids=repr,
+)
+def test_convert_keeps_an_activations_options(stock, device):
+    ours = halokern.convert(copy.deepcopy(stock))
+    assert type(ours).__module__ == "halokern.nn"
+    x = torch.linspace(-8, 8, 101, device=device, dtype=torch.float64)
+    inputs = x.clone(), x.clone()
+    torch.testing.assert_close(
+        (ours(inputs[0]), inputs[0]), (stock(inputs[1]), inputs[1]), rtol=1e-12, atol=1e-12
+    )
+
+
 def test_convert_swaps_only_what_is_named():
     converted = halokern.convert(model(), ops=["interpolate"])
     assert type(converted[1]) is nn.LeakyReLU and type(converted[2]) is halokern.nn.Upsample

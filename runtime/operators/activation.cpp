@@ -1,41 +1,78 @@
 #include "runtime/operators/activation.h"
 
 #include "runtime/checks.h"
-#include "runtime/pointwise/map.h"
 
 namespace halokern::detail {
 namespace {
 
-void run(Call& call, const Kernel& kernel, const Ports& ports, Parameters parameters) {
+void run(Call& call, const Formula& formula, const Ports& ports) {
   const ConstTensorView& first = *ports.begin()->view;
   if (Trace* trace = call.trace()) {
     trace->input(first);
-    for (const Parameter& parameter : parameters) trace->number(parameter.name, parameter.value);
+    for (const Parameter& p : formula.parameters) trace->number(p.name, p.value);
+    if (ports[1].is_mask()) trace->flag("mask", true);
   }
   Scalars scalars;
-  for (const Parameter& parameter : parameters) scalars.push_back(parameter.value);
-  run_map(call, kernel, all_of(first.dtype()), ports, scalars);
+  for (const Parameter& parameter : formula.parameters) scalars.push_back(parameter.value);
+  run_map(call, formula.kernel, all_of(first.dtype()), ports, scalars, formula.random);
+}
+
+void run_with_mask(Call& call, const Formula& formula, const Operand& source, const Operand& target,
+                   const MaskView& mask, Port::Role role) {
+  const Operand bits("mask", mask.storage());
+  const Operand state = formula.random != nullptr
+                            ? formula.random->state
+                            : Operand("state", std::optional<ConstTensorView>());
+  check_alike(call, source, {target, {"mask", mask.model()}});
+  check_overlap(call, {source, target, state}, {bits}, /*in_place=*/false, !call.is_dry_run());
+  call.begin({source, bits, state}, {target}, /*in_place=*/true);
+  run(call, formula,
+      {{Port::Input, source.view},
+       {role, &mask.model(), mask.storage().data()},
+       {Port::Output, target.view}});
 }
 
 }  // namespace
 
-void activation(Call& call, const Kernel& kernel, const ConstTensorView& input,
-                const TensorView& output, Parameters parameters) {
+void activation(Call& call, const Formula& formula, const ConstTensorView& input,
+                const TensorView& output) {
   const Operand x("input", input), y("output", output);
   check_alike(call, x, {y});
   call.begin({x}, {y}, /*in_place=*/true);
-  run(call, kernel, {{Port::Input, &input}, {Port::Output, &output}}, parameters);
+  run(call, formula, {{Port::Input, &input}, {Port::Output, &output}});
 }
 
-void activation_backward(Call& call, const Kernel& kernel, const ConstTensorView& grad_output,
-                         const Operand& saved, const TensorView& grad_input,
-                         Parameters parameters) {
-  const Operand g("grad_output", grad_output), dx("grad_input", grad_input);
-  check_alike(call, saved, {g, dx});
-  call.begin({g, saved}, {dx}, /*in_place=*/true);
-  run(call, kernel,
-      {{Port::Input, saved.view}, {Port::Input, &grad_output}, {Port::Output, &grad_input}},
-      parameters);
+void activation_with_mask(Call& call, const Formula& formula, const ConstTensorView& input,
+                          const TensorView& output, const MaskView& mask) {
+  run_with_mask(call, formula, {"input", input}, {"output", output}, mask, Port::MaskOutput);
+}
+
+void activation_backward(Call& call, const Formula& formula, const ConstTensorView& grad_output,
+                         const ConstTensorView& saved, const TensorView& grad_input,
+                         const char* saved_name) {
+  const Operand g("grad_output", grad_output), x(saved_name, saved), dx("grad_input", grad_input);
+  check_alike(call, x, {g, dx});
+  call.begin({g, x}, {dx}, /*in_place=*/true);
+  run(call, formula,
+      {{Port::Input, &saved}, {Port::Input, &grad_output}, {Port::Output, &grad_input}});
+}
+
+void activation_backward_from_result(Call& call, const Formula& formula,
+                                     const ConstTensorView& grad_output,
+                                     const ConstTensorView& result, const TensorView& grad_input) {
+  for (const Parameter& parameter : formula.parameters) {
+    if (parameter.value >= 0) continue;
+    call.fail(ErrorCode::InvalidArgument, parameter.name,
+              " must be at least 0 for the result to tell the input's sign, got ", parameter.value);
+  }
+  activation_backward(call, formula, grad_output, result, grad_input, "result");
+}
+
+void activation_backward_from_mask(Call& call, const Formula& formula,
+                                   const ConstTensorView& grad_output, const MaskView& mask,
+                                   const TensorView& grad_input) {
+  run_with_mask(call, formula, {"grad_output", grad_output}, {"grad_input", grad_input}, mask,
+                Port::MaskInput);
 }
 
 }  // namespace halokern::detail

@@ -1,7 +1,9 @@
-// What the activations share: checks, the trace line and the launch.
+// What the activations share: checks, the trace line and the launch. The build writes the public
+// functions of most activations, as one call each to these; see cmake/Activations.cmake.
 #pragma once
 
-#include "runtime/call.h"
+#include "halokern/mask.h"
+#include "runtime/pointwise/map.h"
 
 namespace halokern::detail {
 
@@ -10,13 +12,28 @@ struct Parameter {
   const char* name;
   double value;
 };
-using Parameters = std::initializer_list<Parameter>;
 
-void activation(Call& call, const Kernel& kernel, const ConstTensorView& input,
-                const TensorView& output, Parameters parameters);
+struct Formula {
+  const Kernel& kernel;
+  ShortList<Parameter, 2> parameters;
+  const RandomStream* random = nullptr;
+};
 
-// `saved` is what the gradient branches on: the input, the result or the noise.
-void activation_backward(Call& call, const Kernel& kernel, const ConstTensorView& grad_output,
-                         const Operand& saved, const TensorView& grad_input, Parameters parameters);
+void activation(Call& call, const Formula& formula, const ConstTensorView& input,
+                const TensorView& output);
+void activation_with_mask(Call& call, const Formula& formula, const ConstTensorView& input,
+                          const TensorView& output, const MaskView& mask);
+
+// `saved_name` is for a gradient that reads the noise or the result in place of the input.
+void activation_backward(Call& call, const Formula& formula, const ConstTensorView& grad_output,
+                         const ConstTensorView& saved, const TensorView& grad_input,
+                         const char* saved_name = "input");
+// A negative parameter would fold two inputs onto one result, and is refused.
+void activation_backward_from_result(Call& call, const Formula& formula,
+                                     const ConstTensorView& grad_output,
+                                     const ConstTensorView& result, const TensorView& grad_input);
+void activation_backward_from_mask(Call& call, const Formula& formula,
+                                   const ConstTensorView& grad_output, const MaskView& mask,
+                                   const TensorView& grad_input);
 
 }  // namespace halokern::detail

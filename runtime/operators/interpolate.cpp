@@ -178,8 +178,10 @@ void resample(Call& call, const Operand& input, const Operand& output,
     band.outputs = output->shape()[tensor_axis];
     band.step = step_of(filter, options, tensor_axis, band.inputs, band.outputs);
   }
-  filter.window == Filter::Window::Nearest && !backward ? copy_nearest(call, problem)
-                                                        : gather_weighted(call, problem);
+  const bool copies = filter.window == Filter::Window::Nearest && !backward;
+  if (call.is_dry_run() && call.on_cuda() && !copies) plan_for_any_alignment(call, problem);
+  if (try_whole_factor(call, problem)) return;
+  copies ? copy_nearest(call, problem) : gather_weighted(call, problem);
 }
 
 Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {

@@ -1,10 +1,10 @@
+#include "halokern/rrelu.h"
+
 #include <cmath>
 
-#include "halokern/activations.h"
 #include "kernels.h"
 #include "runtime/checks.h"
 #include "runtime/operators/activation.h"
-#include "runtime/pointwise/map.h"
 
 namespace halokern {
 
@@ -14,7 +14,7 @@ namespace {
 
 double mean_slope(const RReluOptions& options) { return options.lower / 2 + options.upper / 2; }
 
-void check_options(Call& call, const RReluOptions& options, const Operand& noise, DType type) {
+void check_options(Call& call, const RReluOptions& options, DType type) {
   // A bound that overflows the compute type is as bad as an infinite one.
   const double range =
       round_to(compute_type(type), options.upper) - round_to(compute_type(type), options.lower);
@@ -23,13 +23,21 @@ void check_options(Call& call, const RReluOptions& options, const Operand& noise
               "lower and upper must be finite, with lower at most upper, got ", options.lower,
               " and ", options.upper);
   }
+  if (Trace* trace = call.trace()) trace->flag("training", options.training);
+}
+
+void require_noise(const Call& call, const RReluOptions& options, const Operand& noise) {
   if (options.training && !noise)
-    call.fail(ErrorCode::InvalidArgument, "training needs the noise tensor");
-  if (Trace* trace = call.trace()) {
-    trace->number("lower", options.lower)
-        .number("upper", options.upper)
-        .flag("training", options.training);
-  }
+    call.fail(ErrorCode::InvalidArgument,
+              "training needs the noise tensor, or the form with a mask");
+}
+
+Formula evaluation(const Kernel& kernel, const RReluOptions& options) {
+  return {kernel, {{"negative_slope", mean_slope(options)}}};
+}
+
+RandomStream stream_of(const RReluOptions& options) {
+  return {options.seed, options.offset, options.first_index, {"state", options.state}};
 }
 
 void check_state(const Call& call, const Operand& state, std::initializer_list<Operand> outputs) {
@@ -48,11 +56,22 @@ void check_state(const Call& call, const Operand& state, std::initializer_list<O
 
 void backward(Call& call, const ConstTensorView& grad_output, const Operand& saved,
               const Operand& noise, const TensorView& grad_input, const RReluOptions& options) {
-  check_options(call, options, noise, saved->dtype());
-  if (options.training)
-    return activation_backward(call, kernels::rrelu_backward, grad_output, noise, grad_input, {});
-  activation_backward(call, kernels::leaky_relu_backward, grad_output, saved, grad_input,
-                      {{"negative_slope", mean_slope(options)}});
+  check_options(call, options, saved->dtype());
+  require_noise(call, options, noise);
+  const Operand& read = options.training ? noise : saved;
+  activation_backward(call,
+                      options.training ? Formula{kernels::rrelu_backward, {}}
+                                       : evaluation(kernels::leaky_relu_backward, options),
+                      grad_output, *read.view, grad_input, read.name);
+}
+
+// In evaluation, the forms with a mask are leaky_relu's.
+Formula with_mask(Call& call, const Kernel& training, const Kernel& leaky,
+                  const RReluOptions& options, const RandomStream& random, const Operand& output) {
+  check_options(call, options, output->dtype());
+  if (!options.training) return evaluation(leaky, options);
+  check_state(call, random.state, {output});
+  return {training, {{"lower", options.lower}, {"upper", options.upper}}, &random};
 }
 
 }  // namespace
@@ -61,24 +80,43 @@ void rrelu(const ConstTensorView& input, const TensorView& output,
            const std::optional<TensorView>& noise, const RReluOptions& options,
            const Context& context) {
   Call call("rrelu", context, input.device());
-  const Operand x("input", input), y("output", output), factors("noise", noise),
-      state("state", options.state);
-  check_options(call, options, factors, input.dtype());
-  if (!noise)
-    return activation(call, kernels::leaky_relu, input, output,
-                      {{"negative_slope", mean_slope(options)}});
+  const Operand x("input", input), y("output", output), factors("noise", noise);
+  check_options(call, options, input.dtype());
+  require_noise(call, options, factors);
+  if (!noise) return activation(call, evaluation(kernels::leaky_relu, options), input, output);
 
+  const RandomStream random = stream_of(options);
   check_alike(call, x, {y, factors});
-  check_state(call, state, {y, factors});
-  call.begin({x, state}, {y, factors}, /*in_place=*/true);
-  if (Trace* trace = call.trace()) trace->input(input);
+  check_state(call, random.state, {y, factors});
+  call.begin({x, random.state}, {y, factors}, /*in_place=*/true);
+  if (Trace* trace = call.trace())
+    trace->input(input).number("lower", options.lower).number("upper", options.upper);
 
   const Types types = all_of(input.dtype());
   const Ports ports = {{Port::Input, &input}, {Port::Output, &output}, {Port::Output, &*noise}};
   if (!options.training)
     return run_map(call, kernels::rrelu_evaluation, types, ports, {mean_slope(options)});
-  const RandomStream random{options.seed, options.offset, options.first_index, state.view};
   run_map(call, kernels::rrelu_training, types, ports, {options.lower, options.upper}, &random);
+}
+
+void rrelu_with_mask(const ConstTensorView& input, const TensorView& output, const MaskView& mask,
+                     const RReluOptions& options, const Context& context) {
+  Call call("rrelu_with_mask", context, input.device());
+  const RandomStream random = stream_of(options);
+  const Formula formula = with_mask(call, kernels::rrelu_with_mask, kernels::leaky_relu_with_mask,
+                                    options, random, {"output", output});
+  activation_with_mask(call, formula, input, output, mask);
+}
+
+void rrelu_backward_from_mask(const ConstTensorView& grad_output, const MaskView& mask,
+                              const TensorView& grad_input, const RReluOptions& options,
+                              const Context& context) {
+  Call call("rrelu_backward_from_mask", context, grad_output.device());
+  const RandomStream random = stream_of(options);
+  const Formula formula =
+      with_mask(call, kernels::rrelu_backward_from_mask, kernels::leaky_relu_backward_from_mask,
+                options, random, {"grad_input", grad_input});
+  activation_backward_from_mask(call, formula, grad_output, mask, grad_input);
 }
 
 void rrelu_backward(const ConstTensorView& grad_output, const ConstTensorView& input,

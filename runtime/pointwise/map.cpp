@@ -18,7 +18,7 @@ class RandomArguments {
   RandomArguments(Arguments& arguments, const RandomStream& random, int index, const Loops& piece,
                   const PerOperand& offsets)
       : first_(random.first_index + static_cast<std::uint64_t>(offsets[index])),
-        has_state_(random.state != nullptr) {
+        has_state_(random.state) {
     if (has_state_) state_.point_at(random.state->data());
     state_.then(2, has_state_ ? random.state->strides()[0] : 0);
     arguments.add(first_);
@@ -32,12 +32,45 @@ class RandomArguments {
   Buffer state_;
 };
 
+// Where a piece lies in the mask, from the start of its first block.
+class MaskArguments {
+ public:
+  MaskArguments(Arguments& arguments, const Port& mask, const Loops& piece, int64_t first_bit)
+      : start_(offset_by(mask.bits, first_bit / kMaskBlock * (kMaskBlock / 8))),
+        first_(static_cast<int>(first_bit % kMaskBlock)),
+        bytes_(start_) {
+    int64_t elements = 1;
+    arguments.add(bytes_.then(1, 1), first_);
+    for (int d = 0; d < kPointwiseRank; ++d) {
+      const Loops::Loop& loop = piece.loops[d];
+      arguments.add(steps_[d] = loop.extent > 1 ? static_cast<int>(loop.strides[1]) : 0);
+      elements *= extents_[d] = static_cast<int>(loop.extent);
+    }
+    bits_ = round_up(first_ + elements, kMaskBlock);
+  }
+
+  // The rest of a kernel that writes the mask, which has a fourth dimension for its bytes.
+  void add_outputs(Arguments& arguments, const Knobs& knobs, Buffer& values) {
+    items_ = static_cast<int>(bits_ / knobs.segment);
+    for (const int extent : extents_) written_.then(extent, 0);
+    arguments.add(extents_[0], extents_[1], extents_[2], items_, values.then(bits_ / 8, 0),
+                  written_.point_at(start_).then(bits_ / 8, 1));
+  }
+
+ private:
+  void* start_;
+  int first_, items_ = 0;
+  int64_t bits_;
+  std::array<int, kPointwiseRank> steps_{}, extents_{};
+  Buffer bytes_, written_;
+};
+
 }  // namespace
 
 InputArguments::InputArguments(Arguments& arguments, const PointwiseOperands& operands,
                                const Loops& piece, const PerOperand& offsets) {
   static constexpr bool kPresent = true, kAbsent = false;
-  for (int i = 0; i < operands.size() && operands[i].role != Port::Output; ++i) {
+  for (int i = 0; i < operands.size() && operands[i].role < Port::MaskInput; ++i) {
     operands.describe(buffers_[i], i, piece, offsets);
     arguments.add(buffers_[i]);
   }
@@ -57,8 +90,9 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
   call.share_work(operands.element_count(), variant.knobs);
 
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
-    const int segments_per_task = units_per_task(
-        variant.knobs, std::min<int64_t>(piece.loops[0].extent, variant.knobs.segment));
+    const int64_t row = operands.writes_mask() ? kMaskBlock : piece.loops[0].extent;
+    const int segments_per_task =
+        units_per_task(variant.knobs, std::min<int64_t>(row, variant.knobs.segment));
     Arguments arguments;
     arguments.add(segments_per_task);
     const InputArguments inputs(arguments, operands, piece, offsets);
@@ -68,12 +102,18 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
       arguments.add(converted[i].emplace(types[0], scalars[i]));
     std::optional<RandomArguments> draws;
     if (random != nullptr) draws.emplace(arguments, *random, operands.size(), piece, offsets);
+    std::optional<MaskArguments> mask;
+    if (operands.has_mask()) mask.emplace(arguments, operands[1], piece, offsets[1]);
 
     std::array<Buffer, 2> outputs;
     for (int i = 0, count = 0; i < operands.size(); ++i) {
       if (operands[i].role != Port::Output) continue;
       operands.describe(outputs.at(count), i, piece, offsets);
-      arguments.add(outputs[count++]);
+      if (mask && operands.writes_mask()) {
+        mask->add_outputs(arguments, variant.knobs, outputs[count]);
+      } else {
+        arguments.add(outputs[count++]);
+      }
     }
     call.launch(need, variant, arguments);
   });

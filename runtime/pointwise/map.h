@@ -8,7 +8,7 @@ namespace halokern::detail {
 // Where a kernel that draws random numbers gets them.
 struct RandomStream {
   std::uint64_t seed, offset, first_index;
-  const ConstTensorView* state;
+  Operand state;
 };
 
 void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& ports,

@@ -23,8 +23,11 @@ PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) :
     loops.push_back(loop);
   }
   // Scattered writes cost more than scattered reads, so an output leads if there is one.
-  loops.sort_and_merge(ports_[size() - 1].role == Port::Output ? size() - 1 : 0);
-  loops.fit_to(kPointwiseRank);
+  // The bits of a mask share bytes, and can be written only in their own order.
+  loops.sort_and_merge(writes_mask()                             ? 1
+                       : ports_[size() - 1].role == Port::Output ? size() - 1
+                                                                 : 0);
+  loops.fit_to(kPointwiseRank, /*in_order=*/writes_mask());
 }
 
 std::string_view PointwiseOperands::shape_class() const {
@@ -37,6 +40,7 @@ bool PointwiseOperands::is_contiguous(int port) const {
 }
 
 std::array<std::string_view, 3> PointwiseOperands::fast_forms() const {
+  if (writes_mask() && loops.loops[1].extent > 1) return {};
   bool dense = true;
   bool reduced = true;
   for (int i = 0; i < size(); ++i) {
@@ -53,10 +57,11 @@ std::array<std::string_view, 3> PointwiseOperands::fast_forms() const {
 }
 
 bool PointwiseOperands::is_aligned(const Variant& variant) const {
-  const int lanes = variant.knobs.alignment;
-  for (int i = 0; i < size() && lanes > 1; ++i) {
+  for (int i = 0; i < size(); ++i) {
     const Port::Role role = ports_[i].role;
-    if (role == Port::OptionalFactor || (role == Port::BroadcastInput && variant.form != "dense"))
+    const int lanes = ports_[i].is_mask() ? variant.knobs.lanes : variant.knobs.alignment;
+    if (lanes == 1 || role == Port::OptionalFactor ||
+        (role == Port::BroadcastInput && variant.form != "dense"))
       continue;
     if (!starts_aligned(*ports_[i].view, lanes)) return false;
     for (int d = 1; d < loops.rank; ++d) {

@@ -11,9 +11,12 @@ inline constexpr int kPointwiseRank = 3;
 
 // In the order of the kernel's arguments; generators/patterns/map.h explains the forms.
 struct Port {
-  enum Role { Input, BroadcastInput, OptionalFactor, Output };
+  enum Role { Input, BroadcastInput, OptionalFactor, MaskInput, MaskOutput, Output };
   Role role;
-  const ConstTensorView* view;  // null for an absent factor
+  const ConstTensorView* view;  // null for an absent factor; the model of a mask
+  void* bits = nullptr;         // of a mask
+
+  bool is_mask() const { return role == MaskInput || role == MaskOutput; }
 };
 using Ports = ShortList<Port, kMaxOperands>;
 using Scalars = ShortList<double, 2>;
@@ -28,6 +31,9 @@ class PointwiseOperands {
   const Port& operator[](int index) const { return ports_[index]; }
   int64_t element_count() const { return ports_[0].view->element_count(); }
   std::string_view shape_class() const;
+  // A mask is the second port.
+  bool has_mask() const { return ports_[1].is_mask(); }
+  bool writes_mask() const { return ports_[1].role == Port::MaskOutput; }
 
   // The forms that these layouts allow, best first, but for "strided", which takes any.
   std::array<std::string_view, 3> fast_forms() const;
@@ -36,7 +42,9 @@ class PointwiseOperands {
 
   template <class Visit>
   void for_each_piece(Visit visit) const {
-    detail::for_each_piece(loops, kPointwiseRank, Footprint{ports_.size()}, visit);
+    Footprint footprint{ports_.size()};
+    footprint.in_order = writes_mask();
+    detail::for_each_piece(loops, kPointwiseRank, footprint, visit);
   }
   // Describes one port of a piece.
   void describe(Buffer& buffer, int port, const Loops& piece, const PerOperand& offsets) const;

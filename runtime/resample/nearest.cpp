@@ -4,14 +4,6 @@
 namespace halokern::detail {
 namespace {
 
-// A copy knows only the size of its elements.
-Types bits_of_size(int64_t bytes) {
-  return all_of(bytes == 1   ? DType::U8
-                : bytes == 2 ? DType::I16
-                : bytes == 4 ? DType::I32
-                             : DType::I64);
-}
-
 struct Choice {
   Arrangement arrangement;
   const Variant* variant;

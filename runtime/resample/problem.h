@@ -40,6 +40,12 @@ class Arrangement {
   void count_in(int64_t unit_bytes);
   bool has_whole_vectors(int side, int lanes) const;
   int64_t extent(int side, int dimension) const { return dimensions_[dimension].extent[side]; }
+  // The least that a piece may have of it.
+  int64_t shortest_extent(int side, int dimension) const {
+    const bool may_be_cut =
+        dimensions_[dimension].loop >= 0 && loop_to_cut(loops_, kernel_loops_, footprint_) >= 0;
+    return may_be_cut ? 1 : extent(side, dimension);
+  }
 
   // Calls visit(source, target) with the buffers of each piece.
   template <class Visit>

@@ -165,12 +165,14 @@ void launch_direct(Call& call, const Problem& problem, const Plan& plan, Tables&
 
 }  // namespace
 
-void gather_weighted(Call& call, const Problem& problem) {
-  if (call.is_dry_run() && call.on_cuda()) {
-    const Plan unaligned = Planner(call, problem, /*may_align=*/false).plan();
-    call.might_need(Tables(call, problem, unaligned.axes(), unaligned.table_shapes()).bytes());
+void plan_for_any_alignment(Call& call, const Problem& problem) {
+  for (const bool may_align : {false, true}) {
+    const Plan plan = Planner(call, problem, may_align).plan();
+    call.might_need(Tables(call, problem, plan.axes(), plan.table_shapes()).bytes());
   }
+}
 
+void gather_weighted(Call& call, const Problem& problem) {
   const Plan plan = Planner(call, problem, /*may_align=*/true).plan();
   Tables tables(call, problem, plan.axes(), plan.table_shapes());
   tables.fill();

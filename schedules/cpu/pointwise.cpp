@@ -15,9 +15,28 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   knobs.fix("alignment", 1);
   knobs.offer("task_size", 32768, {8192, 16384, 65536, 131072, 262144});
   if (map.strided()) return knobs.fix("lanes", native);
+  if (map.fixed_lanes > 0) return knobs.fix("lanes", map.fixed_lanes);
   // A Philox block takes a 64-bit lane, and gives four elements.
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
   return knobs.get("lanes", native, {2 * native, 4 * native});
+}
+
+// Words are drawn just before their use, so that the arithmetic overlaps the memory traffic.
+void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes) {
+  if (map.random_state.defined()) map.random_state.compute_at(task);
+  if (!map.draws_by_blocks()) return;
+  Var word("word");
+  map.random_words.compute_at(vector)
+      .bound_extent(map.x, lanes)
+      .split(map.x, map.x, word, 4)
+      .unroll(word)
+      .vectorize(map.x);
+  map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
+}
+
+Kernel finish(const Func& result, const Argument& task_size, std::vector<Argument> arguments) {
+  arguments.insert(arguments.begin(), task_size);
+  return {result, arguments, {load_before_storing(), divide_by_multiplying()}};
 }
 
 }  // namespace
@@ -41,21 +60,32 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .parallel(task)
       .never_partition({piece, task});
 
-  if (map.random_state.defined()) map.random_state.compute_at(result, task);
-  if (map.draws_by_blocks()) {
-    // Words are drawn just before their use, so that the arithmetic overlaps the memory traffic.
-    Var word("word");
-    map.random_words.compute_at(result, vector)
-        .bound_extent(map.x, lanes)
-        .split(map.x, map.x, word, 4)
-        .unroll(word)
-        .vectorize(map.x);
-    map.random_blocks.compute_at(result, vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
+  draw_at(map, {result, task}, {result, vector}, lanes);
+  return finish(result, segments_per_task, map.arguments());
+}
+
+// A task is a run of the mask's blocks.
+Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
+  map.fixed_lanes = m.format.lanes;
+  choose_lanes(map, knobs);
+  knobs.fix("segment", m.format.parts * m.format.lanes);
+  map.align_rows(1);
+
+  Param<int> blocks_per_task("blocks_per_task");
+  RVar task("task"), block("block");
+  Stage store = m.result.update(), load = m.held.update();
+  store.split(m.store.z, task, block, blocks_per_task, kGuard).parallel(task).never_partition_all();
+  m.packed.compute_at(m.result, block).bound(m.lane, 0, m.format.bytes);
+  m.held.compute_at(m.result, block).vectorize(m.lane);
+  load.allow_race_conditions().never_partition_all();
+  if (!map.strided()) {
+    m.packed.vectorize(m.lane);
+    load.vectorize(m.load.x);
+    store.vectorize(m.store.x);
   }
 
-  Kernel kernel{result, map.arguments(), {load_before_storing(), divide_by_multiplying()}};
-  kernel.arguments.insert(kernel.arguments.begin(), segments_per_task);
-  return kernel;
+  draw_at(map, {m.result, task}, {m.held, m.load.y}, m.format.lanes);
+  return finish(m.result, blocks_per_task, m.arguments);
 }
 
 // The strands' sums stay in the first-level cache, so that the inputs are read in order.
@@ -77,9 +107,7 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
       .vectorize(sum.lane)
       .never_partition_all();
 
-  Kernel kernel{sum.result, sum.arguments, {divide_by_multiplying()}};
-  kernel.arguments.insert(kernel.arguments.begin(), chunks_per_task);
-  return kernel;
+  return finish(sum.result, chunks_per_task, sum.arguments);
 }
 
 }  // namespace halokern::gen::cpu

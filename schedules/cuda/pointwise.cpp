@@ -13,12 +13,21 @@ namespace {
 // A thread moves 16 bytes of its widest operand at once, or a whole block of random words.
 int choose_lanes(const Map& map, Knobs& knobs) {
   int lanes = 1;
-  if (!map.strided()) {
+  if (!map.strided() && map.fixed_lanes > 0) {
+    lanes = map.fixed_lanes;
+  } else if (!map.strided()) {
     const int widest = std::max(16 / map.widest_stream_bytes(), map.draws_by_blocks() ? 4 : 1);
     lanes = knobs.get("lanes", widest, {2 * widest});
   }
   map.align_rows(knobs.fix("alignment", lanes));
   return knobs.fix("lanes", lanes);
+}
+
+void draw_at(Map& map, const LoopLevel& thread, const LoopLevel& vector, int lanes) {
+  if (map.random_state.defined()) map.random_state.compute_at(thread);
+  if (!map.draws_by_blocks()) return;
+  map.random_words.compute_at(vector).bound_extent(map.x, lanes).unroll(map.x);
+  map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).unroll(map.x);
 }
 
 Kernel finish(const Func& result, std::vector<Argument> arguments) {
@@ -47,12 +56,29 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .gpu_tile(item, block, thread, threads, kGuard)
       .never_partition_all();
 
-  if (map.random_state.defined()) map.random_state.compute_at(result, thread);
-  if (map.draws_by_blocks()) {
-    map.random_words.compute_at(result, thread).bound_extent(map.x, lanes).unroll(map.x);
-    map.random_blocks.compute_at(result, thread).bound_extent(map.x, lanes / 4).unroll(map.x);
-  }
+  draw_at(map, {result, thread}, {result, thread}, lanes);
   return finish(result, map.arguments());
+}
+
+// One byte of the mask a thread.
+Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
+  map.fixed_lanes = m.format.lanes;
+  choose_lanes(map, knobs);
+  knobs.fix("segment", m.format.parts * m.format.lanes);
+
+  RVar block("block"), thread("thread");
+  Stage store = m.result.update(), load = m.held.update();
+  store.gpu_tile(m.store.z, block, thread, knobs.get("threads", 256, {64, 128, 512}), kGuard)
+      .unroll(m.store.y)
+      .never_partition_all();
+  m.packed.compute_at(m.result, thread).bound(m.lane, 0, 1);
+  m.held.compute_at(m.result, thread).store_in(MemoryType::Stack).unroll(m.lane).unroll(m.part);
+  load.unroll(m.load.y).allow_race_conditions().never_partition_all();
+  map.strided() ? load.unroll(m.load.x) : load.vectorize(m.load.x);
+  map.strided() ? store.unroll(m.store.x) : store.vectorize(m.store.x);
+
+  draw_at(map, {m.result, thread}, {m.held, m.load.y}, m.format.lanes);
+  return finish(m.result, m.arguments);
 }
 
 // A block sums one chunk: a strand a thread in registers, then the tree in shared memory.

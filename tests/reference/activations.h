@@ -1,10 +1,11 @@
-// The activations, one element at a time. Each is exact, given its inputs as they are stored.
+// The activations, one element at a time, given their inputs as they are stored.
 #pragma once
 
 #include <array>
+#include <string_view>
 
-#include "halokern/activations.h"
 #include "tests/reference/numbers.h"
+#include "tests/reference/rrelu.h"
 
 namespace halokern::reference {
 
@@ -12,47 +13,26 @@ inline Expected exactly(DType type, double value) {
   return {in_compute_type(type, value), Expected::kExact};
 }
 
-inline Expected leaky_relu(DType type, double x, double slope) {
-  return exactly(type, x > 0 ? x : in_compute_type(type, slope) * x);
-}
-inline Expected leaky_relu_gradient(DType type, double x, double g, double slope) {
-  return exactly(type, x > 0 ? g : in_compute_type(type, slope) * g);
-}
+// The input or the result, the incoming gradient, and the options in the manifest's order.
+struct Point {
+  Point(DType type, double x, double g, std::array<double, 2> options)
+      : type(type),
+        x(x),
+        g(g),
+        a(in_compute_type(type, options[0])),
+        b(in_compute_type(type, options[1])) {}
 
-inline Expected hardtanh(DType type, double x, double low, double high) {
-  return exactly(type, x < in_compute_type(type, low)    ? low
-                       : x > in_compute_type(type, high) ? high
-                                                         : x);
-}
-inline Expected hardtanh_gradient(DType type, double x, double g, double low, double high) {
-  return exactly(type, x <= in_compute_type(type, low) || x >= in_compute_type(type, high) ? 0 : g);
-}
+  DType type;
+  long double x, g, a, b;
+};
 
-inline std::array<std::uint32_t, 4> philox(std::array<std::uint32_t, 4> counter,
-                                           std::uint64_t seed) {
-  auto key0 = static_cast<std::uint32_t>(seed);
-  auto key1 = static_cast<std::uint32_t>(seed >> 32);
-  for (int round = 0; round < 10; ++round, key0 += 0x9E3779B9, key1 += 0xBB67AE85) {
-    const std::uint64_t a = std::uint64_t{0xD2511F53} * counter[0];
-    const std::uint64_t b = std::uint64_t{0xCD9E8D57} * counter[2];
-    counter = {
-        static_cast<std::uint32_t>(b >> 32) ^ counter[1] ^ key0, static_cast<std::uint32_t>(b),
-        static_cast<std::uint32_t>(a >> 32) ^ counter[3] ^ key1, static_cast<std::uint32_t>(a)};
-  }
-  return counter;
-}
+struct Activation {
+  Expected (*value)(const Point&);
+  Expected (*gradient)(const Point&);
+  Expected (*gradient_from_result)(const Point&) = nullptr;
+};
 
-// The factor that training applies to the element with this row-major index.
-inline double rrelu_noise(DType type, double x, std::uint64_t index, const RReluOptions& options) {
-  if (!(x <= 0)) return 1;
-  const std::uint64_t element = options.first_index + index;
-  auto word = [](std::uint64_t value) { return static_cast<std::uint32_t>(value); };
-  const std::uint32_t bits = philox({word(options.offset), word(options.offset >> 32),
-                                     word(element / 4), word(element / 4 >> 32)},
-                                    options.seed)[element % 4];
-  auto step = [&](double value) { return in_compute_type(type, value); };
-  const double range = step(step(options.upper) - step(options.lower));
-  return rounded(type, step(step(options.lower) + step((bits >> 8) * 0x1p-24 * range)));
-}
+// Throws if there is none.
+const Activation& activation_named(std::string_view name);
 
 }  // namespace halokern::reference

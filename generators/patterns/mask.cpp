@@ -1,0 +1,117 @@
+#include "generators/patterns/mask.h"
+
+#include "generators/patterns/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+constexpr int kBlock = 256;
+
+// Where the elements of one launch lie in the mask, which the wrapper passes from a block's start.
+struct Placement {
+  explicit Placement(Map& map) {
+    start_at_zero(mask);
+    map.add_trailing_arguments({mask, first, step_x, step_y, step_z});
+  }
+
+  ImageParam mask{UInt(8), 1, "mask"};
+  Param<int> first{"first_bit"}, step_x{"bit_step_x"}, step_y{"bit_step_y"}, step_z{"bit_step_z"};
+};
+
+}  // namespace
+
+MaskFormat::MaskFormat(const Spec& spec)
+    : lanes(spec.on_cuda() ? std::max(4, 16 / spec.type(0).bytes()) : 32),
+      strands(spec.on_cuda() ? 32 : 1),
+      parts(kBlock / (lanes * strands)),
+      bytes(parts * lanes / 8) {}
+
+Expr mask_bit(Map& map) {
+  const MaskFormat format(map.spec);
+  const Placement at(map);
+  Expr row = at.first + map.y * at.step_y + map.z * at.step_z;
+  Expr position = map.strided() ? row + map.x * at.step_x : Expr(map.x);
+  // In the dense form, rows start on a vector.
+  Expr vector = position / format.lanes + (map.strided() ? 0 : row / format.lanes);
+  Expr lane = position % format.lanes;
+  map.fixed_lanes = format.lanes;
+
+  Expr line = vector / format.strands;
+  Expr item = line / format.parts * format.strands + vector % format.strands;
+  Expr byte = at.mask(item * format.bytes + lane % format.bytes);
+  // A table, since a shift by the lane sends bounds inference into endless recursion.
+  std::vector<Expr> lane_bits(format.lanes / format.bytes);
+  for (size_t i = 0; i < lane_bits.size(); ++i) lane_bits[i] = 1 << i;
+  Expr shift = line % format.parts * static_cast<int>(lane_bits.size());
+  return (cast<int>(byte) & (mux(lane / format.bytes, lane_bits) << cast<uint32_t>(shift))) != 0;
+}
+
+MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
+  const Placement at(map);
+  Param<int> width("width"), height("height"), depth("depth"), items("items");
+  arguments = map.arguments();
+  arguments.insert(arguments.end(), {width, height, depth, items});
+
+  auto position_of = [&](const Expr& lane, const Expr& part, const Expr& item) {
+    // Bounds inference is exact only without %.
+    Expr earlier_parts = item / format.strands * (format.parts - 1) + part;
+    return (earlier_parts * format.strands + item) * format.lanes + lane;
+  };
+  // Narrows `r` to the elements of this launch, and gives their coordinates.
+  auto coordinates = [&](RDom& r, const Expr& item) -> std::vector<Expr> {
+    Expr position = position_of(r.x, r.y, item);
+    if (!map.strided()) {
+      guard(r, position, width);
+      return {position, 0, 0};
+    }
+    Expr index = max(position - at.first, 0);
+    Expr row = index / max(width, 1);
+    Expr sheet = row / max(height, 1);
+    guard(r, at.first, position + 1);
+    guard(r, sheet, depth);
+    return {index - row * width, row - sheet * height, sheet};
+  };
+
+  const Element& type = map.output_type();
+  const Type flag = map.spec.on_cuda() ? UInt(32) : UInt(8);  // a GPU has no narrow registers
+  Func element("element");
+  element(map.x, map.y, map.z) = Tuple(type.round(map.value()), cast(flag, bit));
+  load = RDom(0, format.lanes, 0, format.parts, "load");
+  held(lane, part, item) = Tuple(undef(type.storage), cast(flag, 0));
+  const std::vector<Expr> source = coordinates(load, item);
+  held(load.x, load.y, item) = Tuple(element(source));
+
+  // Launches follow the mask's order, so a byte that starts before this one holds bits already.
+  Expr bits = cast<uint8_t>(0);
+  if (map.strided()) {
+    Expr is_begun = position_of(lane, 0, item) < at.first;
+    bits = Internal::Call::make(UInt(8), Internal::Call::if_then_else,
+                                {is_begun, at.mask(item * format.bytes + lane), bits},
+                                Internal::Call::PureIntrinsic);
+  }
+  for (int k = 0; k < 8; ++k) {
+    const int first = k * format.bytes;
+    bits += held(first % format.lanes + lane, first / format.lanes, item)[1] * (1 << k);
+  }
+  packed(lane, item) = cast<uint8_t>(bits);
+
+  // Two outputs share their coordinates, so each has a stride of 0 along the other's.
+  store = RDom(0, format.lanes, 0, format.parts, 0, items, "store");
+  std::vector<Expr> target = coordinates(store, store.z);
+  Expr byte = store.x % format.bytes;
+  target.push_back(store.z * format.bytes + byte);
+  result(Var(), Var(), Var(), Var()) = Tuple(undef(type.storage), undef<uint8_t>());
+  result(target) = Tuple(held(store.x, store.y, store.z)[0], packed(byte, store.z));
+  result.update().allow_race_conditions();
+
+  OutputImageParam values = result.output_buffers()[0], mask = result.output_buffers()[1];
+  allow_any_strides(values);
+  if (!map.strided()) values.dim(0).set_stride(1);
+  values.dim(3).set_stride(0);
+  for (int d = 0; d < 4; ++d) mask.dim(d).set_stride(d == 3 ? 1 : 0);
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,33 @@
+// The operators as PyTorch's dispatcher sees them. Their autograd is in halokern/_derivatives.py.
+#pragma once
+
+#include <string>
+
+#include "boxing.h"
+
+namespace halokern::torch {
+
+struct Operator {
+  std::string schema;
+  BoxedKernel kernel;
+};
+
+std::vector<Operator> activation_operators();
+
+using std::int64_t;
+using Optional = const std::optional<Tensor>&;
+
+inline std::optional<ConstTensorView> view_of(Optional tensor) {
+  return tensor ? std::optional(tensor->view()) : std::nullopt;
+}
+
+// Calls run(view of `model`, a new tensor like it, context), and returns the new tensor.
+template <class Run>
+Tensor like(const Tensor& model, Run run) {
+  const ConstTensorView view = model.view();
+  Tensor output = model.empty_like(view);
+  run(view, output.mutable_view(), TorchContext(view.device()));
+  return output;
+}
+
+}  // namespace halokern::torch
