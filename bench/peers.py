@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -69,17 +70,25 @@ def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
     return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
 
 
+def function_of(case: Case, module: ModuleType) -> "partial[Tensor]":
+    """The package decides by itself when to keep a mask."""
+    arguments = {key: value for key, value in case.get("args", {}).items() if key != "mask"}
+    if case["op"] == "gelu_tanh":
+        return partial(module.gelu, approximate="tanh")
+    return partial(getattr(module, case["op"]), **arguments)
+
+
 def check(case: Case, inputs: Inputs) -> None:
     """Compares the first image, forward and backward, with PyTorch in float64."""
-    arguments = case.get("args", {})
     x, *rest = (t[:1].detach().requires_grad_(i == 0) for i, t in enumerate(inputs))
     wide = x.detach().double().requires_grad_()
-    if case["op"] == "rrelu" and arguments.get("training"):
-        actual, noise = H.rrelu_with_noise(x, **arguments)
-        expected = wide * noise
+    torch.manual_seed(0)
+    actual = function_of(case, H)(x, *rest)
+    if case["op"] == "rrelu":
+        torch.manual_seed(0)
+        expected = wide * H.rrelu_with_noise(x, **function_of(case, H).keywords)[1]
     else:
-        actual = getattr(H, case["op"])(x, *rest, **arguments)
-        expected = getattr(F, case["op"])(wide, *(t.double() for t in rest), **arguments)
+        expected = function_of(case, F)(wide, *(t.double() for t in rest))
     g = torch.rand_like(actual)
     gradients = (
         torch.autograd.grad(actual, x, g)[0],
@@ -106,9 +115,7 @@ def time_both_ways(
 def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
     sets = [make_inputs(case, dtype, flags.device)]
     check(case, sets[0])
-    ours, eager = (
-        partial(getattr(module, case["op"]), **case.get("args", {})) for module in (H, F)
-    )
+    ours, eager = function_of(case, H), function_of(case, F)
     moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
     count = min(24, max(3 if flags.device == "cuda" else 1, math.ceil(BYTES_IN_ROTATION / moved)))
     sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
@@ -151,6 +158,7 @@ def parse_flags() -> argparse.Namespace:
         "--no-compile", action="store_true", help="leave out torch.compile, which is slow to start"
     )
     parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--chart", type=Path, help="also draw the speed-ups, as SVG or PNG")
     flags = parser.parse_args()
 
     names = (flags.dtype or ("float32,float16" if flags.device == "cuda" else "float32")).split(",")
@@ -202,12 +210,13 @@ def main() -> None:
     for op in dict.fromkeys(result["op"] for result in results):
         if speedups := [r["step_speedup"] for r in results if r["op"] == op and r["step_speedup"]]:
             print(f"  {op:36}{statistics.geometric_mean(speedups):6.2f}x")
+    report = {"hardware": hardware, "torch": torch.__version__, "results": results}
     if flags.json:
-        flags.json.write_text(
-            json.dumps(
-                {"hardware": hardware, "torch": torch.__version__, "results": results}, indent=1
-            )
-        )
+        flags.json.write_text(json.dumps(report, indent=1))
+    if flags.chart:
+        from chart import draw
+
+        draw(report, flags.chart)
 
 
 if __name__ == "__main__":

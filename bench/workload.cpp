@@ -180,7 +180,7 @@ Timing Workload::time(double seconds) {
   sample();
   std::vector<double> samples;
   for (const Clock::time_point start = Clock::now();
-       samples.size() < 5 || seconds_since(start) < seconds;) {
+       samples.size() < 3 || seconds_since(start) < seconds;) {
     samples.push_back(sample() / static_cast<double>(calls));
   }
   std::ranges::sort(samples);

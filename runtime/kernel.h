@@ -18,7 +18,7 @@ struct Knobs {
   int threads = 1, steps = 1, segment = 1, task_size = 1;
   int group = 1, group_x = 1, rows = 1, planes = 1;
   int unroll_x = 1, unroll_y = 1, unroll_z = 1;
-  int tile_width = 1, tile_kb = 1;
+  int tile_width = 1, tile_kb = 1, skew = 1;
 };
 
 // The type of each group of operands.

@@ -26,6 +26,10 @@ target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack GTe
 include(GoogleTest)
 gtest_discover_tests(halokern_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
 
+add_test(NAME OldestCard COMMAND halokern_tests --gtest_filter=*Activations.EveryInput*cuda)
+set_tests_properties(OldestCard PROPERTIES
+  ENVIRONMENT HALOKERN_CUDA_TARGET=sm_75 SKIP_REGULAR_EXPRESSION "no GPU")
+
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 if(cuda IN_LIST HALOKERN_TARGETS)
   add_test(NAME GeneratedCode

@@ -6,7 +6,7 @@ namespace halokern::tune {
 namespace {
 
 // More cases than these in one slot would cost much memory, and tell little more.
-constexpr size_t kMostCasesPerSlot = 4;
+constexpr size_t kMostCasesPerSlot = 6;
 
 Json to_json(const Slot& slot) {
   Json json = {{"kernel", slot.kernel},
@@ -105,15 +105,23 @@ const char* target_name(detail::Target target) {
 
 int& knob_named(detail::Knobs& knobs, const std::string& name) {
   using K = detail::Knobs;
-  static const std::map<std::string, int K::*> members = {
-      {"lanes", &K::lanes},           {"target_lanes", &K::target_lanes},
-      {"alignment", &K::alignment},   {"threads", &K::threads},
-      {"steps", &K::steps},           {"segment", &K::segment},
-      {"task_size", &K::task_size},   {"group", &K::group},
-      {"group_x", &K::group_x},       {"rows", &K::rows},
-      {"planes", &K::planes},         {"unroll_x", &K::unroll_x},
-      {"unroll_y", &K::unroll_y},     {"unroll_z", &K::unroll_z},
-      {"tile_width", &K::tile_width}, {"tile_kb", &K::tile_kb}};
+  static const std::map<std::string, int K::*> members = {{"lanes", &K::lanes},
+                                                          {"target_lanes", &K::target_lanes},
+                                                          {"alignment", &K::alignment},
+                                                          {"threads", &K::threads},
+                                                          {"steps", &K::steps},
+                                                          {"segment", &K::segment},
+                                                          {"task_size", &K::task_size},
+                                                          {"group", &K::group},
+                                                          {"group_x", &K::group_x},
+                                                          {"rows", &K::rows},
+                                                          {"planes", &K::planes},
+                                                          {"unroll_x", &K::unroll_x},
+                                                          {"unroll_y", &K::unroll_y},
+                                                          {"unroll_z", &K::unroll_z},
+                                                          {"tile_width", &K::tile_width},
+                                                          {"tile_kb", &K::tile_kb},
+                                                          {"skew", &K::skew}};
   return knobs.*members.at(name);
 }
 

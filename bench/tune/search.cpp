@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <random>
 
 #include "bench/tune/journal.h"
 #include "bench/tune/process.h"
@@ -18,6 +19,7 @@ using detail::Variant;
 constexpr double kLeastGain = 0.02;
 // It must not cost any one case more than this.
 constexpr double kMostLoss = 0.05;
+constexpr size_t kRandomTrialsPerKnob = 12;
 
 // Ends the worker, with the exit code that asks for a new one.
 struct WorkerSpoiled {};
@@ -34,6 +36,11 @@ double total_of(const Json& result) {
   double sum = 0;
   for (const double seconds : result["seconds"]) sum += std::log(seconds);
   return std::exp(sum / static_cast<double>(result["seconds"].size()));
+}
+
+bool costs_no_case(const Json& before, const Json& after) {
+  return std::ranges::equal(before["seconds"], after["seconds"],
+                            [](double old, double rival) { return rival < old * (1 + kMostLoss); });
 }
 
 class SlotSearch {
@@ -60,7 +67,8 @@ class SlotSearch {
       first_.launch[knob.first] = knob_named(current_.knobs, knob.first);
   }
 
-  // One knob at a time, then the compiled candidates, and again while that helps.
+  // Knobs depend on each other, so a descent from the current choice is followed by one from the
+  // best of some random settings.
   Json run(double deadline, double copy_rate) {
     const double start = now();
     best_ = first_;
@@ -68,6 +76,21 @@ class SlotSearch {
     if (std::isinf(best_total_))
       throw std::runtime_error("the current choice fails for " + slot_.name());
     deadline_ = deadline - 5 * (now() - start);  // the verdict takes as long as that
+    descend();
+    std::mt19937 random(1);
+    auto pick = [&](const auto& list) { return &list[random() % list.size()]; };
+    for (size_t i = 0; i < kRandomTrialsPerKnob * slot_.launch_knobs.size(); ++i) {
+      Trial trial{slot_.candidates.empty() ? nullptr : pick(slot_.candidates), {}};
+      for (const auto& [name, values] : slot_.launch_knobs) trial.launch[name] = *pick(values);
+      consider(trial);
+    }
+    descend();
+    return verdict(copy_rate);
+  }
+
+ private:
+  // One knob at a time, then the compiled candidates, and again while that helps.
+  void descend() {
     for (double before = INFINITY; best_total_ < before;) {
       before = best_total_;
       for (const auto& [name, values] : slot_.launch_knobs) {
@@ -79,14 +102,13 @@ class SlotSearch {
       }
       for (const Candidate& candidate : slot_.candidates) consider({&candidate, best_.launch});
     }
-    return verdict(copy_rate);
   }
 
- private:
   void consider(const Trial& trial) {
     if (now() > deadline_ && journal_.find(key_of(trial, "")) == nullptr) return;
     const double total = total_of(measure(trial, ""));
-    if (total < best_total_ * (1 - kLeastGain / 4))
+    if (total < best_total_ * (1 - kLeastGain / 4) &&
+        costs_no_case(measure(first_, ""), measure(trial, "")))
       std::tie(best_, best_total_) = std::pair(trial, total);
   }
 
@@ -102,8 +124,7 @@ class SlotSearch {
           total_of(after) <
           total_of(before) *
               (1 - std::max({kLeastGain, before.value("spread", 0.0), after.value("spread", 0.0)}));
-      for (size_t i = 0; wins && i < workloads_.size(); ++i)
-        wins = after["seconds"][i] < before["seconds"][i].get<double>() * (1 + kMostLoss);
+      wins = wins && costs_no_case(before, after);
     }
 
     const bool on_cuda = device_ == DeviceType::Cuda;

@@ -54,7 +54,9 @@ Expr round_bfloat(const Expr& value) {
   Expr bits = reinterpret<uint32_t>(value);
   Expr rounded = bits + 0x7fff + ((bits >> 16) & 1);
   // A NaN is quiet or came from bfloat16, so its high half is a NaN too.
-  return u16(select(is_nan(value), bits, rounded) >> 16);
+  Expr in_software = u16(select(is_nan(value), bits, rounded) >> 16);
+  // Not every card has the instruction. This one stands for it; see runtime/cuda/ptx.h.
+  return select(on_cuda(), intrinsic(UInt(16), "llvm.nvvm.f2h.rn.ftz", {value}), in_software);
 }
 
 Expr round_byte(const Expr& value) {

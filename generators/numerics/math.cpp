@@ -181,7 +181,8 @@ Logistic Logistic::mirrored() const {
 
 Expr Logistic::sigmoid() const { return select(x_ > 0, 1, decay_) * share(); }
 Expr Logistic::slope() const { return decay_ * share() * share(); }
-Expr Logistic::softplus() const { return at_least(x_, 0) + log1p_near_zero(decay_); }
+Expr Logistic::softplus() const { return at_least(x_, 0) + bend(); }
+Expr Logistic::bend() const { return log1p_near_zero(decay_); }
 Expr Logistic::share() const { return divide(constant(x_, 1), 1 + decay_); }
 
 Expr tanh(const Expr& x) {

@@ -53,6 +53,7 @@ class Logistic {
   Expr sigmoid() const;
   Expr slope() const;  // of the sigmoid
   Expr softplus() const;
+  Expr bend() const;  // what softplus adds to max(x, 0)
 
  private:
   Expr share() const;

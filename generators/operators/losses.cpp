@@ -17,31 +17,34 @@ Expr are_probabilities(Value x, Value t) { return x >= 0 && x <= 1 && t >= 0 && 
 // Each loss gives its value and gradients for the input x and the target t, times a factor.
 class Probabilities {
  public:
-  Probabilities(Map& /*map*/, Value x, Value t) : x_(x), t_(t) {
-    // One of x and 1 - x is at most a half, and exact. Both logarithms come from that one.
-    Expr is_low = x < 0.5F;
-    Expr smaller = select(is_low, x, 1 - x);
-    Expr log_smaller = math::log_below_half(smaller);
-    Expr log_larger = math::log1p_near_zero(-smaller);
-    log_x_ = select(is_low, log_smaller, log_larger);
-    log_1_minus_x_ = select(is_low, log_larger, log_smaller);
-  }
+  // One of x and 1 - x is at most a half, and exact. Both logarithms come from that one.
+  Probabilities(Map& /*map*/, Value x, Value t)
+      : x_(x),
+        t_(t),
+        is_low_(x < 0.5F),
+        smaller_(select(is_low_, x, 1 - x)),
+        log_smaller_(math::log_below_half(smaller_)),
+        log_larger_(math::log1p_near_zero(-smaller_)) {}
 
   Expr loss(Value factor) const {
-    Expr negative_term = (t_ - 1) * at_least(log_1_minus_x_, -100);
-    return if_valid(factor * math::multiply_add(-t_, at_least(log_x_, -100), negative_term));
+    Expr of_smaller = select(is_low_, t_, 1 - t_), of_larger = select(is_low_, 1 - t_, t_);
+    return if_valid(factor * math::multiply_add(-of_smaller, max(log_smaller_, -100),
+                                                -of_larger * log_larger_));
   }
   Expr input_gradient(Value factor) const {
     return if_valid(factor * math::divide(x_ - t_, at_least(x_ * (1 - x_), double{1e-12F})));
   }
-  Expr target_gradient(Value factor) const { return if_valid(factor * (log_1_minus_x_ - log_x_)); }
+  Expr target_gradient(Value factor) const {
+    return if_valid(factor *
+                    select(is_low_, log_larger_ - log_smaller_, log_smaller_ - log_larger_));
+  }
 
  private:
   Expr if_valid(Value value) const {
-    return select(are_probabilities(x_, t_), value, math::nan(value));
+    return select(smaller_ >= 0 && t_ * (1 - t_) >= 0, value, math::nan(value));
   }
 
-  Expr x_, t_, log_x_, log_1_minus_x_;
+  Expr x_, t_, is_low_, smaller_, log_smaller_, log_larger_;
 };
 
 class Logits {
@@ -53,9 +56,13 @@ class Logits {
         up_(x),
         down_(up_.mirrored()) {}
 
+  // Both softplus terms hold log(1 + exp(-|x|)), and one of them |x| too.
   Expr loss(Value factor) const {
-    return unless_nan(
-        times(factor, times(1 - t_, up_.softplus()) + times(p_ * t_, down_.softplus())));
+    const bool is_plain = Halide::Internal::is_const_one(p_);
+    Expr positive = is_plain ? t_ : p_ * t_;
+    Expr curve = is_plain ? up_.bend() : (1 - t_ + positive) * up_.bend();
+    Expr value = times(select(x_ > 0, 1 - t_, positive), math::magnitude(x_)) + curve;
+    return Halide::Internal::is_const_one(factor) ? value : unless_nan(times(factor, value));
   }
   Expr input_gradient(Value factor) const {
     return factor * ((1 - t_) * up_.sigmoid() - p_ * t_ * down_.sigmoid());

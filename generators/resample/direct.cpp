@@ -6,8 +6,9 @@ namespace halokern::gen {
 
 using namespace Halide;
 
-Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll)
+Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int images, int unroll)
     : lanes(lanes),
+      images(images),
       horizontal("horizontal", spec, group_x, unroll),
       vertical("vertical", spec, group_y),
       depth("depth", spec) {
@@ -25,8 +26,8 @@ Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll
   Expr row = vertical.index(group * group_y, ky);
   Expr slice = form.axes == 3 ? depth.index(z, kz) : 0;
   horizontal.define({c, x, ky, group, kz, z, n}, x, [&](const Expr& k) {
-    return type.widen(
-        source(c, inside(horizontal.index(x, k), 1), inside(row, 2), inside(slice, 3), n));
+    return type.widen(source(c, inside(horizontal.index(x, k), 1), inside(row, 2), inside(slice, 3),
+                             images > 1 ? min(n, source.dim(4).max()) : n));
   });
   vertical.define({c, x, y, kz, z, n}, y,
                   [&](const Expr& k) { return horizontal({c, x, k, y / group_y, kz, z, n}); });
@@ -46,10 +47,11 @@ Direct::Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll
 void Direct::accumulate_at(LoopLevel level) {
   for (Gather* gather : {&depth, &vertical}) {
     if (!gather->defined()) continue;
-    gather->accumulate_at(level, {{c, lanes}, {x, horizontal.group}, {y, vertical.group}});
+    gather->accumulate_at(level,
+                          {{c, lanes}, {x, horizontal.group}, {y, vertical.group}, {n, images}});
     level = LoopLevel(gather->sum, gather->tap.x);
   }
-  horizontal.accumulate_at(level, {{c, lanes}, {x, horizontal.group}});
+  horizontal.accumulate_at(level, {{c, lanes}, {x, horizontal.group}, {n, images}});
 }
 
 }  // namespace halokern::gen

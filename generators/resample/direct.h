@@ -8,12 +8,12 @@
 namespace halokern::gen {
 
 struct Direct {
-  Direct(const Spec& spec, int lanes, int group_x, int group_y, int unroll);
+  Direct(const Spec& spec, int lanes, int group_x, int group_y, int images, int unroll);
 
   // Keeps the sums of a block of pixels in registers at `level`, each pass inside the next.
   void accumulate_at(Halide::LoopLevel level);
 
-  int lanes;
+  int lanes, images;  // that share their weights
   Param<int> rows_per_task{"rows_per_task"};
   std::vector<Halide::Argument> arguments;
   Var c{"c"}, x{"x"}, y{"y"}, z{"z"}, n{"n"};

@@ -104,4 +104,8 @@ void Gather::accumulate_at(const LoopLevel& level, const std::vector<std::pair<V
   sum.update().reorder(order).unroll(tap.x).never_partition_all();
 }
 
+void Gather::load_weights_together(const Var& var) {
+  weights.compute_at(sum, tap.x).store_in(MemoryType::Stack).vectorize(var);
+}
+
 }  // namespace halokern::gen

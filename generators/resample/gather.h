@@ -37,6 +37,8 @@ class Gather {
   // Keeps a block of sums in registers at `level`, with the loops over the taps around it. The
   // first dimension of the block is the vector; an extent of 0 is left to bounds inference.
   void accumulate_at(const Halide::LoopLevel& level, const std::vector<std::pair<Var, int>>& block);
+  // One wide load fetches a tap's weights for the whole group, which runs along `var`.
+  void load_weights_together(const Var& var);
 
   int group, unroll;
   Func weights, sum;

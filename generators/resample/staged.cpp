@@ -110,7 +110,7 @@ class Builder {
         s_.horizontal.define({s_.j, s_.x, s_.block, s_.plane, s_.tile}, pixel, tap);
   }
 
-  // Scatters each tile to its place. No element is stored twice, so tiles may run in parallel.
+  // Scatters each tile to its place. No two items share an element, so they may run in parallel.
   void store(const Func& values, int alignment) {
     Expr items = s_.tile_x * s_.tile_y * s_.tile_c;
     const std::vector<Expr> extents =
@@ -138,14 +138,24 @@ class Builder {
     Expr column = vector * b_.target_lanes + at.lane;
     Expr plane = plane_run * b_.planes + at.plane;
     Expr y = corner.y + row_run * row_run_ + at.j;
+    Expr c = corner.c + plane;
 
-    if (b_.deals_items) guard(r, item, items);
     guard(r, corner.x + (alignment > 1 ? vector * b_.target_lanes : column), width_);
-    guard(r, y, height_);
-    guard(r, corner.c + plane, planes_);
+    if (b_.deals_items) {
+      // What lies past the last row or plane equals it. Storing that again costs less than a
+      // branch.
+      guard(r, item, items);
+      guard(r, corner.y + row_run * row_run_, height_);
+      guard(r, corner.c + plane_run * b_.planes, planes_);
+      y = min(y, height_ - 1);
+      c = min(c, planes_ - 1);
+    } else {
+      guard(r, y, height_);
+      guard(r, c, planes_);
+    }
 
     s_.result(Var(), Var(), Var(), Var(), Var()) = undef(type_.storage);
-    s_.result(corner.x + column, y, corner.z, corner.c + plane, corner.n) =
+    s_.result(corner.x + column, y, corner.z, c, corner.n) =
         type_.round(values(column, at.j, row_run, plane, at.tile));
     s_.result.update().allow_race_conditions();
     require_dense_rows(s_.result.output_buffer(), alignment);

@@ -103,7 +103,7 @@ def test_opcheck(layout, device):
         (ops.bce, (x, t, None, None, False, 1, False)),
         (ops.bce, (x, t, weights(x), weights(x), True, 0, False)),
         (ops.bce_backward, (scalar, x, t, None, None, True, 2, True)),
-        (ops.resample, (x, [6, 8], [2.0, 2.0], 4, False, False, False)),
+        (ops.resample, (x, [8, 16], [2.0, 2.0], 4, False, False, False)),
         (ops.resample, (x, [2, 9], [], 7, False, True, True)),
     ]:
         torch.library.opcheck(op.default, arguments)

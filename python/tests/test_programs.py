@@ -39,6 +39,8 @@ def test_the_benchmark_times_every_peer(device, tmp_path):
     }
     (tmp_path / "cases.json").write_text("\ufeff" + json.dumps([case]) + "\r\n")
     files = "--cases", tmp_path / "cases.json", "--json", tmp_path / "results.json"
+    files += "--chart", tmp_path / "chart.svg"
     run("bench/peers.py", *files, "--device", device, "--dtype", "float32", "--seconds", "0")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
     assert list(result["seconds"]) == ["halokern", "eager", "compile"]
+    assert "torch.compile" in (tmp_path / "chart.svg").read_text()

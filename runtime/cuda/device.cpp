@@ -7,6 +7,7 @@
 
 #include "halokern/context.h"
 #include "runtime/cuda/driver.h"
+#include "runtime/cuda/ptx.h"
 #include "runtime/text.h"
 
 namespace halokern {
@@ -98,7 +99,8 @@ Handle function_for(ContextState& state, const Launch& launch) {
     const OutsideCapture outside;
     Handle module = nullptr;
     Handle function = nullptr;
-    driver().check(driver().load_module(&module, launch.ptx), "load a kernel");
+    const std::string ptx = ptx_for_card(launch.ptx, state.compute_capability);
+    driver().check(driver().load_module(&module, ptx.c_str()), "load a kernel");
     driver().check(driver().module_function(&function, module, launch.entry), "load a kernel");
     state.functions[launch.ptx] = function;
   }

@@ -102,7 +102,7 @@ class Planner {
     // A CPU task holds one block of one plane twice, before and after the transpose.
     if (!on_cuda_) return (2 * sources + staged) * block;
     const int64_t shared = (sources * span_y(y) + staged) * block * c * knobs_.planes;
-    return expands_ ? shared : shared + shared / 8;  // with the gaps that spread it over the banks
+    return shared + knobs_.skew * shared / 8;  // with any gaps that spread it over the banks
   }
 
   // In elements of the larger tensor.

@@ -44,7 +44,7 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
   const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
   knobs.offer("task_size", 32768, {8192, 131072});
-  Direct d(spec, lanes, group_x, group_y, 1);
+  Direct d(spec, lanes, group_x, group_y, /*images=*/1, /*unroll=*/1);
 
   Var lane("lane"), xi("xi"), yi("yi");
   d.result.split(d.c, d.c, lane, lanes, kShiftInwards)

@@ -22,9 +22,11 @@ std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
   // The taps beside a block must lie within one vector.
   const int least = form.factor * (form.filter == "cubic" && !spreads ? 2 : 1);
   const int usual = std::max(least, widest);
-  const int lanes = form.layout == "pairs"
-                        ? knobs.fix("lanes", form.factor)
-                        : knobs.get("lanes", usual, {std::max(least, usual / 2), 2 * usual});
+  // Stores that leave gaps in a sector run at half the rate, so only loads may be wider.
+  const int lanes =
+      form.layout == "pairs"
+          ? knobs.fix("lanes", form.factor)
+          : knobs.get("lanes", usual, {std::max(least, usual / 2), spreads ? usual : 2 * usual});
   return {1, lanes / form.factor, knobs.get("rows", std::max(2, least_rows), {1, 2, 4, 8}), depth};
 }
 

@@ -37,17 +37,24 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   const int lanes = form.aligned ? knobs.get("lanes", widest, {4}) : 1;
   const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
   const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
-  Direct d(spec, lanes, group_x, group_y, form.strided ? 1 : knobs.get("unroll_x", 3, {1, 2, 4}));
+  // Single channels are too little to pay for the weights, so several images share them.
+  const int images = form.aligned || form.strided ? 1 : knobs.get("planes", 2, {1, 4});
+  Direct d(spec, lanes, group_x, group_y, images,
+           form.strided ? 1 : knobs.get("unroll_x", 3, {1, 2, 4, 5}));
 
-  Var lane("lane"), xi("xi"), yi("yi");
+  Var lane("lane"), xi("xi"), yi("yi"), image("image");
   d.result.split(d.c, d.c, lane, lanes, TailStrategy::RoundUp)
       .tile(d.x, d.y, xi, yi, group_x, group_y, kGuard)
-      .reorder(lane, xi, yi, d.c, d.x, d.y)
+      .split(d.n, d.n, image, images, kGuard)
+      .reorder(lane, xi, yi, image, d.c, d.x, d.y, d.z)
       .vectorize(lane)
       .unroll(xi)
-      .unroll(yi);
+      .unroll(yi)
+      .unroll(image);
   d.accumulate_at(
       one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n}, knobs.get("threads", 128, {64, 256})));
+  d.horizontal.load_weights_together(d.x);
+  d.vertical.load_weights_together(d.y);
   return {d.result,
           d.arguments,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},

@@ -46,13 +46,6 @@ Func share_rows(Staged& s, const Expr& blocks) {
       .vectorize(s.j);
 }
 
-// One wide load fetches a tap's weights for the whole group of rows.
-void load_weights_together(Staged& s) {
-  s.vertical.weights.compute_at(s.vertical.sum, s.vertical.tap.x)
-      .store_in(MemoryType::Stack)
-      .vectorize(s.j);
-}
-
 // Rows that have lost their alignment move one element a thread, and share weights across planes.
 int choose_planes(const Spec& spec, Knobs& knobs) {
   const ResampleForm form(spec.form);
@@ -60,10 +53,13 @@ int choose_planes(const Spec& spec, Knobs& knobs) {
   return knobs.get("planes", form.compensated || spec.type(0).bytes() == 8 ? 1 : 4, {1, 2, 4});
 }
 
-Kernel finish(const Staged& s, std::vector<Pass> passes) {
-  passes.insert(passes.begin(), {resolve_register_indices(), divide_by_multiplying(),
-                                 widen_accesses(), drop_idle_barriers()});
-  return {s.result, s.arguments, passes};
+Kernel finish(const Staged& s, bool skews) {
+  Kernel kernel{s.result,
+                s.arguments,
+                {resolve_register_indices(), divide_by_multiplying(), widen_accesses(),
+                 drop_idle_barriers()}};
+  if (skews) kernel.passes.push_back(skew_shared_memory());
+  return kernel;
 }
 
 }  // namespace
@@ -80,7 +76,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   b.unroll_y = form.axes == 1 ? 1 : knobs.get("unroll_y", 1, {2});
   b.unroll_z = knobs.fix("unroll_z", 2);
   knobs.offer("threads", 128, {64, 256});
-  knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512});
+  knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512, 1024});
   knobs.offer("task_size", 16384, {4096, 8192, 32768});
   knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
   Staged s(spec, Staged::Order::Expand, b);
@@ -88,7 +84,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   const LoopLevel item = store_tiles(s);
   if (s.vertical.defined()) {
     s.vertical.accumulate_at(item, {{s.x, b.target_lanes}, {s.j, b.group}, {s.plane, b.planes}});
-    load_weights_together(s);
+    s.vertical.load_weights_together(s.j);
   }
 
   // A thread keeps to one column, so it finds that column's sources once.
@@ -105,7 +101,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   share_rows(s, s.span_y).split(s.i, s.i, column, 1);
   deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
   if (s.depth.defined()) s.depth.accumulate_at({s.rows, column}, {{s.j, b.rows}});
-  return finish(s, {});
+  return finish(s, knobs.get("skew", 0, {1}) != 0);
 }
 
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
@@ -136,7 +132,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   const LoopLevel item = deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
   if (s.vertical.defined()) {
     s.vertical.accumulate_at(item, {{s.i, b.source_lanes}, {s.j, b.rows}, {s.plane, b.planes}});
-    load_weights_together(s);
+    s.vertical.load_weights_together(s.j);
   } else {
     s.loaded.compute_at(item).store_in(MemoryType::Stack).vectorize(s.i).unroll(s.j);
   }
@@ -144,7 +140,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
     s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x},
                           {{s.i, b.source_lanes}, {s.plane, b.planes}});
   }
-  return finish(s, {skew_shared_memory()});
+  return finish(s, knobs.get("skew", 1, {0}) != 0);
 }
 
 }  // namespace halokern::gen::cuda
