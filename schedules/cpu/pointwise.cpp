@@ -51,8 +51,9 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
 
   Param<int> segments_per_task("segments_per_task");
   Var piece("piece"), task("task"), vector("vector"), lane("lane");
-  result.split(map.x, piece, map.x, segment, kGuard)
-      .split(map.x, vector, lane, lanes, kGuard)
+  // Vectors come first, so that a short segment ends at its last one, not after many masked ones.
+  result.split(map.x, vector, lane, lanes, kGuard)
+      .split(vector, piece, vector, segment / lanes, kGuard)
       .vectorize(lane)
       .fuse(piece, map.y, piece)
       .fuse(piece, map.z, piece)
