@@ -8,6 +8,17 @@ list(TRANSFORM HALOKERN_FAMILIES PREPEND halokern_ OUTPUT_VARIABLE libraries)
 list(APPEND libraries halokern_core)
 
 install(DIRECTORY include/halokern TYPE INCLUDE)
+foreach(family IN LISTS HALOKERN_FAMILIES)
+  halokern_direct_kernels(kernels ${family})
+  list(APPEND direct_headers ${kernels})
+endforeach()
+list(APPEND direct_headers HalideRuntime)
+list(TRANSFORM direct_headers REPLACE "(.+)" "${HALOKERN_DIRECT_HEADERS}/\\1.h")
+install(FILES ${direct_headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/halokern/direct")
+# HalideRuntime.h comes under Halide's licence.
+install(FILES "${Halide_DIR}/../../../share/doc/Halide/LICENSE.txt" TYPE DOC
+        RENAME Halide-LICENSE.txt OPTIONAL)
+
 install(TARGETS halokern ${libraries} EXPORT halokern INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT halokern NAMESPACE halokern:: FILE halokern-targets.cmake DESTINATION "${package_folder}")
 
@@ -15,6 +26,14 @@ file(CONFIGURE OUTPUT halokern-config.cmake @ONLY CONTENT [[
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/halokern-targets.cmake")
+set(HALOKERN_TYPES "@HALOKERN_TYPES@")
+set(HALOKERN_TARGETS "@HALOKERN_TARGETS@")
+foreach(family IN LISTS halokern_FIND_COMPONENTS)
+  if(halokern_FIND_REQUIRED_${family} AND NOT TARGET halokern::${family})
+    set(halokern_FOUND FALSE)
+    set(halokern_NOT_FOUND_MESSAGE "it has the families @HALOKERN_FAMILIES@, and not ${family}")
+  endif()
+endforeach()
 ]])
 write_basic_package_version_file(halokern-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/halokern-config.cmake"

@@ -20,12 +20,22 @@ target_compile_features(picture PUBLIC cxx_std_20)
 add_executable(fit_picture fit_picture.cpp)
 target_link_libraries(fit_picture PRIVATE halokern::halokern picture)
 
-# Only the program needs the CUDA Toolkit, to allocate its tensors.
-find_package(CUDAToolkit QUIET)
-if(CUDAToolkit_FOUND)
-  target_link_libraries(fit_picture PRIVATE CUDA::cudart_static)
-  target_compile_definitions(fit_picture PRIVATE WITH_CUDA_RUNTIME)
-endif()
-
 add_executable(compare_modes compare_modes.cpp)
 target_link_libraries(compare_modes PRIVATE halokern::resample picture)
+
+add_executable(direct_call direct_call.cpp)
+target_link_libraries(direct_call PRIVATE halokern::activations)
+
+# Only the programs need the CUDA Toolkit, to allocate their tensors.
+find_package(CUDAToolkit QUIET)
+if(CUDAToolkit_FOUND)
+  set(cuda_programs fit_picture)
+  # A build without CUDA declares no CUDA entry point.
+  if(cuda IN_LIST HALOKERN_TARGETS)
+    list(APPEND cuda_programs direct_call)
+  endif()
+  foreach(program IN LISTS cuda_programs)
+    target_link_libraries(${program} PRIVATE CUDA::cudart_static)
+    target_compile_definitions(${program} PRIVATE WITH_CUDA_RUNTIME)
+  endforeach()
+endif()

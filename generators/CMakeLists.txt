@@ -5,7 +5,8 @@ add_library(halokern_tables STATIC
 target_link_libraries(halokern_tables PUBLIC halokern_internal halokern_json)
 
 add_library(halokern_compiler STATIC
-  compiler/emit.cpp compiler/main.cpp compiler/runtime_calls.cpp compiler/variants.cpp
+  compiler/direct.cpp compiler/emit.cpp compiler/main.cpp compiler/runtime_calls.cpp
+  compiler/variants.cpp
   numerics/element.cpp numerics/math.cpp numerics/philox.cpp
   ../schedules/passes/divide_by_multiplying.cpp ../schedules/passes/strict_arithmetic.cpp
   ../schedules/passes/load_before_storing.cpp ../schedules/passes/skew_shared_memory.cpp

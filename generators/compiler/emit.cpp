@@ -26,12 +26,30 @@ Module lower(const Variant& variant) {
                                     LinkageType::ExternalPlusArgv);
 }
 
-std::string uppercase(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::toupper(letter));
-  return text;
+}  // namespace
+
+std::string dtype_source(std::string type) {
+  for (char& letter : type) letter = static_cast<char>(std::toupper(letter));
+  return "DType::" + type;
 }
 
-}  // namespace
+std::string declaration_source(const Variant& variant) {
+  return "extern \"C\" int " + variant.symbol + "_argv(void**);\n";
+}
+
+std::string variant_source(const Variant& variant) {
+  std::ostringstream text;
+  text << "{" << variant.symbol << "_argv, \"" << variant.spec.form << "\", {";
+  for (size_t group = 0; group < 3; ++group)
+    text << dtype_source(variant.spec.type(group).name) << ", ";
+  text << "}, Target::" << variant.target << (variant.tuned ? ", true, " : ", false, ")
+       << variant.compute_capability << ", \"" << variant.shapes << "\", [] { Knobs k; ";
+  for (const auto& [name, knob] : variant.knobs.declared()) {
+    text << "k." << name << " = " << knob.value << "; ";
+  }
+  text << "return k; }(), \"" << variant.symbol << "\"}";
+  return text.str();
+}
 
 void emit_object(const std::vector<Variant>& variants, const Target& target,
                  const std::filesystem::path& path) {
@@ -67,17 +85,8 @@ void emit_table(const std::vector<Variant>& variants, const std::string& kernel,
   std::ostringstream declarations;
   std::ostringstream rows;
   for (const Variant& variant : variants) {
-    declarations << "extern \"C\" int " << variant.symbol << "_argv(void**);\n";
-    rows << "    {" << variant.symbol << "_argv, \"" << variant.spec.form << "\", {";
-    for (size_t group = 0; group < 3; ++group) {
-      rows << "DType::" << uppercase(variant.spec.type(group).name) << ", ";
-    }
-    rows << "}, Target::" << variant.target << (variant.tuned ? ", true, " : ", false, ")
-         << variant.compute_capability << ", \"" << variant.shapes << "\", [] { Knobs k; ";
-    for (const auto& [name, knob] : variant.knobs.declared()) {
-      rows << "k." << name << " = " << knob.value << "; ";
-    }
-    rows << "return k; }(), \"" << variant.symbol << "\"},\n";
+    declarations << declaration_source(variant);
+    rows << "    " << variant_source(variant) << ",\n";
   }
 
   std::ostringstream text;

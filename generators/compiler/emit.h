@@ -7,6 +7,11 @@
 
 namespace halokern::gen {
 
+// Pieces of C++: the DType of a manifest's type, a variant's function, and its runtime Variant.
+std::string dtype_source(std::string type);
+std::string declaration_source(const Variant& variant);
+std::string variant_source(const Variant& variant);
+
 // One object file for all variants. A folder beside it gets their knobs, lowered statements and
 // PTX.
 void emit_object(const std::vector<Variant>& variants, const Halide::Target& target,

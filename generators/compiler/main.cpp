@@ -1,8 +1,10 @@
 // The kernel compiler of one family. The build and the tuner run it as
-//   <program> CONFIGURATION KERNEL (baseline | avx2 | avx512 | cuda | table | knobs) OUTPUT
+//   <program> CONFIGURATION KERNEL WHAT OUTPUT
+// where WHAT is a target, or one of table, knobs, direct_header and direct_source.
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "generators/compiler/direct.h"
 #include "generators/compiler/emit.h"
 
 int main(int argc, char** argv) try {
@@ -17,6 +19,10 @@ int main(int argc, char** argv) try {
     emit_table(variants_of(configuration, kernel, ""), kernel, argv[4]);
   } else if (what == "knobs") {
     emit_knobs(variants_of(configuration, kernel, ""), argv[4]);
+  } else if (what == "direct_header") {
+    emit_direct_header(variants_of(configuration, kernel, ""), kernel, argv[4]);
+  } else if (what == "direct_source") {
+    emit_direct_source(variants_of(configuration, kernel, ""), kernel, argv[4]);
   } else {
     emit_object(variants_of(configuration, kernel, what), halide_target(configuration, what),
                 argv[4]);
