@@ -1,12 +1,16 @@
 #include "runtime/cpu/thread_pool.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
 #include <chrono>
 #include <condition_variable>
+#include <csignal>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
@@ -19,6 +23,7 @@ struct Job {
   Job(const std::function<void(int)>& task, int count, int threads)
       : task(task), count(count), threads(threads), places(threads - 1) {
     std::fegetenv(&environment);
+    sched_getaffinity(0, sizeof cores, &cores);
   }
 
   // Takes ever shorter runs of tasks: long ones stream well, and short ones even out the end.
@@ -35,6 +40,7 @@ struct Job {
   const int count, threads;
   int places;               // for further helpers; under the pool's mutex
   std::fenv_t environment;  // flush-to-zero and the rounding mode must not differ by thread
+  cpu_set_t cores{};        // a worker goes where the caller may, whoever started it
   std::atomic<int> next = 0, helpers = 0;
 };
 
@@ -48,6 +54,24 @@ bool holds_soon(Condition condition) {
   }
   return true;
 }
+
+// Threads that start meanwhile never take a signal that is meant for the program.
+class WithoutSignals {
+ public:
+  WithoutSignals() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int own : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGPROF})
+      sigdelset(&blocked, own);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before_);
+  }
+  ~WithoutSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  WithoutSignals(const WithoutSignals&) = delete;
+  WithoutSignals& operator=(const WithoutSignals&) = delete;
+
+ private:
+  sigset_t before_;
+};
 
 class Pool {
  public:
@@ -72,7 +96,10 @@ class Pool {
 
  private:
   void grow_to(int workers) try {
-    for (; workers_ < workers; ++workers_) std::thread([this] { serve(); }).detach();
+    for (; workers_ < workers; ++workers_) {
+      const WithoutSignals quiet;
+      std::thread([this] { serve(); }).detach();
+    }
   } catch (const std::system_error&) {
     return;  // the threads that exist do the work
   }
@@ -85,7 +112,7 @@ class Pool {
   [[noreturn]] void serve() {
     pthread_setname_np(pthread_self(), "halokern");
     auto has_work = [&] { return has_open_job_.load(); };
-    for (;;) {
+    for (cpu_set_t cores{};;) {
       holds_soon(has_work);
       std::unique_lock lock(mutex_);
       opened_.wait(lock, has_work);
@@ -95,6 +122,10 @@ class Pool {
       lock.unlock();
 
       std::fesetenv(&job.environment);
+      if (!CPU_EQUAL(&cores, &job.cores)) {
+        cores = job.cores;
+        sched_setaffinity(0, sizeof cores, &cores);
+      }
       job.work();
 
       lock.lock();
@@ -112,9 +143,18 @@ class Pool {
 // Never destroyed: its threads outlive main, and a forked child must not touch its locks.
 std::atomic<Pool*> the_pool = nullptr;
 
+// In a shared library, dlclose would take the code from under the workers.
+void stay_loaded() {
+  Dl_info self;
+  if (dladdr(&the_pool, &self) != 0)
+    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 Pool& pool() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { the_pool = nullptr; });
+  [[maybe_unused]] static const int prepared = [] {
+    stay_loaded();
+    return pthread_atfork(nullptr, nullptr, [] { the_pool = nullptr; });
+  }();
   Pool* existing = the_pool;
   if (existing != nullptr) return *existing;
   auto fresh = std::make_unique<Pool>();
