@@ -19,12 +19,13 @@ Trace::Trace(const char* function, Device device)
                    device.type == DeviceType::Cpu ? "cpu" : "cuda", "\"")) {}
 
 Trace::~Trace() {
-  if (kernels_.empty()) return;
+  if (kernels_.empty() || !has_elements_) return;
   std::fprintf(stderr, "%s, \"args\": {%s}, \"kernels\": [%s]}\n", head_.c_str(),
                arguments_.c_str(), kernels_.c_str());
 }
 
 Trace& Trace::input(const ConstTensorView& view) {
+  has_elements_ = view.element_count() > 0;
   head_ += concat(", \"dtype\": \"", view.dtype(), "\", \"shape\": ", view.shape());
   const int last = view.rank() - 1;
   if (last >= 2 && view.shape()[1] > 1 && view.strides()[1] == 1 && view.strides()[last] != 1) {

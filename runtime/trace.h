@@ -14,7 +14,7 @@ class Trace {
   static bool enabled();
 
   Trace(const char* function, Device device);
-  ~Trace();  // prints, if anything was launched
+  ~Trace();  // prints, if there was an input with elements, and a launch
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
 
@@ -28,6 +28,7 @@ class Trace {
 
  private:
   std::string head_, arguments_, kernels_;
+  bool has_elements_ = false;
 };
 
 }  // namespace halokern::detail
