@@ -62,6 +62,10 @@ void check_pointer(const Call& call, const Operand& operand) {
 
 void check_outside_scratch(const Call& call, const Operand& operand, const Scratch& scratch) {
   if (scratch.data == nullptr) return;
+  if (scratch.bytes > kMaxElements) {
+    call.fail(ErrorCode::LimitExceeded, "the scratch memory may have at most 2^56 bytes, got ",
+              scratch.bytes);
+  }
   const ConstTensorView bytes(scratch.data, DType::U8, {static_cast<int64_t>(scratch.bytes)});
   if (overlap(*operand.view, bytes))
     call.fail(ErrorCode::Overlap, operand.name, " overlaps the scratch memory");

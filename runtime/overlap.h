@@ -6,6 +6,9 @@
 
 namespace halokern::detail {
 
+// The limit on a view: far beyond any memory, and low enough that sums of offsets cannot overflow.
+inline constexpr std::int64_t kMaxElements = std::int64_t{1} << 56;
+
 bool overlaps_itself(const ConstTensorView& view);
 bool overlap(const ConstTensorView& a, const ConstTensorView& b);
 // Each index names the same bytes in both.

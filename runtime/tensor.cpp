@@ -4,15 +4,14 @@
 #include <cstdlib>
 
 #include "runtime/numbers.h"
+#include "runtime/overlap.h"
 #include "runtime/text.h"
 
 namespace halokern {
 namespace {
 
 using detail::concat;
-
-// Far beyond any memory, and small enough that sums of byte offsets cannot overflow.
-constexpr int64_t kMaxElements = int64_t{1} << 56;
+using detail::kMaxElements;
 
 // Counts empty axes as 1, so that the strides of an empty tensor cannot overflow either.
 int64_t checked_volume(const Dims& shape) {

@@ -110,6 +110,8 @@ TEST(Checks, NameTheOperatorTheArgumentAndTheCause) {
   EXPECT_TRUE(refuses(ErrorCode::Overlap, "overlaps itself", {&data[4], {4}, Dims{0}}));
   EXPECT_TRUE(
       refuses(ErrorCode::Overlap, "scratch", {&data[4], {4}}, {.scratch = {data.data(), 16}}));
+  EXPECT_TRUE(refuses(ErrorCode::LimitExceeded, "leaky_relu: the scratch memory", {&data[4], {4}},
+                      {.scratch = {data.data(), SIZE_MAX}}));
   EXPECT_TRUE(refuses(ErrorCode::InvalidArgument, "threads", {&data[4], {4}}, {.threads = -1}));
   EXPECT_EQ(data, std::vector<float>(8, 1));
 }
