@@ -1,12 +1,19 @@
-// Tensors of more than 2^32 elements. These need 18 GB on the device, and run only with
-// HALOKERN_LARGE_TESTS=1.
+// Tensors of more than 2^32 elements on CUDA, which take 18 GB, and of more than 2^31 on the CPU,
+// which take 9 GB. They run only with HALOKERN_LARGE_TESTS=1.
 #include <cmath>
 
 #include "tests/backend_test.h"
 #include "tests/reference/activations.h"
+#include "tests/reference/losses.h"
 
 namespace halokern::test {
 namespace {
+
+using enum DType;
+
+// Values repeat with a prime period, so an index that wraps at a power of two meets another value.
+constexpr int64_t kPeriod = 251;
+double value_at(int64_t index) { return static_cast<double>(index % kPeriod - 200) / 32; }
 
 class Large : public BackendTest {
  protected:
@@ -16,63 +23,110 @@ class Large : public BackendTest {
     BackendTest::SetUp();
   }
 
-  static constexpr int64_t kCount = (int64_t{1} << 32) + 12345;
-
-  support::Memory filled_with(double value, int64_t count) {
-    support::Memory memory(device(), 2 * count);
-    std::uint16_t bits = 0;
-    reference::encode(DType::BF16, value, &bits);
-    memory.write(0, &bits, 2);
-    memory.repeat(2);
-    return memory;
+  int64_t limit() const { return int64_t{1} << (GetParam() == Target::cuda ? 32 : 31); }
+  int64_t count() const { return limit() + 12345; }
+  TensorView flat(const support::Memory& memory) const {
+    return {memory.data(), BF16, {count()}, device()};
   }
-  static double at(const support::Memory& memory, int64_t index) {
-    std::uint16_t bits = 0;
-    memory.read(2 * index, &bits, 2);
-    return reference::decode(DType::BF16, &bits);
+
+  static void fill(const support::Memory& memory) {
+    std::array<std::uint16_t, kPeriod> period{};
+    for (int64_t i = 0; i < kPeriod; ++i) reference::encode(BF16, value_at(i), &period[i]);
+    memory.write(0, period.data(), sizeof period);
+    memory.repeat(sizeof period);
+  }
+
+  // Checks elements all along the memory, and those around each multiple of 2^29.
+  template <class Formula>
+  static testing::AssertionResult follows(const support::Memory& memory, Formula formula) {
+    const auto size = static_cast<int64_t>(memory.size() / 2);
+    std::vector<int64_t> indices;
+    for (int64_t index = size - 1; index >= 0; index -= size / 1009) indices.push_back(index);
+    for (int64_t edge = 1 << 29; edge < size; edge += 1 << 29)
+      indices.insert(indices.end(), {edge - 1, edge, edge + 1});
+    for (const int64_t index : indices) {
+      std::uint16_t bits = 0;
+      memory.read(2 * index, &bits, 2);
+      const std::array<Expected, 1> expected = {formula(index)};
+      if (auto miss =
+              reference::first_mismatch(BF16, Values{reference::decode(BF16, &bits)}, expected))
+        return testing::AssertionFailure() << "at " << index << ": " << *miss;
+    }
+    return testing::AssertionSuccess();
   }
 };
 
-TEST_P(Large, ActivationsAndLosses) {
-  const support::Memory data = filled_with(-2, kCount), factors(device(), 2 * kCount);
-  const TensorView x(data.data(), DType::BF16, {kCount}, device()),
-      noise(factors.data(), DType::BF16, {kCount}, device());
-  leaky_relu(x, x, {0.5});
-  const Tensor loss = empty(DType::F32, {}), zero = of({0}, DType::BF16);
-  binary_cross_entropy_with_logits(
-      x, ConstTensorView(zero.data(), DType::BF16, {kCount}, Dims{0}, device()), loss);
-  EXPECT_TRUE(holds(loss, {std::log1p(std::exp(-1.0))}, 1e-6));
+TEST_P(Large, Activations) {
+  const support::Memory first(device(), 2 * count()), second(device(), 2 * count());
+  const TensorView x = flat(first), y = flat(second);
+  fill(first);
+  leaky_relu(x, y, {0.5});
+  EXPECT_TRUE(
+      follows(second, [](int64_t i) { return reference::leaky_relu(BF16, value_at(i), 0.5); }));
 
-  rrelu(x, x, noise, {.training = true});
-  for (int64_t index = kCount - 1; index >= 0; index -= kCount / 101) {
-    ASSERT_EQ(at(data, index), -reference::rrelu_noise(DType::BF16, -1, index, {})) << index;
-  }
+  // Backwards, which takes the strided kernel.
+  const ConstTensorView reversed(first.data() + first.size() - 2, BF16, {count()}, Dims{-1},
+                                 device());
+  hardtanh_backward(reversed, x, y);
+  EXPECT_TRUE(follows(second, [&](int64_t i) {
+    return reference::hardtanh_gradient(BF16, value_at(i), value_at(count() - 1 - i), -1, 1);
+  }));
+
+  rrelu(x, x, y, {.training = true});
+  EXPECT_TRUE(follows(first, [](int64_t i) {
+    return reference::exactly(BF16, value_at(i) * reference::rrelu_noise(BF16, value_at(i), i, {}));
+  }));
 }
 
-TEST_P(Large, InterpolateChannelsLast) {
-  const Dims small = {17, 256, 1, 1}, large = {17, 256, 1024, 1024};
-  constexpr int64_t kImage = int64_t{256} << 20;
-  Values values;
-  for (int n = 0; n < 17; ++n) values.insert(values.end(), 256, n + 1);
-  const Tensor x(device(), DType::BF16, small, values, Layout::ChannelsLast);
+TEST_P(Large, Losses) {
+  const support::Memory first(device(), 2 * count()), second(device(), 2 * count());
+  const TensorView x = flat(first), t = flat(second);
+  fill(first);
+  hardtanh(x, t, {0.25, 0.75});
+  auto at = [](int64_t i, double g = 1) {
+    return reference::bce_with_logits(BF16,
+                                      {value_at(i), std::clamp(value_at(i), 0.25, 0.75), 1, 1, g});
+  };
 
-  for (const InterpolationMode mode : {InterpolationMode::Nearest, InterpolationMode::Bilinear}) {
-    for (const Dims& strides : {channels_last_strides(large), contiguous_strides(large)}) {
-      const support::Memory memory = filled_with(0, 17 * kImage);
-      const TensorView y(memory.data(), DType::BF16, large, strides, device());
+  const Tensor loss = empty(F32, {});
+  binary_cross_entropy_with_logits(x, t, loss);
+  reference::LossSum sum;
+  for (int64_t i = 0; i < kPeriod; ++i) {
+    const int64_t repeats = (count() - i + kPeriod - 1) / kPeriod;
+    sum.add(at(i).loss.value, static_cast<double>(repeats));
+  }
+  EXPECT_TRUE(matches(loss, {sum.total(BF16, 1 / static_cast<double>(count()))}));
+
+  binary_cross_entropy_with_logits_backward(of({3}, F32, Dims{}), x, t, x, {Reduction::Sum});
+  EXPECT_TRUE(follows(first, [&](int64_t i) { return at(i, 3).input_gradient; }));
+}
+
+TEST_P(Large, Interpolate) {
+  constexpr int64_t kChannels = 256, kPixels = 1 << 20;
+  const int64_t images = limit() / (kChannels * kPixels) + 1;
+  const Dims large = {images, kChannels, 1024, 1024};
+  Values planes(images * kChannels);
+  for (int64_t i = 0; i < std::ssize(planes); ++i) planes[i] = value_at(i);
+  const support::Memory memory(device(), 2 * support::element_count(large));
+
+  for (const Layout layout : {Layout::ChannelsLast, Layout::Contiguous}) {
+    const bool last = layout == Layout::ChannelsLast;
+    const Tensor x(device(), BF16, {images, kChannels, 1, 1}, planes, layout);
+    const TensorView y(memory.data(), BF16, large,
+                       last ? channels_last_strides(large) : contiguous_strides(large), device());
+    for (const InterpolationMode mode : {InterpolationMode::Nearest, InterpolationMode::Bilinear}) {
+      memory.fill(std::byte{0xff});
       interpolate(x, y, {mode});
-      for (int64_t index = 17 * kImage - 1; index >= 0; index -= kImage / 7)
-        ASSERT_EQ(at(memory, index), index / kImage + 1) << index;
-      if (mode == InterpolationMode::Nearest) continue;
-
-      const Dims half = {17, 256, 64, 64};
-      const Tensor dx =
-          empty(DType::BF16, half, strides[1] == 1 ? Layout::ChannelsLast : Layout::Contiguous);
-      interpolate_backward(y, dx, {mode});
-      const Values sums = dx.read();
-      for (size_t i = 0; i < sums.size(); i += 4099)
-        ASSERT_EQ(sums[i], 256 * values[i / 4096]) << i;
+      ASSERT_TRUE(follows(memory, [&](int64_t i) {
+        const int64_t image = i / (kChannels * kPixels);
+        return Expected{planes[last ? image * kChannels + i % kChannels : i / kPixels], 0};
+      }));
     }
+
+    const Tensor dx = empty(BF16, {images, kChannels, 64, 64}, layout);
+    interpolate_backward(y, dx, {InterpolationMode::Bilinear});
+    const Values sums = dx.read();
+    for (size_t i = 0; i < sums.size(); i += 4099) ASSERT_EQ(sums[i], 256 * planes[i / 4096]) << i;
   }
 }
 
