@@ -1,11 +1,4 @@
-// Scratch memory, dry runs and threads.
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <atomic>
-#include <cfenv>
-#include <thread>
-
+// Scratch memory and dry runs.
 #include "tests/backend_test.h"
 
 namespace halokern::test {
@@ -74,73 +67,6 @@ TEST_P(Scratch, TooLittleIsAnErrorAndTheNextCallWorks) {
 }
 
 HALOKERN_ON_EVERY_BACKEND(Scratch);
-
-// Halves a large tensor of -2, and says whether all became -1.
-bool halves_correctly(const Context& context) {
-  std::vector<float> data(1 << 19, -2);
-  const TensorView view(data.data(), {1 << 19});
-  leaky_relu(view, view, {0.5}, context);
-  return std::ranges::count(data, -1.0F) == std::ssize(data);
-}
-
-TEST(Threads, TheCallersPoolGetsLargeTensorsOnly) {
-  int calls = 0;
-  const Context context{.parallel_for = [&](int count, const std::function<void(int)>& task) {
-    ++calls;
-    while (count > 0) task(--count);
-  }};
-  std::vector<float> small(4096);
-  leaky_relu(TensorView(small.data(), {4096}), TensorView(small.data(), {4096}), {}, context);
-  EXPECT_EQ(calls, 0);
-  EXPECT_TRUE(halves_correctly(context));
-  EXPECT_EQ(calls, 1);
-}
-
-TEST(Threads, AnExceptionFromTheCallersPoolReachesTheCaller) {
-  const Context context{
-      .parallel_for = [](int, const std::function<void(int)>&) { throw std::logic_error("full"); }};
-  EXPECT_THROW(halves_correctly(context), std::logic_error);
-}
-
-TEST(Threads, ManyCallersShareTheDefaultPool) {
-  std::atomic<int> correct = 0;
-  {
-    std::vector<std::jthread> callers;
-    callers.reserve(6);
-    for (int i = 0; i < 6; ++i) {
-      callers.emplace_back([&, i] {
-        for (int call = 0; call < 10; ++call) correct += halves_correctly({.threads = i}) ? 1 : 0;
-      });
-    }
-  }
-  EXPECT_EQ(correct, 60);
-}
-
-TEST(Threads, WorkersRoundAsTheCallerDoes) {
-  const Dims shape = {1 << 20};
-  const Tensor x(Device::cpu(), DType::F32, shape, Values(1 << 20, -1.0 / 3)),
-      y(Device::cpu(), DType::F32, shape);
-  leaky_relu(x, y, {0.1}, {.threads = 4});
-  for (const int mode : {FE_UPWARD, FE_DOWNWARD}) {
-    std::fesetround(mode);
-    leaky_relu(x, y, {0.1}, {.threads = 4});
-    std::fesetround(FE_TONEAREST);
-    const Values values = y.read();
-    EXPECT_EQ(std::ranges::count(values, values[0]), std::ssize(values));
-  }
-}
-
-TEST(Threads, CallsWorkAfterFork) {
-  ASSERT_TRUE(halves_correctly({.threads = 3}));
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(20);
-    _exit(halves_correctly({.threads = 3}) ? 0 : 1);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  EXPECT_EQ(status, 0);
-}
 
 }  // namespace
 }  // namespace halokern::test

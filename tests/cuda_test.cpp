@@ -74,6 +74,47 @@ TEST_P(Cuda, AThreadWithNoContextIsLeftWithNone) {
   EXPECT_TRUE(holds(x, {-1, 2}));
 }
 
+TEST_P(Cuda, TheRuntimesContextStaysCurrent) {
+  const Tensor x = of({-2, 2});
+  void *before = nullptr, *after = nullptr;
+  detail::cuda::driver().current_context(&before);
+  leaky_relu(x, x, {0.5});
+  detail::cuda::driver().current_context(&after);
+  EXPECT_NE(before, nullptr);
+  EXPECT_EQ(after, before);
+  EXPECT_TRUE(holds(x, {-1, 2}));
+}
+
+TEST_P(Cuda, CallsSurviveADeviceReset) {
+  auto work = [&] {
+    const Tensor x = of({0, 4}, DType::F32, Dims{1, 1, 2}), y = empty(DType::F32, {1, 1, 4});
+    interpolate(x, y, {InterpolationMode::Linear});
+    std::jthread([&] { leaky_relu(y, y); }).join();
+    EXPECT_TRUE(holds(y, {0, 1, 3, 4}));
+  };
+  for (int round = 0; round < 3; ++round) {
+    work();
+    support::gpu::reset();
+    if (round == 0) continue;
+    // Here the library is the first to touch the device again.
+    DryRun plan{.load_kernels = true};
+    const TensorView shaped(nullptr, DType::F32, {4}, device());
+    leaky_relu(shaped, shaped, {}, {.dry_run = &plan});
+  }
+  work();
+}
+
+TEST_P(Cuda, AnUnknownDeviceIsRefusedAndTheNextCallWorks) {
+  const Tensor x = of({-2, 2});
+  for (const int index : {-1, cuda_device_count()}) {
+    const TensorView elsewhere(x.data(), DType::F32, {2}, Device::cuda(index));
+    EXPECT_TRUE(throws(ErrorCode::DeviceUnavailable,
+                       "there is no cuda:", [&] { leaky_relu(elsewhere, elsewhere); }));
+  }
+  leaky_relu(x, x, {0.5});
+  EXPECT_TRUE(holds(x, {-1, 2}));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Cuda, testing::Values(Target::cuda), backend_name);
 
 }  // namespace

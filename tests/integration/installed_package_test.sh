@@ -1,33 +1,51 @@
 #!/usr/bin/env bash
-# Installs, moves the prefix, and builds programs against it outside the checkout.
-# Usage: installed_package_test.sh SOURCE BUILD CMAKE COMPILER DEPENDENCIES
-set -euo pipefail
-source=$1 build=$2 cmake=$3 compiler=$4 dependencies=$5
-work=$(mktemp -d)
-trap 'rm -rf "$work"' EXIT
-cd "$work"
+# Installs, moves the prefix, and builds programs against it. Usage: installed_package_test.sh BUILD
+source "$(dirname "$0")/scripts_common.sh"
 
-"$cmake" --install "$build" --prefix first >/dev/null
+quietly cmake --install "$build" --prefix first
 mv first moved
+prefix=-DCMAKE_PREFIX_PATH=$work/moved
+libraries=$work/$(dirname "$(find moved -name libhalokern_core.a)")
+grep -rIlF -e "$source" -e "$work" moved && fail "these files hold an absolute path"
+
 cp -r "$source/examples" "$source/cmake" .
-"$cmake" -S examples -B examples/build "-DCMAKE_PREFIX_PATH=$work/moved" \
-  "-DCMAKE_CXX_COMPILER=$compiler" "-DHALOKERN_DEPENDENCIES=$dependencies" >/dev/null
-"$cmake" --build examples/build --target compare_modes >/dev/null
+quietly cmake -S examples -B examples/build "$prefix" "-DHALOKERN_DEPENDENCIES=$(cached HALOKERN_DEPENDENCIES)"
+quietly cmake --build examples/build --target compare_modes direct_call
 examples/build/compare_modes modes.png
 test -s modes.png
+examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
 
-# The headers are strict C++17, and a program pays only for the operators that it calls.
-cat >small.cpp <<'CPP'
-#include <halokern/halokern.h>
-int main() {
-  float x = -4;
-  const halokern::TensorView view(&x, {1});
-  halokern::leaky_relu(view, view, {0.5});
-  return x == -2 ? 0 : 1;
-}
-CPP
-"$compiler" -std=c++17 -pedantic-errors -Wall -Wextra -Werror -s small.cpp -o small -Imoved/include \
-  "-L$(dirname "$(find moved -name libhalokern_core.a)")" -lhalokern_activations -lhalokern_core -pthread -ldl
-./small
-echo "A program that calls leaky_relu has $(stat -c %s small) bytes."
-test "$(stat -c %s small)" -lt 2000000
+quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;losses;resample"
+quietly cmake --build consumer/build
+[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 3 ]] || fail "a family does not work"
+expect_refusal "and not pooling" cmake -S consumer -B consumer/build -DCOMPONENTS=pooling
+
+# The entry points' headers are C99, and each stands alone.
+for header in moved/include/halokern/direct/*.h; do
+  [[ $header == *HalideRuntime.h ]] ||
+    "$CC" -std=c99 -pedantic-errors -Wall -Werror -fsyntax-only -Imoved/include -include "$header" -xc /dev/null
+done
+
+if command -v pkg-config >/dev/null; then
+  read -ra flags <<<"$(PKG_CONFIG_PATH=$libraries/pkgconfig pkg-config --cflags --libs halokern)"
+else
+  echo "There is no pkg-config, so halokern.pc goes untested."
+  flags=(-Imoved/include "-L$libraries" -lhalokern_activations -lhalokern_core -pthread -ldl)
+fi
+"$CXX" -std=c++17 -pedantic-errors -Wall -Wextra -Werror consumer/one_operator.cpp -o one "${flags[@]}"
+# No program can take more from the libraries than all of them.
+"$CXX" -std=c++17 consumer/one_operator.cpp -o all -Wl,--whole-archive "$libraries"/*.a \
+  -Wl,--no-whole-archive "${flags[@]}"
+nm --demangle --just-symbols one | grep -E "hardtanh|rrelu|bce|resample" &&
+  fail "a program pays for other operators"
+nm --extern-only all | grep -E " _?halide_" && fail "these symbols would meet a Halide runtime's"
+readelf --dynamic all | grep NEEDED | grep -vE "\[(libstdc\+\+|libgcc_s|lib[cm]|libdl|libpthread|ld-linux.*)\.so" &&
+  fail "the libraries need more than the C and C++ runtimes"
+
+strip one all
+for bound in one:2000000 all:25000000; do
+  program=${bound%:*}
+  "./$program"
+  echo "With $program of the operators, a stripped program has $(stat -c %s "$program") bytes."
+  (($(stat -c %s "$program") < ${bound#*:})) || fail "the bound is ${bound#*:}"
+done

@@ -46,14 +46,26 @@ void gpu::fill(void* to, int value, size_t bytes) {
   check(cudaDeviceSynchronize());
 }
 
+std::shared_ptr<void> gpu::stream() {
+  return owned([](cudaStream_t* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); },
+               cudaStreamDestroy);
+}
+
+size_t gpu::free_bytes() {
+  size_t free = 0, total = 0;
+  check(cudaDeviceSynchronize());
+  check(cudaMemGetInfo(&free, &total));
+  return free;
+}
+
+void gpu::reset() { check(cudaDeviceReset()); }
+
 std::string gpu::name() { return properties().name; }
 
 int gpu::compute_capability() { return 10 * properties().major + properties().minor; }
 
 Graph::Graph(const std::function<void(void*)>& enqueue)
-    : stream_(
-          owned([](cudaStream_t* s) { return cudaStreamCreateWithFlags(s, cudaStreamNonBlocking); },
-                cudaStreamDestroy)),
+    : stream_(gpu::stream()),
       start_(owned([](cudaEvent_t* event) { return cudaEventCreate(event); }, cudaEventDestroy)),
       stop_(owned([](cudaEvent_t* event) { return cudaEventCreate(event); }, cudaEventDestroy)) {
   auto* stream = static_cast<cudaStream_t>(stream_.get());

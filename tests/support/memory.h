@@ -52,6 +52,11 @@ namespace gpu {
 std::shared_ptr<void> allocate(size_t bytes);
 void copy(void* to, const void* from, size_t bytes);
 void fill(void* to, int value, size_t bytes);
+// One that does not wait for the default stream.
+std::shared_ptr<void> stream();
+// Waits for all work on the device.
+size_t free_bytes();
+void reset();
 std::string name();
 int compute_capability();
 }  // namespace gpu

@@ -16,6 +16,9 @@ bool have_gpu() { return false; }
 std::shared_ptr<void> gpu::allocate(size_t /*bytes*/) { unavailable(); }
 void gpu::copy(void* /*to*/, const void* /*from*/, size_t /*bytes*/) { unavailable(); }
 void gpu::fill(void* /*to*/, int /*value*/, size_t /*bytes*/) { unavailable(); }
+std::shared_ptr<void> gpu::stream() { unavailable(); }
+size_t gpu::free_bytes() { unavailable(); }
+void gpu::reset() { unavailable(); }
 std::string gpu::name() { unavailable(); }
 int gpu::compute_capability() { unavailable(); }
 Graph::Graph(const std::function<void(void*)>& /*enqueue*/) { unavailable(); }

@@ -64,25 +64,15 @@ Tensor::Tensor(Device device, DType type, const Dims& shape, const Values& value
   write(values);
 }
 
-std::vector<size_t> Tensor::byte_offsets() const {
-  std::vector<size_t> offsets = {
-      static_cast<size_t>(static_cast<std::byte*>(data()) - memory_.data())};
-  for (int axis = 0; axis < rank(); ++axis) {
-    std::vector<size_t> finer;
-    finer.reserve(offsets.size() * shape()[axis]);
-    for (const size_t offset : offsets) {
-      for (int64_t i = 0; i < shape()[axis]; ++i)
-        finer.push_back(offset + i * strides()[axis] * size_of(dtype()));
-    }
-    offsets = std::move(finer);
-  }
-  return offsets;
+std::vector<int64_t> Tensor::offsets_in_memory() const {
+  return byte_offsets(dtype(), shape(), strides(),
+                      static_cast<std::byte*>(data()) - memory_.data());
 }
 
 void Tensor::write(const Values& values) const {
   std::vector<std::byte> bytes(memory_.size(), kPoison);
   size_t next = 0;
-  for (const size_t offset : byte_offsets())
+  for (const int64_t offset : offsets_in_memory())
     reference::encode(dtype(), values.at(next++), &bytes[offset]);
   memory_.write(0, bytes.data(), bytes.size());
 }
@@ -92,7 +82,7 @@ Values Tensor::read() const {
   memory_.read(0, bytes.data(), bytes.size());
   Values values;
   values.reserve(element_count());
-  for (const size_t offset : byte_offsets()) {
+  for (const int64_t offset : offsets_in_memory()) {
     values.push_back(reference::decode(dtype(), &bytes[offset]));
     std::fill_n(&bytes[offset], size_of(dtype()), kPoison);
   }
@@ -104,6 +94,21 @@ Values Tensor::read() const {
 
 int64_t element_count(const Dims& shape) {
   return ConstTensorView(nullptr, DType::U8, shape).element_count();
+}
+
+std::vector<int64_t> byte_offsets(DType type, const Dims& shape, const Dims& strides,
+                                  int64_t origin) {
+  std::vector<int64_t> offsets = {origin};
+  for (int axis = 0; axis < shape.size(); ++axis) {
+    const int64_t step = strides[axis] * static_cast<int64_t>(size_of(type));
+    std::vector<int64_t> finer;
+    finer.reserve(offsets.size() * shape[axis]);
+    for (const int64_t offset : offsets) {
+      for (int64_t i = 0; i < shape[axis]; ++i) finer.push_back(offset + i * step);
+    }
+    offsets = std::move(finer);
+  }
+  return offsets;
 }
 
 Values random_values(std::mt19937_64& random, DType type, int64_t count, double low, double high) {

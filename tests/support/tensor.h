@@ -36,12 +36,15 @@ class Tensor : public TensorView {
  private:
   struct Placement;
   Tensor(const Placement& placement, Device device, DType type, const Dims& shape);
-  std::vector<size_t> byte_offsets() const;
+  std::vector<int64_t> offsets_in_memory() const;
 
   Memory memory_;
 };
 
 int64_t element_count(const Dims& shape);
+// Where each element lies, in row-major order.
+std::vector<int64_t> byte_offsets(DType type, const Dims& shape, const Dims& strides,
+                                  int64_t origin = 0);
 // Uniform in [low, high), as `type` stores them.
 Values random_values(std::mt19937_64& random, DType type, int64_t count, double low, double high);
 

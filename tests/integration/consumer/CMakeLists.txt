@@ -1,0 +1,28 @@
+# A user's project. It takes halokern from FROM_GIT, from FROM_FOLDER, or else from a prefix.
+cmake_minimum_required(VERSION 3.28)
+project(consumer LANGUAGES CXX)
+
+if(FROM_GIT)
+  include(FetchContent)
+  FetchContent_Declare(halokern GIT_REPOSITORY "${FROM_GIT}" GIT_TAG "${COMMIT}")
+  FetchContent_MakeAvailable(halokern)
+elseif(FROM_FOLDER)
+  add_subdirectory("${FROM_FOLDER}" halokern)
+else()
+  find_package(halokern REQUIRED COMPONENTS ${COMPONENTS})
+endif()
+
+foreach(unwanted IN ITEMS halokern_tests halokern_bench halokern_torch fit_picture)
+  if(TARGET ${unwanted})
+    message(FATAL_ERROR "A user's project must not build ${unwanted}")
+  endif()
+endforeach()
+
+add_executable(what_is_built what_is_built.cpp)
+foreach(family IN ITEMS activations losses resample)
+  if(TARGET halokern::${family})
+    target_link_libraries(what_is_built PRIVATE halokern::${family})
+  else()
+    target_compile_definitions(what_is_built PRIVATE WITHOUT_${family})
+  endif()
+endforeach()

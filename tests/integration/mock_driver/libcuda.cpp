@@ -1,0 +1,115 @@
+#include "tests/integration/mock_driver/libcuda.h"
+
+#include <array>
+#include <vector>
+
+#include "runtime/cuda/driver.h"
+
+using mock::Context;
+
+namespace {
+
+constexpr int kSuccess = 0, kOutOfMemory = 2, kInvalidContext = 201, kInvalidHandle = 400;
+
+thread_local std::vector<Context*> stack;
+std::atomic<unsigned long long> last_id = 0;
+
+template <class T, class Value>
+int give(T* result, Value value) {
+  *result = value;
+  return kSuccess;
+}
+
+// Modules and functions are the id of their context.
+template <class Step>
+int in_context(Step step) {
+  return stack.empty() || stack.back()->id == 0 ? kInvalidContext : step(*stack.back());
+}
+
+}  // namespace
+
+Context& mock::primary_context(int device) {
+  static std::array<Context, 3> contexts = {{{0}, {1}, {2}}};
+  return contexts.at(device);
+}
+
+Context* mock::current_context() { return stack.empty() ? nullptr : stack.back(); }
+
+extern "C" {
+
+int cuInit(unsigned /*flags*/) { return kSuccess; }
+int cuDeviceGetCount(int* count) { return give(count, 3); }
+int cuGetErrorString(int error, const char** text) {
+  return give(text, error == kOutOfMemory ? "out of memory" : "invalid");
+}
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  constexpr int kMajor = 75;
+  return give(value, attribute == kMajor ? 9 - device : 0);
+}
+
+int cuDevicePrimaryCtxRetain(Context** context, int device) {
+  unsigned long long none = 0;
+  mock::primary_context(device).id.compare_exchange_strong(none, ++last_id);
+  return give(context, &mock::primary_context(device));
+}
+int cuCtxGetCurrent(Context** context) { return give(context, mock::current_context()); }
+int cuCtxGetDevice(int* device) {
+  return stack.empty() ? kInvalidContext : give(device, stack.back()->device);
+}
+int cuCtxGetId(Context* context, unsigned long long* id) {
+  return context->id == 0 ? kInvalidContext : give(id, context->id.load());
+}
+int cuCtxPushCurrent_v2(Context* context) {
+  stack.push_back(context);
+  return kSuccess;
+}
+int cuCtxPopCurrent_v2(Context** context) {
+  *context = stack.back();
+  stack.pop_back();
+  return kSuccess;
+}
+
+int cuModuleLoadData(std::uintptr_t* module, const void* /*image*/) {
+  return in_context([&](Context& context) {
+    ++context.modules;
+    return give(module, context.id.load());
+  });
+}
+int cuModuleGetFunction(std::uintptr_t* function, std::uintptr_t module) {
+  return give(function, module);
+}
+int cuLaunchKernel(std::uintptr_t function) {
+  return in_context([&](Context& context) {
+    ++context.launches;
+    return function == context.id ? kSuccess : kInvalidHandle;
+  });
+}
+
+int cuPointerGetAttributes(unsigned /*count*/, const int* /*which*/, int** values,
+                           std::uintptr_t address) {
+  constexpr int kDeviceMemory = 2;
+  const int device = static_cast<int>(address >> mock::kDeviceBits) - 1;
+  *values[0] = device >= 0 ? kDeviceMemory : 0;
+  return give(values[2], device);
+}
+int cuMemPoolCreate(Context** pool, const halokern::detail::cuda::PoolProperties* properties) {
+  return give(pool, &mock::primary_context(properties->device));
+}
+int cuMemAllocFromPoolAsync(char** memory, std::size_t /*bytes*/, Context* pool) {
+  if (pool != mock::current_context()) return kInvalidHandle;
+  if (pool->full) return kOutOfMemory;
+  ++pool->allocations;
+  return give(memory, mock::memory_of(pool->device) + (1 << 30));
+}
+int cuMemFreeAsync() {
+  return in_context(
+      [](Context& context) { return --context.allocations >= 0 ? kSuccess : kInvalidHandle; });
+}
+
+int cuStreamIsCapturing(void* /*stream*/, int* status) { return give(status, 0); }
+int cuMemPoolSetAttribute() { return kSuccess; }
+int cuThreadExchangeStreamCaptureMode() { return kSuccess; }
+int cuMemcpyDtoHAsync_v2() { return kSuccess; }
+int cuStreamSynchronize() { return kSuccess; }
+
+}  // extern "C"

@@ -1,0 +1,303 @@
+// Every function of the API: its operands, the rules for its options, and its reference.
+// To add an operator, describe it here and list it in try_any_function.
+#include <algorithm>
+#include <cmath>
+
+#include "halokern/halokern.h"
+#include "tests/integration/property/trial.h"
+#include "tests/reference/activations.h"
+#include "tests/reference/interpolate.h"
+#include "tests/reference/losses.h"
+
+namespace halokern::property {
+namespace {
+
+using enum ErrorCode;
+
+// Calls function(input, output, options, context). The formula takes (type, x).
+template <class Function, class Options, class Formula>
+void activation(Trial& t, const char* name, Function function, const Options& options,
+                Formula formula) {
+  const DType type = t.float_type();
+  const Dims shape = t.any_shape();
+  const Operand x = t.input(type, shape), y = t.output(type, shape);
+  if (!t.call([&](const Context& context) { function(x, y, options, context); })) return;
+  t.expect_each(name, y, [&](int64_t i) { return formula(type, x.values[i]); });
+}
+
+// Calls function(grad_output, saved, grad_input, options, context). The formula takes (type, x, g).
+template <class Function, class Options, class Formula>
+void gradient(Trial& t, const char* name, Function function, const Options& options,
+              Formula formula) {
+  const DType type = t.float_type();
+  const Dims shape = t.any_shape();
+  const Operand g = t.input(type, shape), x = t.input(type, shape), dx = t.output(type, shape);
+  if (!t.call([&](const Context& context) { function(g, x, dx, options, context); })) return;
+  t.expect_each(name, dx, [&](int64_t i) { return formula(type, x.values[i], g.values[i]); });
+}
+
+enum class Pass { Forward, Backward, FromResult };
+Pass any_pass(Trial& t) { return t.one_of({Pass::Forward, Pass::Backward, Pass::FromResult}); }
+
+void try_leaky_relu(Trial& t) {
+  const Pass pass = any_pass(t);
+  const double slope = t.scalar(0.1);
+  const LeakyReluOptions options{slope};
+  if (pass == Pass::Forward) {
+    return activation(t, "leaky_relu", leaky_relu, options,
+                      [&](DType type, double x) { return reference::leaky_relu(type, x, slope); });
+  }
+  t.require(pass == Pass::Backward || slope >= 0, InvalidArgument);
+  gradient(t, "leaky_relu, gradient",
+           pass == Pass::Backward ? leaky_relu_backward : leaky_relu_backward_from_result, options,
+           [&](DType type, double x, double g) {
+             return reference::leaky_relu_gradient(type, x, g, slope);
+           });
+}
+
+void try_hardtanh(Trial& t) {
+  const Pass pass = any_pass(t);
+  const HardtanhOptions o{t.scalar(-0.3), t.scalar(1.7)};
+  t.require(o.min_val <= o.max_val, InvalidArgument);
+  if (pass == Pass::Forward) {
+    return activation(t, "hardtanh", hardtanh, o, [&](DType type, double x) {
+      return reference::hardtanh(type, x, o.min_val, o.max_val);
+    });
+  }
+  gradient(t, "hardtanh, gradient",
+           pass == Pass::Backward ? hardtanh_backward : hardtanh_backward_from_result, o,
+           [&](DType type, double x, double g) {
+             auto seen = [&](double bound) {
+               return pass == Pass::Backward ? bound : reference::rounded(type, bound);
+             };
+             return reference::hardtanh_gradient(type, x, g, seen(o.min_val), seen(o.max_val));
+           });
+}
+
+void try_rrelu_forward(Trial& t, RReluOptions options, double slope) {
+  const DType type = t.float_type();
+  const Dims shape = t.any_shape();
+  const bool has_noise = !t.one_in(4);
+  t.require(has_noise || !options.training, InvalidArgument);
+  const Operand x = t.input(type, shape);
+  std::optional<Operand> state, noise;
+  if (has_noise && t.one_in(3)) options.state = state = t.input(DType::I64, {2}, {0, 0x1p50});
+  const Operand y = t.output(type, shape);
+  if (has_noise) noise = t.output(type, shape);
+  if (!t.call([&](const Context& context) { rrelu(x, y, noise, options, context); })) return;
+
+  if (state) {
+    options.seed = static_cast<std::uint64_t>(state->values[0]);
+    options.offset = static_cast<std::uint64_t>(state->values[1]);
+  }
+  auto factor = [&](int64_t i) {
+    if (options.training) return reference::rrelu_noise(type, x.values[i], i, options);
+    return x.values[i] > 0 ? 1 : reference::in_compute_type(type, slope);
+  };
+  t.expect_each("rrelu", y,
+                [&](int64_t i) { return reference::exactly(type, x.values[i] * factor(i)); });
+  if (!noise) return;
+  t.expect_each("rrelu", *noise, [&](int64_t i) { return reference::exactly(type, factor(i)); });
+}
+
+void try_rrelu(Trial& t) {
+  const Pass pass = any_pass(t);
+  const RReluOptions o{t.scalar(0.125), t.scalar(0.4), t.one_in(2), t.word(), t.word(), t.word(5)};
+  const double slope = o.lower / 2 + o.upper / 2;
+  t.require(o.lower <= o.upper && std::isfinite(o.upper - o.lower), InvalidArgument);
+  if (pass == Pass::Forward) return try_rrelu_forward(t, o, slope);
+
+  t.require(pass == Pass::Backward || o.training || slope >= 0, InvalidArgument);
+  const bool has_noise = !t.one_in(8);
+  t.require(has_noise || !o.training, InvalidArgument);
+  // Each mode reads only one of the input and the noise, so one tensor serves as both.
+  auto backward = [&](const auto& g, const auto& saved, const auto& dx, const auto&... rest) {
+    (pass == Pass::Backward ? rrelu_backward : rrelu_backward_from_result)(
+        g, saved, has_noise ? std::optional<ConstTensorView>(saved) : std::nullopt, dx, rest...);
+  };
+  gradient(t, "rrelu, gradient", backward, o, [&](DType type, double saved, double g) {
+    return o.training ? reference::exactly(type, g * saved)
+                      : reference::leaky_relu_gradient(type, saved, g, slope);
+  });
+}
+
+std::optional<Operand> maybe_factor(Trial& t, DType type, const Dims& shape) {
+  if (!t.one_in(2)) return std::nullopt;
+  Dims lengths;
+  for (auto axis = static_cast<int>(t.between(0, shape.size())); axis < shape.size(); ++axis)
+    lengths.push_back(t.one_in(3) ? 1 : shape[axis]);
+  return t.operand(Role::BroadcastInput, type, lengths, {0.25, 3});
+}
+
+struct Loss {
+  Loss(Trial& t, bool logits)
+      : logits(logits),
+        reduction(t.one_in(32) ? Reduction{3} : static_cast<Reduction>(t.between(0, 2))),
+        checks_range(!logits && t.one_in(4)),
+        type(t.float_type()),
+        target_type(t.one_in(4) ? DType::F32 : type),
+        loss_type(t.one_in(4) ? t.one_of({DType::F32, DType::F32, type, DType::F64}) : target_type),
+        shape(t.any_shape()),
+        loss_shape(reduction == Reduction::None ? shape : Dims{}),
+        x(t.input(type, shape, logits ? Range{-9, 9} : Range{0, t.one_in(8) ? 1.1 : 1})),
+        target(t.input(target_type, shape, {0, 1})),
+        weight(maybe_factor(t, target_type, shape)),
+        pos_weight(logits ? maybe_factor(t, target_type, shape) : std::nullopt) {
+    t.may_sum = true;
+    const bool narrow = size_of(type) == 2;
+    t.require(reduction <= Reduction::Mean, InvalidArgument);
+    t.require(target_type == type || narrow, TypeMismatch);
+    t.require(loss_type == target_type || (narrow && loss_type == DType::F32), TypeMismatch);
+    t.require(!checks_range || std::ranges::all_of(x.values, [](double p) { return p <= 1; }),
+              OutOfRange);
+  }
+
+  // Picks the function and the options for this loss.
+  template <class Plain, class WithLogits, class... Tensors>
+  bool call(Trial& t, Plain plain, WithLogits with_logits, const Tensors&... tensors) const {
+    return t.call([&](const Context& context) {
+      logits ? with_logits(tensors..., {reduction, weight, pos_weight}, context)
+             : plain(tensors..., {reduction, weight, checks_range}, context);
+    });
+  }
+  std::string row(const char* part) const {
+    return std::string(logits ? "logits, " : "bce, ") + part;
+  }
+  double scale() const {
+    return reduction == Reduction::Mean ? 1 / static_cast<double>(x.element_count()) : 1;
+  }
+  reference::LossResult at(int64_t i, double g = 1) const {
+    return (logits ? reference::bce_with_logits : reference::bce)(
+        type, {x.values[i], target.values[i], weight ? weight->at(i, shape) : 1,
+               pos_weight ? pos_weight->at(i, shape) : 1, g * scale()});
+  }
+
+  bool logits;
+  Reduction reduction;
+  bool checks_range;
+  DType type, target_type, loss_type;
+  Dims shape, loss_shape;
+  Operand x, target;
+  std::optional<Operand> weight, pos_weight;
+};
+
+void try_loss(Trial& t) {
+  const Loss l(t, t.one_in(2));
+  const bool reduces = l.reduction != Reduction::None;
+  const Operand loss =
+      t.output(l.loss_type, l.loss_shape, reduces ? Role::Output : Role::PointwiseOutput);
+  if (!l.call(t, binary_cross_entropy, binary_cross_entropy_with_logits, l.x, l.target, loss))
+    return;
+  if (!reduces) return t.expect_each(l.row("loss"), loss, [&](int64_t i) { return l.at(i).loss; });
+  reference::LossSum sum;
+  for (int64_t i = 0; i < l.x.element_count(); ++i) sum.add(l.at(i).loss.value);
+  t.expect(l.row("sum and mean"), loss, {sum.total(l.type, l.scale())});
+}
+
+void try_loss_gradient(Trial& t) {
+  const Loss l(t, t.one_in(2));
+  const bool of_target = t.one_in(2);
+  const Operand g = t.input(l.loss_type, l.loss_shape);
+  const Operand result = t.output(of_target ? l.target_type : l.type, l.shape);
+  if (!l.call(t, of_target ? binary_cross_entropy_target_backward : binary_cross_entropy_backward,
+              of_target ? binary_cross_entropy_with_logits_target_backward
+                        : binary_cross_entropy_with_logits_backward,
+              g, l.x, l.target, result))
+    return;
+  t.expect_each(l.row(of_target ? "target's gradient" : "gradient"), result, [&](int64_t i) {
+    const reference::LossResult expected = l.at(i, g.at(i, l.shape));
+    return of_target ? expected.target_gradient : expected.input_gradient;
+  });
+}
+
+struct Mode {
+  InterpolationMode mode;
+  const char* filter;
+  int axes;  // that its name insists on, or 0
+};
+
+// Mostly valid for this many spatial axes.
+std::pair<InterpolateOptions, std::string> any_mode(Trial& t, int axes) {
+  using enum InterpolationMode;
+  const Mode m = t.one_of<Mode>({{Nearest, "nearest", 0},
+                                 {NearestExact, "nearest", 0},
+                                 {Area, "area", 0},
+                                 {Linear, "linear", 0},
+                                 {Bilinear, "linear", 2},
+                                 {Trilinear, "linear", 3},
+                                 {Cubic, "cubic", 0},
+                                 {Bicubic, "cubic", 2},
+                                 {Tricubic, "cubic", 3},
+                                 {Lanczos, "lanczos", 0}});
+  const bool flexible = m.mode >= Linear && m.mode <= Tricubic;
+  const int odds = flexible ? 2 : 16;
+  InterpolateOptions o{m.mode, t.one_in(odds), t.one_in(odds) != (m.mode == Lanczos)};
+  t.require(m.axes == 0 || m.axes == axes, ShapeMismatch);
+  t.require(flexible || (!o.align_corners && o.antialias == (m.mode == Lanczos)), InvalidArgument);
+  if (t.one_in(64)) o.mode = InterpolationMode{10};
+  t.require(o.mode == m.mode, InvalidArgument);
+  return {o, m.filter};
+}
+
+// The output's shape, by size or by factors, which go into the options.
+Dims any_resizing(Trial& t, Dims shape, bool by_factor, InterpolateOptions& options) {
+  options.recompute_scale_factor = t.one_in(4);
+  for (int axis = 2; axis < shape.size(); ++axis) {
+    t.require(shape[axis] >= 1, ShapeMismatch);
+    if (by_factor) {
+      const double factor =
+          options.scale_factor.emplace_back(t.scalar(t.one_of({2.0, 0.77, 2.05})));
+      const double length = static_cast<double>(shape[axis]) * factor;
+      t.require(factor > 0 && std::isfinite(factor), InvalidArgument);
+      shape[axis] = length >= 0 && length < 0x1p62 ? static_cast<int64_t>(length) : 1;
+    } else {
+      shape[axis] = t.length(shape.size() - 1);
+    }
+    t.require(shape[axis] >= 1, ShapeMismatch);
+  }
+  return shape;
+}
+
+void try_interpolate(Trial& t) {
+  using enum DType;
+  const bool backward = t.one_in(2), like = t.one_in(4);
+  const auto axes = static_cast<int>(t.one_in(32) ? t.one_of({0, 4}) : t.between(1, 3));
+  t.require(axes >= 1 && axes <= 3, ShapeMismatch);
+  InterpolateOptions o;
+  std::string filter;
+  std::tie(o, filter) = any_mode(t, axes);
+  const DType type = t.one_in(4) ? t.one_of({U8, U8, U8, I8, I16, I32, I64, Bool}) : t.float_type();
+  t.require(type <= F64 || (!backward && (type == U8 || filter == "nearest")), TypeMismatch);
+
+  Dims from = {t.length(8), t.length(t.one_of({4, 3}))};
+  while (from.size() < axes + 2) from.push_back(t.length(axes + 1));
+  const Dims to = any_resizing(t, from, !like && t.one_in(3), o);
+  const Range range = type <= F64 ? Range{} : Range{0, type == Bool ? 1.0 : 127};
+  const Operand source = t.input(type, backward ? to : from, range);
+  const Operand target = t.output(type, backward ? from : to, Role::Output);
+  const ConstTensorView model(nullptr, Bool, to, Device::cuda(7));  // only its shape counts
+  if (!t.call([&](const Context& c) {
+        like
+            ? (backward ? interpolate_like_backward : interpolate_like)(source, model, target, o, c)
+            : (backward ? interpolate_backward : interpolate)(source, target, o, c);
+      }))
+    return;
+
+  const bool sized = o.scale_factor.empty();
+  const Dims size = std::vector(to.begin() + 2, sized ? to.end() : to.begin() + 2);
+  if ((like ? interpolate_like_shape(from, to) : interpolate_shape(from, size, o)) != to)
+    throw Violation("the shape function disagrees with the call");
+  t.expect("interpolate, " + filter + (backward ? ", gradient" : ""), target,
+           reference::interpolate(type, source.values, from, to, o, backward));
+}
+
+}  // namespace
+
+void try_any_function(Trial& trial) {
+  // The families with more options are listed more often.
+  trial.one_of({try_leaky_relu, try_hardtanh, try_rrelu, try_loss, try_loss, try_loss_gradient,
+                try_loss_gradient, try_interpolate, try_interpolate, try_interpolate,
+                try_interpolate})(trial);
+}
+
+}  // namespace halokern::property

@@ -1,0 +1,24 @@
+// The lines that HALOKERN_TRACE=1 prints, and their parser.
+#include "bench/case.h"
+#include "tests/backend_test.h"
+
+namespace halokern::test {
+namespace {
+
+// The library reads the variable once, at its first call.
+const int kTracing = setenv("HALOKERN_TRACE", "1", 1);
+
+TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
+  ASSERT_EQ(kTracing, 0);
+  const Tensor x(Device::cpu(), DType::F32, {3}, Values(3, 0.5)),
+      nothing(Device::cpu(), DType::F32, {0}), loss(Device::cpu(), DType::F32, {});
+  testing::internal::CaptureStderr();
+  binary_cross_entropy(nothing, nothing, loss);
+  binary_cross_entropy(x, x, loss);
+  const auto cases = bench::parse_cases(testing::internal::GetCapturedStderr(), "the log");
+  ASSERT_EQ(cases.size(), 1);
+  EXPECT_EQ(cases[0].shape, x.shape());
+}
+
+}  // namespace
+}  // namespace halokern::test
