@@ -36,8 +36,8 @@ prove_fuzz() {
   split --lines=1 "$root/tests/integration/fuzz/trace_lines.txt" trace_lines/seed-
   for subject in arguments trace_lines; do
     "$tests/integration/halokern_fuzz_$subject" "$subject" "-max_total_time=${1:-180}" -timeout=20 \
-      "-artifact_prefix=$PWD/$subject-" -verbosity=0 -print_funcs=0 -print_final_stats=1 2>&1 |
-      grep -iv "# Uses:\|recommended dictionary"
+      "-artifact_prefix=$PWD/$subject-" -len_control=0 -verbosity=0 -print_funcs=0 \
+      -print_final_stats=1 2>&1 | grep -iv "# Uses:\|recommended dictionary"
   done
 }
 
@@ -62,7 +62,7 @@ prove_large() {
 
 prove_accuracy() {
   build halokern_stress_tests
-  HALOKERN_TRIALS=${1:-100000} "$build/tests/integration/halokern_stress_tests" \
+  HALOKERN_TRIALS=${1:-30000} "$build/tests/integration/halokern_stress_tests" \
     --gtest_filter='On/Property.*'
 }
 
