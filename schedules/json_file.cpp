@@ -27,7 +27,9 @@ std::string read_text_file(const std::filesystem::path& path) {
 
 Json parse_json(const std::string& text, const std::string& origin) {
   std::vector<std::set<std::string>> keys_of_open_objects;
-  auto reject_repeats = [&](int /*depth*/, Json::parse_event_t event, Json& value) {
+  auto check = [&](int depth, Json::parse_event_t event, Json& value) {
+    // Copying and printing a value recurse, and would overflow the stack.
+    if (depth > 64) throw std::runtime_error(origin + ": values are nested more than 64 deep");
     if (event == Json::parse_event_t::object_start) keys_of_open_objects.emplace_back();
     if (event == Json::parse_event_t::object_end) keys_of_open_objects.pop_back();
     if (event == Json::parse_event_t::key &&
@@ -37,7 +39,7 @@ Json parse_json(const std::string& text, const std::string& origin) {
     return true;
   };
   try {
-    return Json::parse(text, reject_repeats, /*allow_exceptions=*/true, /*ignore_comments=*/true);
+    return Json::parse(text, check, /*allow_exceptions=*/true, /*ignore_comments=*/true);
   } catch (const Json::exception& error) {
     const std::string message = error.what();  // "[json.exception.<id>] <cause>"
     throw std::runtime_error(origin + ": " + message.substr(message.find("] ") + 2));
