@@ -20,5 +20,16 @@ TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
   EXPECT_EQ(cases[0].shape, x.shape());
 }
 
+TEST(Trace, ADeeplyNestedLineIsRefusedWithItsNumber) {
+  std::string log = R"(halokern: {"op": "leaky_relu", "shape": [2], "args": )";
+  log.append(200'000, '[').append(200'000, ']').append("}");
+  try {
+    bench::parse_cases(log, "the log");
+    FAIL() << "nothing was thrown";
+  } catch (const std::runtime_error& error) {
+    EXPECT_STREQ(error.what(), "the log, line 1: values are nested more than 64 deep");
+  }
+}
+
 }  // namespace
 }  // namespace halokern::test
