@@ -15,6 +15,9 @@ target_compile_options(halokern_timing PUBLIC -O1)
 add_executable(halokern_bench bench.cpp)
 target_link_libraries(halokern_bench PRIVATE halokern_timing)
 
+add_executable(halokern_small_calls small_calls.cpp)
+target_link_libraries(halokern_small_calls PRIVATE halokern_support)
+
 add_executable(halokern_tune
   tune/bundle.cpp tune/compile.cpp tune/journal.cpp tune/main.cpp tune/process.cpp tune/search.cpp)
 target_link_libraries(halokern_tune PRIVATE halokern_timing ${CMAKE_DL_LIBS})

@@ -30,7 +30,7 @@ void split_function_name(Case& c) {
     c.op.resize(c.op.size() - suffix.size());
     return true;
   };
-  strip("_from_result");
+  for (const char* form : {"_from_result", "_from_mask", "_with_mask"}) strip(form);
   if (strip("_target_backward")) c.direction = Direction::TargetBackward;
   if (strip("_backward")) c.direction = Direction::Backward;
   strip("_like");

@@ -39,8 +39,8 @@ def microseconds(call: Callable[[], Any], device: str) -> float:
 def main() -> None:
     print(f"{'microseconds a call':28}{'halokern':>9}{'PyTorch':>9}{'ratio':>7}")
     for device in ["cpu", "cuda"][: 1 + torch.cuda.is_available()]:
-        x = torch.rand(1, 4, 16, 16, device=device)
         for name, call in CALLS.items():
+            x = torch.rand(1, 4, 16, 16, device=device) - (0.5 if "rrelu" in name else 0)
             ours, theirs = (microseconds(partial(call, module, x), device) for module in (H, F))
             print(f"{device:5}{name:23}{ours:9.1f}{theirs:9.1f}{ours / theirs:7.2f}")
 

@@ -27,6 +27,7 @@ struct Spec {
   std::string form;            // the layouts that the code may assume
   std::vector<Element> types;  // one for each group of operands
   Halide::Target target;
+  std::vector<std::string> options = {};  // the names of an activation's scalars
 
   bool on_cuda() const { return target.has_feature(Halide::Target::CUDA); }
   Halide::Type compute_type() const { return types.front().compute; }

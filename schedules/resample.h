@@ -15,6 +15,7 @@ Kernel schedule_tables(Tables& tables);
 Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
+Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
 }  // namespace cpu
 
@@ -23,9 +24,8 @@ Kernel schedule_tables(Tables& tables);
 Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
+Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
-Kernel schedule_spread(const Spec& spec, Knobs& knobs);
-Kernel schedule_collect(const Spec& spec, Knobs& knobs);
 }  // namespace cuda
 
 }  // namespace halokern::gen

@@ -156,7 +156,7 @@ TEST_P(Interpolate, EveryKernelMatchesTheReference) {
 TEST_P(Interpolate, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
   const std::vector<Dims> shapes = {{9, 2, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
-                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 16, 9, 5}};
+                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5}};
   cover({&kernels::resample_spread, &kernels::resample_collect}, [&](const auto& forced) {
     for (const DType type : {F16, BF16, F32}) {
       if (forced && size_of(forced->types[0]) != size_of(type)) continue;
@@ -168,7 +168,7 @@ TEST_P(Interpolate, WholeFactorsMatchTheReference) {
           if (small.size() == 5 && factor > 2) continue;
           const Dims large =
               interpolate_shape(small, {}, {.scale_factor = std::vector(small.size() - 2, factor)});
-          const Layout layout = small[1] == 16
+          const Layout layout = small[1] == 32
                                     ? Layout::ChannelsLast
                                     : one_of(std::array{Layout::Contiguous, Layout::ChannelSlice});
           for (const InterpolationMode mode :

@@ -61,16 +61,31 @@ TEST_P(Large, Activations) {
   const TensorView x = flat(first), y = flat(second);
   fill(first);
   leaky_relu(x, y, {0.5});
-  EXPECT_TRUE(
-      follows(second, [](int64_t i) { return reference::leaky_relu(BF16, value_at(i), 0.5); }));
+  EXPECT_TRUE(follows(second, [](int64_t i) {
+    return reference::activation_named("leaky_relu").value({BF16, value_at(i), 0, {0.5}});
+  }));
 
   // Backwards, which takes the strided kernel.
   const ConstTensorView reversed(first.data() + first.size() - 2, BF16, {count()}, Dims{-1},
                                  device());
   hardtanh_backward(reversed, x, y);
   EXPECT_TRUE(follows(second, [&](int64_t i) {
-    return reference::hardtanh_gradient(BF16, value_at(i), value_at(count() - 1 - i), -1, 1);
+    return reference::activation_named("hardtanh")
+        .gradient({BF16, value_at(i), value_at(count() - 1 - i), {-1, 1}});
   }));
+
+  // The mask is written in vectors, and then element by element.
+  const support::Memory bits(device(), mask_bytes(x.shape()));
+  const MaskView mask(bits.data(), bits.size(), x);
+  for (const bool forwards : {true, false}) {
+    if (!forwards && GetParam() != Target::cuda) break;  // minutes on a CPU
+    relu_with_mask(forwards ? x : reversed, y, mask);
+    relu_backward_from_mask(x, mask, y);
+    EXPECT_TRUE(follows(second, [&](int64_t i) {
+      return reference::exactly(BF16,
+                                value_at(forwards ? i : count() - 1 - i) > 0 ? value_at(i) : 0);
+    }));
+  }
 
   rrelu(x, x, y, {.training = true});
   EXPECT_TRUE(follows(first, [](int64_t i) {

@@ -19,6 +19,12 @@ const Json* builds_of(const Json& manifest, const std::string& kernel) {
   return nullptr;
 }
 
+std::vector<std::string> options_of(const Json& manifest, const std::string& kernel) {
+  const std::string name =
+      kernel.substr(0, std::min(kernel.find("_backward"), kernel.find("_with_mask")));
+  return manifest.at("activations").value(name, std::vector<std::string>());
+}
+
 std::string target_of(const TuningEntry& entry) {
   return entry.compute_capability() > 0 ? "cuda" : entry.target;
 }
@@ -116,7 +122,8 @@ std::vector<Variant> variants_of(const Json& configuration, const std::string& k
 
   std::vector<Variant> variants;
   for (const Json& build : *builds) {
-    for (const Variant& cell : cells_of(configuration, build, kernel)) {
+    for (Variant& cell : cells_of(configuration, build, kernel)) {
+      cell.spec.options = options_of(manifest, kernel);
       if (!target.empty() && cell.target != target) continue;
       const Variant plain = define(cell, {});
       for (const TuningEntry& entry : table) {

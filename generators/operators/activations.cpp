@@ -156,7 +156,7 @@ std::map<std::string, Generator> generators() {
   all.add("mish", mish, mish_gradient);
   all.kernels.insert({{"rrelu_training", map_of(rrelu_training)},
                       {"rrelu_evaluation", map_of(rrelu_evaluation)},
-                      {"rrelu_backward", pointwise(2, rrelu_gradient)},
+                      {"rrelu_backward", pointwise({"noise", "grad_output"}, rrelu_gradient)},
                       {"rrelu_with_mask", masked_map_of(rrelu_with_mask)},
                       {"rrelu_backward_from_mask", map_of(rrelu_backward_from_mask)}});
   return all.kernels;

@@ -11,6 +11,13 @@ Generator on_each_device(Schedule* on_cpu, Schedule* on_cuda) {
   };
 }
 
+Generator periodic(Periodic::Direction direction) {
+  return [=](const Spec& spec, Knobs& knobs) {
+    return (spec.on_cuda() ? cuda::schedule_periodic : cpu::schedule_periodic)(spec, direction,
+                                                                               knobs);
+  };
+}
+
 Generator tables_of(Tables (*define)(const Spec&)) {
   return [=](const Spec& spec, Knobs& /*knobs*/) {
     Tables tables = define(spec);
@@ -28,8 +35,8 @@ std::map<std::string, Generator> generators() {
       {"resample_shrink", on_each_device(cpu::schedule_shrink, cuda::schedule_shrink)},
       {"resample_direct", on_each_device(cpu::schedule_direct, cuda::schedule_direct)},
       {"resample_nearest", on_each_device(cpu::schedule_nearest, cuda::schedule_nearest)},
-      {"resample_spread", cuda::schedule_spread},
-      {"resample_collect", cuda::schedule_collect},
+      {"resample_spread", periodic(Periodic::Direction::Spread)},
+      {"resample_collect", periodic(Periodic::Direction::Collect)},
   };
 }
 

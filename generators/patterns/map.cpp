@@ -101,6 +101,19 @@ void Map::align_rows(int alignment) const {
   for (const OutputImageParam& buffer : streams_) align_row_strides(buffer, alignment);
 }
 
+int Map::multiplication_count() const {
+  struct Counter : Internal::IRGraphVisitor {
+    using IRGraphVisitor::visit;
+    void visit(const Internal::Mul* product) override {
+      ++count;
+      IRGraphVisitor::visit(product);
+    }
+    int count = 0;
+  } counter;
+  value().accept(&counter);
+  return counter.count;
+}
+
 int Map::widest_stream_bytes() const {
   int bytes = spec.type(0).bytes();
   for (const OutputImageParam& buffer : streams_) bytes = std::max(bytes, buffer.type().bytes());

@@ -34,6 +34,7 @@ class Map {
 
   bool strided() const { return spec.form == "strided"; }
   bool draws_by_blocks() const { return random_words.defined(); }
+  int multiplication_count() const;
   int widest_stream_bytes() const;
   const Expr& value() const { return outputs_.front().first; }
   const Element& output_type() const { return outputs_.front().second; }

@@ -87,7 +87,8 @@ class Builder {
       rest /= blocks;
     }
     image_ = rest;
-    p_.arguments = {source_, size_[0], size_[1], size_[2], size_[3], items_, scale_};
+    p_.arguments = {p_.items_per_task, source_,  size_[0], size_[1],
+                    size_[2],          size_[3], items_,   scale_};
   }
 
   void build() {
@@ -247,8 +248,24 @@ PeriodicForm::PeriodicForm(const std::string& name) {
   layout = words.at(3);
 }
 
-Periodic::Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block) {
+Periodic::Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block)
+    : direction(direction) {
   Builder(*this, spec, direction == Direction::Spread, block).build();
+}
+
+void Periodic::keep_in_registers(LoopLevel level, int vector) {
+  Stage stores = result.update();
+  for (int d = 0; d < 4; ++d) d == vector ? stores.vectorize(store[d]) : stores.unroll(store[d]);
+
+  auto unroll = [&](Func f, bool in_vectors) {
+    f.compute_at(level).store_in(MemoryType::Stack).bound_extent(item, 1);
+    for (int d = 0; d < 4; ++d) d == vector&& in_vectors ? f.vectorize(at[d]) : f.unroll(at[d]);
+  };
+  for (size_t axis = passes.size(); axis-- > 0;) {
+    unroll(passes[axis], vector == kC);
+    level = LoopLevel(passes[axis], axis < 2 ? at[axis + 2] : item);
+  }
+  for (const Func& load : loads) unroll(load, vector == kC || direction == Direction::Collect);
 }
 
 }  // namespace halokern::gen

@@ -25,6 +25,12 @@ struct Periodic {
   // `block` is (c, x, y, z), in elements of the smaller tensor.
   Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block);
 
+  // Unrolls an item at `level`, with vectors along dimension `vector` of the target, and of the
+  // source if that is the larger. Each pass computes one row or slice at a time for the next.
+  void keep_in_registers(Halide::LoopLevel level, int vector);
+
+  Direction direction;
+  Param<int> items_per_task{"items_per_task"};
   std::vector<Halide::Argument> arguments;
   std::array<Var, 4> at = {Var("c"), Var("x"), Var("y"), Var("z")};  // within the item
   Var item{"item"};

@@ -5,12 +5,16 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.graph import increment_version
 
 from . import _in_place
 from ._ops import ACTIVATIONS, FROM_RESULT, WITH_MASK, no_grad_ops, ops
 from ._routes import is_eager, is_plain, sharding_for
 
-_PLAIN = {name: getattr(no_grad_ops, name).default._op for name in ACTIVATIONS}
+_PLAIN = {
+    name: getattr(no_grad_ops, name).default._op for name in (*ACTIVATIONS, "rrelu_with_mask")
+}
+_PLAIN_IN_PLACE = {name: getattr(no_grad_ops, f"{name}_").default._op for name in ACTIVATIONS}
 
 
 def _needs_gradient(input: Tensor) -> bool:
@@ -28,19 +32,19 @@ def _suits_a_mask(input: Tensor) -> bool:
 
 def _with_mask(name: str, input: Tensor, inplace: bool, *options: Any) -> Tensor:
     if inplace and is_eager(input):
-        if torch.is_grad_enabled():
-            _in_place.check_writable(input)
+        _in_place.check_writable(input)
         return _in_place.FromMask.apply(input, name, *options)
-    # A compiler removes the copy.
-    output = getattr(ops if not is_plain(input) else no_grad_ops, f"{name}_with_mask").default(
-        input, *options
-    )[0]
-    return input.copy_(output) if inplace else output
+    output = getattr(ops, f"{name}_with_mask").default(input, *options)[0]
+    return input.copy_(output) if inplace else output  # a compiler removes the copy
 
 
 def _activation(name: str, input: Tensor, inplace: bool, *options: float) -> Tensor:
-    if not inplace and is_plain(input):
-        return _PLAIN[name](input, *options)
+    if is_plain(input):
+        if not inplace:
+            return _PLAIN[name](input, *options)
+        increment_version(input)
+        _PLAIN_IN_PLACE[name](input, *options)
+        return input
     if name in WITH_MASK and _needs_gradient(input) and _suits_a_mask(input):
         return _with_mask(name, input, inplace, *options)
     if not inplace:
@@ -49,10 +53,6 @@ def _activation(name: str, input: Tensor, inplace: bool, *options: float) -> Ten
         return (
             sharding.pointwise(function, input, *options) if sharding else function(input, *options)
         )
-    if is_eager(input) and not _needs_gradient(input):
-        torch.autograd.graph.increment_version(input)
-        getattr(no_grad_ops, f"{name}_").default(input, *options)
-        return input
     if is_eager(input) and name in FROM_RESULT:
         _in_place.check_writable(input)
         return _in_place.FromResult.apply(input, name, *options)
@@ -190,8 +190,7 @@ def rrelu_with_noise(
 
     state = _draw_state(input) if training else None
     if inplace:
-        if torch.is_grad_enabled():
-            _in_place.check_writable(input)
+        _in_place.check_writable(input)
         noises: list[Tensor] = []
         return _in_place.FromNoise.apply(input, noises, state, lower, upper), noises[0]
     if sharding := sharding_for(input):
@@ -210,6 +209,8 @@ def rrelu(
     _check_rrelu_bounds(lower, upper)
     if not training:
         return leaky_relu(input, (lower + upper) / 2, inplace)
+    if not inplace and is_plain(input) and input.is_contiguous():
+        return _PLAIN["rrelu_with_mask"](input, _draw_state(input), lower, upper)[0]
     if _suits_a_mask(input):
         return _with_mask("rrelu", input, inplace, _draw_state(input), lower, upper)
     return rrelu_with_noise(input, lower, upper, training, inplace)[0]

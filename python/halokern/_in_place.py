@@ -12,7 +12,7 @@ from ._ops import no_grad_ops
 def check_writable(input: Tensor) -> None:
     """Raises before the write what autograd would raise after it."""
     base = input._base if input._base is not None else input
-    if base.is_leaf and base.requires_grad:
+    if base.is_leaf and base.requires_grad and torch.is_grad_enabled():
         raise RuntimeError(
             "a leaf Variable that requires grad is being used in an in-place operation."
         )

@@ -179,7 +179,7 @@ void resample(Call& call, const Operand& input, const Operand& output,
     band.step = step_of(filter, options, tensor_axis, band.inputs, band.outputs);
   }
   const bool copies = filter.window == Filter::Window::Nearest && !backward;
-  if (call.is_dry_run() && call.on_cuda() && !copies) plan_for_any_alignment(call, problem);
+  if (call.is_dry_run() && !copies) plan_for_any_alignment(call, problem);
   if (try_whole_factor(call, problem)) return;
   copies ? copy_nearest(call, problem) : gather_weighted(call, problem);
 }

@@ -78,13 +78,15 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
   const Variant* variant = call.find(need, form.data(), fits);
   if (variant == nullptr) return false;
 
+  call.share_work(problem.work(), variant->knobs);
   arrangement.for_each_piece([&](Buffer& source, Buffer& target) {
     const Buffer& sizes = route->spreads ? source : target;
     const std::array block = block_of(variant->knobs);
     int items = sizes.extent(4);
     for (int d = 0; d < 4; ++d) items *= static_cast<int>(divide_up(sizes.extent(d), block[d]));
+    const int items_per_task = units_per_task(variant->knobs, problem.work() / items);
     Arguments arguments;
-    arguments.add(source);
+    arguments.add(items_per_task, source);
     for (int d = 0; d < 4; ++d) arguments.add(sizes.extent(along_rows ? (d + 3) % 4 : d));
     call.launch(need, *variant, arguments.add(items, route->scale, target));
   });
@@ -94,7 +96,7 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
 }  // namespace
 
 bool try_whole_factor(Call& call, const Problem& problem) {
-  if (!call.on_cuda() || common_factor(problem, 1) < 2) return false;
+  if (common_factor(problem, 1) < 2) return false;
   if (const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1)) {
     return try_layout(call, problem, *rows, "rows") || try_layout(call, problem, *rows, "pairs");
   }

@@ -18,7 +18,10 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   if (map.fixed_lanes > 0) return knobs.fix("lanes", map.fixed_lanes);
   // A Philox block takes a 64-bit lane, and gives four elements.
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
-  return knobs.get("lanes", native, {2 * native, 4 * native});
+  // A polynomial is a long chain, and only several vectors at once keep the pipelines full.
+  const bool is_long = map.multiplication_count() > 8 && map.spec.form != "weighted";
+  const int lanes = is_long ? std::min(32, 4 * native) : native;
+  return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
 }
 
 // Words are drawn just before their use, so that the arithmetic overlaps the memory traffic.

@@ -21,8 +21,9 @@ void split_into_tasks(Func f, const std::vector<Var>& loops, const Expr& rows_pe
 
 Kernel schedule_tables(Tables& tables) {
   Var task("task"), lane("lane");
-  tables.result.split(tables.o, task, tables.o, 1024, kGuard)
-      .split(tables.o, tables.o, lane, 4, TailStrategy::RoundUp)
+  // Vectors come first, so that a short task ends at its last one, not after many masked ones.
+  tables.result.split(tables.o, tables.o, lane, 4, TailStrategy::RoundUp)
+      .split(tables.o, task, tables.o, 256, kGuard)
       .reorder(lane, tables.row, tables.o, task)
       .vectorize(lane)
       .parallel(task)
@@ -60,6 +61,21 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   return {d.result, d.arguments, {divide_by_multiplying()}, /*wide_offsets=*/form.strided};
 }
 
+// Only for vectors along the channels.
+Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
+  knobs.offer("task_size", 65536, {16384, 262144});
+  Periodic p(spec, direction,
+             {knobs.get("lanes", 16, {8, 32}), knobs.get("group_x", 1, {2}),
+              knobs.get("rows", 1, {2, 4}), 1});
+  RVar task("task"), item("item");
+  p.result.update()
+      .split(p.store[4], task, item, p.items_per_task, kGuard)
+      .parallel(task)
+      .never_partition_all();
+  p.keep_in_registers({p.result, item}, 0);
+  return {p.result, p.arguments, {divide_by_multiplying()}};
+}
+
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   const int native = spec.target.natural_vector_size(spec.type(0).storage);
   knobs.offer("task_size", 32768, {8192, 131072});
@@ -67,8 +83,11 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
 
   if (Nearest::runs_along_rows(spec)) {
     // A task finds the source of each column once, for all of its rows.
-    Var piece("piece"), task("task"), row("row");
-    k.result.split(k.d0, piece, k.d0, 4096, kGuard).vectorize(k.d0, std::min(native, 8), kGuard);
+    Var piece("piece"), task("task"), row("row"), lane("lane");
+    const int lanes = std::min(native, 8);
+    k.result.split(k.d0, k.d0, lane, lanes, kGuard)
+        .vectorize(lane)
+        .split(k.d0, piece, k.d0, 4096 / lanes, kGuard);
     k.result.split(fuse_all(k.result, {k.d1, k.d2, k.d3, k.n}), task, row, k.rows_per_task, kGuard)
         .reorder(row, piece, task)
         .parallel(task)

@@ -77,7 +77,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   b.unroll_z = knobs.fix("unroll_z", 2);
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512, 1024});
-  knobs.offer("task_size", 16384, {4096, 8192, 32768});
+  knobs.offer("task_size", 16384, {2048, 4096, 8192, 32768});
   knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
   Staged s(spec, Staged::Order::Expand, b);
 
@@ -111,7 +111,8 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   b.source_lanes =
       form.aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
   b.planes = choose_planes(spec, knobs);
-  b.group = b.rows = knobs.fix("rows", knobs.get("group", 4, {2}));
+  b.group = b.rows =
+      knobs.fix("rows", knobs.get("group", form.aligned || form.axes == 1 ? 4 : 2, {2, 4}));
   b.unroll_x = knobs.get("unroll_x", 2, {1, 4});
   b.unroll_y = knobs.get("unroll_y", form.axes == 3 ? 1 : 2, {1, 2, 4});
   b.unroll_z = knobs.get("unroll_z", 2, {4});

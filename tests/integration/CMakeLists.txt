@@ -42,9 +42,6 @@ endif()
 halokern_add_tests(trace trace_test.cpp)
 target_link_libraries(halokern_trace_tests PRIVATE halokern_timing)
 
-add_executable(halokern_small_calls ../../bench/small_calls.cpp)
-target_link_libraries(halokern_small_calls PRIVATE halokern_support)
-
 # Every build compiles the fuzzers, but only Clang's can link them.
 foreach(subject IN ITEMS arguments trace_lines)
   if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link")

@@ -152,9 +152,9 @@ TEST_P(Direct, BadBuffersAreNamedAndNothingIsWritten) {
   EXPECT_EQ(error_after([](Buffer& b) { b.dim = nullptr; }), "output has a null dim");
   EXPECT_EQ(error_after([](Buffer& b) { b.dim[0].extent = -1; }), "output has a negative extent");
   EXPECT_EQ(error_after([](Buffer& b) { b.dim[0].extent = 1; }),
-            "output must have the shape of input0, [2], got [1]");
+            "output must have the shape of input, [2], got [1]");
   EXPECT_EQ(error_after([](Buffer& b) { b.dim[0].min = 0; }),
-            "output must have the mins of input0, [5], got [0]");
+            "output must have the mins of input, [5], got [0]");
   EXPECT_EQ(error_after([](Buffer& b) { b.dim[0].stride = INT32_MIN; }),
             "output may have 1000000000 elements, and span 2000000000");
   EXPECT_TRUE(error_after([](Buffer& b) { b.dim[0].stride = 0; }).starts_with("output overlaps"));

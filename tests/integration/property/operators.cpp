@@ -1,9 +1,11 @@
 // Every function of the API: its operands, the rules for its options, and its reference.
-// To add an operator, describe it here and list it in try_any_function.
+// The manifest's activations join by themselves. To add another operator, describe it here and list
+// it in try_any_function.
 #include <algorithm>
 #include <cmath>
 
 #include "halokern/halokern.h"
+#include "runtime/operators/activation_list.h"
 #include "tests/integration/property/trial.h"
 #include "tests/reference/activations.h"
 #include "tests/reference/interpolate.h"
@@ -14,64 +16,66 @@ namespace {
 
 using enum ErrorCode;
 
-// Calls function(input, output, options, context). The formula takes (type, x).
-template <class Function, class Options, class Formula>
-void activation(Trial& t, const char* name, Function function, const Options& options,
-                Formula formula) {
-  const DType type = t.float_type();
-  const Dims shape = t.any_shape();
-  const Operand x = t.input(type, shape), y = t.output(type, shape);
-  if (!t.call([&](const Context& context) { function(x, y, options, context); })) return;
-  t.expect_each(name, y, [&](int64_t i) { return formula(type, x.values[i]); });
-}
-
-// Calls function(grad_output, saved, grad_input, options, context). The formula takes (type, x, g).
-template <class Function, class Options, class Formula>
-void gradient(Trial& t, const char* name, Function function, const Options& options,
-              Formula formula) {
+// Calls function(grad_output, saved, grad_input, context). The formula takes (type, x, g).
+template <class Function, class Formula>
+void gradient(Trial& t, const std::string& name, Function function, Formula formula) {
   const DType type = t.float_type();
   const Dims shape = t.any_shape();
   const Operand g = t.input(type, shape), x = t.input(type, shape), dx = t.output(type, shape);
-  if (!t.call([&](const Context& context) { function(g, x, dx, options, context); })) return;
+  if (!t.call([&](const Context& context) { function(g, x, dx, context); })) return;
   t.expect_each(name, dx, [&](int64_t i) { return formula(type, x.values[i], g.values[i]); });
 }
 
 enum class Pass { Forward, Backward, FromResult };
 Pass any_pass(Trial& t) { return t.one_of({Pass::Forward, Pass::Backward, Pass::FromResult}); }
 
-void try_leaky_relu(Trial& t) {
-  const Pass pass = any_pass(t);
-  const double slope = t.scalar(0.1);
-  const LeakyReluOptions options{slope};
-  if (pass == Pass::Forward) {
-    return activation(t, "leaky_relu", leaky_relu, options,
-                      [&](DType type, double x) { return reference::leaky_relu(type, x, slope); });
-  }
-  t.require(pass == Pass::Backward || slope >= 0, InvalidArgument);
-  gradient(t, "leaky_relu, gradient",
-           pass == Pass::Backward ? leaky_relu_backward : leaky_relu_backward_from_result, options,
-           [&](DType type, double x, double g) {
-             return reference::leaky_relu_gradient(type, x, g, slope);
-           });
-}
+// Any activation of the manifest, in any of its forms.
+void try_activation(Trial& t) {
+  const detail::Activation& f =
+      detail::kActivations.at(t.between(0, detail::kActivations.size() - 1));
+  const reference::Activation& expected = reference::activation_named(f.name);
+  const detail::OptionValues o = {t.scalar(f.defaults[0]), t.scalar(f.defaults[1])};
+  const std::string name(f.name);
+  if (name == "hardtanh") t.require(o[0] <= o[1], InvalidArgument);
 
-void try_hardtanh(Trial& t) {
   const Pass pass = any_pass(t);
-  const HardtanhOptions o{t.scalar(-0.3), t.scalar(1.7)};
-  t.require(o.min_val <= o.max_val, InvalidArgument);
-  if (pass == Pass::Forward) {
-    return activation(t, "hardtanh", hardtanh, o, [&](DType type, double x) {
-      return reference::hardtanh(type, x, o.min_val, o.max_val);
-    });
+  if (pass == Pass::FromResult && f.backward_from_result != nullptr) {
+    t.require(name == "hardtanh" || f.option_count == 0 || o[0] >= 0, InvalidArgument);
+    return gradient(
+        t, name + ", gradient",
+        [&](const auto& g, const auto& y, const auto& dx, const Context& c) {
+          f.backward_from_result(o, c, g, y, dx);
+        },
+        [&](DType type, double y, double g) {
+          return expected.gradient_from_result({type, y, g, o});
+        });
   }
-  gradient(t, "hardtanh, gradient",
-           pass == Pass::Backward ? hardtanh_backward : hardtanh_backward_from_result, o,
-           [&](DType type, double x, double g) {
-             auto seen = [&](double bound) {
-               return pass == Pass::Backward ? bound : reference::rounded(type, bound);
-             };
-             return reference::hardtanh_gradient(type, x, g, seen(o.min_val), seen(o.max_val));
-           });
+  if (pass != Pass::Forward) {
+    return gradient(
+        t, name + ", gradient",
+        [&](const auto& g, const auto& x, const auto& dx, const Context& c) {
+          f.backward(o, c, g, x, dx);
+        },
+        [&](DType type, double x, double g) { return expected.gradient({type, x, g, o}); });
+  }
+
+  // The mask has every bit set, so the gradient from it passes unchanged.
+  enum Form { Plain, WithMask, FromMask };
+  const Form form = f.with_mask != nullptr ? t.one_of({Plain, WithMask, FromMask}) : Plain;
+  const DType type = t.float_type();
+  const Dims shape = t.any_shape();
+  const Operand x = t.input(type, shape, {-9, 9}), y = t.output(type, shape);
+  const bool ran = t.call([&](const Context& context) {
+    if (form == Plain) return f.forward(o, context, x, y);
+    const MaskView mask = t.full_mask_for(x);
+    form == WithMask ? f.with_mask(o, context, x, y, mask)
+                     : f.backward_from_mask(o, context, x, mask, y);
+  });
+  if (!ran) return;
+  t.expect_each(name, y, [&](int64_t i) {
+    return form == FromMask ? reference::exactly(type, x.values[i])
+                            : expected.value({type, x.values[i], 0, o});
+  });
 }
 
 void try_rrelu_forward(Trial& t, RReluOptions options, double slope) {
@@ -111,13 +115,14 @@ void try_rrelu(Trial& t) {
   const bool has_noise = !t.one_in(8);
   t.require(has_noise || !o.training, InvalidArgument);
   // Each mode reads only one of the input and the noise, so one tensor serves as both.
-  auto backward = [&](const auto& g, const auto& saved, const auto& dx, const auto&... rest) {
+  auto backward = [&](const auto& g, const auto& saved, const auto& dx, const Context& context) {
     (pass == Pass::Backward ? rrelu_backward : rrelu_backward_from_result)(
-        g, saved, has_noise ? std::optional<ConstTensorView>(saved) : std::nullopt, dx, rest...);
+        g, saved, has_noise ? std::optional<ConstTensorView>(saved) : std::nullopt, dx, o, context);
   };
-  gradient(t, "rrelu, gradient", backward, o, [&](DType type, double saved, double g) {
-    return o.training ? reference::exactly(type, g * saved)
-                      : reference::leaky_relu_gradient(type, saved, g, slope);
+  gradient(t, "rrelu, gradient", backward, [&](DType type, double saved, double g) {
+    return o.training
+               ? reference::exactly(type, g * saved)
+               : reference::activation_named("leaky_relu").gradient({type, saved, g, {slope}});
   });
 }
 
@@ -295,9 +300,9 @@ void try_interpolate(Trial& t) {
 
 void try_any_function(Trial& trial) {
   // The families with more options are listed more often.
-  trial.one_of({try_leaky_relu, try_hardtanh, try_rrelu, try_loss, try_loss, try_loss_gradient,
-                try_loss_gradient, try_interpolate, try_interpolate, try_interpolate,
-                try_interpolate})(trial);
+  trial.one_of({try_activation, try_activation, try_activation, try_activation, try_rrelu, try_loss,
+                try_loss, try_loss_gradient, try_loss_gradient, try_interpolate, try_interpolate,
+                try_interpolate, try_interpolate})(trial);
 }
 
 }  // namespace halokern::property

@@ -206,6 +206,14 @@ Context RealTrial::any_context(const std::function<void(const Context&)>& functi
   return context;
 }
 
+MaskView RealTrial::full_mask_for(const ConstTensorView& like) {
+  const size_t bytes = mask_bytes(like.shape());
+  const support::Memory& memory =
+      scratch_.emplace_back(device_, std::max<size_t>(bytes, 1), /*at_end=*/true);
+  memory.fill(std::byte{0xff});
+  return {memory.data(), bytes, like};
+}
+
 bool RealTrial::call(const std::function<void(const Context&)>& function) {
   for (const Placed& p : operands_)
     p.block->memory.write(0, p.block->before.data(), p.block->before.size());

@@ -25,6 +25,7 @@ class RealTrial : public Trial {
 
   int64_t length(int parts) override;
   Operand operand(Role role, DType type, const Dims& shape, Range range) override;
+  MaskView full_mask_for(const ConstTensorView& like) override;
   bool call(const std::function<void(const Context&)>& function) override;
   void expect(const std::string& row, const Operand& output,
               const std::vector<Expected>& expected) override;

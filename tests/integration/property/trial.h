@@ -8,6 +8,7 @@
 #include <string>
 
 #include "halokern/context.h"
+#include "halokern/mask.h"
 #include "tests/integration/property/choices.h"
 #include "tests/reference/numbers.h"
 
@@ -61,6 +62,9 @@ class Trial : public Choices {
   Operand output(DType type, const Dims& shape, Role role = Role::PointwiseOutput) {
     return operand(role, type, shape, {});
   }
+
+  // Memory apart from every operand, with all its bits set.
+  virtual MaskView full_mask_for(const ConstTensorView& like) = 0;
 
   // A rule of the API. The call must fail if and only if a rule is broken, and with its code.
   void require(bool holds, ErrorCode code) {

@@ -39,6 +39,10 @@ class WildTrial : public Trial {
                        rehearses_ ? Device::cpu() : Device::cuda(INT_MAX))};
   }
 
+  MaskView full_mask_for(const ConstTensorView& like) override {
+    return {reinterpret_cast<void*>(wild_bits()), one_in(4) ? wild_bits() : SIZE_MAX, like};
+  }
+
   bool call(const std::function<void(const Context&)>& function) override {
     if (rehearses_ && may_sum && has_large_tensor_) return false;
     DryRun plan;
