@@ -13,10 +13,12 @@ namespace {
 
 constexpr size_t kScratchAlignment = 16;
 
-Target best_target_for(Device device, const Overrides* overrides) {
+// A dry run may plan for a better CPU than this one.
+Target best_target_for(Device device, const Overrides* overrides, bool is_dry_run) {
   if (device.type == DeviceType::Cuda) return Target::cuda;
   const Target best = cpu::best_target();
-  return overrides != nullptr ? std::min(best, overrides->best_cpu_target.value_or(best)) : best;
+  const Target wanted = overrides != nullptr ? overrides->best_cpu_target.value_or(best) : best;
+  return is_dry_run ? wanted : std::min(best, wanted);
 }
 
 }  // namespace
@@ -26,7 +28,7 @@ Call::Call(const char* name, const Context& context, Device device)
       context_(context),
       device_(device),
       overrides_(ScopedOverrides::current()),
-      best_target_(best_target_for(device, overrides_)) {
+      best_target_(best_target_for(device, overrides_, is_dry_run())) {
   if (Trace::enabled() && !is_dry_run()) trace_ = std::make_unique<Trace>(name, device);
 }
 

@@ -155,7 +155,7 @@ TEST_P(Interpolate, EveryKernelMatchesTheReference) {
 
 TEST_P(Interpolate, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
-  const std::vector<Dims> shapes = {{9, 2, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
+  const std::vector<Dims> shapes = {{2, 9, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
                                     {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5}};
   cover({&kernels::resample_spread, &kernels::resample_collect}, [&](const auto& forced) {
     for (const DType type : {F16, BF16, F32}) {

@@ -56,11 +56,15 @@ void Bundle::write() const {
   replace_file(folder / "plan.json", json.dump(1) + "\n");
 }
 
-std::vector<Slot> slots_for(const std::vector<bench::Case>& cases) {
+std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::string& cpu_target) {
   std::vector<Slot> slots;
   for (const bench::Case& c : cases) {
     std::optional<Slot> used;
     detail::Overrides overrides;
+    for (const auto target :
+         {detail::Target::baseline, detail::Target::avx2, detail::Target::avx512}) {
+      if (target_name(target) == cpu_target) overrides.best_cpu_target = target;
+    }
     overrides.on_launch = [&](const detail::Launch& launch) {
       if (!is_worth_tuning(launch.kernel.name)) return;
       used = Slot{std::string(launch.kernel.name),

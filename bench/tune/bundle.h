@@ -41,7 +41,7 @@ struct Bundle {
 };
 
 // Finds the kernels that the cases use. It runs none, so it needs no GPU.
-std::vector<Slot> slots_for(const std::vector<bench::Case>& cases);
+std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::string& cpu_target);
 
 // As the manifest writes them, such as "f16/f32".
 std::string types_name(const detail::Types& types);

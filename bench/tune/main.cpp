@@ -15,7 +15,7 @@ namespace fs = std::filesystem;
 
 struct Flags {
   bench::Selection selection;
-  std::string bundle, table = HALOKERN_DEFAULT_TABLE;
+  std::string bundle, cpu_target, table = HALOKERN_DEFAULT_TABLE;
   double budget = 300, patience = 30, deadline = 0;
   size_t candidates = 24;
 };
@@ -32,7 +32,7 @@ fs::path usual_folder(const std::vector<bench::Case>& cases, const std::vector<S
 
 Bundle compile(const Flags& flags, double deadline) {
   const std::vector<bench::Case> cases = flags.selection.cases();
-  Bundle bundle{flags.bundle, "", flags.selection.threads, slots_for(cases)};
+  Bundle bundle{flags.bundle, "", flags.selection.threads, slots_for(cases, flags.cpu_target)};
   if (bundle.folder.empty()) bundle.folder = usual_folder(cases, bundle.slots, bundle.threads);
   bundle.folder = fs::absolute(bundle.folder);
   if (!flags.bundle.empty() && fs::exists(bundle.journal())) {
@@ -104,6 +104,8 @@ int run(int argc, char** argv) {
   for (CLI::App* command : {compiling, measuring, merging, worker}) {
     command->add_option("bundle", flags.bundle, "The bundle's folder")->required();
   }
+  compiling->add_option("--cpu-target", flags.cpu_target, "That of the machine to tune for")
+      ->check(CLI::IsMember({"baseline", "avx2", "avx512"}));
   worker->add_option("deadline", flags.deadline);
   for (CLI::App* command : {&app, compiling}) {
     flags.selection.add_flags(*command);

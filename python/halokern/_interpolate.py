@@ -24,6 +24,7 @@ _MODES = (
     "tricubic",
     "lanczos",
 )
+_CODES = {mode: code for code, mode in enumerate(_MODES)}
 _plain_resample = no_grad_ops.resample.default._op
 
 
@@ -52,9 +53,9 @@ def interpolate(
         raise NotImplementedError(
             f"interpolate takes tensors of 3, 4 or 5 dimensions, got {input.dim()}"
         )
-    if mode not in _MODES:
+    code = _CODES.get(mode)
+    if code is None:
         raise NotImplementedError(f"interpolate has the modes {', '.join(_MODES)}, got {mode!r}")
-    code = _MODES.index(mode)
     if code < 3 and (align_corners is not None or antialias):
         raise ValueError(f"mode {mode} takes neither align_corners nor antialias")
     if (size is None) == (scale_factor is None):

@@ -66,7 +66,7 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   knobs.offer("task_size", 65536, {16384, 262144});
   Periodic p(spec, direction,
              {knobs.get("lanes", 16, {8, 32}), knobs.get("group_x", 1, {2}),
-              knobs.get("rows", 1, {2, 4}), 1});
+              knobs.get("rows", 2, {1, 4}), 1});
   RVar task("task"), item("item");
   p.result.update()
       .split(p.store[4], task, item, p.items_per_task, kGuard)

@@ -77,7 +77,12 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   b.unroll_z = knobs.fix("unroll_z", 2);
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512, 1024});
-  knobs.offer("task_size", 16384, {2048, 4096, 8192, 32768});
+  // Unaligned tiles share sectors of memory with their neighbours, and run faster when they are
+  // short.
+  const int task_size = form.aligned || form.axes == 1 ? 16384
+                        : spec.type(0).bytes() > 2     ? 4096
+                                                       : 8192;
+  knobs.offer("task_size", task_size, {2048, 4096, 8192, 16384, 32768});
   knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
   Staged s(spec, Staged::Order::Expand, b);
 
