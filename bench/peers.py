@@ -21,6 +21,7 @@ import halokern.functional as H
 
 # Several times the last-level cache, so that no call finds its data there.
 BYTES_IN_ROTATION = 400e6
+WARM_UP_SECONDS = 0.06
 
 Case = dict[str, Any]
 Inputs = Sequence[Tensor]
@@ -51,7 +52,10 @@ def seconds_per_call(calls: Sequence[Callable[[], Any]], device: str, seconds: f
         with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
             run_all()
     sample = on_cuda if device == "cuda" else on_cpu
-    sample()
+    # A GPU is slower for a while after memory has been freed, as a capture does.
+    warm = sample()
+    while device == "cuda" and seconds > 0 and warm < WARM_UP_SECONDS:
+        warm += sample()
     samples: list[float] = []
     while len(samples) < 3 or sum(samples) < seconds:
         samples.append(sample())
@@ -80,24 +84,30 @@ def function_of(case: Case, module: ModuleType) -> "partial[Tensor]":
 
 
 def check(case: Case, inputs: Inputs) -> None:
-    """Compares the first image, forward and backward, with PyTorch in float64."""
-    x, *rest = (t[:1].detach().requires_grad_(i == 0) for i, t in enumerate(inputs))
-    wide = x.detach().double().requires_grad_()
+    """Compares the forward and the backward with PyTorch's in float64."""
+    x = inputs[0]
     torch.manual_seed(0)
-    actual = function_of(case, H)(x, *rest)
+    y = function_of(case, H)(*inputs)
+    g = torch.rand_like(y)
+    (dx,) = torch.autograd.grad(y, x, g)
+
+    def part(tensor: Tensor) -> Tensor:
+        if case["op"] != "interpolate":
+            return tensor.detach().double()
+        # PyTorch's CPU kernels take every ratio, and its nearest is ours in float32 only.
+        is_nearest = "nearest" in case["args"].get("mode", "nearest")
+        return tensor.detach()[-1:, -2:].to("cpu", torch.float32 if is_nearest else torch.float64)
+
+    wide = part(x).requires_grad_()
     if case["op"] == "rrelu":
         torch.manual_seed(0)
         expected = wide * H.rrelu_with_noise(x, **function_of(case, H).keywords)[1]
     else:
-        expected = function_of(case, F)(wide, *(t.double() for t in rest))
-    g = torch.rand_like(actual)
-    gradients = (
-        torch.autograd.grad(actual, x, g)[0],
-        torch.autograd.grad(expected, wide, g.double())[0],
-    )
+        expected = function_of(case, F)(wide, *map(part, inputs[1:]))
     tolerance = 16 * torch.finfo(x.dtype).eps
-    for a, b in ((actual, expected), gradients):
-        torch.testing.assert_close(a.double(), b, rtol=tolerance, atol=tolerance)
+    for ours, theirs in ((y, expected), (dx, torch.autograd.grad(expected, wide, part(g))[0])):
+        rounded = theirs.to(x.dtype).to(theirs.dtype)  # a 16-bit sum may overflow
+        torch.testing.assert_close(part(ours), rounded, rtol=tolerance, atol=tolerance)
 
 
 def time_both_ways(

@@ -60,7 +60,7 @@ Expr Map::uniform() {
   Expr row = first + cast<uint64_t>(y) * step_y + cast<uint64_t>(z) * step_z;
 
   Expr word;
-  if (strided()) {
+  if (strided() || spec.form == "scattered") {
     Expr index = row + cast<uint64_t>(x) * step_x;
     word = mux(cast<int>(index & 3), draw(index >> 2));
   } else {

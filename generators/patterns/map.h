@@ -2,6 +2,7 @@
 //
 // Operands have three dimensions, and the form says what is known of the innermost:
 //   dense     contiguous in every operand; optional inputs are absent
+//   scattered as dense, but rows do not follow the index that draws random numbers
 //   reduced   as dense, but a broadcast input is one value
 //   weighted  contiguous, except in broadcast and optional inputs
 //   strided   nothing

@@ -13,9 +13,13 @@ namespace halokern::torch {
 template <class T>
 struct Unbox {
   static T from(Slot slot) {
-    T value;
-    std::memcpy(static_cast<void*>(&value), &slot, sizeof value);
-    return value;
+    if constexpr (std::is_pointer_v<T>) {
+      return reinterpret_cast<T>(slot);
+    } else {
+      T value;
+      std::memcpy(&value, &slot, sizeof value);
+      return value;
+    }
   }
 };
 

@@ -209,9 +209,10 @@ def rrelu(
     _check_rrelu_bounds(lower, upper)
     if not training:
         return leaky_relu(input, (lower + upper) / 2, inplace)
-    if not inplace and is_plain(input) and input.is_contiguous():
+    # In other layouts a draw costs four times as much, and so the noise is worth keeping.
+    if input.is_contiguous() and not inplace and is_plain(input):
         return _PLAIN["rrelu_with_mask"](input, _draw_state(input), lower, upper)[0]
-    if _suits_a_mask(input):
+    if input.is_contiguous() and not sharding_for(input):
         return _with_mask("rrelu", input, inplace, _draw_state(input), lower, upper)
     return rrelu_with_noise(input, lower, upper, training, inplace)[0]
 

@@ -34,7 +34,20 @@ FUNCTIONS = {
     "gelu, tanh": lambda x, t: H.gelu(4 * (x - t), "tanh"),
     **{
         name: lambda x, t, name=name: getattr(H, name)(12 * (x - t))
-        for name in "relu relu_ relu6 hardsigmoid hardswish sigmoid sigmoid_ tanh tanh_ silu gelu mish".split()
+        for name in [
+            "relu",
+            "relu_",
+            "relu6",
+            "hardsigmoid",
+            "hardswish",
+            "sigmoid",
+            "sigmoid_",
+            "tanh",
+            "tanh_",
+            "silu",
+            "gelu",
+            "mish",
+        ]
     },
     "silu in place": lambda x, t: H.silu(x - t, inplace=True),
     "rrelu_ on a slice": lambda x, t: seeded_rrelu((x - t)[..., ::2], inplace=True),
@@ -133,7 +146,8 @@ def test_in_place_forms_keep_only_their_result(device):
 @pytest.mark.parametrize("inplace", [False, True])
 @pytest.mark.parametrize("function", [H.leaky_relu, H.hardtanh, H.relu, H.relu6, seeded_rrelu])
 def test_dense_inputs_leave_one_bit_an_element(function, inplace, device):
-    x = uniform(device, torch.float32, (4, 8, 16, 16)).contiguous(memory_format=torch.channels_last)
+    layout = torch.contiguous_format if function is seeded_rrelu else torch.channels_last
+    x = uniform(device, torch.float32, (4, 8, 16, 16)).contiguous(memory_format=layout) * 1
     kept = sum(t.nbytes for t in saved_by(lambda x: function(x, inplace=inplace), x))
     assert kept - x.nbytes // 32 in (0, 16)  # rrelu keeps its state too
 

@@ -35,8 +35,8 @@ def test_opinfo_samples(op, dtype, device):
     name = op.name.removeprefix("nn.functional.")
     samples = list(op.sample_inputs(device, dtype))
     assert samples
-    # In float64, PyTorch's hardsigmoid has the slope float32(1 / 6).
-    tolerance = max(TOLERANCES[dtype], 1e-7 if name == "hardsigmoid" else 0)
+    # In float64, PyTorch's hardsigmoid and hardswish may use float32(1 / 6).
+    tolerance = max(TOLERANCES[dtype], 1e-7 if name in ("hardsigmoid", "hardswish") else 0)
     for sample in samples:
         if sample.kwargs.get("training"):
             continue  # the noise is our own; test_rrelu_* cover it

@@ -57,9 +57,13 @@ def test_convert_keeps_an_activations_options(stock, device):
     ours = halokern.convert(copy.deepcopy(stock))
     assert type(ours).__module__ == "halokern.nn"
     x = torch.linspace(-8, 8, 101, device=device, dtype=torch.float64)
-    inputs = x.clone(), x.clone()
+    inputs = x.clone(), x.cpu().clone()  # on CUDA, PyTorch's hardsigmoid uses float32(1 / 6)
     torch.testing.assert_close(
-        (ours(inputs[0]), inputs[0]), (stock(inputs[1]), inputs[1]), rtol=1e-12, atol=1e-12
+        (ours(inputs[0]), inputs[0]),
+        (stock(inputs[1]), inputs[1]),
+        rtol=1e-12,
+        atol=1e-12,
+        check_device=False,
     )
 
 
@@ -99,4 +103,5 @@ def test_a_torchvision_model_gives_the_same_outputs_under_patch(device):
     with halokern.patch():
         actual = run()
     assert "halokern" in actual.grad_fn.name() and expected.std() > 0.01
-    torch.testing.assert_close(actual, expected, rtol=1e-9, atol=1e-9)
+    tolerance = 1e-9 if device == "cpu" else 1e-5  # there PyTorch's hardswish uses float32(1 / 6)
+    torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance)

@@ -3,7 +3,7 @@
 namespace halokern::detail {
 namespace {
 
-// The fast forms draw four elements from one Philox block, so each row must start on one.
+// The dense form draws four elements from one Philox block, so each row must start on one.
 bool rows_start_on_blocks(const PointwiseOperands& operands, const RandomStream& random) {
   const Loops& loops = operands.loops;
   const int index = operands.size();
@@ -86,7 +86,7 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
   const PointwiseOperands operands(ports, random != nullptr);
   const Need need{kernel, types, operands.shape_class()};
   const Variant& variant =
-      operands.choose(call, need, random == nullptr || rows_start_on_blocks(operands, *random));
+      operands.choose(call, need, random != nullptr && !rows_start_on_blocks(operands, *random));
   call.share_work(operands.element_count(), variant.knobs);
 
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {

@@ -72,10 +72,11 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
 }
 
 const Variant& PointwiseOperands::choose(const Call& call, const Need& need,
-                                         bool may_be_fast) const {
+                                         bool is_scattered) const {
   for (const std::string_view form : fast_forms()) {
-    if (form.empty() || !may_be_fast) continue;
-    const Variant* variant = call.find(need, form, [&](const Variant& v) { return is_aligned(v); });
+    if (form.empty() || (is_scattered && form != "dense")) continue;
+    const Variant* variant = call.find(need, is_scattered ? "scattered" : form,
+                                       [&](const Variant& v) { return is_aligned(v); });
     if (variant != nullptr) return *variant;
   }
   return call.require(need, "strided");

@@ -37,8 +37,8 @@ class PointwiseOperands {
 
   // The forms that these layouts allow, best first, but for "strided", which takes any.
   std::array<std::string_view, 3> fast_forms() const;
-  // The best variant for these layouts and addresses.
-  const Variant& choose(const Call& call, const Need& need, bool may_be_fast = true) const;
+  // The best variant for these layouts and addresses. `is_scattered`: see the form of that name.
+  const Variant& choose(const Call& call, const Need& need, bool is_scattered = false) const;
 
   template <class Visit>
   void for_each_piece(Visit visit) const {
