@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import halokern
-from halokern.functional import _MODES
+from halokern._interpolate import _MODES
 
 LIBRARY = Path(halokern.__file__).with_name("libhalokern_reference.so")
 pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="the reference is not in a wheel")
