@@ -52,11 +52,12 @@ class GeneratedCode(unittest.TestCase):
             # The smaller tensor of a resampling, and a sum, move by single elements.
             loads = not kernel.endswith(("expand", "spread")) and variant["form"] != "aligned_rows"
             stores = not kernel.endswith(("shrink", "collect", "sum"))
+            read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
             with self.subTest(path.name):
                 ptx = path.read_text()
                 if loads:
                     self.assertGreaterEqual(
-                        widest_access(ptx, "ld"), min(128, 8 * lanes * max(sizes[:2]))
+                        widest_access(ptx, "ld"), min(128, 8 * lanes * max(read))
                     )
                 if stores:
                     self.assertGreaterEqual(
