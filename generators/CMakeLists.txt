@@ -10,7 +10,8 @@ add_library(halokern_compiler STATIC
   numerics/element.cpp numerics/math.cpp numerics/philox.cpp
   ../schedules/passes/divide_by_multiplying.cpp ../schedules/passes/strict_arithmetic.cpp
   ../schedules/passes/load_before_storing.cpp ../schedules/passes/skew_shared_memory.cpp
-  ../schedules/passes/resolve_register_indices.cpp
+  ../schedules/passes/resolve_register_indices.cpp ../schedules/passes/end_loops_at_their_guards.cpp
+  ../schedules/passes/join_halves.cpp ../schedules/passes/transpose_by_butterflies.cpp
   ../schedules/passes/drop_idle_barriers.cpp ../schedules/passes/widen_accesses.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_tables Halide::Halide)
 target_precompile_headers(halokern_compiler PRIVATE <Halide.h>)
@@ -36,9 +37,10 @@ halokern_add_pattern(pointwise
   ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
 halokern_add_pattern(resample
   resample/direct.cpp resample/filters.cpp resample/gather.cpp resample/nearest.cpp
-  resample/periodic.cpp resample/staged.cpp resample/tables.cpp
+  resample/periodic.cpp resample/sliding.cpp resample/staged.cpp resample/tables.cpp
   ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
-  ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/staged.cpp)
+  ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/sliding.cpp
+  ../schedules/cuda/staged.cpp)
 
 halokern_add_compiler(activations pointwise)
 halokern_add_compiler(losses pointwise)

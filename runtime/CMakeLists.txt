@@ -34,7 +34,7 @@ set(losses_sources
   operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
 set(resample_sources
   operators/interpolate.cpp resample/band.cpp resample/nearest.cpp resample/periodic.cpp
-  resample/problem.cpp
+  resample/problem.cpp resample/sliding.cpp
   resample/tables.cpp resample/tiling.cpp resample/weighted.cpp)
 
 add_library(halokern INTERFACE)

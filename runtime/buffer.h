@@ -32,6 +32,8 @@ class Buffer {
   }
 
   const int& extent(int dimension) const { return dimensions_[dimension].extent; }
+  const int& stride(int dimension) const { return dimensions_[dimension].stride; }
+  void* data() const { return raw_.host; }
   halide_buffer_t* raw() { return &raw_; }
 
  private:

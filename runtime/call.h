@@ -46,7 +46,7 @@ class Arguments {
     return const_cast<T*>(&value);
   }
 
-  std::array<void*, 40> addresses_;
+  std::array<void*, 48> addresses_;
   size_t size_ = 1;  // the call itself comes first
 };
 

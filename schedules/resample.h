@@ -4,6 +4,7 @@
 #include "generators/resample/direct.h"
 #include "generators/resample/nearest.h"
 #include "generators/resample/periodic.h"
+#include "generators/resample/sliding.h"
 #include "generators/resample/staged.h"
 #include "generators/resample/tables.h"
 #include "schedules/knobs.h"
@@ -26,6 +27,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+Kernel schedule_sliding(const Spec& spec, Knobs& knobs);
 }  // namespace cuda
 
 }  // namespace halokern::gen

@@ -1,78 +1,10 @@
-#include "tests/reference/interpolate.h"
-
-#include <cmath>
-#include <numeric>
-
-#include "kernels.h"
-#include "runtime/text.h"
-#include "tests/backend_test.h"
+#include "tests/interpolate_test.h"
 
 namespace halokern::test {
 namespace {
 
-namespace kernels = detail::kernels;
-using enum DType;
-using enum InterpolationMode;
-
-const std::vector<InterpolateOptions> kModes = {{Nearest},
-                                                {NearestExact},
-                                                {Area},
-                                                {Linear},
-                                                {Linear, true},
-                                                {Cubic},
-                                                {Cubic, true},
-                                                {Linear, false, true},
-                                                {Linear, true, true},
-                                                {Cubic, false, true},
-                                                {Cubic, true, true},
-                                                {Lanczos, false, true}};
-
-struct Case {
-  DType type;
-  Dims input, output;
-  InterpolateOptions options;
-  Layout input_layout = Layout::Contiguous, output_layout = input_layout;
-};
-
-double dot(const Values& a, const Values& b) {
-  return static_cast<double>(std::inner_product(a.begin(), a.end(), b.begin(), 0.0L));
-}
-
-class Interpolate : public BackendTest {
+class Interpolate : public InterpolateTest {
  protected:
-  void check(const Case& c) {
-    SCOPED_TRACE(detail::concat(
-        c.type, " ", c.input, " to ", c.output, " mode ", static_cast<int>(c.options.mode),
-        " corners ", c.options.align_corners, " antialias ", c.options.antialias, " factors ",
-        c.options.scale_factor.size(), " layouts ", static_cast<int>(c.input_layout), " ",
-        static_cast<int>(c.output_layout)));
-    const bool is_float = c.type <= F64;
-    const Tensor x = random(c.type, c.input, is_float ? -1 : 0,
-                            is_float || c.type == Bool ? 1
-                            : c.type == I8             ? 127
-                                                       : 255,
-                            c.input_layout);
-    const Tensor y = empty(c.type, c.output, c.output_layout);
-    interpolate(x, y, c.options);
-    const Values xs = x.read();
-    ASSERT_TRUE(matches(y, reference::interpolate(c.type, xs, c.input, c.output, c.options, false)))
-        << "forward";
-    if (!is_float) return;
-
-    const Tensor g = random(c.type, c.output, -1, 1, c.output_layout),
-                 dx = empty(c.type, c.input, c.input_layout);
-    interpolate_backward(g, dx, c.options);
-    const Values gs = g.read();
-    ASSERT_TRUE(matches(dx, reference::interpolate(c.type, gs, c.input, c.output, c.options, true)))
-        << "backward";
-    // <F x, g> = <x, F' g>, up to the rounding of the two results.
-    const Values ys = y.read(), dxs = dx.read();
-    const double scale =
-        std::sqrt(dot(ys, ys) * dot(gs, gs)) + std::sqrt(dot(xs, xs) * dot(dxs, dxs));
-    ASSERT_NEAR(dot(ys, gs), dot(xs, dxs),
-                (size_of(c.type) == 2 ? 1 : 64) * reference::ulp(c.type, 1) * (scale + 1));
-  }
-
   Case draw(DType type) {
     static constexpr std::array<int64_t, 20> kLengths = {1,  1,  2,  3,  4,  5,  7,  8,  12,  13,
                                                          16, 17, 24, 31, 32, 37, 64, 67, 136, 257};
@@ -97,28 +29,6 @@ class Interpolate : public BackendTest {
                : c;
   }
 
-  // Shapes that between them reach every form of every kernel.
-  void check_forms(DType type, const InterpolateOptions& options) {
-    const std::vector<std::pair<Dims, Dims>> pairs = {{{2, 3, 40}, {2, 3, 96}},
-                                                      {{2, 3, 41}, {2, 3, 97}},
-                                                      {{1, 5, 9, 24}, {1, 5, 21, 48}},
-                                                      {{1, 5, 9, 23}, {1, 5, 21, 47}},
-                                                      {{1, 2, 3, 5, 8}, {1, 2, 7, 9, 24}},
-                                                      {{1, 2, 3, 5, 9}, {1, 2, 7, 9, 19}},
-                                                      {{1, 1, 2, 3}, {1, 1, 130, 170}},
-                                                      {{1, 1, 2, 200}, {1, 1, 9, 2}},
-                                                      {{2, 64, 3, 4}, {2, 64, 7, 6}},
-                                                      {{1, 67, 3, 4}, {1, 67, 7, 6}},
-                                                      {{1, 64, 2, 3, 2}, {1, 64, 3, 4, 5}},
-                                                      {{1, 67, 2, 3, 2}, {1, 67, 3, 4, 5}}};
-    for (const auto& [small, large] : pairs) {
-      const Layout layout = small[1] >= 64 ? Layout::ChannelsLast : Layout::Contiguous;
-      ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
-      ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
-    }
-    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther});
-  }
-
   Tensor resized(const Tensor& x, const Dims& size, const InterpolateOptions& options) {
     Tensor y = empty(x.dtype(), interpolate_shape(x.shape(), size, options));
     interpolate(x, y, options);
@@ -131,56 +41,6 @@ class Interpolate : public BackendTest {
     return dx;
   }
 };
-
-TEST_P(Interpolate, EveryKernelMatchesTheReference) {
-  cover({&kernels::resample_totals, &kernels::resample_tables, &kernels::resample_expand,
-         &kernels::resample_shrink, &kernels::resample_direct, &kernels::resample_nearest},
-        [&](const auto& forced) {
-          for (const DType type : {F16, BF16, F32, F64, U8}) {
-            const bool copies = forced && forced->types[0] >= U8;
-            if (forced &&
-                (copies ? size_of(forced->types[0]) != size_of(type) : forced->types[0] != type))
-              continue;
-            for (const InterpolateOptions& options : kModes) {
-              const bool wanted = !forced || options.mode == Nearest ||
-                                  (options.mode == Cubic && !options.align_corners);
-              if (wanted && !HasFailure()) check_forms(type, options);
-            }
-          }
-          for (const DType type : {I8, I16, I32, I64, Bool}) {
-            if (!forced) check_forms(type, {NearestExact});
-          }
-        });
-}
-
-TEST_P(Interpolate, WholeFactorsMatchTheReference) {
-  // Each block size divides some of these, and moves inwards at the edge of others.
-  const std::vector<Dims> shapes = {{2, 9, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
-                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5}};
-  cover({&kernels::resample_spread, &kernels::resample_collect}, [&](const auto& forced) {
-    for (const DType type : {F16, BF16, F32}) {
-      if (forced && size_of(forced->types[0]) != size_of(type)) continue;
-      for (const Dims& small : shapes) {
-        for (const double factor : {2, 4, 8}) {
-          if (forced && forced->form.find(detail::concat("_x", factor, "_", small.size() - 2)) ==
-                            std::string::npos)
-            continue;
-          if (small.size() == 5 && factor > 2) continue;
-          const Dims large =
-              interpolate_shape(small, {}, {.scale_factor = std::vector(small.size() - 2, factor)});
-          const Layout layout = small[1] == 32
-                                    ? Layout::ChannelsLast
-                                    : one_of(std::array{Layout::Contiguous, Layout::ChannelSlice});
-          for (const InterpolationMode mode :
-               {one_of(std::array{Nearest, NearestExact, Area}), Linear, Cubic})
-            ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}));
-          ASSERT_NO_FATAL_FAILURE(
-              check({type, large, small, {one_of(std::array{Area, Linear})}, layout}));
-        }
-      }
-    }
-  });
-}
 
 TEST_P(Interpolate, RandomCallsMatchTheReferenceAndTheirTransposes) {
   for (int i = 0; i < 1200; ++i)

@@ -22,6 +22,8 @@ Module lower(const Variant& variant) {
   const Pass comparisons = keep_comparisons_ordered();
   pipeline.add_custom_lowering_pass(comparisons.get(), nullptr);
   for (const auto& pass : kernel.passes) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
+  const Pass halves = join_halves();
+  pipeline.add_custom_lowering_pass(halves.get(), nullptr);
   return pipeline.compile_to_module(kernel.arguments, variant.symbol, target,
                                     LinkageType::ExternalPlusArgv);
 }

@@ -80,7 +80,9 @@ Element Element::named(const std::string& name) {
 
 Expr Element::widen(const Expr& stored) const {
   if (name == "f16") return widen_half(stored);
-  if (name == "bf16") return float_of(u32(stored) << 16);
+  if (name == "bf16")
+    return select(on_cuda(), intrinsic(Float(32), kAsHighHalf, {stored}),
+                  float_of(u32(stored) << 16));
   return cast(compute, stored);
 }
 

@@ -35,6 +35,7 @@ std::map<std::string, Generator> generators() {
       {"resample_shrink", on_each_device(cpu::schedule_shrink, cuda::schedule_shrink)},
       {"resample_direct", on_each_device(cpu::schedule_direct, cuda::schedule_direct)},
       {"resample_nearest", on_each_device(cpu::schedule_nearest, cuda::schedule_nearest)},
+      {"resample_sliding", cuda::schedule_sliding},
       {"resample_spread", periodic(Periodic::Direction::Spread)},
       {"resample_collect", periodic(Periodic::Direction::Collect)},
   };

@@ -28,6 +28,7 @@ Gather::Gather(const std::string& name, const Spec& spec, int group, int unroll)
       unroll(unroll),
       weights(name + "_weights"),
       sum(name + "_sum"),
+      on_cuda_(spec.on_cuda()),
       compensated_(ResampleForm(spec.form).compensated),
       table_(spec.compute_type(), 2, name + "_table"),
       taps_(name + "_taps") {
@@ -35,15 +36,14 @@ Gather::Gather(const std::string& name, const Spec& spec, int group, int unroll)
   tap = RDom(0, unroll, 0, (taps_ + unroll - 1) / unroll, name + "_tap");
 }
 
+Expr Gather::as_index(const Expr& value) { return unsafe_promise_clamped(value, 0, kMaxLength); }
+
 Expr Gather::first(const Expr& o) const {
   Expr bits = table_(o / group * group, 0);
-  return unsafe_promise_clamped(cast<int>(reinterpret(Int(bits.type().bits()), bits)), 0,
-                                kMaxLength);
+  return cast<int>(reinterpret(Int(bits.type().bits()), bits));
 }
 
-Expr Gather::index(const Expr& o, const Expr& k) const {
-  return first(o) + (unroll > 1 ? min(k, taps_ - 1) : k);
-}
+Expr Gather::step(const Expr& k) const { return unroll > 1 ? min(k, taps_ - 1) : k; }
 
 Expr Gather::operator()(const std::vector<Expr>& at) const {
   return compensated_ ? Expr(sum(at)[0]) : Expr(sum(at));
@@ -67,7 +67,10 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
   // Taps of weight 0 are skipped, so that a NaN outside the window stays outside.
   if (!compensated_) {
     sum(vars) = zero;
-    sum(vars) = select(weight != 0, math::multiply_add(weight, value, sum(vars)), sum(vars));
+    // A GPU skips one instruction for free. On a CPU a mask costs more than a branch.
+    if (!on_cuda_) tap.where(weight != 0);
+    Expr next = math::multiply_add(weight, value, sum(vars));
+    sum(vars) = on_cuda_ ? select(weight != 0, next, sum(vars)) : next;
     return sum(vars);
   }
 

@@ -24,9 +24,13 @@ class Gather {
   // The taps come in runs of `unroll`.
   Gather(const std::string& name, const Spec& spec, int group = 1, int unroll = 1);
 
+  // This has no bounds. Halide clamps a Func's values to theirs, and a multiple would overflow.
   Expr first(const Expr& o) const;
-  // The source index of tap `k` of target `o`.
-  Expr index(const Expr& o, const Expr& k) const;
+  // Gives bounds to an index that came from a table.
+  static Expr as_index(const Expr& value);
+  // The source index of tap `k`: past the first, and for target `o`.
+  Expr step(const Expr& k) const;
+  Expr index(const Expr& o, const Expr& k) const { return as_index(first(o)) + step(k); }
   // Defines `sum` over `vars`, for target `o`, from the value that each tap reads.
   Expr define(const std::vector<Var>& vars, const Expr& o,
               const std::function<Expr(const Expr& k)>& source);
@@ -45,7 +49,7 @@ class Gather {
   RDom tap;  // x within a run, y over the runs
 
  private:
-  bool compensated_;
+  bool on_cuda_, compensated_;
   ImageParam table_;
   Param<int> taps_;
 };

@@ -95,7 +95,8 @@ class Builder {
     Func values = load();
     for (int axis = kX; axis <= form_.axes; ++axis) {
       Func pass("pass");
-      pass(arguments()) = spreads_ ? spread(values, axis) : collect(values, axis);
+      pass(arguments()) =
+          zero_if(is_outside(axis + 1), spreads_ ? spread(values, axis) : collect(values, axis));
       p_.passes.push_back(values = pass);
     }
     store(values);
@@ -119,7 +120,19 @@ class Builder {
     return at;
   }
 
-  Func load_from(const Expr& column) {
+  // A gradient finds nothing beyond the edges.
+  Expr is_outside(int axis) const {
+    if (spreads_ || axis > form_.axes) return cast<bool>(0);
+    const Var& index = p_.at[axis];
+    Expr position = origin_[axis] * form_.factor + index;
+    return (index < 0 && position < 0) ||
+           (index >= source_block(axis) && position >= size_[axis] * form_.factor);
+  }
+  static Expr zero_if(const Expr& condition, const Expr& value) {
+    return select(condition, cast(value.type(), 0), value);
+  }
+
+  Func load_from(const Expr& column, const Expr& is_outside = cast<bool>(0)) {
     std::vector<Expr> at(4);
     for (int axis = 0; axis < 4; ++axis) {
       at[axis] = origin_[axis] * source_factor(axis) + p_.at[axis];
@@ -127,7 +140,7 @@ class Builder {
     }
     if (column.defined()) at[kX] = column;
     Func loaded("loaded");
-    loaded(arguments()) = source_(in_memory_order(at, image_));
+    loaded(arguments()) = zero_if(is_outside, source_(in_memory_order(at, image_)));
     return p_.loads.emplace_back(loaded);
   }
 
@@ -147,16 +160,18 @@ class Builder {
       while (side < pattern_.reach()) side *= 2;
       for (const int start : {-side, width}) {
         if (pattern_.reach() == 0) break;
-        Expr vector = clamp(origin_[kX] * form_.factor / side + start / side, 0,
-                            size_[kX] * form_.factor / side - 1);
-        Func beside = load_from(vector * side + x).bound(x, 0, side);
+        Expr vector = origin_[kX] * form_.factor / side + start / side;
+        Expr last = size_[kX] * form_.factor / side - 1;
+        Func beside =
+            load_from(clamp(vector, 0, last) * side + x, start < 0 ? vector < 0 : vector > last)
+                .bound(x, 0, side);
         stored = select(start < 0 ? x < 0 : x >= width,
                         moved(beside, kX, clamp(x - start, 0, side - 1)), stored);
       }
     }
     require_dense_rows(source_, spreads_ && along_rows_ ? 1 : source_block(along_rows_ ? kX : kC));
     Func widened("widened");
-    widened(arguments()) = type_.widen(stored);
+    widened(arguments()) = zero_if(is_outside(kX) && !along_rows_, type_.widen(stored));
     return widened;
   }
 
@@ -177,19 +192,14 @@ class Builder {
     return mux(o % form_.factor, phases);
   }
 
-  // Nothing lies beyond the edges, and the two ends take the weight that stopped at them.
+  // The two ends take the weight that stopped at them.
   Expr collect(const Func& source, int axis) const {
     const Var& i = p_.at[axis];
     Expr is_first = i == 0 && origin_[axis] == 0;
     Expr is_last = i == block_[axis] - 1 && origin_[axis] == size_[axis] - block_[axis];
     WeightedSum sum;
     for (int k = -pattern_.reach(); k < form_.factor + pattern_.reach(); ++k) {
-      Expr index = i * form_.factor + k;
-      Expr position = origin_[axis] * form_.factor + index;
-      Expr outside = (index < 0 && position < 0) ||
-                     (index >= source_block(axis) && position >= size_[axis] * form_.factor);
-      Expr value = select(outside, 0, moved(source, axis, index));
-
+      Expr value = moved(source, axis, i * form_.factor + k);
       const double middle = pattern_.weight(Pattern::Middle, k);
       Expr weight = math::constant(value, middle);
       for (const auto& [place, is_there] :

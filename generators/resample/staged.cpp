@@ -32,12 +32,15 @@ class Builder {
     }
     // At the right edge the window moves inwards, so that no load needs a clamp.
     Expr vector = s_.horizontal.first(corner_.x / channels_) * channels_ / b_.source_lanes;
-    left_ = min(vector, source_width_ / b_.source_lanes - s_.span_x);
+    s_.origin(s_.tile) = Tuple(min(vector, source_width_ / b_.source_lanes - s_.span_x),
+                               form_.axes > 1 ? s_.vertical.first(corner_.y) : corner_.y);
+    left_ = Gather::as_index(s_.origin(s_.tile)[0]);
+    s_.first_rows(s_.block, s_.tile) = s_.vertical.first(corner_.y + s_.block * b_.group);
   }
 
   void expand() {
     const std::vector<Var> vars = {s_.i, s_.j, s_.block, s_.plane, s_.tile};
-    Expr top = form_.axes > 1 ? s_.vertical.first(corner_.y) : corner_.y;
+    Expr top = Gather::as_index(s_.origin(s_.tile)[1]);
     s_.rows(vars) = image(vars, min(top + s_.block * b_.rows + s_.j, source_height_ - 1));
     filter_rows();
     s_.stage(s_.x, s_.row, s_.plane, s_.tile) =
@@ -50,11 +53,12 @@ class Builder {
     Expr leader = corner_.y + s_.block * b_.group;
     const std::vector<Var> target = {s_.x, s_.j, s_.block, s_.plane, s_.tile};
     Func values("values");
-    values(target) = form_.axes == 1
-                         ? staged(s_.block * b_.group + s_.j)
-                         : s_.vertical.define(target, leader + s_.j, [&](const Expr& k) {
-                             return staged(s_.vertical.index(leader, k) - top);
-                           });
+    values(target) =
+        form_.axes == 1
+            ? staged(s_.block * b_.group + s_.j)
+            : s_.vertical.define(target, leader + s_.j, [&](const Expr& k) {
+                return staged(s_.first_rows(s_.block, s_.tile) + s_.vertical.step(k) - top);
+              });
     store(values, form_.aligned ? b_.target_lanes : 1);
   }
 
@@ -68,7 +72,8 @@ class Builder {
       Var k("k"), group("group");
       const std::vector<Var> tap_vars = {s_.i, k, group, s_.plane, s_.tile};
       Func tapped("tapped");
-      tapped(tap_vars) = image(tap_vars, s_.vertical.index(corner_.y + group * b_.group, k));
+      tapped(tap_vars) =
+          image(tap_vars, Gather::as_index(s_.first_rows(group, s_.tile)) + s_.vertical.step(k));
       s_.loaded(vars) = s_.vertical.define(vars, row, [&](const Expr& tap) {
         return tapped(s_.i, tap, (s_.block * b_.rows + s_.j) / b_.group, s_.plane, s_.tile);
       });
@@ -101,13 +106,16 @@ class Builder {
   void filter_rows() {
     Expr pixel = (corner_.x + s_.x) / channels_;
     Expr channel = (corner_.x + s_.x) % channels_;
+    s_.first_columns(s_.x, s_.tile) =
+        Tuple(pixel, s_.horizontal.first(pixel) * channels_ + channel - left_ * b_.source_lanes);
+    const Tuple first = s_.first_columns(s_.x, s_.tile);
     auto tap = [&](const Expr& k) {
-      Expr column = s_.horizontal.index(pixel, k) * channels_ + channel - left_ * b_.source_lanes;
+      Expr column = first[1] + s_.horizontal.step(k) * channels_;
       column = unsafe_promise_clamped(column, 0, s_.span_x * b_.source_lanes - 1);
       return s_.rows(column, s_.j, s_.block, s_.plane, s_.tile);
     };
-    s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) =
-        s_.horizontal.define({s_.j, s_.x, s_.block, s_.plane, s_.tile}, pixel, tap);
+    s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) = s_.horizontal.define(
+        {s_.j, s_.x, s_.block, s_.plane, s_.tile}, Gather::as_index(first[0]), tap);
   }
 
   // Scatters each tile to its place. No two items share an element, so they may run in parallel.

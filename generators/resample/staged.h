@@ -40,6 +40,9 @@ struct Staged {
   Var j{"j"}, block{"block"}, row{"row"};  // row = block * rows + j
   Var plane{"plane"}, tile{"tile"};
   Gather horizontal, vertical, depth;
+  // What the tables say of the tile's sources: its first vector and row, each target column's
+  // pixel and first column, and each group's first row.
+  Func origin{"origin"}, first_columns{"first_columns"}, first_rows{"first_rows"};
   Func loaded{"loaded"}, rows{"rows"}, columns{"columns"}, stage{"stage"}, result{"result"};
 
   // The loops of the final store. An item is a vector of a run of rows, in a run of planes.

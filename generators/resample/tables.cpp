@@ -66,24 +66,38 @@ Tables Tables::of_weights(const Spec& spec) {
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = shared<bool>(tables, "transposed");
   Expr search_steps = shared<int>(tables, "search_steps");
+  Expr weights_first = shared<bool>(tables, "weights_first");
+  Expr has_inverse = per_axis<bool>(tables, "has_inverse");
   ImageParam totals(Float(64), 3, "totals");
   require_dense_rows(totals);
   tables.arguments.push_back(totals);
 
   Expr sources = select(transposed, axis.outputs, axis.inputs);
-  Expr target = min(tables.o, select(transposed, axis.inputs, axis.outputs) - 1);
+  Expr targets = select(transposed, axis.inputs, axis.outputs);
+  Expr target = min(tables.o, targets - 1);
   Expr leader = target & -group;
+  Expr tap = tables.row - select(weights_first, 0, 1);
+  Expr inverts = spec.on_cuda() ? has_inverse && tap == taps + 1 : cast<bool>(0);
 
-  // Transposed, the first source is the first output whose window reaches the target. Bisecting
-  // on the forward rule finds it for any filter, with no inverse to get wrong.
-  FuncRef first = tables.per_target(tables.o, tables.axis);
+  // Going from an input to the outputs, the search is for the first whose window reaches it or
+  // starts at it. Bisecting on the forward rule finds it for any filter, with no inverse to get
+  // wrong.
+  std::vector<Var> shared_by = {tables.o, tables.axis};
+  if (spec.on_cuda()) shared_by.push_back(tables.row);
+  Expr searches = transposed != inverts;
+  FuncRef first = tables.per_target(shared_by);
   first = 0;
   RDom halving(0, search_steps, "halving");
+  if (spec.on_cuda()) halving.where(searches);
   Expr guess = min(first + (1 << (search_steps - 1 - halving)), axis.outputs);
-  first = select(window_of(filter, axis, guess - 1).end <= leader, guess, first);
-  first = min(select(transposed, first, window_of(filter, axis, leader).begin), sources - taps);
+  const Window guessed = window_of(filter, axis, guess - 1);
+  first = select(select(inverts, guessed.begin < tables.o, guessed.end <= leader), guess, first);
+  const Window known =
+      window_of(filter, axis, select(inverts, clamp(tables.o, 1, sources) - 1, leader));
+  Expr found = select(searches, first, inverts, known.end, known.begin);
+  first = select(!inverts, min(found, sources - taps), tables.o == 0, 0, tables.o > sources - taps,
+                 targets, found);
 
-  Expr tap = tables.row - 1;
   Expr source = clamp(first + tap, 0, sources - 1);
   Expr input = select(transposed, target, source);
   Expr output = select(transposed, source, target);
@@ -98,8 +112,10 @@ Tables Tables::of_weights(const Spec& spec) {
   const Type type = spec.compute_type();
   const Type bits = Int(type.bits());
   tables.result(tables.o, tables.row, tables.axis) =
-      select(tap < 0, cast(bits, first), reinterpret(bits, cast(type, weight)));
-  require_dense_rows(tables.result.output_buffer());
+      select(select(weights_first, tap >= taps, tap < 0), cast(bits, first),
+             reinterpret(bits, cast(type, weight)));
+  spec.on_cuda() ? allow_any_strides(tables.result.output_buffer())
+                 : require_dense_rows(tables.result.output_buffer());
   return tables;
 }
 

@@ -3,6 +3,8 @@
 // table(o, 0, axis) holds the bits of the first source index that target `o` reads, and
 // table(o, 1 + k, axis) the weight of tap k. Every target has `taps` taps inside the source; those
 // outside its window weigh 0. Each run of `group` targets shares its first index.
+// With `weights_first`, the index follows the weights. On CUDA the inverse may follow that: at `i`,
+// how many targets start before source `i`.
 #pragma once
 
 #include "generators/spec.h"

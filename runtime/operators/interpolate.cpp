@@ -181,7 +181,8 @@ void resample(Call& call, const Operand& input, const Operand& output,
   const bool copies = filter.window == Filter::Window::Nearest && !backward;
   if (call.is_dry_run() && !copies) plan_for_any_alignment(call, problem);
   if (try_whole_factor(call, problem)) return;
-  copies ? copy_nearest(call, problem) : gather_weighted(call, problem);
+  if (copies) return copy_nearest(call, problem);
+  if (!try_sliding(call, problem)) gather_weighted(call, problem);
 }
 
 Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {

@@ -40,6 +40,7 @@ class Arrangement {
   void count_in(int64_t unit_bytes);
   bool has_whole_vectors(int side, int lanes) const;
   int64_t extent(int side, int dimension) const { return dimensions_[dimension].extent[side]; }
+  int64_t stride(int side, int dimension) const { return dimensions_[dimension].stride[side]; }
   // The least that a piece may have of it.
   int64_t shortest_extent(int side, int dimension) const {
     const bool may_be_cut =

@@ -17,6 +17,9 @@ inline Types bits_of_size(int64_t bytes) {
 bool try_whole_factor(Call& call, const Problem& problem);
 // The forward of the nearest modes.
 void copy_nearest(Call& call, const Problem& problem);
+// Runs the call and returns true, if it is on CUDA and has few enough taps for a sliding window.
+bool try_sliding(Call& call, const Problem& problem);
+size_t most_sliding_scratch(Call& call, const Problem& problem);
 // Every other mode, and every gradient.
 void gather_weighted(Call& call, const Problem& problem);
 // Tells a dry run the scratch memory that gather_weighted may need.

@@ -17,7 +17,8 @@ Tables::Tables(Call& call, const Problem& problem, int axes,
                const std::array<TableShape, 3>& shapes)
     : call_(call), problem_(problem), type_(compute_type(problem.source.dtype())), shapes_(shapes) {
   for (int axis = 0; axis < axes; ++axis) {
-    taps_[axis] = static_cast<int>(problem.bands[axis].taps(shapes[axis].group));
+    taps_[axis] = std::max(shapes[axis].fixed_taps,
+                           static_cast<int>(problem.bands[axis].taps(shapes[axis].group)));
   }
   const Batch all = batch_of(0, axes);
   const int per_batch =
@@ -44,7 +45,8 @@ Tables::Batch Tables::batch_of(int first_axis, int axes) const {
     const Band& band = problem_.bands[axis];
     const int64_t targets = std::max(band.targets(), shapes_[axis].targets);
     batch.targets = std::max(batch.targets, round_up(targets, kRowAlignment));
-    batch.rows = std::max(batch.rows, 1 + round_up(taps_[axis], shapes_[axis].unroll));
+    batch.rows = std::max({batch.rows, 1 + round_up(taps_[axis], shapes_[axis].unroll),
+                           int64_t{2} * shapes_[axis].fixed_taps});
     batch.outputs = std::max(batch.outputs, round_up(band.outputs, kRowAlignment));
   }
   return batch;
@@ -57,6 +59,7 @@ void Tables::fill() {
 
 void Tables::fill(const Batch& batch, std::byte* scratch) {
   std::array<int, 3> inputs{}, outputs{}, groups{}, taps{};
+  std::array<bool, 3> has_inverse{};
   std::array<double, 3> steps{};
   int most_forward_taps = 0;
   for (int i = 0; i < 3; ++i) {
@@ -68,6 +71,7 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
     steps[i] = forward.step;
     groups[i] = shapes_[axis].group;
     taps[i] = taps_[axis];
+    has_inverse[i] = shapes_[axis].has_inverse;
     most_forward_taps = std::max(most_forward_taps, static_cast<int>(forward.taps()));
   }
   const Filter& filter = problem_.filter();
@@ -92,22 +96,29 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   }
 
   const bool transposed = problem_.bands[0].transposed;
-  const int search_steps =
-      transposed ? bit_length(*std::max_element(outputs.begin(), outputs.end())) : 0;
+  const int search_steps = transposed || shapes_[1].has_inverse
+                               ? bit_length(*std::max_element(outputs.begin(), outputs.end()))
+                               : 0;
   const int64_t entries = batch.targets * batch.rows;
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
+  const bool by_target = shapes_[0].fixed_taps > 0;
+  auto lay_out = [&](Buffer& table) -> Buffer& {
+    return table.then(batch.targets, by_target ? batch.rows : 1)
+        .then(batch.rows, by_target ? 1 : batch.targets);
+  };
   Buffer table(memory);
-  table.then(batch.targets, 1).then(batch.rows, batch.targets).then(batch.axes, entries);
+  lay_out(table).then(batch.axes, entries);
   for (int& value : groups) axis_arguments.add(value);
   for (int& value : taps) axis_arguments.add(value);
+  axis_arguments.add(transposed, search_steps, by_target);
+  for (bool& value : has_inverse) axis_arguments.add(value);
   const Need need{kernels::resample_tables, all_of(type_)};
-  call_.launch(need, call_.require(need, filter.name),
-               axis_arguments.add(transposed, search_steps, totals, table));
+  call_.launch(need, call_.require(need, filter.name), axis_arguments.add(totals, table));
 
   for (int i = 0; i < batch.axes; ++i) {
     Buffer& buffer = buffers_[batch.first_axis + i];
     buffer.point_at(offset_by(memory, i * entries * static_cast<int64_t>(size_of(type_))));
-    buffer.then(batch.targets, 1).then(batch.rows, batch.targets);
+    lay_out(buffer);
   }
 }
 

@@ -11,6 +11,9 @@ struct TableShape {
   int group = 1;
   int unroll = 1;
   int64_t targets = 0;  // at least; whole tiles may reach past the end
+  // If not 0, every target has this many taps, and its entry is one run of twice as many words.
+  int fixed_taps = 0;
+  bool has_inverse = false;
 };
 
 class Tables {
@@ -23,6 +26,7 @@ class Tables {
   void fill();
   // Adds the table and the number of taps of each axis.
   void add_to(Arguments& arguments);
+  Buffer& of_axis(int axis) { return buffers_[axis]; }
 
  private:
   // Axes that one launch fills, and so have tables of one size.

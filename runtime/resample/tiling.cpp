@@ -3,16 +3,7 @@
 namespace halokern::detail {
 namespace {
 
-constexpr int64_t kSharedMemoryBytes = 48 << 10;
 constexpr int64_t kWorkspaceBytes = 4 << 20;
-constexpr int64_t kWarp = 32, kMostThreads = 256;
-// Fewer tiles than this leave a large GPU idle at the end.
-constexpr int64_t kEnoughTiles = 2048;
-
-// The size that cuts `total` into as few equal parts as `most` allows.
-int64_t even_share(int64_t total, int64_t most) {
-  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
-}
 
 // The largest value in [1, most] that `fits`, or 1.
 template <class Predicate>

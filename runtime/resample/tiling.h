@@ -5,6 +5,19 @@
 
 namespace halokern::detail {
 
+inline constexpr int64_t kSharedMemoryBytes = 48 << 10;
+inline constexpr int64_t kWarp = 32, kMostThreads = 256;
+// Fewer tiles than this leave a large GPU idle at the end.
+inline constexpr int64_t kEnoughTiles = 2048;
+
+// The most channels that a row of a staged kernel may hold.
+inline constexpr int64_t kMostInterleaved = 32;
+
+// The size that cuts `total` into as few equal parts as `most` allows.
+constexpr int64_t even_share(int64_t total, int64_t most) {
+  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
+}
+
 // generators/resample/staged.h explains these.
 struct Tiling {
   int target_lanes, row_run, plane_run;  // the units of x, y and c

@@ -9,7 +9,7 @@ namespace {
 // Plain sums stay within 16 epsilons up to this many taps over all axes.
 constexpr int64_t kMostPlainTaps = 72;
 // With more channels than these, vectors run along the channels rather than along rows.
-constexpr int64_t kMostInterleavedIfAligned = 15, kMostInterleaved = 32;
+constexpr int64_t kMostInterleavedIfAligned = 15;
 
 constexpr std::array<std::string_view, 3> kAlignedForms = {"aligned_1d", "aligned_2d",
                                                            "aligned_3d"};
@@ -166,6 +166,7 @@ void launch_direct(Call& call, const Problem& problem, const Plan& plan, Tables&
 }  // namespace
 
 void plan_for_any_alignment(Call& call, const Problem& problem) {
+  call.might_need(most_sliding_scratch(call, problem));
   for (const bool may_align : {false, true}) {
     const Plan plan = Planner(call, problem, may_align).plan();
     call.might_need(Tables(call, problem, plan.axes(), plan.table_shapes()).bytes());

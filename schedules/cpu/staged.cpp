@@ -1,5 +1,7 @@
 // A task takes one tile of a few planes, and keeps its intermediates in cache. A horizontal gather
 // has no fast vector form, so that pass runs on transposed blocks: a vector is one column of rows.
+#include <set>
+
 #include "schedules/loops.h"
 #include "schedules/passes/passes.h"
 #include "schedules/resample.h"
@@ -25,25 +27,30 @@ Staged::Blocking choose_blocking(const Spec& spec, Knobs& knobs) {
 void store_tiles(Staged& s) {
   const auto& at = s.store;
   s.result.update().vectorize(at.lane).unroll(at.plane).parallel(at.tile).never_partition_all();
+  s.origin.compute_at(s.result, at.tile);
+  s.first_columns.compute_at(s.result, at.tile).bound(s.x, 0, s.tile_x * s.blocking.target_lanes);
 }
 
-// Fills one block of `rows` at `level`, then transposes it. `sum` is the pass that feeds it.
+// Transposes one block of `rows` at `level`. `sum` is the pass that feeds it, if one does.
 void stage_rows(Staged& s, const LoopLevel& level, Gather& sum, int lanes, int native) {
   Var vector("vector"), lane("lane");
   Func transposed = s.rows.in();
-  for (Func f : {s.rows, transposed}) {
+  auto hold_block = [&](Func f) {
     f.compute_at(level).bound(s.i, 0, s.span_x).bound(s.j, 0, s.blocking.rows);
+  };
+  hold_block(transposed);
+  if (sum.defined()) {
+    hold_block(s.rows);
+    // Reads stay inside the source, so narrow rows take narrower vectors.
+    for (const int width : std::set<int, std::greater<>>{lanes, native, std::min(native, 8)}) {
+      s.rows.specialize(s.span_x >= width)
+          .split(s.i, vector, lane, width, kShiftInwards)
+          .vectorize(lane)
+          .never_partition_all();
+    }
+    s.rows.split(s.i, vector, lane, 1);
+    sum.accumulate_at({s.rows, vector}, {{s.i, 0}});
   }
-
-  // Reads stay inside the source, so narrow rows take narrower vectors.
-  for (const int width : {lanes, std::min(lanes / 2, 8)}) {
-    s.rows.specialize(s.span_x >= width)
-        .split(s.i, vector, lane, width, kShiftInwards)
-        .vectorize(lane)
-        .never_partition_all();
-  }
-  s.rows.split(s.i, vector, lane, 1);
-  if (sum.defined()) sum.accumulate_at({s.rows, vector}, {{s.i, 0}});
 
   // Unrolled stores of whole vectors, a row apart, become a transpose in registers.
   transposed.reorder_storage(s.j, s.i).reorder(s.j, s.i);
@@ -68,24 +75,34 @@ void filter_columns(Staged& s, const LoopLevel& level, int native) {
         .reorder(s.j, s.x)
         .vectorize(s.j);
   }
-  s.columns.reorder_storage(s.j, s.x).never_partition_all();
-  s.horizontal.accumulate_at({s.columns, s.x}, {{s.j, s.blocking.rows}});
+  // Several columns share the loop over the taps, and their sums fill half of the registers.
+  const int together = std::min(native, 8 * native / s.blocking.rows);
+  Var column("column");
+  s.columns.reorder_storage(s.j, s.x)
+      .split(s.x, s.x, column, together)
+      .unroll(column)
+      .never_partition_all();
+  s.horizontal.accumulate_at({s.columns, s.x}, {{s.j, s.blocking.rows}, {s.x, together}});
   transposed.unroll(s.x);
 }
 
-Kernel finish(const Staged& s) { return {s.result, s.arguments, {divide_by_multiplying()}}; }
+Kernel finish(const Staged& s, int native) {
+  return {s.result, s.arguments, {divide_by_multiplying(), transpose_by_butterflies(native)}};
+}
 
 }  // namespace
 
 Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   const int native = native_lanes(spec);
   Staged::Blocking b = choose_blocking(spec, knobs);
-  b.target_lanes = knobs.get("lanes", 2 * native, {native, 4 * native});
+  b.target_lanes = knobs.get("lanes", 4 * native, {native, 2 * native});
   Staged s(spec, Staged::Order::Expand, b);
 
   store_tiles(s);
-  if (s.vertical.defined())
+  if (s.vertical.defined()) {
     s.vertical.accumulate_at({s.result, s.store.x}, {{s.x, b.target_lanes}});
+    s.first_rows.compute_at(s.result, s.store.y);
+  }
 
   Var lane("lane");
   s.stage.compute_at(s.result, s.store.c)
@@ -96,7 +113,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
       .never_partition_all();
   filter_columns(s, {s.stage, s.x}, native);
   stage_rows(s, {s.stage, s.block}, s.depth, native, native);
-  return finish(s);
+  return finish(s, native);
 }
 
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
@@ -108,9 +125,10 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   store_tiles(s);
   filter_columns(s, {s.result, s.store.x}, native);
   stage_rows(s, {s.result, s.store.y}, s.vertical,
-             knobs.get("lanes", 2 * native, {native, 4 * native}), native);
+             knobs.get("lanes", 4 * native, {native, 2 * native}), native);
+  if (s.vertical.defined()) s.first_rows.compute_at(s.rows, s.j);
   if (s.depth.defined()) s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x}, {{s.i, 0}});
-  return finish(s);
+  return finish(s, native);
 }
 
 }  // namespace halokern::gen::cpu

@@ -30,11 +30,22 @@ Pass resolve_register_indices();
 // every bound that it would have asserted.
 Pass drop_idle_barriers();
 
+// Ends each named loop where the one condition on its counter stops holding, which must guard all
+// of its effects. Halide trims loops only to bounds that need no load.
+Pass end_loops_at_their_guards(std::vector<std::string> loops);
+
+// Rewrites the store of an interleaving as transposes of square blocks of `lanes`, each in
+// log2(lanes) rounds of simple shuffles. LLVM takes five times as many for the whole.
+Pass transpose_by_butterflies(int lanes);
+
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
 
 // Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
 Pass keep_comparisons_ordered();
+
+// Widens bfloat16 on CUDA by pairing it with 0. That is one instruction, and a shift takes two.
+Pass join_halves();
 
 // Stops the CUDA compilers from fusing a strict product into a following sum.
 Pass keep_products_apart();

@@ -1,0 +1,246 @@
+// Plans and launches the kernels of generators/resample/sliding.h.
+#include <cstdio>
+
+#include "kernels.h"
+#include "runtime/resample/resample.h"
+#include "runtime/resample/tables.h"
+#include "runtime/resample/tiling.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr int64_t kSectorBytes = 32, kVectorBytes = 16;
+// Past this, the other kernels' shorter tables count for more.
+constexpr int64_t kLongestAxis = 1 << 22;
+constexpr int kMostTaps = 8;
+
+// One side of a piece, in the kernel's order: pixels, rows, slices, planes and images.
+struct Side {
+  std::array<int64_t, 5> extent, stride;
+};
+
+// The dimensions of an arrangement or a buffer, which has its channels either first or in its rows.
+template <class Extent, class Stride>
+Side side_of(bool by_pixels, int64_t channels, Extent extent, Stride stride) {
+  if (by_pixels) {
+    return {{extent(1) * channels, extent(2), extent(3), extent(4), 1},
+            {stride(1), stride(2), stride(3), stride(4), 0}};
+  }
+  return {{extent(0), extent(1), extent(2), extent(3), extent(4)},
+          {channels, stride(1), stride(2), stride(3), stride(4)}};
+}
+
+// The fewest taps that a kernel may have, or more than any has if none can serve.
+int least_taps(const Call& call, const Problem& problem) {
+  auto runs_forwards = [](const ConstTensorView& view) {
+    return *std::min_element(view.strides().begin(), view.strides().end()) >= 0;
+  };
+  int64_t taps = 0, longest = 0;
+  for (const Band& band : problem.bands) {
+    taps = std::max(taps, round_up(band.taps(), 2));
+    longest = std::max({longest, band.inputs, band.outputs});
+  }
+  // The window takes in every source row, even those that no target reads.
+  const bool serves = call.on_cuda() && runs_forwards(problem.source) &&
+                      runs_forwards(problem.target) && taps <= kMostTaps &&
+                      longest <= kLongestAxis &&
+                      problem.bands[1].sources() <= taps * problem.bands[1].targets();
+  return serves ? static_cast<int>(taps) : kMostTaps + 1;
+}
+
+Tables tables_for(Call& call, const Problem& problem, int axes, int taps) {
+  std::array<TableShape, 3> shapes;
+  for (TableShape& shape : shapes) shape.fixed_taps = taps;
+  shapes[1].targets = problem.bands[1].sources() + 1;
+  shapes[1].has_inverse = axes > 1;
+  return {call, problem, axes, shapes};
+}
+
+class Plan {
+ public:
+  Plan(const Problem& problem, const Arrangement& arrangement, std::string_view layout, int taps,
+       const Variant& variant)
+      : problem_(problem),
+        arrangement_(arrangement),
+        variant_(variant),
+        knobs_(variant.knobs),
+        taps_(taps),
+        by_pixels_(layout == "channels"),
+        unit_(by_pixels_ ? knobs_.lanes : 1),
+        channels_(by_pixels_ ? problem.channels() : arrangement.channels),
+        size_(static_cast<int64_t>(size_of(problem.source.dtype()))),
+        sector_(kSectorBytes / size_) {
+    choose_tile(side_of(
+        by_pixels_, channels_, [&](int d) { return arrangement.extent(kTarget, d); },
+        [&](int d) { return arrangement.stride(kTarget, d); }));
+  }
+
+  void launch(Call& call, const Need& need, Tables& tables, Buffer& source, Buffer& target) const {
+    auto side = [&](const Buffer& buffer) {
+      return side_of(
+          by_pixels_, channels_, [&](int d) { return int64_t{buffer.extent(d)}; },
+          [&](int d) { return int64_t{buffer.stride(d)}; });
+    };
+    const Side from = side(source), to = side(target);
+    const auto address = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(target.data()));
+    const int64_t lead = by_pixels_ ? 0 : address % kSectorBytes / size_;
+    target.point_at(offset_by(target.data(), -lead * size_));
+
+    ShortList<int, 40> numbers;
+    auto add = [&](std::initializer_list<int64_t> values) {
+      for (const int64_t value : values) numbers.push_back(static_cast<int>(value));
+    };
+    for (const int64_t stride : from.stride) add({stride / unit_});
+    for (const int64_t stride : to.stride) add({stride / unit_});
+    const auto [width, height, depth, planes, images] = to.extent;
+    add({width / unit_, height, depth, planes, images});
+    const int64_t across = divide_up(width / unit_, width_), down = divide_up(height, rows_),
+                  stacks = divide_up(planes, planes_);
+    add({across, down, depth, stacks, across * down * depth * stacks * images});
+    add({channels_ / unit_, from.extent[1], width_, rows_, planes_, threads(), turns()});
+    add({lead, row_pitch_, plane_pitch_, joined_, stretch_vectors()});
+    for (const int64_t pieces : {stretch_vectors(), 2 * kVectorBytes / size_})
+      add({divide_up(pieces * stretches(), threads())});
+    add({tile_size()});
+
+    Arguments arguments;
+    arguments.add(source, tables.of_axis(0), tables.of_axis(1), tables.of_axis(2));
+    for (const int& number : numbers) arguments.add(number);
+    call.launch(need, variant_, arguments.add(target));
+  }
+
+ private:
+  void choose_tile(const Side& target) {
+    const auto [elements, height, depth, planes, images] = target.extent;
+    const int64_t width = elements / unit_, threads = knobs_.threads;
+    // Whole rows are worth a larger block.
+    width_ =
+        even_share(width, (width > kMostThreads * columns_a_thread() ? threads : kMostThreads) *
+                              columns_a_thread());
+    const bool joins_rows = width_ == width && (height == 1 || target.stride[1] == width);
+    planes_ = by_pixels_ || joins_rows ? planes_to_fill_warps(planes) : 1;
+
+    const int64_t columns = divide_up(width, width_) * divide_up(planes, planes_) * depth * images;
+    const int64_t enough = std::max<int64_t>(2 * taps_, height * columns / kEnoughTiles);
+    for (int64_t most = std::min<int64_t>(knobs_.rows, enough);; most > 1 ? --most : planes_ /= 2) {
+      rows_ = even_share(height, most);
+      const int64_t room = arrangement_.axes == 1 ? turns() * knobs_.unroll_y : rows_;
+      joined_ = !joins_rows ? 0 : room == height && target.stride[3] == width * height ? 2 : 1;
+      row_pitch_ = joins_rows ? width : pitch(width_, target.stride[1]);
+      plane_pitch_ = pitch(room * row_pitch_, target.stride[3]);
+      if (by_pixels_ || tile_size() * size_ <= kSharedMemoryBytes) break;
+    }
+  }
+
+  // About as many as the knob has threads for, or a few more if that leaves fewer idle.
+  int64_t planes_to_fill_warps(int64_t planes) const {
+    auto busy = [&](int64_t count) {
+      return static_cast<double>(count * width_) /
+             static_cast<double>(round_up(count * width_, kWarp * columns_a_thread()));
+    };
+    int64_t best = std::clamp<int64_t>(knobs_.threads * columns_a_thread() / width_, 1, planes);
+    const int64_t most = std::min(planes, kMostThreads * columns_a_thread() / width_);
+    for (int64_t count = best + 1; busy(best) < 0.85 && count <= most; ++count) {
+      if (busy(count) > busy(best)) best = count;
+    }
+    return even_share(planes, best);
+  }
+
+  // The least from `length` up that starts at the same place in a sector as `stride` does.
+  int64_t pitch(int64_t length, int64_t stride) const {
+    return length + ((stride - length) & (sector_ - 1));
+  }
+
+  int64_t columns_a_thread() const { return knobs_.lanes / unit_; }
+  int64_t threads() const {
+    return round_up(divide_up(width_ * planes_, columns_a_thread()), kWarp);
+  }
+  int64_t turns() const {
+    const int64_t positions = arrangement_.axes == 1
+                                  ? rows_
+                                  : problem_.bands[1].span(rows_) - problem_.bands[1].taps() + 1;
+    return divide_up(positions, knobs_.unroll_y);
+  }
+  int64_t stretches() const { return joined_ == 0 ? rows_ : joined_ == 1 ? planes_ : 1; }
+  int64_t stretch_vectors() const {
+    const int64_t length =
+        joined_ == 0 ? width_ : rows_ * row_pitch_ * (joined_ == 2 ? planes_ : 1);
+    return std::max<int64_t>(1, (length + sector_ - 1) * size_ / kVectorBytes);
+  }
+  int64_t tile_size() const {
+    return round_up(planes_ * plane_pitch_ + sector_ + threads(), sector_);
+  }
+
+  const Problem& problem_;
+  const Arrangement& arrangement_;
+  const Variant& variant_;
+  const Knobs& knobs_;
+  int taps_;
+  bool by_pixels_;
+  int64_t unit_;  // of widths and strides
+  int64_t channels_, size_, sector_;
+  int64_t width_ = 0, rows_ = 0, planes_ = 0;  // of a tile
+  int64_t row_pitch_ = 0, plane_pitch_ = 0;
+  int64_t joined_ = 0;  // how many of rows and planes are contiguous in the target
+};
+
+bool try_form(Call& call, const Problem& problem, const Arrangement& arrangement,
+              std::string_view layout, int taps) {
+  for (int axis = 0; axis < arrangement.axes; ++axis) {
+    if (problem.bands[axis].sources() < taps) return false;
+  }
+  std::array<char, 64> form{};
+  std::snprintf(form.data(), form.size(), "%s_%dtaps_%dd", layout.data(), taps, arrangement.axes);
+  const Need need{
+      kernels::resample_sliding, all_of(problem.source.dtype()),
+      problem.shape_class(layout == "channels" ? problem.channels() : arrangement.channels)};
+  const Variant* variant = call.find(need, form.data(), [&](const Variant& v) {
+    return layout != "channels" || (arrangement.has_whole_vectors(kSource, v.knobs.lanes) &&
+                                    arrangement.has_whole_vectors(kTarget, v.knobs.lanes));
+  });
+  if (variant == nullptr) return false;
+
+  const Plan plan(problem, arrangement, layout, taps, *variant);
+  Tables tables = tables_for(call, problem, arrangement.axes, taps);
+  tables.fill();
+  arrangement.for_each_piece(
+      [&](Buffer& source, Buffer& target) { plan.launch(call, need, tables, source, target); });
+  return true;
+}
+
+}  // namespace
+
+size_t most_sliding_scratch(Call& call, const Problem& problem) {
+  size_t bytes = 0;
+  for (int taps = least_taps(call, problem); taps <= kMostTaps; taps += 2) {
+    for (int axes = 1; axes <= problem.source.rank() - 2; ++axes)
+      bytes = std::max(bytes, tables_for(call, problem, axes, taps).bytes());
+  }
+  return bytes;
+}
+
+bool try_sliding(Call& call, const Problem& problem) {
+  const int least = least_taps(call, problem);
+  if (least > kMostTaps) return false;
+  auto serves = [&](const Arrangement& arrangement, std::string_view layout) {
+    for (int taps = least; taps <= kMostTaps; taps += 2) {
+      if (try_form(call, problem, arrangement, layout, taps)) return true;
+    }
+    return false;
+  };
+  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
+  if (problem.channels() > 1 && pixels.is_fast() && serves(pixels, "channels")) return true;
+
+  // The staged kernels are as fast where they can move the larger tensor in vectors, and at
+  // shrinking planes.
+  const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
+  if (!rows) return false;
+  const bool is_staged_in_vectors =
+      rows->channels <= kMostInterleaved &&
+      rows->has_whole_vectors(problem.expands() ? kTarget : kSource, 4);
+  if (is_staged_in_vectors) return false;
+  if (rows->channels > 1) return serves(*rows, "interleaved");
+  return (rows->axes == 1 || problem.expands()) && serves(*rows, "rows");
+}
+
+}  // namespace halokern::detail
