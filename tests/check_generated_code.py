@@ -43,7 +43,7 @@ class GeneratedCode(unittest.TestCase):
     def test_aligned_kernels_move_whole_vectors(self):
         checked = 0
         for kernel, variant, path in cuda_variants():
-            if not re.match(r"dense|scattered|reduced|weighted|aligned|\w+_x\d", variant["form"]):
+            if not re.match(r"dense|scattered|reduced|weighted|aligned|\w+_x\d|channels_\d", variant["form"]):
                 continue
             sizes = [SIZES[name] for name in variant["types"].split("/")]
             lanes = variant["knobs"]["lanes"]["value"]
@@ -73,6 +73,15 @@ class GeneratedCode(unittest.TestCase):
             floats = set(re.findall(r"^(?!cvt|setp)[\w.]+\.f(?:32|64)\s+(%r\w+)", ptx, re.M))
             stored = set(re.findall(r"^st\.[\w.]*[bu](?:8|16)\s.*(%r\w+);", ptx, re.M))
             self.assertEqual(floats & stored, set(), path.name)
+
+    def test_fused_multiply_adds_stay_in_vectors(self):
+        """Halide emits them lane by lane, and counts on LLVM to join them."""
+        for path in GENERATED.glob("gelu*.avx*.o"):
+            code = subprocess.check_output(["objdump", "--disassemble", path], text=True)
+            dense = [f for f in code.split("\n\n") if re.search(r"<\w*dense\w*par_for.*>:", f)]
+            with self.subTest(path.name):
+                self.assertRegex("".join(dense), r"vfmadd\d+ps")
+                self.assertNotRegex("".join(dense), r"vfmadd\d+s[sd]")
 
     def test_no_symbol_belongs_to_halides_runtime(self):
         objects = sorted(GENERATED.glob("*.o"))

@@ -56,10 +56,18 @@ Expr special_function(const std::string& name, const Expr& x) {
   return intrinsic(Float(32), "llvm.nvvm." + name, {x});
 }
 
-Expr portable_log(const Expr& x) {
+// This is log((1 + z) / (1 - z)), and |z| <= 1/3 keeps the series short.
+Expr twice_atanh(const Expr& z) {
+  const auto series = [](long double square) {
+    return 2 * std::atanh(std::sqrt(square)) / std::sqrt(square);
+  };
+  return z * polynomial(z * z, fit(series, 0, 1.0 / 9, format_of(z).atanh_terms));
+}
+
+Expr portable_log(const Expr& x, bool may_be_subnormal) {
   const Format format = format_of(x);
   const int shift = format.fraction_bits;
-  Expr subnormal = x < constant(x, std::ldexp(1.0, 1 - format.bias));
+  Expr subnormal = x < constant(x, std::ldexp(1.0, 1 - format.bias)) && may_be_subnormal;
   Expr bits = reinterpret(format.bits, select(subnormal, x * constant(x, std::exp2(shift)), x));
 
   // x = mantissa * 2^exponent, with the mantissa in [3/4, 3/2).
@@ -91,7 +99,8 @@ Exponential split_exponential(const Expr& x) {
 
 Expr portable_exp(const Expr& x) {
   const auto [scale, growth] = split_exponential(x);
-  return select(x < constant(x, (1 - format_of(x).bias) * kLn2), 0, (1 + growth) * scale);
+  return select(x < constant(x, (1 - format_of(x).bias) * kLn2), 0,
+                multiply_add(growth, scale, scale));
 }
 
 Expr hardware_exp(const Expr& unbounded) {
@@ -102,6 +111,20 @@ Expr hardware_exp(const Expr& unbounded) {
   Expr rest = multiply_add(power, constant(x, ln2_high - kLn2), multiply_add(power, -ln2_high, x));
   Expr estimate = special_function("ex2.approx.ftz.f", power);
   return multiply_add(estimate, rest, estimate);
+}
+
+// Near 0 the quotient would cancel, and a short series takes over.
+Expr hardware_tanh(const Expr& x) {
+  constexpr double kNear = 0.6;
+  const auto ratio = [](long double square) {
+    return (std::tanh(std::sqrt(square)) / std::sqrt(square) - 1) / square;
+  };
+  Expr square = x * x;
+  Expr near = x * multiply_add(square, polynomial(square, fit(ratio, 0, kNear * kNear, 4)), 1.0F);
+  Expr growth = special_function("ex2.approx.ftz.f", magnitude(x) * constant(x, 2 * kLog2E));
+  Expr far = multiply_add(special_function("rcp.approx.ftz.f", growth + 1), -2.0F, 1.0F);
+  return select(square < constant(x, kNear * kNear), near,
+                intrinsic(Float(32), "llvm.copysign.f32", {far, x}));
 }
 
 }  // namespace
@@ -124,28 +147,25 @@ Expr magnitude(const Expr& x) {
   return select(on_cuda(), intrinsic(x.type(), name, {x}), abs(x));
 }
 
+// Halide calls it lane by lane, and LLVM puts the lanes together again.
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c) {
   const std::string name = "llvm.fma.f" + std::to_string(a.type().bits());
-  return select(on_cuda(), intrinsic(a.type(), name, {a, b, c}), a * b + c);
+  return select(on_cuda() || target_has_feature(Target::FMA), intrinsic(a.type(), name, {a, b, c}),
+                a * b + c);
 }
 
 Expr divide(const Expr& a, const Expr& b) {
   return prefer_hardware(a / b, [&] { return a * special_function("rcp.approx.ftz.f", b); });
 }
 
-// log(1 + u) = 2 atanh(z) with z = u / (2 + u), and |z| <= 1/3 keeps the series short.
-Expr log1p_near_zero(const Expr& u) {
-  Expr z = divide(u, 2 + u);
-  const auto series = [](long double square) {
-    return 2 * std::atanh(std::sqrt(square)) / std::sqrt(square);
-  };
-  return z * polynomial(z * z, fit(series, 0, 1.0 / 9, format_of(u).atanh_terms));
-}
+Expr log1p_near_zero(const Expr& u) { return twice_atanh(divide(u, 2 + u)); }
+Expr minus_log1m(const Expr& u) { return twice_atanh(divide(u, 2 - u)); }
 
 // The hardware's error is absolute, which is good enough away from 1.
-Expr log_below_half(const Expr& x) {
-  return prefer_hardware(portable_log(x),
-                         [&] { return special_function("lg2.approx.f", x) * constant(x, kLn2); });
+Expr minus_log_below_half(const Expr& x, bool may_be_subnormal) {
+  const char* log2 = may_be_subnormal ? "lg2.approx.f" : "lg2.approx.ftz.f";
+  return prefer_hardware(-portable_log(x, may_be_subnormal),
+                         [&] { return special_function(log2, x) * constant(x, -kLn2); });
 }
 
 Expr exp_of_negative(const Expr& x) {
@@ -188,7 +208,7 @@ Expr Logistic::share() const { return divide(constant(x_, 1), 1 + decay_); }
 Expr tanh(const Expr& x) {
   Expr drop = expm1_of_negative(-2 * magnitude(x));
   Expr size = divide(0 - drop, 2 + drop);
-  return select(x > 0, size, x < 0, -size, x);
+  return prefer_hardware(select(x > 0, size, x < 0, -size, x), [&] { return hardware_tanh(x); });
 }
 
 }  // namespace math

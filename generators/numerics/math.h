@@ -26,15 +26,17 @@ Expr nan(const Expr& like);
 Expr at_least(const Expr& x, double bound);
 Expr at_most(const Expr& x, double bound);
 Expr magnitude(const Expr& x);
-// a * b + c. Fused on CUDA only, so that all CPU instruction sets give the same bits.
+// a * b + c. Fused on CUDA and from AVX2 on.
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
 // a / b to 2 ulp, for a normal b of at most 2^126.
 Expr divide(const Expr& a, const Expr& b);
 
 // log(1 + u) for u in [-1/2, 1].
 Expr log1p_near_zero(const Expr& u);
-// log(x) for x in [0, 1/2].
-Expr log_below_half(const Expr& x);
+// -log(1 - u) for u in [0, 1/2].
+Expr minus_log1m(const Expr& u);
+// -log(x) for x in [0, 1/2].
+Expr minus_log_below_half(const Expr& x, bool may_be_subnormal);
 // exp(x) for x <= 0. Subnormal results may be flushed.
 Expr exp_of_negative(const Expr& x);
 // exp(x) - 1 for x <= 0.

@@ -18,33 +18,35 @@ Expr are_probabilities(Value x, Value t) { return x >= 0 && x <= 1 && t >= 0 && 
 class Probabilities {
  public:
   // One of x and 1 - x is at most a half, and exact. Both logarithms come from that one.
-  Probabilities(Map& /*map*/, Value x, Value t)
+  // Checking it first also keeps ptxas from putting off the load of the target.
+  Probabilities(Map& map, Value x, Value t)
       : x_(x),
         t_(t),
         is_low_(x < 0.5F),
-        smaller_(select(is_low_, x, 1 - x)),
-        log_smaller_(math::log_below_half(smaller_)),
-        log_larger_(math::log1p_near_zero(-smaller_)) {}
+        smaller_(if_valid(select(is_low_, x, 1 - x))),
+        least_cost_(math::minus_log1m(smaller_)),
+        surprise_(
+            math::minus_log_below_half(smaller_, map.spec.type(kInput).may_widen_to_subnormal()) -
+            least_cost_) {}
 
   Expr loss(Value factor) const {
-    Expr of_smaller = select(is_low_, t_, 1 - t_), of_larger = select(is_low_, 1 - t_, t_);
-    return if_valid(factor * math::multiply_add(-of_smaller, max(log_smaller_, -100),
-                                                -of_larger * log_larger_));
+    Expr of_smaller = select(is_low_, t_, 1 - t_);
+    return factor * math::multiply_add(of_smaller, min(surprise_, 100), least_cost_);
   }
   Expr input_gradient(Value factor) const {
     return if_valid(factor * math::divide(x_ - t_, at_least(x_ * (1 - x_), double{1e-12F})));
   }
   Expr target_gradient(Value factor) const {
-    return if_valid(factor *
-                    select(is_low_, log_larger_ - log_smaller_, log_smaller_ - log_larger_));
+    return factor * select(is_low_, surprise_, -surprise_);
   }
 
  private:
   Expr if_valid(Value value) const {
-    return select(smaller_ >= 0 && t_ * (1 - t_) >= 0, value, math::nan(value));
+    return select(select(is_low_, x_, 1 - x_) >= 0 && t_ * (1 - t_) >= 0, value, math::nan(value));
   }
 
-  Expr x_, t_, is_low_, smaller_, log_smaller_, log_larger_;
+  Expr x_, t_, is_low_, smaller_;
+  Expr least_cost_, surprise_;  // -log(larger), and log(larger / smaller)
 };
 
 class Logits {
