@@ -14,7 +14,8 @@ Expr Map::load(const std::string& name, int group, bool contiguous, const std::v
   buffers_.push_back(buffer);
   allow_any_strides(buffer);
   if (contiguous) streams_.push_back(buffer);
-  return type.widen(buffer(at));
+  Expr stored = buffer(at);
+  return inputs_.emplace_back(Operand{type.widen(stored), stored, type}).value;
 }
 
 Expr Map::input(const std::string& name, int group) {
@@ -74,7 +75,24 @@ Expr Map::uniform() {
 }
 
 void Map::output(const Expr& value, int group) {
-  outputs_.emplace_back(Internal::common_subexpression_elimination(value), spec.type(group));
+  const Element& type = spec.type(group);
+  Expr chosen = spec.on_cuda() ? Expr() : chosen_without_rounding(value, type);
+  Expr shared = Internal::common_subexpression_elimination(value);
+  Expr stored = chosen.defined() ? chosen : type.round(shared);
+  outputs_.push_back({shared, Internal::common_subexpression_elimination(stored), type});
+}
+
+// A value that only chooses among inputs and scalars needs no rounding, which is dear on a CPU.
+Expr Map::chosen_without_rounding(const Expr& value, const Element& type) const {
+  if (const auto* choice = value.as<Internal::Select>()) {
+    Expr yes = chosen_without_rounding(choice->true_value, type);
+    Expr no = chosen_without_rounding(choice->false_value, type);
+    if (yes.defined() && no.defined()) return select(choice->condition, yes, no);
+  }
+  for (const Operand& input : inputs_) {
+    if (input.value.same_as(value) && input.type.name == type.name) return input.stored;
+  }
+  return is_const(value) || value.as<Internal::Variable>() != nullptr ? type.round(value) : Expr();
 }
 
 void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
@@ -84,9 +102,7 @@ void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
 Func Map::store() {
   std::vector<Expr> rounded;
   rounded.reserve(outputs_.size());
-  for (const auto& [value, type] : outputs_) {
-    rounded.push_back(Internal::common_subexpression_elimination(type.round(value)));
-  }
+  for (const Operand& output : outputs_) rounded.push_back(output.stored);
   Func result("result");
   result(x, y, z) = Tuple(rounded);
   start_at_zero(result.output_buffers().front());  // Halide gives the others the same bounds

@@ -37,8 +37,9 @@ class Map {
   bool draws_by_blocks() const { return random_words.defined(); }
   int multiplication_count() const;
   int widest_stream_bytes() const;
-  const Expr& value() const { return outputs_.front().first; }
-  const Element& output_type() const { return outputs_.front().second; }
+  const Expr& value() const { return outputs_.front().value; }
+  const Expr& stored_value() const { return outputs_.front().stored; }
+  const Element& output_type() const { return outputs_.front().type; }
   std::vector<Halide::Argument> arguments() const;
 
   Spec spec;
@@ -47,11 +48,17 @@ class Map {
   Func random_state{"random_state"}, random_blocks{"random_blocks"}, random_words{"random_words"};
 
  private:
+  struct Operand {
+    Expr value, stored;  // in the compute type, and as in memory
+    Element type;
+  };
+
+  Expr chosen_without_rounding(const Expr& value, const Element& type) const;
   Expr load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at);
 
   std::vector<Halide::Argument> buffers_, scalars_, trailing_;
   std::vector<Halide::OutputImageParam> streams_;
-  std::vector<std::pair<Expr, Element>> outputs_;
+  std::vector<Operand> inputs_, outputs_;
 };
 
 using Formula = std::function<void(Map&)>;

@@ -78,7 +78,7 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
   const Element& type = map.output_type();
   const Type flag = map.spec.on_cuda() ? UInt(32) : UInt(8);  // a GPU has no narrow registers
   Func element("element");
-  element(map.x, map.y, map.z) = Tuple(type.round(map.value()), cast(flag, bit));
+  element(map.x, map.y, map.z) = Tuple(map.stored_value(), cast(flag, bit));
   load = RDom(0, format.lanes, 0, format.parts, "load");
   held(lane, part, item) = Tuple(undef(type.storage), cast(flag, 0));
   const std::vector<Expr> source = coordinates(load, item);
