@@ -46,6 +46,9 @@ def seconds_per_call(calls: Sequence[Callable[[], Any]], device: str, seconds: f
         stop.synchronize()
         return start.elapsed_time(stop) / 1e3
 
+    if device == "cpu":
+        # Fragments make the heap grow, so it is given touched pages to grow into.
+        torch.ones(int(4 * BYTES_IN_ROTATION), dtype=torch.uint8)
     run_all()
     if device == "cuda":
         graph = torch.cuda.CUDAGraph()
