@@ -40,7 +40,7 @@ std::size_t mask_bytes(const Dims& shape) {
 MaskView::MaskView(void* data, std::size_t bytes, const ConstTensorView& like)
     : storage_(data, DType::U8, {static_cast<int64_t>(mask_bytes(like.shape()))}, like.device()),
       model_(nullptr, like.dtype(), like.shape(), dense_strides_like(like), like.device()) {
-  if (bytes >= mask_bytes(like.shape())) return;
+  if (bytes >= static_cast<std::size_t>(storage_.element_count())) return;
   throw Error(ErrorCode::InvalidArgument, concat("a mask for the shape ", like.shape(), " needs ",
                                                  storage_.element_count(), " bytes, got ", bytes));
 }

@@ -25,18 +25,20 @@ int64_t common_factor(const Problem& problem, int axes) {
 }
 
 struct Route {
+  int64_t factor;
   bool spreads;
   const char* filter;
   float scale;
 };
 
-std::optional<Route> route_of(const Problem& problem, int64_t factor, int axes) {
+std::optional<Route> route_of(const Problem& problem, int axes) {
+  const int64_t factor = common_factor(problem, axes);
   const Band& x = problem.bands[0];
   const Filter& filter = problem.filter();
-  if (filter.antialias || problem.align_corners) return std::nullopt;
+  if (factor < 2 || filter.antialias || problem.align_corners) return std::nullopt;
   if (x.outputs > x.inputs) {
     const bool repeats = filter.window != Filter::Window::Interpolating;
-    return Route{!x.transposed, repeats ? "nearest" : filter.name.data(), 1};
+    return Route{factor, !x.transposed, repeats ? "nearest" : filter.name.data(), 1};
   }
   // These shrink to the mean of each cell, which is the gradient of repeating, scaled.
   const bool averages = filter.window == Filter::Window::Area ||
@@ -44,18 +46,14 @@ std::optional<Route> route_of(const Problem& problem, int64_t factor, int axes) 
   if (!averages || x.transposed) return std::nullopt;
   float scale = 1;
   for (int axis = 0; axis < axes; ++axis) scale /= static_cast<float>(factor);
-  return Route{false, "nearest", scale};
+  return Route{factor, false, "nearest", scale};
 }
 
 bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangement,
-                std::string_view layout) {
-  const int64_t factor = common_factor(problem, arrangement.axes);
-  const std::optional<Route> route =
-      factor > 1 ? route_of(problem, factor, arrangement.axes) : std::nullopt;
-  if (!route) return false;
-
+                const Route& route, std::string_view layout) {
+  const int64_t factor = route.factor;
   const bool along_rows = layout != "channels";
-  const int small = route->spreads ? kSource : kTarget, large = 1 - small;
+  const int small = route.spreads ? kSource : kTarget, large = 1 - small;
   auto block_of = [&](const Knobs& k) {
     return along_rows ? std::array{k.lanes / static_cast<int>(factor), k.rows, k.planes, 1}
                       : std::array{k.lanes, k.group_x, k.rows, k.planes};
@@ -63,24 +61,24 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
   auto fits = [&](const Variant& v) {
     const std::array block = block_of(v.knobs);
     bool whole = arrangement.has_whole_vectors(large, v.knobs.lanes) &&
-                 ((along_rows && route->spreads) || arrangement.has_whole_vectors(small, block[0]));
+                 ((along_rows && route.spreads) || arrangement.has_whole_vectors(small, block[0]));
     for (int d = 1; d < 4; ++d) whole &= arrangement.shortest_extent(small, d) >= block[d];
     return whole;
   };
 
   std::array<char, 64> form{};
-  std::snprintf(form.data(), form.size(), "%s_x%d_%dd_%s", route->filter, static_cast<int>(factor),
+  std::snprintf(form.data(), form.size(), "%s_x%d_%dd_%s", route.filter, static_cast<int>(factor),
                 arrangement.axes, layout.data());
   const DType type = problem.source.dtype();
-  const bool copies = route->spreads && std::string_view(route->filter) == "nearest";
-  const Need need{route->spreads ? kernels::resample_spread : kernels::resample_collect,
+  const bool copies = route.spreads && std::string_view(route.filter) == "nearest";
+  const Need need{route.spreads ? kernels::resample_spread : kernels::resample_collect,
                   copies ? bits_of_size(static_cast<int64_t>(size_of(type))) : all_of(type)};
   const Variant* variant = call.find(need, form.data(), fits);
   if (variant == nullptr) return false;
 
   call.share_work(problem.work(), variant->knobs);
   arrangement.for_each_piece([&](Buffer& source, Buffer& target) {
-    const Buffer& sizes = route->spreads ? source : target;
+    const Buffer& sizes = route.spreads ? source : target;
     const std::array block = block_of(variant->knobs);
     int items = sizes.extent(4);
     for (int d = 0; d < 4; ++d) items *= static_cast<int>(divide_up(sizes.extent(d), block[d]));
@@ -88,7 +86,7 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
     Arguments arguments;
     arguments.add(items_per_task, source);
     for (int d = 0; d < 4; ++d) arguments.add(sizes.extent(along_rows ? (d + 3) % 4 : d));
-    call.launch(need, *variant, arguments.add(items, route->scale, target));
+    call.launch(need, *variant, arguments.add(items, route.scale, target));
   });
   return true;
 }
@@ -97,11 +95,15 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
 
 bool try_whole_factor(Call& call, const Problem& problem) {
   if (common_factor(problem, 1) < 2) return false;
-  if (const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1)) {
-    return try_layout(call, problem, *rows, "rows") || try_layout(call, problem, *rows, "pairs");
-  }
-  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
-  return pixels.is_fast() && try_layout(call, problem, pixels, "channels");
+  const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1);
+  const Arrangement arrangement =
+      rows ? *rows : Arrangement::pixels(problem, /*any_strides=*/false);
+  const std::optional<Route> route = route_of(problem, arrangement.axes);
+  auto serves = [&](std::string_view layout) {
+    return try_layout(call, problem, arrangement, *route, layout);
+  };
+  if (!route || !arrangement.is_fast()) return false;
+  return rows ? serves("rows") || serves("pairs") : serves("channels");
 }
 
 }  // namespace halokern::detail
