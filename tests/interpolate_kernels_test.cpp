@@ -99,7 +99,6 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
       {{2, 16, 9, 12}, {2, 16, 12, 17}, ChannelsLast},
       {{1, 16, 9, 7}, {1, 16, 17, 13}, ChannelsLast},
       {{1, 37, 5, 7}, {1, 37, 9, 32}, ChannelsLast},
-      {{1, 3, 3, 5, 9}, {1, 3, 7, 9, 19}, Contiguous},
       {{1, 3, 2, 3, 2}, {1, 3, 3, 4, 5}, ChannelsLast},
       {{1, 16, 2, 3, 2}, {1, 16, 3, 4, 5}, ChannelsLast}};
   cover({&kernels::resample_sliding}, [&](const auto& forced) {

@@ -117,26 +117,34 @@ TEST_P(Large, Losses) {
 }
 
 TEST_P(Large, Interpolate) {
-  constexpr int64_t kChannels = 256, kPixels = 1 << 20;
-  const int64_t images = limit() / (kChannels * kPixels) + 1;
-  const Dims large = {images, kChannels, 1024, 1024};
-  Values planes(images * kChannels);
-  for (int64_t i = 0; i < std::ssize(planes); ++i) planes[i] = value_at(i);
-  const support::Memory memory(device(), 2 * support::element_count(large));
+  constexpr int64_t kChannels = 256;
+  const int64_t images = limit() / (kChannels << 20) + 1;
+  Values planes(images * kChannels), corners;
+  for (int64_t i = 0; i < std::ssize(planes); ++i) {
+    planes[i] = value_at(i);
+    corners.insert(corners.end(), 4, planes[i]);
+  }
 
-  for (const Layout layout : {Layout::ChannelsLast, Layout::Contiguous}) {
+  // Odd rows take other kernels.
+  for (const auto& [layout, width] : {std::pair(Layout::ChannelsLast, 1024),
+                                      {Layout::Contiguous, 1024},
+                                      {Layout::Contiguous, 1025}}) {
     const bool last = layout == Layout::ChannelsLast;
-    const Tensor x(device(), BF16, {images, kChannels, 1, 1}, planes, layout);
+    const Dims large = {images, kChannels, 1024, width};
+    const int64_t pixels = large[2] * large[3];
+    const support::Memory memory(device(), 2 * support::element_count(large));
+    const Tensor x(device(), BF16, {images, kChannels, 2, 2}, corners, layout);
     const TensorView y(memory.data(), BF16, large,
                        last ? channels_last_strides(large) : contiguous_strides(large), device());
     for (const InterpolationMode mode : {InterpolationMode::Nearest, InterpolationMode::Bilinear}) {
       memory.fill(std::byte{0xff});
       interpolate(x, y, {mode});
       ASSERT_TRUE(follows(memory, [&](int64_t i) {
-        const int64_t image = i / (kChannels * kPixels);
-        return Expected{planes[last ? image * kChannels + i % kChannels : i / kPixels], 0};
+        const int64_t image = i / (kChannels * pixels);
+        return Expected{planes[last ? image * kChannels + i % kChannels : i / pixels], 0};
       }));
     }
+    if (width % 64 != 0) continue;
 
     const Tensor dx = empty(BF16, {images, kChannels, 64, 64}, layout);
     interpolate_backward(y, dx, {InterpolationMode::Bilinear});

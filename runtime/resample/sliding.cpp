@@ -30,8 +30,8 @@ Side side_of(bool by_pixels, int64_t channels, Extent extent, Stride stride) {
           {channels, stride(1), stride(2), stride(3), stride(4)}};
 }
 
-// The fewest taps that a kernel may have, or more than any has if none can serve.
-int least_taps(const Call& call, const Problem& problem) {
+// The taps that a kernel must have, or 0 if none can serve.
+int taps_for(const Call& call, const Problem& problem) {
   auto runs_forwards = [](const ConstTensorView& view) {
     return *std::min_element(view.strides().begin(), view.strides().end()) >= 0;
   };
@@ -45,7 +45,7 @@ int least_taps(const Call& call, const Problem& problem) {
                       runs_forwards(problem.target) && taps <= kMostTaps &&
                       longest <= kLongestAxis &&
                       problem.bands[1].sources() <= taps * problem.bands[1].targets();
-  return serves ? static_cast<int>(taps) : kMostTaps + 1;
+  return serves ? static_cast<int>(taps) : 0;
 }
 
 Tables tables_for(Call& call, const Problem& problem, int axes, int taps) {
@@ -122,13 +122,14 @@ class Plan {
 
     const int64_t columns = divide_up(width, width_) * divide_up(planes, planes_) * depth * images;
     const int64_t enough = std::max<int64_t>(2 * taps_, height * columns / kEnoughTiles);
-    for (int64_t most = std::min<int64_t>(knobs_.rows, enough);; most > 1 ? --most : planes_ /= 2) {
+    for (int64_t most = std::min<int64_t>(knobs_.rows, enough);;) {
       rows_ = even_share(height, most);
       const int64_t room = arrangement_.axes == 1 ? turns() * knobs_.unroll_y : rows_;
       joined_ = !joins_rows ? 0 : room == height && target.stride[3] == width * height ? 2 : 1;
       row_pitch_ = joins_rows ? width : pitch(width_, target.stride[1]);
       plane_pitch_ = pitch(room * row_pitch_, target.stride[3]);
-      if (by_pixels_ || tile_size() * size_ <= kSharedMemoryBytes) break;
+      if (by_pixels_ || tile_size() * size_ <= kSharedMemoryBytes) return;
+      most > 1 ? --most : planes_ /= 2;
     }
   }
 
@@ -211,22 +212,18 @@ bool try_form(Call& call, const Problem& problem, const Arrangement& arrangement
 }  // namespace
 
 size_t most_sliding_scratch(Call& call, const Problem& problem) {
+  const int taps = taps_for(call, problem);
   size_t bytes = 0;
-  for (int taps = least_taps(call, problem); taps <= kMostTaps; taps += 2) {
-    for (int axes = 1; axes <= problem.source.rank() - 2; ++axes)
-      bytes = std::max(bytes, tables_for(call, problem, axes, taps).bytes());
-  }
+  for (int axes = 1; axes <= problem.source.rank() - 2 && taps > 0; ++axes)
+    bytes = std::max(bytes, tables_for(call, problem, axes, taps).bytes());
   return bytes;
 }
 
 bool try_sliding(Call& call, const Problem& problem) {
-  const int least = least_taps(call, problem);
-  if (least > kMostTaps) return false;
+  const int taps = taps_for(call, problem);
+  if (taps == 0) return false;
   auto serves = [&](const Arrangement& arrangement, std::string_view layout) {
-    for (int taps = least; taps <= kMostTaps; taps += 2) {
-      if (try_form(call, problem, arrangement, layout, taps)) return true;
-    }
-    return false;
+    return try_form(call, problem, arrangement, layout, taps);
   };
   const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
   if (problem.channels() > 1 && pixels.is_fast() && serves(pixels, "channels")) return true;
