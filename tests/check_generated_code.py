@@ -43,7 +43,9 @@ class GeneratedCode(unittest.TestCase):
     def test_aligned_kernels_move_whole_vectors(self):
         checked = 0
         for kernel, variant, path in cuda_variants():
-            if not re.match(r"dense|scattered|reduced|weighted|aligned|\w+_x\d|channels_\d", variant["form"]):
+            if not re.match(
+                r"dense|scattered|reduced|weighted|aligned|\w+_x\d|channels_\d", variant["form"]
+            ):
                 continue
             sizes = [SIZES[name] for name in variant["types"].split("/")]
             lanes = variant["knobs"]["lanes"]["value"]
