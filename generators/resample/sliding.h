@@ -7,7 +7,7 @@
 //   channels     pixels hold whole, aligned vectors, and a thread's lanes are one of them
 //   rows         any rows of one channel; the threads take turns along the tile for their lanes
 //   interleaved  the same, for rows of dense pixels
-// Stores that share a sector of memory run at a third of the rate, so the last two lay out each
+// Stores that share a sector of memory run at about half the rate, so the last two lay out each
 // tile in shared memory as it will lie in the target, and copy it from there in aligned vectors.
 //
 // Both tensors are flat. Strides and widths count vectors in the first layout, and else elements.

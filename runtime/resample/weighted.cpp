@@ -8,7 +8,7 @@ namespace {
 
 // Plain sums stay within 16 epsilons up to this many taps over all axes.
 constexpr int64_t kMostPlainTaps = 72;
-// With more channels than these, vectors run along the channels rather than along rows.
+// With more channels than this, aligned vectors run along the channels rather than along rows.
 constexpr int64_t kMostInterleavedIfAligned = 15;
 
 constexpr std::array<std::string_view, 3> kAlignedForms = {"aligned_1d", "aligned_2d",
