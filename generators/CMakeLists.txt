@@ -12,7 +12,9 @@ add_library(halokern_compiler STATIC
   ../schedules/passes/load_before_storing.cpp ../schedules/passes/skew_shared_memory.cpp
   ../schedules/passes/resolve_register_indices.cpp ../schedules/passes/end_loops_at_their_guards.cpp
   ../schedules/passes/join_halves.cpp ../schedules/passes/transpose_by_butterflies.cpp
-  ../schedules/passes/drop_idle_barriers.cpp ../schedules/passes/widen_accesses.cpp)
+  ../schedules/passes/drop_idle_barriers.cpp ../schedules/passes/widen_accesses.cpp
+  ../schedules/passes/prefetch_ahead.cpp ../schedules/passes/stream_stores.cpp
+  ../schedules/passes/shuffle_registers.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_tables Halide::Halide)
 target_precompile_headers(halokern_compiler PRIVATE <Halide.h>)
 # This code only builds expression trees; the time goes into libHalide.

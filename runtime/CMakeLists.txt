@@ -21,8 +21,8 @@ endfunction()
 
 halokern_add_library(core
   call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
-  tensor.cpp text.cpp trace.cpp cpu/hardware.cpp cpu/thread_pool.cpp cuda/device.cpp cuda/driver.cpp
-  cuda/ptx.cpp pointwise/map.cpp pointwise/operands.cpp)
+  tensor.cpp text.cpp trace.cpp cpu/hardware.cpp cpu/thread_pool.cpp cpu/traffic.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/ptx.cpp pointwise/map.cpp pointwise/operands.cpp)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(halokern_core PRIVATE
   "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")

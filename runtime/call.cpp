@@ -138,6 +138,11 @@ std::byte* Call::scratch(size_t bytes) {
   return static_cast<std::byte*>(memory);
 }
 
+void Call::plan_traffic(std::int64_t bytes, std::int64_t streamable) {
+  const bool is_forced = overrides_ != nullptr && overrides_->traffic;
+  traffic_ = is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable);
+}
+
 void Call::launch(const Need& need, const Variant& variant, Arguments& arguments) {
   if (overrides_ != nullptr && overrides_->on_launch)
     overrides_->on_launch({need.kernel, variant, need.shapes});

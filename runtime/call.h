@@ -8,6 +8,7 @@
 
 #include "halokern/context.h"
 #include "runtime/buffer.h"
+#include "runtime/cpu/traffic.h"
 #include "runtime/cuda/device.h"
 #include "runtime/overrides.h"
 #include "runtime/text.h"
@@ -108,6 +109,8 @@ class Call {
   void share_work(std::int64_t elements, const Knobs& knobs) {
     useful_threads_ = elements / knobs.task_size;
   }
+  // For the launches that follow; see cpu::traffic_for.
+  void plan_traffic(std::int64_t bytes, std::int64_t streamable);
   void launch(const Need& need, const Variant& variant, Arguments& arguments);
   // Waits for the call's work so far, and copies out of its device.
   void read_back(void* host, const void* data, size_t bytes);
@@ -119,6 +122,7 @@ class Call {
 
   // For the hooks of generated code, which cannot be unwound through.
   void parallel_for(int count, const std::function<void(int)>& task) const;
+  cpu::Traffic traffic() const { return traffic_; }
   void launch_on_cuda(const cuda::Launch& launch) const;
   void defer_current_exception() noexcept;
 
@@ -142,6 +146,7 @@ class Call {
   Target best_target_;
   int compute_capability_ = 0;
   std::int64_t useful_threads_ = 1;
+  cpu::Traffic traffic_ = cpu::Traffic::Cached;
   std::optional<cuda::Scope> cuda_;
   void* own_scratch_ = nullptr;
   std::atomic<bool> deferring_ = false;

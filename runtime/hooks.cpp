@@ -1,10 +1,11 @@
 // All that generated code calls; generators/compiler/runtime_calls.cpp binds it to these names.
-// The first argument is always the Call. Nothing may be thrown through generated code.
+// Nothing may be thrown through generated code.
 #include <cstdlib>
 
 #include "runtime/call.h"
 
 using halokern::detail::Call;
+namespace cpu = halokern::detail::cpu;
 
 namespace {
 
@@ -31,9 +32,24 @@ extern "C" {
 
 int halokern_parallel_for(Call* call, int (*task)(Call*, int, std::uint8_t*), int first, int count,
                           std::uint8_t* closure) {
-  if (count == 1) return task(call, first, closure);
-  auto run = [&](int index) { task(call, first + index, closure); };
+  auto run = [&](int index) {
+    task(call, first + index, closure);
+    if (call->traffic() == cpu::Traffic::Streamed) cpu::finish_streaming();
+  };
+  if (count == 1) return run(0), 0;
   return guarded(call, [&] { call->parallel_for(count, std::ref(run)); });
+}
+
+int halokern_traffic(Call* call) { return static_cast<int>(call->traffic()); }
+
+int halokern_prefetch(const void* address, int distance, int bytes) {
+  cpu::prefetch(reinterpret_cast<std::uintptr_t>(address) + distance, bytes);
+  return 0;
+}
+
+int halokern_stream(void* to, const void* from, int bytes) {
+  cpu::stream(to, from, bytes);
+  return 0;
 }
 
 void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {

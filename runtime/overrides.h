@@ -5,6 +5,7 @@
 #include <optional>
 #include <string_view>
 
+#include "runtime/cpu/traffic.h"
 #include "runtime/kernel.h"
 
 namespace halokern::detail {
@@ -17,6 +18,7 @@ struct Launch {
 
 struct Overrides {
   std::optional<Target> best_cpu_target;
+  std::optional<cpu::Traffic> traffic;
   bool ignores_tuning = false;
   // Takes the place of that kernel's variants of the same form, types and target.
   std::string_view rival_kernel;

@@ -8,10 +8,12 @@
 #include "generators/resample/staged.h"
 #include "generators/resample/tables.h"
 #include "schedules/knobs.h"
+#include "schedules/passes/passes.h"
 
 namespace halokern::gen {
 
 namespace cpu {
+Pass stream_result(const Spec& spec, const Func& result);
 Kernel schedule_tables(Tables& tables);
 Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);

@@ -55,7 +55,8 @@ TEST_P(InterpolateKernels, EveryKernelMatchesTheReference) {
 TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
   const std::vector<Dims> shapes = {{2, 9, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
-                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5}};
+                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5},
+                                    {1, 2, 37},   {1, 2, 9, 37},   {1, 1, 3, 5, 19}};
   cover({&kernels::resample_spread, &kernels::resample_collect}, [&](const auto& forced) {
     for (const DType type : {F16, BF16, F32}) {
       if (forced && size_of(forced->types[0]) != size_of(type)) continue;

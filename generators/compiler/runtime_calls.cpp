@@ -46,6 +46,7 @@ class BindRuntimeCalls : public IRMutator {
     if (call->name == "halide_do_par_for") {
       return call_hook(Int(32), "halokern_parallel_for", call->args);
     }
+    if (call->name == "halokern_traffic") return call_hook(call->type, call->name, {});
     if (call->name == "halide_cuda_run") return launch(call->args);
     return IRMutator::visit(call);
   }

@@ -74,6 +74,7 @@ class Builder {
         type_(spec.type(0)),
         spreads_(spreads),
         along_rows_(form_.layout != "channels"),
+        is_aligned_(spec.on_cuda() || !along_rows_),
         block_(block),
         source_(type_.storage, 5, "source") {
     // Items count along memory. At an edge, a block moves inwards and repeats some of its
@@ -83,7 +84,7 @@ class Builder {
       const int axis = along_rows_ ? (d + 1) % 4 : d;
       Expr blocks = max((size_[axis] + block_[axis] - 1) / block_[axis], 1);
       Expr start = (rest - rest / blocks * blocks) * block_[axis];
-      origin_[axis] = d == 0 ? start : min(start, size_[axis] - block_[axis]);
+      origin_[axis] = d == 0 && is_aligned_ ? start : min(start, size_[axis] - block_[axis]);
       rest /= blocks;
     }
     image_ = rest;
@@ -140,56 +141,64 @@ class Builder {
     }
     if (column.defined()) at[kX] = column;
     Func loaded("loaded");
-    loaded(arguments()) = zero_if(is_outside, source_(in_memory_order(at, image_)));
+    Expr stored = zero_if(is_outside, source_(in_memory_order(at, image_)));
+    loaded(arguments()) = is_aligned_ ? stored : type_.widen(stored);
     return p_.loads.emplace_back(loaded);
   }
 
-  // Indices stop at the edges. Rows of the larger tensor come in vectors: the block's own, and one
-  // on each side.
-  Func load() {
-    Expr stored;
+  // The `side` columns of the source that begin `start` past the block's first.
+  Func load_beside(int start, int side) {
+    const Var& x = p_.at[kX];
+    if (spreads_) return load_from(clamp(origin_[kX] + start + x, 0, size_[kX] - 1));
+    Expr vector = origin_[kX] * form_.factor / side + start / side;
+    Expr last = size_[kX] * form_.factor / side - 1;
+    return load_from(clamp(vector, 0, last) * side + x, start < 0 ? vector < 0 : vector > last);
+  }
+
+  // A row in vectors: the block's own, and one on each side.
+  Expr load_row() {
     const Var& x = p_.at[kX];
     const int width = source_block(kX);
-    if (spreads_ || !along_rows_) {
-      stored = load_from({})(arguments());
-    } else {
-      stored =
-          load_from(origin_[kX] * form_.factor + x)
-              .bound(x, 0, width)(p_.at[0], clamp(x, 0, width - 1), p_.at[2], p_.at[3], p_.item);
-      int side = 1;
-      while (side < pattern_.reach()) side *= 2;
-      for (const int start : {-side, width}) {
-        if (pattern_.reach() == 0) break;
-        Expr vector = origin_[kX] * form_.factor / side + start / side;
-        Expr last = size_[kX] * form_.factor / side - 1;
-        Func beside =
-            load_from(clamp(vector, 0, last) * side + x, start < 0 ? vector < 0 : vector > last)
-                .bound(x, 0, side);
-        stored = select(start < 0 ? x < 0 : x >= width,
-                        moved(beside, kX, clamp(x - start, 0, side - 1)), stored);
-      }
-    }
-    require_dense_rows(source_, spreads_ && along_rows_ ? 1 : source_block(along_rows_ ? kX : kC));
+    auto within = [&](Func f, int start, int extent) {
+      return moved(f.bound(x, 0, extent), kX, clamp(x - start, 0, extent - 1));
+    };
+    Expr row = within(load_from(origin_[kX] * source_factor(kX) + x), 0, width);
+    if (pattern_.reach() == 0) return row;
+    int side = 1;
+    while (side * target_factor(kX) < pattern_.reach()) side *= 2;
+    row = select(x < 0, within(load_beside(-side, side), -side, side), row);
+    return select(x >= width, within(load_beside(width, side), width, side), row);
+  }
+
+  // Indices stop at the edges. A GPU takes the smaller tensor's rows element by element.
+  Func load() {
+    p_.loads_vectors = !(along_rows_ && spreads_ && is_aligned_);
+    Expr loaded = along_rows_ && p_.loads_vectors ? load_row() : load_from({})(arguments());
+    require_dense_rows(source_,
+                       p_.loads_vectors && is_aligned_ ? source_block(along_rows_ ? kX : kC) : 1);
     Func widened("widened");
-    widened(arguments()) = zero_if(is_outside(kX) && !along_rows_, type_.widen(stored));
+    widened(arguments()) =
+        is_aligned_ ? zero_if(is_outside(kX) && !along_rows_, type_.widen(loaded)) : loaded;
     return widened;
   }
 
   // An index that stops at the edge is just what the filters define there.
   Expr spread(const Func& source, int axis) const {
     const Var& o = p_.at[axis];
-    const int radius = (pattern_.reach() + form_.factor - 1) / form_.factor;
-    std::vector<Expr> phases;
-    for (int phase = 0; phase < form_.factor; ++phase) {
-      WeightedSum sum;
-      for (int k = -radius; k <= radius; ++k) {
-        Expr value = moved(source, axis, o / form_.factor + k);
-        sum.add(math::constant(value, pattern_.weight(Pattern::Middle, phase - k * form_.factor)),
-                value);
+    const int factor = form_.factor, reach = pattern_.reach();
+    Expr first = (o - reach) / factor;
+    if (reach == 0) return moved(source, axis, first);
+    WeightedSum sum;
+    for (int tap = 0; tap <= 2 * reach / factor; ++tap) {
+      Expr value = moved(source, axis, first + tap);
+      std::vector<Expr> weights(factor);
+      for (int phase = 0; phase < factor; ++phase) {
+        weights[phase] =
+            math::constant(value, pattern_.weight(Pattern::Middle, phase + reach - tap * factor));
       }
-      phases.push_back(sum.total());
+      sum.add(mux((o - reach) % factor, weights), value);
     }
-    return mux(o % form_.factor, phases);
+    return sum.total();
   }
 
   // The two ends take the weight that stopped at them.
@@ -229,15 +238,15 @@ class Builder {
     p_.result(in_memory_order(at, of_item(image_))) =
         type_.round(spreads_ ? value : scale_ * value);
     p_.result.update().allow_race_conditions();
-    require_dense_rows(p_.result.output_buffer(),
-                       along_rows_ ? block_[kX] * target_factor(kX) : block_[kC]);
+    const int lanes = along_rows_ ? block_[kX] * target_factor(kX) : block_[kC];
+    require_dense_rows(p_.result.output_buffer(), is_aligned_ ? lanes : 1);
   }
 
   Periodic& p_;
   PeriodicForm form_;
   Pattern pattern_;
   Element type_;
-  bool spreads_, along_rows_;
+  bool spreads_, along_rows_, is_aligned_;
   std::array<int, 4> block_;
   ImageParam source_;
   std::array<Param<int>, 4> size_ = {Param<int>("channels"), Param<int>("width"),
@@ -258,12 +267,11 @@ PeriodicForm::PeriodicForm(const std::string& name) {
   layout = words.at(3);
 }
 
-Periodic::Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block)
-    : direction(direction) {
+Periodic::Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block) {
   Builder(*this, spec, direction == Direction::Spread, block).build();
 }
 
-void Periodic::keep_in_registers(LoopLevel level, int vector) {
+void Periodic::keep_in_registers(LoopLevel level, int vector, bool computes_vectors) {
   Stage stores = result.update();
   for (int d = 0; d < 4; ++d) d == vector ? stores.vectorize(store[d]) : stores.unroll(store[d]);
 
@@ -272,10 +280,10 @@ void Periodic::keep_in_registers(LoopLevel level, int vector) {
     for (int d = 0; d < 4; ++d) d == vector&& in_vectors ? f.vectorize(at[d]) : f.unroll(at[d]);
   };
   for (size_t axis = passes.size(); axis-- > 0;) {
-    unroll(passes[axis], vector == kC);
+    unroll(passes[axis], computes_vectors);
     level = LoopLevel(passes[axis], axis < 2 ? at[axis + 2] : item);
   }
-  for (const Func& load : loads) unroll(load, vector == kC || direction == Direction::Collect);
+  for (const Func& load : loads) unroll(load, loads_vectors);
 }
 
 }  // namespace halokern::gen

@@ -180,6 +180,7 @@ void resample(Call& call, const Operand& input, const Operand& output,
   }
   const bool copies = filter.window == Filter::Window::Nearest && !backward;
   if (call.is_dry_run() && !copies) plan_for_any_alignment(call, problem);
+  problem.plan_traffic(call);
   if (try_whole_factor(call, problem)) return;
   if (copies) return copy_nearest(call, problem);
   if (!try_sliding(call, problem)) gather_weighted(call, problem);

@@ -88,6 +88,7 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
   const Variant& variant =
       operands.choose(call, need, random != nullptr && !rows_start_on_blocks(operands, *random));
   call.share_work(operands.element_count(), variant.knobs);
+  operands.plan_traffic(call);
 
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
     const int64_t row = operands.writes_mask() ? kMaskBlock : piece.loops[0].extent;

@@ -30,9 +30,26 @@ PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) :
   loops.fit_to(kPointwiseRank, /*in_order=*/writes_mask());
 }
 
+int64_t PointwiseOperands::bytes() const {
+  return element_count() * static_cast<int64_t>(size_of(ports_[0].view->dtype()));
+}
+
 std::string_view PointwiseOperands::shape_class() const {
-  const int64_t bytes = element_count() * static_cast<int64_t>(size_of(ports_[0].view->dtype()));
-  return bytes < (1 << 20) ? "small" : bytes < (32 << 20) ? "medium" : "large";
+  return bytes() < (1 << 20) ? "small" : bytes() < (32 << 20) ? "medium" : "large";
+}
+
+// In place, the lines have just been read. Short rows would leave too many of them half written.
+void PointwiseOperands::plan_traffic(Call& call) const {
+  constexpr int64_t kLeastStreamedRow = 1024;
+  bool streams = loops.loops[0].extent >= kLeastStreamedRow;
+  for (const Port& output : ports_) {
+    if (output.role != Port::Output) continue;
+    streams &= starts_aligned(*output.view, 2);
+    for (const Port& port : ports_)
+      streams &=
+          &port == &output || port.view == nullptr || port.view->data() != output.view->data();
+  }
+  call.plan_traffic(bytes(), streams ? bytes() : 0);
 }
 
 bool PointwiseOperands::is_contiguous(int port) const {

@@ -31,6 +31,7 @@ class PointwiseOperands {
   const Port& operator[](int index) const { return ports_[index]; }
   int64_t element_count() const { return ports_[0].view->element_count(); }
   std::string_view shape_class() const;
+  void plan_traffic(Call& call) const;
   // A mask is the second port.
   bool has_mask() const { return ports_[1].is_mask(); }
   bool writes_mask() const { return ports_[1].role == Port::MaskOutput; }
@@ -52,6 +53,7 @@ class PointwiseOperands {
   Loops loops;
 
  private:
+  int64_t bytes() const;
   bool is_contiguous(int port) const;
   bool is_aligned(const Variant& variant) const;
 

@@ -75,6 +75,7 @@ void SumPlan::launch(const Need& need, const Variant& variant, const PointwiseOp
                      double scale, void* results) const {
   const Knobs& knobs = variant.knobs;
   call_.share_work(operands.element_count(), knobs);
+  operands.plan_traffic(call_);
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
     const Chunks chunks = chunks_of(knobs, piece);
     const int chunks_per_task =

@@ -60,8 +60,11 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
   };
   auto fits = [&](const Variant& v) {
     const std::array block = block_of(v.knobs);
-    bool whole = arrangement.has_whole_vectors(large, v.knobs.lanes) &&
-                 ((along_rows && route.spreads) || arrangement.has_whole_vectors(small, block[0]));
+    bool whole =
+        along_rows && !call.on_cuda()
+            ? arrangement.extent(small, 0) >= block[0]
+            : arrangement.has_whole_vectors(large, v.knobs.lanes) &&
+                  ((along_rows && route.spreads) || arrangement.has_whole_vectors(small, block[0]));
     for (int d = 1; d < 4; ++d) whole &= arrangement.shortest_extent(small, d) >= block[d];
     return whole;
   };

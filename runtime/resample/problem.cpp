@@ -18,6 +18,20 @@ std::string_view Problem::shape_class(int64_t row_channels) const {
   return kClasses[longer * row_channels > 192 ? 1 : 0][ratio];
 }
 
+// A streamed line that is left half written costs more than a plain one. So each run of the target
+// must be whole lines, or long and written at one go.
+void Problem::plan_traffic(Call& call, bool writes_row_by_row) const {
+  constexpr int64_t kLongRowBytes = 1024;
+  const auto size = static_cast<int64_t>(size_of(target.dtype()));
+  bool whole = reinterpret_cast<std::uintptr_t>(target.data()) % cpu::kCacheLineBytes == 0;
+  bool is_long = writes_row_by_row;
+  for (const int64_t stride : target.strides()) {
+    whole &= stride == 1 || stride * size % cpu::kCacheLineBytes == 0;
+    is_long &= stride == 1 || stride * size >= kLongRowBytes;
+  }
+  call.plan_traffic(work() * size, whole || is_long ? target.element_count() * size : 0);
+}
+
 Arrangement::Dimension Arrangement::spatial(int axis) const {
   Dimension dimension;
   const int tensor_axis = problem_->source.rank() - 1 - axis;

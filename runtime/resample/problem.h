@@ -22,6 +22,7 @@ struct Problem {
   // Whether the vertical pass should come last.
   bool expands() const;
   std::string_view shape_class(int64_t row_channels) const;
+  void plan_traffic(Call& call, bool writes_row_by_row = false) const;
 };
 
 // The five dimensions of a kernel's buffers. The last few are loops, which may be cut into pieces.

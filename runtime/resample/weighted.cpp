@@ -178,6 +178,7 @@ void gather_weighted(Call& call, const Problem& problem) {
   Tables tables(call, problem, plan.axes(), plan.table_shapes());
   tables.fill();
   call.share_work(problem.work(), plan.variant.knobs);
+  problem.plan_traffic(call, /*writes_row_by_row=*/plan.tiling.has_value());
   plan.arrangement.for_each_piece([&](Buffer& source, Buffer& target) {
     plan.tiling ? launch_staged(call, plan, tables, source, target)
                 : launch_direct(call, problem, plan, tables, source, target);

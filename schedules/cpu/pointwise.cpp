@@ -18,9 +18,9 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   if (map.fixed_lanes > 0) return knobs.fix("lanes", map.fixed_lanes);
   // A Philox block takes a 64-bit lane, and gives four elements.
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
-  // A polynomial is a long chain, and only several vectors at once keep the pipelines full.
-  const bool is_long = map.multiplication_count() > 8 && map.spec.form != "weighted";
-  const int lanes = is_long ? std::min(32, 4 * native) : native;
+  // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
+  // are loaded one by one, and would make that much code.
+  const int lanes = map.spec.form == "weighted" ? native : std::min(32, 4 * native);
   return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
 }
 
@@ -37,9 +37,22 @@ void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes
   map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
 }
 
-Kernel finish(const Func& result, const Argument& task_size, std::vector<Argument> arguments) {
+// A streaming store is a call, which drops a long formula's constants from the registers. Such a
+// formula gains only where it still waits for the memory.
+Outputs worth_streaming(const Map& map, const Outputs& outputs) {
+  const bool is_long = map.multiplication_count() > 8 || map.random_state.defined();
+  const bool waits =
+      map.spec.type(0).bytes() >= 4 && map.spec.target.has_feature(Target::AVX512_Skylake);
+  return !is_long || waits ? outputs : Outputs();
+}
+
+Kernel finish(const Func& result, const Argument& task_size, std::vector<Argument> arguments,
+              const Outputs& streamed) {
   arguments.insert(arguments.begin(), task_size);
-  return {result, arguments, {load_before_storing(), divide_by_multiplying()}};
+  return {result,
+          arguments,
+          {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
+           stream_stores(streamed)}};
 }
 
 }  // namespace
@@ -65,7 +78,8 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .never_partition({piece, task});
 
   draw_at(map, {result, task}, {result, vector}, lanes);
-  return finish(result, segments_per_task, map.arguments());
+  return finish(result, segments_per_task, map.arguments(),
+                worth_streaming(map, result.output_buffers()));
 }
 
 // A task is a run of the mask's blocks.
@@ -89,7 +103,8 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   }
 
   draw_at(map, {m.result, task}, {m.held, m.load.y}, m.format.lanes);
-  return finish(m.result, blocks_per_task, m.arguments);
+  return finish(m.result, blocks_per_task, m.arguments,
+                worth_streaming(map, {m.result.output_buffers().front()}));
 }
 
 // The strands' sums stay in the first-level cache, so that the inputs are read in order.
@@ -111,7 +126,7 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
       .vectorize(sum.lane)
       .never_partition_all();
 
-  return finish(sum.result, chunks_per_task, sum.arguments);
+  return finish(sum.result, chunks_per_task, sum.arguments, {});
 }
 
 }  // namespace halokern::gen::cpu

@@ -17,7 +17,25 @@ void split_into_tasks(Func f, const std::vector<Var>& loops, const Expr& rows_pe
       .never_partition({task, row});
 }
 
+std::array<int, 4> block_along_rows(const PeriodicForm& form, Knobs& knobs) {
+  const bool has_halo = form.axes > 1 && form.filter != "nearest";
+  const int rows = has_halo && form.factor == 2 ? 4 : has_halo && form.factor == 4 ? 2 : 1;
+  return {1, knobs.get("lanes", 32, {16, 64}) / form.factor, knobs.get("rows", rows, {1, 2, 4}),
+          form.axes == 3 ? knobs.get("planes", 2, {1}) : 1};
+}
+
+std::array<int, 4> block_of_pixels(const Spec& spec, Knobs& knobs) {
+  return {knobs.get("lanes", 64 / spec.type(0).bytes(), {8, 16, 32}), knobs.get("group_x", 1, {2}),
+          knobs.get("rows", 2, {1, 4}), 1};
+}
+
 }  // namespace
+
+// Weighing narrow elements takes longer than moving them, and streaming would only add to it.
+Pass stream_result(const Spec& spec, const Func& result) {
+  const bool is_worth = spec.type(0).bytes() >= 4 || Internal::starts_with(spec.form, "nearest");
+  return stream_stores(is_worth ? result.output_buffers() : Outputs());
+}
 
 Kernel schedule_tables(Tables& tables) {
   Var task("task"), lane("lane");
@@ -58,22 +76,28 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   split_into_tasks(d.result, {d.y, d.z, d.n}, d.rows_per_task);
   d.accumulate_at({d.result, d.c});
 
-  return {d.result, d.arguments, {divide_by_multiplying()}, /*wide_offsets=*/form.strided};
+  return {d.result,
+          d.arguments,
+          {divide_by_multiplying(), stream_result(spec, d.result)},
+          /*wide_offsets=*/form.strided};
 }
 
-// Only for vectors along the channels.
+// Along rows, a pass shuffles whole vectors where the staged kernels transpose.
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
   knobs.offer("task_size", 65536, {16384, 262144});
+  const PeriodicForm form(spec.form);
+  const bool along_rows = form.layout != "channels";
   Periodic p(spec, direction,
-             {knobs.get("lanes", 16, {8, 32}), knobs.get("group_x", 1, {2}),
-              knobs.get("rows", 2, {1, 4}), 1});
+             along_rows ? block_along_rows(form, knobs) : block_of_pixels(spec, knobs));
   RVar task("task"), item("item");
   p.result.update()
       .split(p.store[4], task, item, p.items_per_task, kGuard)
       .parallel(task)
       .never_partition_all();
-  p.keep_in_registers({p.result, item}, 0);
-  return {p.result, p.arguments, {divide_by_multiplying()}};
+  p.keep_in_registers({p.result, item}, along_rows ? 1 : 0, /*computes_vectors=*/true);
+  return {p.result,
+          p.arguments,
+          {shuffle_registers(), divide_by_multiplying(), stream_result(spec, p.result)}};
 }
 
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
@@ -97,11 +121,14 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
         .bound_storage(k.d0, 4096)
         .vectorize(k.d0, 4, TailStrategy::RoundUp);
   } else {
-    if (spec.form != "strided") k.result.vectorize(k.d0, knobs.fix("lanes", native), kShiftInwards);
+    if (spec.form != "strided")
+      k.result.vectorize(k.d0, knobs.fix("lanes", 2 * native), kShiftInwards);
     split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
   }
-  return {
-      k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/spec.form == "strided"};
+  return {k.result,
+          k.arguments,
+          {divide_by_multiplying(), stream_stores(k.result.output_buffers())},
+          /*wide_offsets=*/spec.form == "strided"};
 }
 
 }  // namespace halokern::gen::cpu

@@ -113,7 +113,9 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
       .never_partition_all();
   filter_columns(s, {s.stage, s.x}, native);
   stage_rows(s, {s.stage, s.block}, s.depth, native, native);
-  return finish(s, native);
+  Kernel kernel = finish(s, native);
+  kernel.passes.push_back(stream_result(spec, s.result));
+  return kernel;
 }
 
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {

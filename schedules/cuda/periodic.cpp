@@ -38,7 +38,8 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   p.result.update()
       .gpu_tile(p.store[4], block, thread, knobs.get("threads", 128, {64, 256}), kGuard)
       .never_partition_all();
-  p.keep_in_registers({p.result, thread}, PeriodicForm(spec.form).layout == "channels" ? 0 : 1);
+  const bool along_rows = PeriodicForm(spec.form).layout != "channels";
+  p.keep_in_registers({p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
   return {p.result,
           p.arguments,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};

@@ -38,8 +38,21 @@ Pass end_loops_at_their_guards(std::vector<std::string> loops);
 // log2(lanes) rounds of simple shuffles. LLVM takes five times as many for the whole.
 Pass transpose_by_butterflies(int lanes);
 
+// Turns each gather at constant places from an intermediate of one vector into a shuffle of it.
+Pass shuffle_registers();
+
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
+
+using Outputs = std::vector<Halide::OutputImageParam>;
+
+// Lets whole cache lines of these outputs bypass the caches, in the calls that the wrapper picks.
+// Run it last.
+Pass stream_stores(const Outputs& streamed);
+
+// Lets each loop that walks along tensors ask for their lines early, in the calls that the wrapper
+// picks. An output is left out while it is streamed.
+Pass prefetch_ahead(const Outputs& streamed);
 
 // Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
 Pass keep_comparisons_ordered();

@@ -1,0 +1,25 @@
+// How a call's data passes through a CPU's caches.
+#pragma once
+
+#include <cstdint>
+
+namespace halokern::detail::cpu {
+
+inline constexpr int kCacheLineBytes = 64;
+
+enum class Traffic : std::uint8_t {
+  Cached,      // plain loads and stores
+  Prefetched,  // lines are asked for ahead of their use
+  Streamed,    // as well, but the output goes past the caches, and so is not read first
+};
+
+// For a largest tensor of `bytes`, of which `streamable` could be written in whole lines.
+Traffic traffic_for(std::int64_t bytes, std::int64_t streamable);
+
+// Never faults.
+void prefetch(std::uintptr_t address, int bytes);
+// Copies past the caches. Other threads see the bytes after this one's next `finish_streaming`.
+void stream(void* to, const void* from, int bytes);
+void finish_streaming();
+
+}  // namespace halokern::detail::cpu

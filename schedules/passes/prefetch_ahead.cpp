@@ -1,0 +1,90 @@
+#include "schedules/passes/traffic.h"
+
+namespace halokern::gen {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// A page ahead, since the hardware's own prefetcher stops at the end of each.
+constexpr int kDistance = 4096;
+// Shorter runs pay for more calls, and longer ones stall the arithmetic.
+constexpr int kRunBytes = 512;
+
+// The first dense access to each tensor in the body of a loop.
+struct Accesses : IRVisitor {
+  struct Access {
+    Expr address;
+    int bytes;
+  };
+
+  using IRVisitor::visit;
+  void visit(const For* /*loop*/) override {}
+  void visit(const Let* let) override { visit_let(let); }
+  void visit(const LetStmt* let) override { visit_let(let); }
+  void visit(const Load* load) override {
+    if (load->param.defined()) add(load->name, load->type, load->index);
+    IRVisitor::visit(load);
+  }
+  void visit(const Store* store) override {
+    if (store->param.defined()) add(store->name, store->value.type(), store->index);
+    IRVisitor::visit(store);
+  }
+
+  template <class Node>
+  void visit_let(const Node* let) {
+    let->value.accept(this);
+    lets.emplace_back(let->name, let->value);
+    let->body.accept(this);
+    lets.pop_back();
+  }
+  void add(const std::string& name, Type type, const Expr& index) {
+    Expr first = first_of_dense(index);
+    const int bytes = type.lanes() * type.bytes();
+    if (!first.defined() || bytes < kCacheLineBytes) return;
+    for (auto let = lets.rbegin(); let != lets.rend(); ++let) {
+      if (expr_uses_var(first, let->first)) first = Let::make(let->first, let->second, first);
+    }
+    if (expr_uses_var(first, counter)) found.insert({name, {address_of(name, type, first), bytes}});
+  }
+
+  std::vector<std::pair<std::string, Expr>> lets;
+  std::string counter;
+  std::map<std::string, Access> found;
+};
+
+class PrefetchAhead : public PassWithTraffic {
+ public:
+  using PassWithTraffic::PassWithTraffic;
+
+ private:
+  using IRMutator::visit;
+
+  Stmt visit(const For* loop) override {
+    Accesses accesses;
+    accesses.counter = loop->name;
+    loop->body.accept(&accesses);
+    if (accesses.found.empty()) return IRMutator::visit(loop);
+
+    int turns = kRunBytes;
+    for (const auto& [name, access] : accesses.found)
+      turns = std::min(turns, std::max(1, kRunBytes / access.bytes));
+    std::vector<Stmt> fetches;
+    for (const auto& [name, access] : accesses.found) {
+      Stmt fetch =
+          call_hook("halokern_prefetch", {access.address, kDistance, turns * access.bytes});
+      fetches.push_back(may_stream(name) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch)
+                                         : fetch);
+    }
+    Expr is_due = !traffic_is(Traffic::Cached) && Variable::make(Int(32), loop->name) % turns == 0;
+    return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy,
+                     loop->device_api,
+                     Block::make(IfThenElse::make(is_due, Block::make(fetches)), loop->body));
+  }
+};
+
+}  // namespace
+
+Pass prefetch_ahead(const Outputs& streamed) { return std::make_shared<PrefetchAhead>(streamed); }
+
+}  // namespace halokern::gen
