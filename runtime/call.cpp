@@ -139,8 +139,10 @@ std::byte* Call::scratch(size_t bytes) {
 }
 
 void Call::plan_traffic(std::int64_t bytes, std::int64_t streamable) {
+  if (on_cuda()) return;
   const bool is_forced = overrides_ != nullptr && overrides_->traffic;
-  traffic_ = is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable);
+  traffic_ =
+      is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable, context_.threads);
 }
 
 void Call::launch(const Need& need, const Variant& variant, Arguments& arguments) {

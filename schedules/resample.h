@@ -13,7 +13,7 @@
 namespace halokern::gen {
 
 namespace cpu {
-Pass stream_result(const Spec& spec, const Func& result);
+Pass stream_result(const Spec& spec, const Func& result, bool only_copies = false);
 Kernel schedule_tables(Tables& tables);
 Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);

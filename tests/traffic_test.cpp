@@ -1,4 +1,5 @@
 // Only tensors of many megabytes are prefetched or streamed, so these tests force it on small ones.
+#include "runtime/cpu/hardware.h"
 #include "tests/interpolate_test.h"
 #include "tests/pointwise_test.h"
 
@@ -77,6 +78,7 @@ INSTANTIATE_TEST_SUITE_P(On, CacheTraffic,
                          backend_name);
 
 TEST(Streaming, CopiesAnyStretchAndNothingElse) {
+  if (detail::cpu::best_target() == Target::baseline) GTEST_SKIP() << "this CPU lacks AVX2";
   std::array<char, 160> source{};
   std::iota(source.begin(), source.end(), 1);
   for (int start = 0; start < 20; ++start) {
@@ -90,12 +92,13 @@ TEST(Streaming, CopiesAnyStretchAndNothingElse) {
   }
 }
 
-TEST(Streaming, IsOnlyForOutputsThatNoCacheHolds) {
+TEST(Streaming, IsOnlyForManyThreadsAndOutputsThatNoCacheHolds) {
   using detail::cpu::traffic_for;
-  EXPECT_EQ(traffic_for(1 << 20, 1 << 20), Traffic::Cached);
-  EXPECT_EQ(traffic_for(1 << 22, 1 << 22), Traffic::Prefetched);
-  EXPECT_EQ(traffic_for(1 << 30, 0), Traffic::Prefetched);
-  EXPECT_EQ(traffic_for(1 << 30, 1 << 30), Traffic::Streamed);
+  EXPECT_EQ(traffic_for(1 << 20, 1 << 20, 16), Traffic::Cached);
+  EXPECT_EQ(traffic_for(1 << 22, 1 << 22, 16), Traffic::Prefetched);
+  EXPECT_EQ(traffic_for(1 << 30, 0, 16), Traffic::Prefetched);
+  EXPECT_EQ(traffic_for(1 << 30, 1 << 30, 2), Traffic::Prefetched);
+  EXPECT_EQ(traffic_for(1 << 30, 1 << 30, 16), Traffic::Streamed);
 }
 
 }  // namespace

@@ -6,13 +6,17 @@
 #include <cstring>
 
 #if defined(__x86_64__)
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
+
+#include "runtime/cpu/hardware.h"
 
 namespace halokern::detail::cpu {
 namespace {
 
 constexpr std::int64_t kLeastPrefetchedBytes = 4 << 20;
+// Fewer cores wait for their own queues and not for the memory, and then streaming is slower.
+constexpr int kLeastStreamingThreads = 6;
 
 // An output that stays in the last-level cache saves its reader more than streaming saves us.
 // Beside an input it has half of that cache, and less on a server that others share.
@@ -28,9 +32,11 @@ std::int64_t least_streamed_bytes() {
 
 }  // namespace
 
-Traffic traffic_for(std::int64_t bytes, std::int64_t streamable) {
+Traffic traffic_for(std::int64_t bytes, std::int64_t streamable, int threads) {
   if (bytes < kLeastPrefetchedBytes) return Traffic::Cached;
-  return streamable < least_streamed_bytes() ? Traffic::Prefetched : Traffic::Streamed;
+  const bool streams = streamable >= least_streamed_bytes() &&
+                       (threads > 0 ? threads : allowed_cores()) >= kLeastStreamingThreads;
+  return streams ? Traffic::Streamed : Traffic::Prefetched;
 }
 
 void prefetch(std::uintptr_t address, int bytes) {
@@ -41,25 +47,31 @@ void prefetch(std::uintptr_t address, int bytes) {
 #if defined(__x86_64__)
 
 // Neighbouring calls fill each other's lines, which a plain store to the same line would undo.
-void stream(void* to, const void* from, int bytes) {
+// Each store is as wide as its address allows, since narrow ones fill a core's queue.
+[[gnu::target("avx")]] void stream(void* to, const void* from, int bytes) {
   auto* target = static_cast<char*>(to);
   const auto* source = static_cast<const char*>(from);
   const auto address = reinterpret_cast<std::uintptr_t>(to);
   if ((address | bytes) % 4 != 0) return static_cast<void>(std::memcpy(to, from, bytes));
 
-  int i = 0;
-  auto stream_words_until = [&](int end) {
-    for (int word = 0; i < end; i += 4) {
+  for (int i = 0; i < bytes;) {
+    auto fits = [&](int width) { return (address + i) % width == 0 && i + width <= bytes; };
+    if (fits(32)) {
+      for (; i + 32 <= bytes; i += 32) {
+        _mm256_stream_si256(reinterpret_cast<__m256i*>(target + i),
+                            _mm256_loadu_si256(reinterpret_cast<const __m256i*>(source + i)));
+      }
+    } else if (fits(16)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(target + i),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + i)));
+      i += 16;
+    } else {
+      int word = 0;
       std::memcpy(&word, source + i, 4);
       _mm_stream_si32(reinterpret_cast<int*>(target + i), word);
+      i += 4;
     }
-  };
-  stream_words_until(std::min(static_cast<int>(-address % 16), bytes));
-  for (; i + 16 <= bytes; i += 16) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(target + i),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(source + i)));
   }
-  stream_words_until(bytes);
 }
 
 void finish_streaming() { _mm_sfence(); }

@@ -14,11 +14,13 @@ enum class Traffic : std::uint8_t {
 };
 
 // For a largest tensor of `bytes`, of which `streamable` could be written in whole lines.
-Traffic traffic_for(std::int64_t bytes, std::int64_t streamable);
+// With 0 threads, the call may use every allowed core.
+Traffic traffic_for(std::int64_t bytes, std::int64_t streamable, int threads);
 
 // Never faults.
 void prefetch(std::uintptr_t address, int bytes);
-// Copies past the caches. Other threads see the bytes after this one's next `finish_streaming`.
+// Copies past the caches, and on x86 needs AVX. Other threads see the bytes after this one's next
+// `finish_streaming`.
 void stream(void* to, const void* from, int bytes);
 void finish_streaming();
 

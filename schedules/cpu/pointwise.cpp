@@ -37,22 +37,21 @@ void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes
   map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
 }
 
-// A streaming store is a call, which drops a long formula's constants from the registers. Such a
-// formula gains only where it still waits for the memory.
-Outputs worth_streaming(const Map& map, const Outputs& outputs) {
-  const bool is_long = map.multiplication_count() > 8 || map.random_state.defined();
-  const bool waits =
-      map.spec.type(0).bytes() >= 4 && map.spec.target.has_feature(Target::AVX512_Skylake);
-  return !is_long || waits ? outputs : Outputs();
-}
+// A prefetch or a streaming store is a call, which drops a long formula's constants from the
+// registers. Such a formula gains only as far as it still waits for the memory.
+Kernel finish(const Map& map, const Func& result, const Argument& task_size,
+              std::vector<Argument> arguments, const Outputs& tensors) {
+  const bool is_short = map.multiplication_count() <= 8 && !map.random_state.defined();
+  const bool prefetches = is_short || map.spec.type(0).bytes() >= 4;
+  const bool streams =
+      prefetches && map.spec.target.has_feature(is_short ? Target::AVX : Target::AVX512_Skylake);
+  const Outputs streamed = streams ? tensors : Outputs();
 
-Kernel finish(const Func& result, const Argument& task_size, std::vector<Argument> arguments,
-              const Outputs& streamed) {
   arguments.insert(arguments.begin(), task_size);
-  return {result,
-          arguments,
-          {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
-           stream_stores(streamed)}};
+  Kernel kernel{result, arguments, {load_before_storing()}};
+  if (prefetches) kernel.passes.push_back(prefetch_ahead(streamed));
+  kernel.passes.insert(kernel.passes.end(), {divide_by_multiplying(), stream_stores(streamed)});
+  return kernel;
 }
 
 }  // namespace
@@ -78,8 +77,7 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .never_partition({piece, task});
 
   draw_at(map, {result, task}, {result, vector}, lanes);
-  return finish(result, segments_per_task, map.arguments(),
-                worth_streaming(map, result.output_buffers()));
+  return finish(map, result, segments_per_task, map.arguments(), result.output_buffers());
 }
 
 // A task is a run of the mask's blocks.
@@ -103,8 +101,7 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   }
 
   draw_at(map, {m.result, task}, {m.held, m.load.y}, m.format.lanes);
-  return finish(m.result, blocks_per_task, m.arguments,
-                worth_streaming(map, {m.result.output_buffers().front()}));
+  return finish(map, m.result, blocks_per_task, m.arguments, {m.result.output_buffers().front()});
 }
 
 // The strands' sums stay in the first-level cache, so that the inputs are read in order.
@@ -126,7 +123,7 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
       .vectorize(sum.lane)
       .never_partition_all();
 
-  return finish(sum.result, chunks_per_task, sum.arguments, {});
+  return finish(map, sum.result, chunks_per_task, sum.arguments, {});
 }
 
 }  // namespace halokern::gen::cpu

@@ -32,9 +32,10 @@ std::array<int, 4> block_of_pixels(const Spec& spec, Knobs& knobs) {
 }  // namespace
 
 // Weighing narrow elements takes longer than moving them, and streaming would only add to it.
-Pass stream_result(const Spec& spec, const Func& result) {
-  const bool is_worth = spec.type(0).bytes() >= 4 || Internal::starts_with(spec.form, "nearest");
-  return stream_stores(is_worth ? result.output_buffers() : Outputs());
+Pass stream_result(const Spec& spec, const Func& result, bool only_copies) {
+  const bool is_worth = only_copies || spec.type(0).bytes() >= 4;
+  return stream_stores(is_worth && spec.target.has_feature(Target::AVX) ? result.output_buffers()
+                                                                        : Outputs());
 }
 
 Kernel schedule_tables(Tables& tables) {
@@ -95,9 +96,13 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
       .parallel(task)
       .never_partition_all();
   p.keep_in_registers({p.result, item}, along_rows ? 1 : 0, /*computes_vectors=*/true);
-  return {p.result,
-          p.arguments,
-          {shuffle_registers(), divide_by_multiplying(), stream_result(spec, p.result)}};
+  Kernel kernel{p.result, p.arguments, {shuffle_registers()}};
+  if (along_rows && direction == Periodic::Direction::Collect)
+    kernel.passes.push_back(prefetch_past_each_load());
+  kernel.passes.insert(
+      kernel.passes.end(),
+      {divide_by_multiplying(), stream_result(spec, p.result, form.filter == "nearest")});
+  return kernel;
 }
 
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
@@ -127,7 +132,7 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   }
   return {k.result,
           k.arguments,
-          {divide_by_multiplying(), stream_stores(k.result.output_buffers())},
+          {divide_by_multiplying(), stream_result(spec, k.result, /*only_copies=*/true)},
           /*wide_offsets=*/spec.form == "strided"};
 }
 

@@ -130,7 +130,9 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
              knobs.get("lanes", 4 * native, {native, 2 * native}), native);
   if (s.vertical.defined()) s.first_rows.compute_at(s.rows, s.j);
   if (s.depth.defined()) s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x}, {{s.i, 0}});
-  return finish(s, native);
+  Kernel kernel = finish(s, native);
+  kernel.passes.insert(kernel.passes.begin(), prefetch_past_each_load());
+  return kernel;
 }
 
 }  // namespace halokern::gen::cpu

@@ -53,6 +53,8 @@ Pass stream_stores(const Outputs& streamed);
 // Lets each loop that walks along tensors ask for their lines early, in the calls that the wrapper
 // picks. An output is left out while it is streamed.
 Pass prefetch_ahead(const Outputs& streamed);
+// The same for inputs alone, in loops that jump from row to row.
+Pass prefetch_past_each_load();
 
 // Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
 Pass keep_comparisons_ordered();

@@ -11,9 +11,10 @@ constexpr int kDistance = 4096;
 // Shorter runs pay for more calls, and longer ones stall the arithmetic.
 constexpr int kRunBytes = 512;
 
-// The first dense access to each tensor in the body of a loop.
+// The dense accesses to tensors in the body of a loop, which move as it turns.
 struct Accesses : IRVisitor {
   struct Access {
+    std::string tensor;
     Expr address;
     int bytes;
   };
@@ -27,7 +28,7 @@ struct Accesses : IRVisitor {
     IRVisitor::visit(load);
   }
   void visit(const Store* store) override {
-    if (store->param.defined()) add(store->name, store->value.type(), store->index);
+    if (store->param.defined() && is_walk) add(store->name, store->value.type(), store->index);
     IRVisitor::visit(store);
   }
 
@@ -45,17 +46,24 @@ struct Accesses : IRVisitor {
     for (auto let = lets.rbegin(); let != lets.rend(); ++let) {
       if (expr_uses_var(first, let->first)) first = Let::make(let->first, let->second, first);
     }
-    if (expr_uses_var(first, counter)) found.insert({name, {address_of(name, type, first), bytes}});
+    const Access access{name, address_of(name, type, first), bytes};
+    auto repeats = [&](const Access& known) {
+      return known.tensor == name && (is_walk || equal(known.address, access.address));
+    };
+    if (expr_uses_var(first, counter) && std::none_of(found.begin(), found.end(), repeats))
+      found.push_back(access);
   }
 
   std::vector<std::pair<std::string, Expr>> lets;
   std::string counter;
-  std::map<std::string, Access> found;
+  bool is_walk = false;
+  std::vector<Access> found;
 };
 
 class PrefetchAhead : public PassWithTraffic {
  public:
-  using PassWithTraffic::PassWithTraffic;
+  PrefetchAhead(const Outputs& streamed, bool is_walk)
+      : PassWithTraffic(streamed), is_walk_(is_walk) {}
 
  private:
   using IRMutator::visit;
@@ -63,28 +71,38 @@ class PrefetchAhead : public PassWithTraffic {
   Stmt visit(const For* loop) override {
     Accesses accesses;
     accesses.counter = loop->name;
+    accesses.is_walk = is_walk_;
     loop->body.accept(&accesses);
     if (accesses.found.empty()) return IRMutator::visit(loop);
 
-    int turns = kRunBytes;
-    for (const auto& [name, access] : accesses.found)
+    int turns = is_walk_ ? kRunBytes : 1;
+    for (const auto& access : accesses.found)
       turns = std::min(turns, std::max(1, kRunBytes / access.bytes));
     std::vector<Stmt> fetches;
-    for (const auto& [name, access] : accesses.found) {
+    for (const auto& access : accesses.found) {
       Stmt fetch =
           call_hook("halokern_prefetch", {access.address, kDistance, turns * access.bytes});
-      fetches.push_back(may_stream(name) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch)
-                                         : fetch);
+      fetches.push_back(may_stream(access.tensor)
+                            ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch)
+                            : fetch);
     }
     Expr is_due = !traffic_is(Traffic::Cached) && Variable::make(Int(32), loop->name) % turns == 0;
     return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy,
                      loop->device_api,
                      Block::make(IfThenElse::make(is_due, Block::make(fetches)), loop->body));
   }
+
+  bool is_walk_;
 };
 
 }  // namespace
 
-Pass prefetch_ahead(const Outputs& streamed) { return std::make_shared<PrefetchAhead>(streamed); }
+Pass prefetch_ahead(const Outputs& streamed) {
+  return std::make_shared<PrefetchAhead>(streamed, /*is_walk=*/true);
+}
+
+Pass prefetch_past_each_load() {
+  return std::make_shared<PrefetchAhead>(Outputs(), /*is_walk=*/false);
+}
 
 }  // namespace halokern::gen
