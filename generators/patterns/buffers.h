@@ -33,6 +33,14 @@ inline void require_whole_vectors(Halide::OutputImageParam buffer, int lanes) {
   if (lanes > 1) buffer.dim(0).set_extent(buffer.dim(0).extent() / lanes * lanes);
 }
 
+// A branch, not a select: `value` may read a buffer that is absent.
+inline Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& value,
+                            const Halide::Expr& otherwise) {
+  using Halide::Internal::Call;
+  return Call::make(value.type(), Call::if_then_else, {condition, value, otherwise},
+                    Call::PureIntrinsic);
+}
+
 // Skips the points of `r` where `index` reaches `extent`. The promise hides this from bounds
 // inference, whose tighter bounds would vary at run time and push values out of their registers.
 inline void guard(Halide::RDom& r, const Halide::Expr& index, const Halide::Expr& extent) {

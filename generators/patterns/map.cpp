@@ -49,12 +49,7 @@ Expr Map::uniform() {
   allow_any_strides(state);
   scalars_.insert(scalars_.end(), {first, step_x, step_y, step_z, seed, offset, has_state, state});
 
-  // A branch, not a select: an absent state must not be read.
-  auto from_state = [&](int word, const Expr& otherwise) {
-    return Internal::Call::make(UInt(64), Internal::Call::if_then_else,
-                                {has_state, state(word), otherwise}, Internal::Call::PureIntrinsic);
-  };
-  random_state() = Tuple(from_state(0, seed), from_state(1, offset));
+  random_state() = Tuple(only_if(has_state, state(0), seed), only_if(has_state, state(1), offset));
   auto draw = [&](const Expr& block) {
     return philox(random_state()[0], random_state()[1], block, spec.target);
   };

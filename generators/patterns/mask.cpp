@@ -88,9 +88,7 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
   Expr bits = cast<uint8_t>(0);
   if (map.strided()) {
     Expr is_begun = position_of(lane, 0, item) < at.first;
-    bits = Internal::Call::make(UInt(8), Internal::Call::if_then_else,
-                                {is_begun, at.mask(item * format.bytes + lane), bits},
-                                Internal::Call::PureIntrinsic);
+    bits = only_if(is_begun, at.mask(item * format.bytes + lane), bits);
   }
   for (int k = 0; k < 8; ++k) {
     const int first = k * format.bytes;

@@ -47,10 +47,15 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
   Func result = map.store();
   const int lanes = choose_lanes(map, knobs);
   const int threads = knobs.get("threads", 256, {64, 128, 512});
+  // A single element is too little to pay for the keys of its random draw.
+  const int rows = map.strided() && map.random_state.defined() ? 4 : 1;
 
-  Var item("item"), lane("lane"), block("block"), thread("thread");
+  Var item("item"), lane("lane"), row("row"), block("block"), thread("thread");
   result.split(map.x, item, lane, lanes, kGuard)
+      .split(map.y, map.y, row, rows, kGuard)
+      .reorder(lane, row, item)
       .vectorize(lane)
+      .unroll(row)
       .fuse(item, map.y, item)
       .fuse(item, map.z, item)
       .gpu_tile(item, block, thread, threads, kGuard)
