@@ -42,18 +42,23 @@ Window window_of(const Filter& filter, const Axis& axis, const Expr& o) {
           [=](const Expr& i) { return select(same, 1, window.weight(i)); }};
 }
 
+// Defines `sum` over `vars` as the total weight of the first `taps` taps of a window.
+Expr add_up(Func sum, const std::vector<Var>& vars, const Window& window, const Expr& taps) {
+  RDom tap(0, taps, "tap");
+  Expr input = window.begin + tap;
+  sum(vars) = cast<double>(0);
+  sum(vars) += select(input < window.end, window.weight(input), 0);
+  return sum(vars);
+}
+
 }  // namespace
 
 Tables Tables::of_totals(const Spec& spec) {
   Tables tables;
   const Axis axis = declare_axis(tables);
-  RDom tap(0, shared<int>(tables, "most_taps"), "tap");
   const Window window = window_of(filter_named(spec.form), axis, min(tables.o, axis.outputs - 1));
-  Expr input = window.begin + tap;
-
-  tables.per_target(tables.o, tables.axis) = cast<double>(0);
-  tables.per_target(tables.o, tables.axis) += select(input < window.end, window.weight(input), 0);
-  tables.result(tables.o, tables.row, tables.axis) = tables.per_target(tables.o, tables.axis);
+  tables.result(tables.o, tables.row, tables.axis) =
+      add_up(tables.per_target, {tables.o, tables.axis}, window, shared<int>(tables, "most_taps"));
   require_dense_rows(tables.result.output_buffer());
   return tables;
 }
@@ -68,6 +73,7 @@ Tables Tables::of_weights(const Spec& spec) {
   Expr search_steps = shared<int>(tables, "search_steps");
   Expr weights_first = shared<bool>(tables, "weights_first");
   Expr has_inverse = per_axis<bool>(tables, "has_inverse");
+  Expr own_taps = shared<int>(tables, "own_taps");
   ImageParam totals(Float(64), 3, "totals");
   require_dense_rows(totals);
   tables.arguments.push_back(totals);
@@ -105,6 +111,10 @@ Tables Tables::of_weights(const Spec& spec) {
   Expr weight = window.weight(input);
   if (filter.normalised) {
     Expr total = totals(unsafe_promise_clamped(output, 0, totals.dim(0).max()), 0, tables.axis);
+    if (spec.on_cuda()) {
+      Expr own = add_up(tables.own_total, shared_by, window, own_taps);
+      total = only_if(own_taps == 0, total, own);
+    }
     weight /= select(total == 0, 1, total);
   }
   weight = select(tap < taps && input >= window.begin && input < window.end, weight, 0);

@@ -19,6 +19,8 @@ struct Tables {
 
   Var o{"o"}, row{"row"}, axis{"axis"};
   Func per_target{"per_target"};  // the loop that all rows of one target share
+  // A launch costs more than a few taps, so on CUDA an entry may add up its total by itself.
+  Func own_total{"own_total"};
   Func result{"result"};
   std::vector<Halide::Argument> arguments;
 };

@@ -8,6 +8,8 @@ namespace {
 constexpr int64_t kRowAlignment = 16;
 // On CUDA a launch costs more than padding this many entries.
 constexpr int64_t kMostBatchedEntries = 1 << 16;
+// Or than adding up this many weights again for each entry.
+constexpr int kMostOwnTaps = 16;
 
 int bit_length(int64_t value) { return 64 - __builtin_clzll(static_cast<std::uint64_t>(value)); }
 
@@ -89,7 +91,8 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
 
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
   totals.then(batch.outputs, 1).then(1, 0).then(batch.axes, batch.outputs);
-  if (filter.antialias) {
+  const int own_taps = call_.on_cuda() && most_forward_taps <= kMostOwnTaps ? most_forward_taps : 0;
+  if (filter.antialias && own_taps == 0) {
     const Need need{kernels::resample_totals, all_of(DType::F64)};
     Arguments arguments = axis_arguments;
     call_.launch(need, call_.require(need, filter.name), arguments.add(most_forward_taps, totals));
@@ -113,7 +116,7 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   axis_arguments.add(transposed, search_steps, by_target);
   for (bool& value : has_inverse) axis_arguments.add(value);
   const Need need{kernels::resample_tables, all_of(type_)};
-  call_.launch(need, call_.require(need, filter.name), axis_arguments.add(totals, table));
+  call_.launch(need, call_.require(need, filter.name), axis_arguments.add(own_taps, totals, table));
 
   for (int i = 0; i < batch.axes; ++i) {
     Buffer& buffer = buffers_[batch.first_axis + i];

@@ -25,6 +25,14 @@ Kernel schedule_tables(Tables& tables) {
   tables.result.split(tables.o, tables.o, target, 1);
   one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64);
   tables.per_target.compute_at(tables.result, target);
+  if (tables.own_total.defined()) {
+    RVar tap = tables.own_total.rvars().front(), together("together");
+    tables.own_total.compute_at(tables.result, target)
+        .update()
+        .split(tap, tap, together, 4, kGuard)
+        .unroll(together)
+        .never_partition_all();
+  }
   return {tables.result,
           tables.arguments,
           {resolve_register_indices(), divide_by_multiplying(), keep_products_apart()}};
