@@ -43,8 +43,9 @@ class GeneratedCode(unittest.TestCase):
     def test_aligned_kernels_move_whole_vectors(self):
         checked = 0
         for kernel, variant, path in cuda_variants():
+            form = variant["form"]
             if not re.match(
-                r"dense|scattered|reduced|weighted|aligned|\w+_x\d|channels_\d", variant["form"]
+                r"dense|scattered|reduced|weighted|aligned|pairs|\w+_x\d|channels_\d", form
             ):
                 continue
             sizes = [SIZES[name] for name in variant["types"].split("/")]
@@ -52,7 +53,9 @@ class GeneratedCode(unittest.TestCase):
             if not kernel.startswith("resample"):
                 self.assertGreaterEqual(8 * lanes * max(sizes), 128, path.name)
             # The smaller tensor of a resampling, and a sum, move by single elements.
-            loads = not kernel.endswith(("expand", "spread")) and variant["form"] != "aligned_rows"
+            loads = not kernel.endswith(("expand", "spread")) and not re.match(
+                r"aligned_(rows|\dtaps)", form
+            )
             stores = not kernel.endswith(("shrink", "collect", "sum"))
             read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
             with self.subTest(path.name):

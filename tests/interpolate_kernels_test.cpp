@@ -99,6 +99,12 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
       {{2, 64, 7, 4}, {2, 64, 19, 7}, ChannelsLast},
       {{2, 16, 9, 12}, {2, 16, 12, 17}, ChannelsLast},
       {{1, 16, 9, 7}, {1, 16, 17, 13}, ChannelsLast},
+      {{3, 38, 9, 7}, {3, 38, 31, 13}, ChannelsLast},
+      {{3, 5, 19, 11}, {3, 5, 53, 24}, PaddedRows},
+      {{1, 38, 5, 7}, {1, 38, 13, 19}, ChannelsLast},
+      {{1, 38, 5, 7}, {1, 38, 23, 31}, ChannelsLast},
+      {{1, 2, 5, 1501}, {1, 2, 7, 2200}, Contiguous},
+      {{2, 3, 53, 171}, {2, 3, 67, 232}, Contiguous},
       {{1, 37, 5, 7}, {1, 37, 9, 32}, ChannelsLast},
       {{1, 3, 2, 3, 2}, {1, 3, 3, 4, 5}, ChannelsLast},
       {{1, 16, 2, 3, 2}, {1, 16, 3, 4, 5}, ChannelsLast}};

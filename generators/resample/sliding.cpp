@@ -96,8 +96,8 @@ class Builder {
 
   int sector() const { return kSectorBytes / type_.bytes(); }
   Expr first_target() const { return lead_ + corner_.x + offset(target_, corner_); }
-  // The lanes of a vector share their column.
-  Expr own(const Expr& lane) const { return form_.is_staged ? lane : 0; }
+  // The channels of a pixel share their column.
+  Expr own(const Expr& lane) const { return form_.by_pixels ? 0 : lane; }
 
   static Expr offset(const Place& strides, const Place& at) {
     return at.y * strides.y + at.z * strides.z + at.c * strides.c + at.n * strides.n;
@@ -113,22 +113,22 @@ class Builder {
   }
 
   void find_columns() {
-    Expr slot = s_.thread + s_.lane * threads_;
+    Expr slot = form_.is_staged ? s_.thread + s_.lane * threads_ : s_.thread;
     Expr plane = slot / tile_width_;
     Expr across = slot - plane * tile_width_;
     Expr x = min(corner_.x + across, size_.x - 1);
     Expr c = corner_.c + min(plane, planes_ - 1);
-    const bool is_planar = form_.layout == "rows";
-    Expr pixel = is_planar ? x : x / channels_;
+    const bool is_planar = form_.is_planar;
+    Expr pixel = !is_planar ? x / channels_ : form_.is_staged ? x : x * lanes_ + s_.lane;
     Expr channel = is_planar ? 0 : x - pixel * channels_;
 
     Expr slice = form_.axes == 3 ? depth_.first_source(corner_.z) : 0;
     Expr source = horizontal_.first_source(pixel) * (is_planar ? 1 : source_strides_.x) + channel +
                   offset(source_strides_, {0, 0, slice, c, corner_.n});
-    Expr sink =
-        form_.is_staged
-            ? first_target() % sector() + across + plane * plane_pitch_ - corner_.y * row_pitch_
-            : pixel * target_.x + channel + offset(target_, {0, 0, corner_.z, c, corner_.n});
+    Expr sink = form_.is_staged ? first_target() % sector() + across + plane * plane_pitch_ -
+                                      corner_.y * row_pitch_
+                                : (is_planar ? x : pixel * target_.x + channel) +
+                                      offset(target_, {0, 0, corner_.z, c, corner_.n});
     // A spare lane writes to a spare place, which costs less than a branch. Its pitch is 0.
     Expr exists = plane < planes_ && corner_.x + across < size_.x;
     s_.columns(s_.lane, s_.thread, s_.tile) =
@@ -143,9 +143,9 @@ class Builder {
     auto load = [&](int kx, int kz) {
       Expr row = start + kz * source_strides_.z;
       Expr pixel = row + kx * source_strides_.x;
-      return type_.widen(source_(form_.layout == "rows" ? units(row, 1) + kx
-                                 : form_.is_staged      ? units(pixel, 1)
-                                                        : units(pixel, lanes_) + s_.lane));
+      return type_.widen(source_(form_.is_planar   ? units(row, 1) + kx
+                                 : form_.is_staged ? units(pixel, 1)
+                                                   : units(pixel, lanes_) + s_.lane));
     };
     auto through_depth = [&](int kx) {
       if (form_.axes < 3) return load(kx, 0);
@@ -196,7 +196,7 @@ class Builder {
     Expr tile = form_.is_staged ? Expr(s_.tile) : Expr(at.tile);
     Expr position = at.turn * steps_ + at.step;
     Expr y = s_.first_rows(position, tile) + at.row;
-    const Tuple column = s_.columns(own(at.lane), at.thread, tile);
+    const Tuple column = s_.columns(form_.is_staged ? Expr(at.lane) : 0, at.thread, tile);
 
     // With one axis, `finished` has room for the rows of whole turns.
     if (form_.axes > 1)
@@ -286,7 +286,9 @@ SlidingForm::SlidingForm(const std::string& name) {
   layout = words.at(0);
   taps = std::stoi(words.at(1));
   axes = std::stoi(words.at(2));
-  is_staged = layout != "channels";
+  by_pixels = layout == "channels" || layout == "pairs";
+  is_planar = layout == "rows" || layout == "aligned";
+  is_staged = layout == "rows" || layout == "interleaved";
 }
 
 Sliding::Sliding(const Spec& spec, int lanes, int steps) : form(spec.form) {

@@ -5,13 +5,15 @@
 //
 // A form names the layout, the taps and the axes, as in "rows_4taps_2d":
 //   channels     pixels hold whole, aligned vectors, and a thread's lanes are one of them
+//   pairs        the same, but a vector is two channels
+//   aligned      the target's rows of one channel hold such vectors, and the source's need not
 //   rows         any rows of one channel; the threads take turns along the tile for their lanes
 //   interleaved  the same, for rows of dense pixels
 // Stores that share a sector of memory run at about half the rate, so the last two lay out each
 // tile in shared memory as it will lie in the target, and copy it from there in aligned vectors.
 //
-// Both tensors are flat. Strides and widths count vectors in the first layout, and else elements.
-// With one axis, y counts planes.
+// Both tensors are flat. Strides and widths count vectors where a tensor has them, and else
+// elements. With one axis, y counts planes.
 #pragma once
 
 #include "generators/spec.h"
@@ -23,7 +25,8 @@ struct SlidingForm {
 
   std::string layout;
   int taps, axes;
-  bool is_staged;
+  bool by_pixels;  // a vector runs along the channels
+  bool is_planar, is_staged;
 };
 
 struct Sliding {

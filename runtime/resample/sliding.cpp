@@ -12,7 +12,15 @@ namespace {
 constexpr int64_t kSectorBytes = 32, kVectorBytes = 16;
 // Past this, the other kernels' shorter tables count for more.
 constexpr int64_t kLongestAxis = 1 << 22;
-constexpr int kMostTaps = 8;
+constexpr int kMostTaps = 10;
+
+struct Layout {
+  const char* name;
+  bool by_pixels, is_staged;
+};
+constexpr Layout kChannels{"channels", true, false}, kPairs{"pairs", true, false},
+    kAligned{"aligned", false, false}, kRows{"rows", false, true},
+    kInterleaved{"interleaved", false, true};
 
 // One side of a piece, in the kernel's order: pixels, rows, slices, planes and images.
 struct Side {
@@ -58,15 +66,16 @@ Tables tables_for(Call& call, const Problem& problem, int axes, int taps) {
 
 class Plan {
  public:
-  Plan(const Problem& problem, const Arrangement& arrangement, std::string_view layout, int taps,
+  Plan(const Problem& problem, const Arrangement& arrangement, const Layout& layout, int taps,
        const Variant& variant)
       : problem_(problem),
         arrangement_(arrangement),
         variant_(variant),
         knobs_(variant.knobs),
         taps_(taps),
-        by_pixels_(layout == "channels"),
-        unit_(by_pixels_ ? knobs_.lanes : 1),
+        by_pixels_(layout.by_pixels),
+        is_staged_(layout.is_staged),
+        unit_(is_staged_ ? 1 : knobs_.lanes),
         channels_(by_pixels_ ? problem.channels() : arrangement.channels),
         size_(static_cast<int64_t>(size_of(problem.source.dtype()))),
         sector_(kSectorBytes / size_) {
@@ -83,14 +92,14 @@ class Plan {
     };
     const Side from = side(source), to = side(target);
     const auto address = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(target.data()));
-    const int64_t lead = by_pixels_ ? 0 : address % kSectorBytes / size_;
+    const int64_t lead = is_staged_ ? address % kSectorBytes / size_ : 0;
     target.point_at(offset_by(target.data(), -lead * size_));
 
     ShortList<int, 40> numbers;
     auto add = [&](std::initializer_list<int64_t> values) {
       for (const int64_t value : values) numbers.push_back(static_cast<int>(value));
     };
-    for (const int64_t stride : from.stride) add({stride / unit_});
+    for (const int64_t stride : from.stride) add({by_pixels_ ? stride / unit_ : stride});
     for (const int64_t stride : to.stride) add({stride / unit_});
     const auto [width, height, depth, planes, images] = to.extent;
     add({width / unit_, height, depth, planes, images});
@@ -118,17 +127,21 @@ class Plan {
         even_share(width, (width > kMostThreads * columns_a_thread() ? threads : kMostThreads) *
                               columns_a_thread());
     const bool joins_rows = width_ == width && (height == 1 || target.stride[1] == width);
-    planes_ = by_pixels_ || joins_rows ? planes_to_fill_warps(planes) : 1;
+    planes_ = !is_staged_ || joins_rows ? planes_to_fill_warps(planes) : 1;
 
     const int64_t columns = divide_up(width, width_) * divide_up(planes, planes_) * depth * images;
-    const int64_t enough = std::max<int64_t>(2 * taps_, height * columns / kEnoughTiles);
+    // A tile of few rows is mostly halo, but that costs less than idle processors.
+    const Band& y = problem_.bands[1];
+    const int64_t even = height * columns / kEnoughTiles;
+    const int64_t least = divide_up(y.targets() * 2 * taps_, std::max(y.sources(), y.targets()));
+    const int64_t enough = std::max(even, even < taps_ ? least : 2 * taps_);
     for (int64_t most = std::min<int64_t>(knobs_.rows, enough);;) {
       rows_ = even_share(height, most);
       const int64_t room = arrangement_.axes == 1 ? turns() * knobs_.unroll_y : rows_;
       joined_ = !joins_rows ? 0 : room == height && target.stride[3] == width * height ? 2 : 1;
       row_pitch_ = joins_rows ? width : pitch(width_, target.stride[1]);
       plane_pitch_ = pitch(room * row_pitch_, target.stride[3]);
-      if (by_pixels_ || tile_size() * size_ <= kSharedMemoryBytes) return;
+      if (!is_staged_ || tile_size() * size_ <= kSharedMemoryBytes) return;
       most > 1 ? --most : planes_ /= 2;
     }
   }
@@ -177,7 +190,7 @@ class Plan {
   const Variant& variant_;
   const Knobs& knobs_;
   int taps_;
-  bool by_pixels_;
+  bool by_pixels_, is_staged_;
   int64_t unit_;  // of widths and strides
   int64_t channels_, size_, sector_;
   int64_t width_ = 0, rows_ = 0, planes_ = 0;  // of a tile
@@ -186,18 +199,19 @@ class Plan {
 };
 
 bool try_form(Call& call, const Problem& problem, const Arrangement& arrangement,
-              std::string_view layout, int taps) {
+              const Layout& layout, int taps) {
   for (int axis = 0; axis < arrangement.axes; ++axis) {
     if (problem.bands[axis].sources() < taps) return false;
   }
   std::array<char, 64> form{};
-  std::snprintf(form.data(), form.size(), "%s_%dtaps_%dd", layout.data(), taps, arrangement.axes);
+  std::snprintf(form.data(), form.size(), "%s_%dtaps_%dd", layout.name, taps, arrangement.axes);
   const Need need{
       kernels::resample_sliding, all_of(problem.source.dtype()),
-      problem.shape_class(layout == "channels" ? problem.channels() : arrangement.channels)};
+      problem.shape_class(layout.by_pixels ? problem.channels() : arrangement.channels)};
   const Variant* variant = call.find(need, form.data(), [&](const Variant& v) {
-    return layout != "channels" || (arrangement.has_whole_vectors(kSource, v.knobs.lanes) &&
-                                    arrangement.has_whole_vectors(kTarget, v.knobs.lanes));
+    auto has_vectors = [&](int side) { return arrangement.has_whole_vectors(side, v.knobs.lanes); };
+    return layout.is_staged ||
+           (has_vectors(kTarget) && (!layout.by_pixels || has_vectors(kSource)));
   });
   if (variant == nullptr) return false;
 
@@ -222,22 +236,30 @@ size_t most_sliding_scratch(Call& call, const Problem& problem) {
 bool try_sliding(Call& call, const Problem& problem) {
   const int taps = taps_for(call, problem);
   if (taps == 0) return false;
-  auto serves = [&](const Arrangement& arrangement, std::string_view layout) {
+  auto serves = [&](const Arrangement& arrangement, const Layout& layout) {
     return try_form(call, problem, arrangement, layout, taps);
   };
   const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
-  if (problem.channels() > 1 && pixels.is_fast() && serves(pixels, "channels")) return true;
+  if (problem.channels() > 1 && pixels.is_fast()) {
+    // With many taps, pairs beat only the direct kernel's unaligned form.
+    const bool pairs_pay = taps <= 4 || (problem.channels() > kMostInterleaved &&
+                                         !pixels.has_whole_vectors(kSource, 8));
+    if (serves(pixels, kChannels) || (pairs_pay && serves(pixels, kPairs))) return true;
+  }
 
-  // The staged kernels are as fast where they can move the larger tensor in vectors, and at
-  // shrinking planes.
   const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
   if (!rows) return false;
+  // The staged kernels are as fast at shrinking planes, and where they can move the larger tensor
+  // in vectors, unless the smaller one is nearly as large.
+  if (rows->channels == 1 && problem.expands() && problem.shape_class(1) == "wide_gentle" &&
+      serves(*rows, kAligned))
+    return true;
   const bool is_staged_in_vectors =
       rows->channels <= kMostInterleaved &&
       rows->has_whole_vectors(problem.expands() ? kTarget : kSource, 4);
   if (is_staged_in_vectors) return false;
-  if (rows->channels > 1) return serves(*rows, "interleaved");
-  return (rows->axes == 1 || problem.expands()) && serves(*rows, "rows");
+  if (rows->channels > 1) return serves(*rows, kInterleaved);
+  return (rows->axes == 1 || problem.expands()) && serves(*rows, kRows);
 }
 
 }  // namespace halokern::detail

@@ -33,7 +33,7 @@ class Planner {
 
   std::optional<Tiling> plan() const {
     const int64_t limit = on_cuda_ ? kSharedMemoryBytes : kWorkspaceBytes;
-    const int64_t budget = std::min(limit, int64_t{knobs_.tile_kb} << 10);
+    int64_t budget = std::min(limit, int64_t{knobs_.tile_kb} << 10);
 
     // The knob is a width on the larger side, unless that would be mostly halo.
     const int64_t wide_side = std::max(rows_.extent(kSource, 0), rows_.extent(kTarget, 0));
@@ -44,6 +44,9 @@ class Planner {
     const int64_t x = even_share(
         vectors_, largest_that(widest, [&](int64_t n) { return bytes(n, 1, 1) <= limit; }));
     if (bytes(x, 1, 1) > limit) return std::nullopt;
+
+    // With a single run of rows, most of what an expanding block stages would be halo.
+    if (on_cuda_ && expands_) budget = std::clamp(bytes(x, 2, 1), budget, limit);
 
     // In an expanding block, each thread takes a column, so narrow planes go side by side.
     int64_t c = 1;

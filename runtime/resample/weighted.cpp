@@ -57,9 +57,9 @@ class Planner {
 
   Plan plan() const {
     const int64_t channels = problem_.channels();
-    if (channels > kMostInterleavedIfAligned) {
-      if (auto plan = direct(/*aligned_only=*/call_.on_cuda() && channels <= kMostInterleaved))
-        return *plan;
+    const bool may_interleave = call_.on_cuda() && channels <= kMostInterleaved;
+    if (channels > kMostInterleavedIfAligned && !(may_interleave && has_few_long_sums())) {
+      if (auto plan = direct(/*aligned_only=*/may_interleave)) return *plan;
     }
     for (const bool expands : {problem_.expands(), !problem_.expands()}) {
       if (auto plan = staged(expands)) return *plan;
@@ -73,6 +73,12 @@ class Planner {
   }
 
  private:
+  // The direct kernel gives each sum to one thread, which would leave most of a GPU idle.
+  bool has_few_long_sums() const {
+    const int64_t targets = problem_.target.element_count();
+    return targets < (1 << 18) && problem_.work() >= 64 * targets;
+  }
+
   std::optional<Plan> direct(bool aligned_only) const {
     const Arrangement pixels = Arrangement::pixels(problem_, /*any_strides=*/false);
     if (!plain_ || !pixels.is_fast()) return std::nullopt;

@@ -17,7 +17,10 @@ struct Blocking {
 // share the weights of a row, and more taps leave fewer registers for them.
 Blocking usual_blocking(const SlidingForm& form, bool is_16_bit) {
   if (form.axes == 1) return {2, 16 / form.taps, is_16_bit ? 16 : 8};
-  if (!form.is_staged) {
+  if (form.layout == "aligned") return form.taps == 2 ? Blocking{2, 4, 48} : Blocking{4, 3, 48};
+  if (form.layout == "pairs")
+    return {2, form.taps <= 4 ? 4 : form.taps == 8 ? 1 : 3, is_16_bit ? 16 : 8};
+  if (form.by_pixels) {
     const int steps = form.axes == 3 || form.taps == 8 ? 1 : form.taps == 4 ? 3 : 2;
     return {is_16_bit && form.taps == 2 ? 8 : 4, steps,
             form.taps > 4                 ? 24
@@ -26,7 +29,8 @@ Blocking usual_blocking(const SlidingForm& form, bool is_16_bit) {
   }
   const int lanes = is_16_bit && (form.taps == 2 || form.layout == "interleaved") ? 4 : 2;
   if (form.axes == 3) return {lanes, 1, is_16_bit ? 24 : 16};
-  return {lanes, is_16_bit && form.taps == 2 ? 2 : 3, is_16_bit ? 24 : 16};
+  if (!is_16_bit) return {lanes, 3, 16};
+  return {lanes, form.taps == 2 ? 2 : 3, form.taps == 4 && form.is_planar ? 32 : 24};
 }
 
 Func in_registers(Func f, const LoopLevel& level) {
@@ -55,10 +59,12 @@ Kernel schedule_sliding(const Spec& spec, Knobs& knobs) {
   const SlidingForm form(spec.form);
   const Blocking usual = usual_blocking(form, spec.type(0).bytes() == 2);
   const int lanes =
-      knobs.get("lanes", usual.lanes, {form.is_staged ? 2 : 16 / spec.type(0).bytes(), 4});
+      form.layout == "pairs"
+          ? knobs.fix("lanes", usual.lanes)
+          : knobs.get("lanes", usual.lanes, {form.by_pixels ? 16 / spec.type(0).bytes() : 2, 4});
   const int steps = knobs.get("unroll_y", usual.steps, {1, 2, 3, 4, 8});
   knobs.offer("threads", 128, {64, 256});
-  knobs.offer("rows", usual.rows, {8, 12, 16, 24, 32, 48});
+  knobs.offer("rows", usual.rows, {8, 12, 16, 24, 32, 48, 64, 96});
   Sliding s(spec, lanes, steps);
 
   const auto& at = s.emit;
@@ -78,7 +84,8 @@ Kernel schedule_sliding(const Spec& spec, Knobs& knobs) {
   in_registers(s.first_rows, {sink, at.turn}).unroll(s.position);
   in_registers(s.values, {sink, at.row});
   s.window.compute_at(sink, at.turn).store_in(MemoryType::Register).unroll(s.row);
-  for (Func f : {s.window, s.values}) form.is_staged ? f.unroll(s.lane) : f.vectorize(s.lane);
+  form.by_pixels ? s.window.vectorize(s.lane) : s.window.unroll(s.lane);
+  form.is_staged ? s.values.unroll(s.lane) : s.values.vectorize(s.lane);
   if (form.axes > 1) {
     s.window.store_at(sink, at.thread);
     in_registers(s.row_weights, {sink, at.row}).vectorize(s.i);
