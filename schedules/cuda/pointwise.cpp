@@ -47,16 +47,16 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
   Func result = map.store();
   const int lanes = choose_lanes(map, knobs);
   const int threads = knobs.get("threads", 256, {64, 128, 512});
-  // A single element is too little to pay for the keys of its random draw.
-  const int rows = map.strided() && map.random_state.defined() ? 4 : 1;
 
-  Var item("item"), lane("lane"), row("row"), block("block"), thread("thread");
-  result.split(map.x, item, lane, lanes, kGuard)
-      .split(map.y, map.y, row, rows, kGuard)
-      .reorder(lane, row, item)
-      .vectorize(lane)
-      .unroll(row)
-      .fuse(item, map.y, item)
+  Var item("item"), lane("lane"), part("part"), block("block"), thread("thread");
+  result.split(map.x, item, lane, lanes, kGuard).vectorize(lane);
+  // A single element is too little to pay for the keys of its random draw, so a thread takes one
+  // from each quarter of the rows. Neighbouring rows would have a warp write parts of sectors.
+  if (map.strided() && map.random_state.defined()) {
+    Expr rows = result.output_buffers().front().dim(1).extent();
+    result.split(map.y, part, map.y, (rows + 3) / 4, kGuard).reorder(lane, part, item, map.y);
+  }
+  result.fuse(item, map.y, item)
       .fuse(item, map.z, item)
       .gpu_tile(item, block, thread, threads, kGuard)
       .never_partition_all();
