@@ -43,7 +43,7 @@ Window window_of(const Filter& filter, const Axis& axis, const Expr& o) {
 }
 
 // Defines `sum` over `vars` as the total weight of the first `taps` taps of a window.
-Expr add_up(Func sum, const std::vector<Var>& vars, const Window& window, const Expr& taps) {
+Expr add_up(const Func& sum, const std::vector<Var>& vars, const Window& window, const Expr& taps) {
   RDom tap(0, taps, "tap");
   Expr input = window.begin + tap;
   sum(vars) = cast<double>(0);
