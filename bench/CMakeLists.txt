@@ -22,9 +22,7 @@ add_executable(halokern_tune
   tune/bundle.cpp tune/compile.cpp tune/journal.cpp tune/main.cpp tune/process.cpp tune/search.cpp)
 target_link_libraries(halokern_tune PRIVATE halokern_timing ${CMAKE_DL_LIBS})
 # Candidates are shared libraries that call the runtime's hooks in this program.
-target_link_options(halokern_tune PRIVATE
-  LINKER:--export-dynamic-symbol=halokern_parallel_for LINKER:--export-dynamic-symbol=halokern_workspace
-  LINKER:--export-dynamic-symbol=halokern_cuda_launch)
+target_link_options(halokern_tune PRIVATE "LINKER:--export-dynamic-symbol=halokern_*")
 target_compile_definitions(halokern_tune PRIVATE
   HALOKERN_CONFIGURATION="${HALOKERN_CONFIGURATION}"
   HALOKERN_COMPILER_PREFIX="${PROJECT_BINARY_DIR}/generators/halokern_compile_"

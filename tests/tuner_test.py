@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -72,7 +73,15 @@ class Tuner(Case):
         self.assertIn("leaky_relu [100003] float32 forward", self.succeeds(*command))
         keys = [r["key"] for r in self.records(bundle) if r["key"] != "started"]
         self.assertEqual(len(keys), len(set(keys)), "something was measured twice")
-        self.assertFalse(any("failure" in str(r["value"]) for r in self.records(bundle)))
+        self.assertEqual([r for r in self.records(bundle) if "failure" in str(r["value"])], [])
+
+    def test_candidates_find_every_hook_that_a_kernel_calls(self):
+        def symbols(*arguments):
+            return set(re.findall(r" (halokern_\w+)", self.succeeds("nm", *arguments)))
+
+        hooks = symbols("--undefined-only", *BUILD.glob("generated/*.o"))
+        self.assertIn("halokern_parallel_for", hooks)
+        self.assertEqual(hooks - symbols("--dynamic", "--defined-only", TUNE), set())
 
     def test_a_trace_is_a_file_of_cases(self):
         arguments = '{"size": [40, 50], "mode": "bicubic", "antialias": true}'

@@ -107,8 +107,10 @@ struct Job {
     std::optional<int> status = process.value().wait_until(now() + 0.01);
     if (!status && now() < give_up_at) return false;
     if (status == 0) {
-      Process linker({HALOKERN_LINKER, "-shared", "-s", "-o", stem + ".so", stem + ".o"},
-                     stem + ".log");
+      // Symbolic, so that no built-in kernel of the same name runs in its place.
+      Process linker(
+          {HALOKERN_LINKER, "-shared", "-s", "-Wl,-Bsymbolic", "-o", stem + ".so", stem + ".o"},
+          stem + ".log");
       status = linker.wait_until(now() + kSecondsToCompile);
     }
     if (status == 0) {
