@@ -88,6 +88,12 @@ class GeneratedCode(unittest.TestCase):
                 self.assertRegex("".join(dense), r"vfmadd\d+ps")
                 self.assertNotRegex("".join(dense), r"vfmadd\d+s[sd]")
 
+    def test_kernels_keep_no_state_that_callers_would_share(self):
+        """TSan does not see inside them."""
+        sections = subprocess.check_output(["size", "-A", *GENERATED.glob("*.o")], text=True)
+        self.assertIn(".text", sections)
+        self.assertEqual(re.findall(r"^\.l?(?:data|bss)\S* +[1-9]\d*", sections, re.M), [])
+
     def test_no_symbol_belongs_to_halides_runtime(self):
         objects = sorted(GENERATED.glob("*.o"))
         self.assertTrue(objects)

@@ -9,10 +9,10 @@ namespace halokern::test {
 namespace {
 
 // Two launches with scratch memory between them.
-void resize(int device, int owner) {
+void resize(int device, int owner, mock::Stream* stream = nullptr) {
   const TensorView x(mock::memory_of(owner), DType::F32, {1, 1, 8}, Device::cuda(device)),
       y(mock::memory_of(owner) + 4096, DType::F32, {1, 1, 16}, Device::cuda(device));
-  interpolate(x, y, {InterpolationMode::Linear});
+  interpolate(x, y, {InterpolationMode::Linear}, {.stream = stream});
 }
 void resize(int device) { resize(device, device); }
 
@@ -48,6 +48,22 @@ TEST_F(MockDriver, ManyThreadsLoadEachKernelOnceOnEachDevice) {
   for (const mock::Context* context : {&first_, &second_}) {
     EXPECT_EQ(context->modules, 2);
     EXPECT_EQ(context->launches, 8 * 200);
+  }
+}
+
+// The pool may hand the same memory to another stream, so this order is all that keeps them apart.
+TEST_F(MockDriver, ScratchIsTakenUsedAndFreedOnTheCallersStream) {
+  std::latch start(8);
+  std::vector<std::jthread> callers(8);
+  for (std::jthread& caller : callers) {
+    caller = std::jthread([&] {
+      start.arrive_and_wait();
+      for (int call = 0; call < 200; ++call) {
+        mock::Stream stream;
+        resize(0, 0, &stream);
+        ASSERT_EQ(stream.work, "allocate launch launch free ");
+      }
+    });
   }
 }
 

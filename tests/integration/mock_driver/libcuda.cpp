@@ -6,6 +6,7 @@
 #include "runtime/cuda/driver.h"
 
 using mock::Context;
+using mock::Stream;
 
 namespace {
 
@@ -18,6 +19,10 @@ template <class T, class Value>
 int give(T* result, Value value) {
   *result = value;
   return kSuccess;
+}
+
+void enqueue(Stream* stream, const char* work) {
+  if (stream != nullptr) stream->work += work;
 }
 
 // Modules and functions are the id of their context.
@@ -78,7 +83,9 @@ int cuModuleLoadData(std::uintptr_t* module, const void* /*image*/) {
 int cuModuleGetFunction(std::uintptr_t* function, std::uintptr_t module) {
   return give(function, module);
 }
-int cuLaunchKernel(std::uintptr_t function) {
+int cuLaunchKernel(std::uintptr_t function, unsigned, unsigned, unsigned, unsigned, unsigned,
+                   unsigned, unsigned /*shared_bytes*/, Stream* stream) {
+  enqueue(stream, "launch ");
   return in_context([&](Context& context) {
     ++context.launches;
     return function == context.id ? kSuccess : kInvalidHandle;
@@ -95,13 +102,15 @@ int cuPointerGetAttributes(unsigned /*count*/, const int* /*which*/, int** value
 int cuMemPoolCreate(Context** pool, const halokern::detail::cuda::PoolProperties* properties) {
   return give(pool, &mock::primary_context(properties->device));
 }
-int cuMemAllocFromPoolAsync(char** memory, std::size_t /*bytes*/, Context* pool) {
+int cuMemAllocFromPoolAsync(char** memory, std::size_t /*bytes*/, Context* pool, Stream* stream) {
   if (pool != mock::current_context()) return kInvalidHandle;
   if (pool->full) return kOutOfMemory;
   ++pool->allocations;
+  enqueue(stream, "allocate ");
   return give(memory, mock::memory_of(pool->device) + (1 << 30));
 }
-int cuMemFreeAsync() {
+int cuMemFreeAsync(char* /*memory*/, Stream* stream) {
+  enqueue(stream, "free ");
   return in_context(
       [](Context& context) { return --context.allocations >= 0 ? kSuccess : kInvalidHandle; });
 }

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <string>
 
 namespace mock {
 
@@ -12,6 +13,11 @@ struct Context {
   std::atomic<unsigned long long> id = 0;  // 0 until it is retained, and after a reset
   std::atomic<int> modules = 0, launches = 0, allocations = 0;
   std::atomic<bool> full = false;
+};
+
+// A stream is the address of one of these.
+struct Stream {
+  std::string work;  // in its order, as "allocate launch free "
 };
 
 Context& primary_context(int device);
