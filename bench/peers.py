@@ -1,6 +1,7 @@
 """Times cases beside PyTorch eager and torch.compile, in one process. See docs/performance.md."""
 
 import argparse
+import itertools
 import json
 import math
 import re
@@ -25,44 +26,50 @@ WARM_UP_SECONDS = 0.06
 
 Case = dict[str, Any]
 Inputs = Sequence[Tensor]
+Function = Callable[..., Tensor]
 
 
-def seconds_per_call(calls: Sequence[Callable[[], Any]], device: str, seconds: float) -> float:
-    """The median over rounds of all the calls, which on CUDA are replays of one graph."""
+class Timer:
+    """Times one round of all the calls, which on CUDA is the replay of a graph."""
 
-    def run_all() -> list[Any]:
-        return [call() for call in calls]  # each result has memory of its own
+    def __init__(self, calls: Sequence[Callable[[], Any]], device: str) -> None:
+        self.calls = calls  # they own the tensors that a graph reads
+        self.run_all()
+        self.graph = torch.cuda.CUDAGraph() if device == "cuda" else None
+        if self.graph is not None:
+            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream()):
+                self.run_all()
 
-    def on_cpu() -> float:
-        start = time.perf_counter()
-        run_all()
-        return time.perf_counter() - start
+    def run_all(self) -> list[Any]:
+        return [call() for call in self.calls]  # each result has memory of its own
 
-    def on_cuda() -> float:
+    def __call__(self) -> float:
+        if self.graph is None:
+            begun = time.perf_counter()
+            self.run_all()
+            return time.perf_counter() - begun
         start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
         start.record()
-        graph.replay()
+        self.graph.replay()
         stop.record()
         stop.synchronize()
         return start.elapsed_time(stop) / 1e3
 
+
+def median_seconds(timers: Sequence[Timer], device: str, seconds: float) -> list[float]:
+    """The timers take turns, so that a change in the machine's load reaches them all."""
     if device == "cpu":
         # Fragments make the heap grow, so it is given touched pages to grow into.
         torch.ones(int(4 * BYTES_IN_ROTATION), dtype=torch.uint8)
-    run_all()
-    if device == "cuda":
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-            run_all()
-    sample = on_cuda if device == "cuda" else on_cpu
-    # A GPU is slower for a while after memory has been freed, as a capture does.
-    warm = sample()
-    while device == "cuda" and seconds > 0 and warm < WARM_UP_SECONDS:
-        warm += sample()
-    samples: list[float] = []
-    while len(samples) < 3 or sum(samples) < seconds:
-        samples.append(sample())
-    return statistics.median(samples) / len(calls)
+    for timer in timers:
+        # A GPU is slower for a while after memory has been freed, as a capture does.
+        warm = timer()
+        while device == "cuda" and seconds > 0 and warm < WARM_UP_SECONDS:
+            warm += timer()
+    rounds: list[list[float]] = []
+    while len(rounds) < 3 or sum(map(sum, rounds)) < seconds * len(timers):
+        rounds.append([timer() for timer in timers])
+    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
 
 def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
@@ -113,17 +120,42 @@ def check(case: Case, inputs: Inputs) -> None:
         torch.testing.assert_close(part(ours), rounded, rtol=tolerance, atol=tolerance)
 
 
-def time_both_ways(
-    function: Callable[..., Tensor], sets: Sequence[Inputs], seconds: float
-) -> tuple[float, float]:
-    device = sets[0][0].device.type
-    forward = seconds_per_call([partial(function, *inputs) for inputs in sets], device, seconds)
+def forward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
+    return Timer([partial(function, *inputs) for inputs in sets], device)
+
+
+def backward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
     outputs = [function(*inputs) for inputs in sets]
     backwards = [
         partial(torch.autograd.grad, y, inputs[0], torch.rand_like(y), retain_graph=True)
         for y, inputs in zip(outputs, sets, strict=True)
     ]
-    return forward, seconds_per_call(backwards, device, seconds)
+    return Timer(backwards, device)
+
+
+def time_both_ways(
+    functions: dict[str, Function], sets: Sequence[Inputs], flags: argparse.Namespace
+) -> dict[str, list[float]]:
+    """A CPU is shared with other work, so its rivals take turns. On CUDA each runs alone."""
+    groups = [list(functions)] if flags.device == "cpu" else [[name] for name in functions]
+    seconds: dict[str, list[float]] = {name: [] for name in functions}
+    for group, make_timer in itertools.product(groups, (forward_timer, backward_timer)):
+        timers = [make_timer(functions[name], sets, flags.device) for name in group]
+        medians = median_seconds(timers, flags.device, flags.seconds)
+        del timers  # and their tensors, before the next are made
+        for name, median in zip(group, medians, strict=True):
+            seconds[name].append(median / len(sets))
+    return seconds
+
+
+def can_run(name: str, function: Function, case: Case, inputs: Inputs) -> bool:
+    try:
+        y = function(*inputs)
+        torch.autograd.grad(y, inputs[0], torch.rand_like(y))
+    except (NotImplementedError, RuntimeError) as error:
+        print(f"  {name} cannot run {case['name']}: {str(error).splitlines()[0]}")
+        return False
+    return True
 
 
 def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
@@ -135,18 +167,12 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
 
     torch.compiler.reset()
-    functions: dict[str, Callable[..., Tensor]] = {"halokern": ours, "eager": eager}
+    rivals: dict[str, Function] = {"eager": eager}
     if not flags.no_compile:
-        functions["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
-    seconds = {}
-    for name, function in functions.items():
-        try:
-            seconds[name] = time_both_ways(function, sets, flags.seconds)
-        except (NotImplementedError, RuntimeError) as error:
-            if name == "halokern":
-                raise
-            print(f"  {name} cannot run {case['name']}: {str(error).splitlines()[0]}")
-    peers = [sum(times) for name, times in seconds.items() if name != "halokern"]
+        rivals["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
+    rivals = {name: f for name, f in rivals.items() if can_run(name, f, case, sets[0])}
+    seconds = time_both_ways({"halokern": ours, **rivals}, sets, flags)
+    peers = [sum(seconds[name]) for name in rivals]
     speedup = min(peers) / sum(seconds["halokern"]) if peers else None
     return case | {
         "dtype": str(dtype).removeprefix("torch."),
