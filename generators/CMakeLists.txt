@@ -14,7 +14,7 @@ add_library(halokern_compiler STATIC
   ../schedules/passes/join_halves.cpp ../schedules/passes/transpose_by_butterflies.cpp
   ../schedules/passes/drop_idle_barriers.cpp ../schedules/passes/widen_accesses.cpp
   ../schedules/passes/prefetch_ahead.cpp ../schedules/passes/stream_stores.cpp
-  ../schedules/passes/shuffle_registers.cpp)
+  ../schedules/passes/shuffle_registers.cpp ../schedules/passes/hide_selected_constants.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_tables Halide::Halide)
 target_precompile_headers(halokern_compiler PRIVATE <Halide.h>)
 # This code only builds expression trees; the time goes into libHalide.

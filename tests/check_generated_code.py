@@ -88,6 +88,13 @@ class GeneratedCode(unittest.TestCase):
                 self.assertRegex("".join(dense), r"vfmadd\d+ps")
                 self.assertNotRegex("".join(dense), r"vfmadd\d+s[sd]")
 
+    def test_no_constant_vector_is_loaded_under_a_mask(self):
+        """An empty mask never maps the constant's page, and then each load is very slow."""
+        for path in GENERATED.glob("*.avx512.o"):
+            code = subprocess.check_output(["objdump", "-d", "-Mintel", path], text=True)
+            with self.subTest(path.name):
+                self.assertEqual(re.findall(r"\{k\d\}.*MMWORD PTR \[rip.*?\]", code), [])
+
     def test_kernels_keep_no_state_that_callers_would_share(self):
         """TSan does not see inside them."""
         sections = subprocess.check_output(["size", "-A", *GENERATED.glob("*.o")], text=True)

@@ -19,11 +19,11 @@ Module lower(const Variant& variant) {
   target.set_feature(Target::LargeBuffers, kernel.wide_offsets);
 
   Pipeline pipeline(kernel.output);
-  const Pass comparisons = keep_comparisons_ordered();
-  pipeline.add_custom_lowering_pass(comparisons.get(), nullptr);
-  for (const auto& pass : kernel.passes) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
-  const Pass halves = join_halves();
-  pipeline.add_custom_lowering_pass(halves.get(), nullptr);
+  std::vector<Pass> passes = {keep_comparisons_ordered()};
+  passes.insert(passes.end(), kernel.passes.begin(), kernel.passes.end());
+  passes.push_back(join_halves());
+  if (target.has_feature(Target::AVX512)) passes.push_back(hide_selected_constants());
+  for (const Pass& pass : passes) pipeline.add_custom_lowering_pass(pass.get(), nullptr);
   return pipeline.compile_to_module(kernel.arguments, variant.symbol, target,
                                     LinkageType::ExternalPlusArgv);
 }

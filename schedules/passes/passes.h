@@ -59,6 +59,10 @@ Pass prefetch_past_each_load();
 // Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
 Pass keep_comparisons_ordered();
 
+// Stops a select on AVX-512 from becoming a masked load of a constant vector. While no lane picks
+// the constant, nothing maps its page, and each such load costs a hundred cycles or more.
+Pass hide_selected_constants();
+
 // Widens bfloat16 on CUDA by pairing it with 0. That is one instruction, and a shift takes two.
 Pass join_halves();
 
