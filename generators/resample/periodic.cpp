@@ -75,12 +75,13 @@ class Builder {
         spreads_(spreads),
         along_rows_(form_.layout != "channels"),
         is_aligned_(spec.on_cuda() || !along_rows_),
+        sweeps_channels_(!spec.on_cuda() && !along_rows_),
         block_(block),
         source_(type_.storage, 5, "source") {
     // Items count along memory. At an edge, a block moves inwards and repeats some of its
     // neighbour.
     Expr rest = p_.item;
-    for (int d = 0; d < 4; ++d) {
+    for (int d = sweeps_channels_ ? 1 : 0; d < 4; ++d) {
       const int axis = along_rows_ ? (d + 1) % 4 : d;
       Expr blocks = max((size_[axis] + block_[axis] - 1) / block_[axis], 1);
       Expr start = (rest - rest / blocks * blocks) * block_[axis];
@@ -225,6 +226,7 @@ class Builder {
   void store(const Func& values) {
     Region region;
     for (int axis = 0; axis < 4; ++axis) region.emplace_back(0, block_[axis] * target_factor(axis));
+    if (sweeps_channels_) region[kC].extent = size_[kC] / block_[kC] * block_[kC];
     region.emplace_back(0, items_);
     p_.store = RDom(region, "store");
     const RDom& r = p_.store;
@@ -246,14 +248,14 @@ class Builder {
   PeriodicForm form_;
   Pattern pattern_;
   Element type_;
-  bool spreads_, along_rows_, is_aligned_;
+  bool spreads_, along_rows_, is_aligned_, sweeps_channels_;
   std::array<int, 4> block_;
   ImageParam source_;
   std::array<Param<int>, 4> size_ = {Param<int>("channels"), Param<int>("width"),
                                      Param<int>("height"), Param<int>("depth")};
   Param<int> items_{"items"};
   Param<float> scale_{"scale"};
-  std::array<Expr, 4> origin_;  // of the item, in the smaller tensor
+  std::array<Expr, 4> origin_ = {0, 0, 0, 0};  // of the item, in the smaller tensor
   Expr image_;
 };
 

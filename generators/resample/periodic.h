@@ -5,6 +5,8 @@
 //   rows      dimensions as in staged.h; on CUDA both tensors have whole, aligned vectors
 //   pairs     the same, but a vector is only what one element of the smaller tensor covers
 //   channels  dimensions as in direct.h, with whole, aligned vectors
+// On the CPU an item of `channels` spans them all, so that one set of addresses serves many
+// vectors.
 #pragma once
 
 #include "generators/spec.h"

@@ -84,7 +84,9 @@ bool try_layout(Call& call, const Problem& problem, const Arrangement& arrangeme
     const Buffer& sizes = route.spreads ? source : target;
     const std::array block = block_of(variant->knobs);
     int items = sizes.extent(4);
-    for (int d = 0; d < 4; ++d) items *= static_cast<int>(divide_up(sizes.extent(d), block[d]));
+    const bool spans_channels = !along_rows && !call.on_cuda();
+    for (int d = spans_channels ? 1 : 0; d < 4; ++d)
+      items *= static_cast<int>(divide_up(sizes.extent(d), block[d]));
     const int items_per_task = units_per_task(variant->knobs, problem.work() / items);
     Arguments arguments;
     arguments.add(items_per_task, source);

@@ -88,14 +88,19 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   knobs.offer("task_size", 65536, {16384, 262144});
   const PeriodicForm form(spec.form);
   const bool along_rows = form.layout != "channels";
-  Periodic p(spec, direction,
-             along_rows ? block_along_rows(form, knobs) : block_of_pixels(spec, knobs));
-  RVar task("task"), item("item");
-  p.result.update()
-      .split(p.store[4], task, item, p.items_per_task, kGuard)
-      .parallel(task)
-      .never_partition_all();
-  p.keep_in_registers({p.result, item}, along_rows ? 1 : 0, /*computes_vectors=*/true);
+  const std::array block =
+      along_rows ? block_along_rows(form, knobs) : block_of_pixels(spec, knobs);
+  Periodic p(spec, direction, block);
+  RVar task("task"), item("item"), vector("vector");
+  Stage store = p.result.update();
+  store.split(p.store[4], task, item, p.items_per_task, kGuard).parallel(task);
+  if (!along_rows) {
+    store.split(p.store[0], vector, p.store[0], block[0])
+        .reorder(p.store[0], p.store[1], p.store[2], p.store[3], vector);
+  }
+  store.never_partition_all();
+  p.keep_in_registers({p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
+                      /*computes_vectors=*/true);
   Kernel kernel{p.result, p.arguments, {shuffle_registers()}};
   if (along_rows && direction == Periodic::Direction::Collect)
     kernel.passes.push_back(prefetch_past_each_load());
