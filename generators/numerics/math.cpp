@@ -47,6 +47,14 @@ Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
   return sum;
 }
 
+// A CPU would wait for one long chain of operations, so it takes the even and odd terms apart.
+Expr long_polynomial(const Expr& x, const std::vector<double>& coefficients) {
+  std::array<std::vector<double>, 2> halves;
+  for (size_t i = 0; i < coefficients.size(); ++i) halves[i % 2].push_back(coefficients[i]);
+  return select(on_cuda(), polynomial(x, coefficients),
+                multiply_add(polynomial(x * x, halves[1]), x, polynomial(x * x, halves[0])));
+}
+
 // CUDA's special-function unit serves float32 only.
 Expr prefer_hardware(const Expr& portable, const std::function<Expr()>& hardware) {
   return portable.type() == Float(32) ? select(on_cuda(), hardware(), portable) : portable;
@@ -78,6 +86,18 @@ Expr portable_log(const Expr& x, bool may_be_subnormal) {
   return select(x == 0, constant(x, -kInfinity), result);
 }
 
+// Adding this rounds to an integer, and leaves it, biased, in the low bits.
+Expr rounder_for(const Expr& x) {
+  return constant(x, std::ldexp(1.5, format_of(x).fraction_bits) + format_of(x).bias);
+}
+
+// 2 to the integer that the rounder left in `shifted`, or 0 just below the normal numbers.
+Expr power_of_two(const Expr& shifted) {
+  const Type type = shifted.type();
+  return reinterpret(type, reinterpret(UInt(type.bits()), shifted)
+                               << format_of(shifted).fraction_bits);
+}
+
 // exp(x) = scale * (1 + growth), where the scale is a power of two.
 struct Exponential {
   Expr scale, growth;
@@ -85,15 +105,14 @@ struct Exponential {
 
 Exponential split_exponential(const Expr& x) {
   const Format format = format_of(x);
-  // Adding this rounds to an integer, and leaves it, biased, in the low bits.
-  Expr rounder = constant(x, std::ldexp(1.5, format.fraction_bits) + format.bias);
+  Expr rounder = rounder_for(x);
   Expr shifted = multiply_add(x, constant(x, kLog2E), rounder);
   Expr power = shifted - rounder;
   Expr rest = multiply_add(power, constant(x, -format.ln2_low),
                            multiply_add(power, constant(x, -format.ln2_high), x));
   const auto curve = [](long double r) { return (std::expm1(r) - r) / (r * r); };
   return {
-      reinterpret(x.type(), reinterpret(UInt(x.type().bits()), shifted) << format.fraction_bits),
+      power_of_two(shifted),
       multiply_add(rest * rest, polynomial(rest, fit(curve, -0.35, 0.36, format.exp_terms)), rest)};
 }
 
@@ -188,7 +207,19 @@ Expr normal_tail_ratio(const Expr& x) {
   Expr inverse = divide(constant(x, 1), x + constant(x, kPivot));
   Expr t = (x - constant(x, kPivot)) * inverse;
   const double last = (largest - kPivot) / (largest + kPivot);
-  return inverse * polynomial(t, fit(remainder, -1, last, format_of(x).tail_terms));
+  return inverse * long_polynomial(t, fit(remainder, -1, last, format_of(x).tail_terms));
+}
+
+// The logarithm of the mass is nearly a parabola, so this needs no division.
+Expr rough_normal_tail(const Expr& x, double reach) {
+  const auto logarithm = [](long double a) {
+    return std::log2(std::erfc(a / std::sqrt(2.0L)) / 2);
+  };
+  const auto exp2 = [](long double r) { return std::exp2(r); };
+  Expr power = long_polynomial(x, fit(logarithm, 0, reach, 10));
+  Expr shifted = power + rounder_for(x);
+  Expr rest = power - (shifted - rounder_for(x));
+  return power_of_two(shifted) * polynomial(rest, fit(exp2, -0.5, 0.5, 5));
 }
 
 Logistic::Logistic(const Expr& x) : x_(x), decay_(exp_of_negative(-magnitude(x))) {}

@@ -43,6 +43,9 @@ Expr exp_of_negative(const Expr& x);
 Expr expm1_of_negative(const Expr& x);
 // The standard normal distribution's mass beyond a finite x >= 0, over exp(-x^2 / 2).
 Expr normal_tail_ratio(const Expr& x);
+// That mass itself, for a float32 x in [0, reach]. It has 17 good bits for a reach of 6, and 14 for
+// the longest, 13, where it falls to 0.
+Expr rough_normal_tail(const Expr& x, double reach);
 Expr tanh(const Expr& x);
 
 // The functions of x that come from one exp(-|x|), with no overflow and no cancellation.

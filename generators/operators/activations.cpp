@@ -73,6 +73,15 @@ Expr gelu(Value x) {
   Expr tail = math::exp_of_negative(-0.5F * size * size) * math::normal_tail_ratio(size);
   return at_least(x, 0) - size * tail;
 }
+// A CPU would be bound by that arithmetic in 16 bits, where a rough tail rounds as well.
+void gelu_forward(Map& map) {
+  Expr x = map.input("input");
+  const Element& type = map.spec.type(0);
+  if (map.spec.on_cuda() || type.bytes() > 2) return map.output(gelu(x));
+  const double reach = type.name == "f16" ? 6 : 13;  // the type cannot hold a smaller tail
+  Expr size = at_most(math::magnitude(x), reach);
+  map.output(math::multiply_add(-size, math::rough_normal_tail(size, reach), at_least(x, 0)));
+}
 Expr gelu_gradient(Value x, Value g) {
   Expr size = at_most(math::magnitude(x), kFar);
   Expr below = math::exp_of_negative(-0.5F * size * size) *
@@ -152,6 +161,7 @@ std::map<std::string, Generator> generators() {
   all.add("softplus", softplus, softplus_gradient);
   all.add("silu", silu, silu_gradient);
   all.add("gelu", gelu, gelu_gradient);
+  all.kernels["gelu"] = map_of(gelu_forward);
   all.add("gelu_tanh", gelu_tanh, gelu_tanh_gradient);
   all.add("mish", mish, mish_gradient);
   all.kernels.insert({{"rrelu_training", map_of(rrelu_training)},

@@ -73,7 +73,7 @@ void Map::output(const Expr& value, int group) {
   const Element& type = spec.type(group);
   Expr chosen = spec.on_cuda() ? Expr() : chosen_without_rounding(value, type);
   Expr shared = Internal::common_subexpression_elimination(value);
-  Expr stored = chosen.defined() ? chosen : type.round(shared);
+  Expr stored = chosen.defined() ? cast(type.storage, chosen) : type.round(shared);
   outputs_.push_back({shared, Internal::common_subexpression_elimination(stored), type});
 }
 
@@ -84,10 +84,14 @@ Expr Map::chosen_without_rounding(const Expr& value, const Element& type) const 
     Expr no = chosen_without_rounding(choice->false_value, type);
     if (yes.defined() && no.defined()) return select(choice->condition, yes, no);
   }
+  // Without mask registers, narrowing each comparison costs more than narrowing the result.
+  const bool is_wide = type.bytes() == 2 && !spec.target.has_feature(Target::AVX512);
+  const Type lane = is_wide ? UInt(32) : type.storage;
   for (const Operand& input : inputs_) {
-    if (input.value.same_as(value) && input.type.name == type.name) return input.stored;
+    if (input.value.same_as(value) && input.type.name == type.name) return cast(lane, input.stored);
   }
-  return is_const(value) || value.as<Internal::Variable>() != nullptr ? type.round(value) : Expr();
+  const bool is_scalar = is_const(value) || value.as<Internal::Variable>() != nullptr;
+  return is_scalar ? cast(lane, type.round(value)) : Expr();
 }
 
 void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {

@@ -10,6 +10,11 @@ using namespace Halide;
 
 namespace {
 
+bool is_long(const Map& map) {
+  return map.multiplication_count() > 8 || map.random_state.defined();
+}
+bool is_bound_by_arithmetic(const Map& map) { return is_long(map) && map.spec.type(0).bytes() < 4; }
+
 int choose_lanes(const Map& map, Knobs& knobs) {
   const int native = map.spec.target.natural_vector_size(map.spec.compute_type());
   knobs.fix("alignment", 1);
@@ -20,7 +25,8 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
   // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
   // are loaded one by one, and would make that much code.
-  const int lanes = map.spec.form == "weighted" ? native : std::min(32, 4 * native);
+  const int several = is_bound_by_arithmetic(map) ? 4 * native : std::min(32, 4 * native);
+  const int lanes = map.spec.form == "weighted" ? native : several;
   return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
 }
 
@@ -41,10 +47,9 @@ void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes
 // registers. Such a formula gains only as far as it still waits for the memory.
 Kernel finish(const Map& map, const Func& result, const Argument& task_size,
               std::vector<Argument> arguments, const Outputs& tensors) {
-  const bool is_short = map.multiplication_count() <= 8 && !map.random_state.defined();
-  const bool prefetches = is_short || map.spec.type(0).bytes() >= 4;
-  const bool streams =
-      prefetches && map.spec.target.has_feature(is_short ? Target::AVX : Target::AVX512_Skylake);
+  const bool prefetches = !is_bound_by_arithmetic(map);
+  const bool streams = prefetches && map.spec.target.has_feature(
+                                         is_long(map) ? Target::AVX512_Skylake : Target::AVX);
   const Outputs streamed = streams ? tensors : Outputs();
 
   arguments.insert(arguments.begin(), task_size);
