@@ -24,8 +24,8 @@ std::array<int, 4> block_along_rows(const PeriodicForm& form, Knobs& knobs) {
           form.axes == 3 ? knobs.get("planes", 2, {1}) : 1};
 }
 
-std::array<int, 4> block_of_pixels(const Spec& spec, Knobs& knobs) {
-  return {knobs.get("lanes", 64 / spec.type(0).bytes(), {8, 16, 32}), knobs.get("group_x", 1, {2}),
+std::array<int, 4> block_of_pixels(Knobs& knobs) {
+  return {knobs.get("lanes", 16, {8, 32}), knobs.get("group_x", 1, {2}),
           knobs.get("rows", 2, {1, 4}), 1};
 }
 
@@ -88,8 +88,7 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   knobs.offer("task_size", 65536, {16384, 262144});
   const PeriodicForm form(spec.form);
   const bool along_rows = form.layout != "channels";
-  const std::array block =
-      along_rows ? block_along_rows(form, knobs) : block_of_pixels(spec, knobs);
+  const std::array block = along_rows ? block_along_rows(form, knobs) : block_of_pixels(knobs);
   Periodic p(spec, direction, block);
   RVar task("task"), item("item"), vector("vector");
   Stage store = p.result.update();
