@@ -18,7 +18,9 @@ Dims dense_strides_like(const ConstTensorView& view) {
   int* const end = axes.data() + view.rank();
   std::iota(axes.data(), end, 0);
   auto key = [&](int axis) {
-    return std::tuple(view.strides()[axis] == 0, std::abs(view.strides()[axis]), -axis);
+    // An axis of length one may have the stride that cannot be negated.
+    const int64_t stride = std::max(view.strides()[axis], -INT64_MAX);
+    return std::tuple(stride == 0, std::abs(stride), -axis);
   };
   std::sort(axes.data(), end, [&](int a, int b) { return key(a) < key(b); });
 

@@ -1,6 +1,14 @@
 #include "runtime/resample/problem.h"
 
 namespace halokern::detail {
+namespace {
+
+// An axis of length one may have any stride, even one that would overflow.
+int64_t stride_along(const ConstTensorView& view, int axis) {
+  return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
+}
+
+}  // namespace
 
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.
 bool Problem::expands() const {
@@ -25,9 +33,11 @@ void Problem::plan_traffic(Call& call, bool writes_row_by_row) const {
   const auto size = static_cast<int64_t>(size_of(target.dtype()));
   bool whole = reinterpret_cast<std::uintptr_t>(target.data()) % cpu::kCacheLineBytes == 0;
   bool is_long = writes_row_by_row;
-  for (const int64_t stride : target.strides()) {
-    whole &= stride == 1 || stride * size % cpu::kCacheLineBytes == 0;
-    is_long &= stride == 1 || stride * size >= kLongRowBytes;
+  for (int axis = 0; axis < target.rank(); ++axis) {
+    const int64_t stride = stride_along(target, axis);
+    if (stride == 0 || stride == 1) continue;
+    whole &= stride * size % cpu::kCacheLineBytes == 0;
+    is_long &= stride * size >= kLongRowBytes;
   }
   call.plan_traffic(work() * size, whole || is_long ? target.element_count() * size : 0);
 }
@@ -37,15 +47,15 @@ Arrangement::Dimension Arrangement::spatial(int axis) const {
   const int tensor_axis = problem_->source.rank() - 1 - axis;
   for (int side = 0; side < 2 && tensor_axis >= 2; ++side) {
     dimension.extent[side] = problem_->view(side).shape()[tensor_axis];
-    dimension.stride[side] =
-        dimension.extent[side] > 1 ? problem_->view(side).strides()[tensor_axis] : 0;
+    dimension.stride[side] = stride_along(problem_->view(side), tensor_axis);
   }
   return dimension;
 }
 
 Loops::Loop Arrangement::batch_loop(int tensor_axis) const {
-  return {problem_->source.shape()[tensor_axis],
-          {problem_->source.strides()[tensor_axis], problem_->target.strides()[tensor_axis]}};
+  return {
+      problem_->source.shape()[tensor_axis],
+      {stride_along(problem_->source, tensor_axis), stride_along(problem_->target, tensor_axis)}};
 }
 
 void Arrangement::fill_with_loops(std::initializer_list<int> dimensions) {

@@ -23,6 +23,30 @@ TEST(Limits, AViewMayHaveTheMostElementsAndNoMore) {
     EXPECT_TRUE(throws(LimitExceeded, "2^56", [&] { shaped(shape); }));
 }
 
+// No limit bounds such a stride, so arithmetic on it would overflow, which UBSan reports.
+TEST(Limits, AnAxisOfLengthOneMayHaveAnyStride) {
+  using enum InterpolationMode;
+  for (const int64_t any : {INT64_MIN, INT64_MAX}) {
+    for (const int64_t step : {1, 2}) {
+      auto row = [&](std::vector<float>& values, int64_t length) {
+        values.assign(length * step, -2);
+        return TensorView(values.data(), DType::F32, {1, 1, 1, length}, {any, any, any, step});
+      };
+      std::vector<float> x, y;
+      for (const InterpolationMode mode : {Nearest, Linear}) {
+        const TensorView output = row(y, 6);
+        y.assign(y.size(), 0);
+        interpolate(row(x, 3), output, {mode});
+        EXPECT_EQ(std::count(y.begin(), y.end(), -2.0F), 6);
+      }
+      const TensorView in_place = row(x, 3);
+      std::vector<std::byte> bits(mask_bytes(in_place.shape()));
+      leaky_relu_with_mask(in_place, in_place, {bits.data(), bits.size(), in_place}, {0.5});
+      EXPECT_EQ(std::count(x.begin(), x.end(), -1.0F), 3);
+    }
+  }
+}
+
 TEST(Limits, OfInterpolationAreRefusedInADryRunToo) {
   auto resize = [](const Dims& from, const Dims& to, InterpolationMode mode) {
     return [=] {
