@@ -77,6 +77,11 @@ inline void* element_at(const ConstTensorView& view, int64_t offset) {
   return offset_by(view.data(), offset * static_cast<int64_t>(size_of(view.dtype())));
 }
 
+// An axis of length one may have any stride, even one that would overflow.
+inline int64_t stride_along(const ConstTensorView& view, int axis) {
+  return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
+}
+
 // Whether a vector of `lanes` elements can move as one access. None is wider than 16 bytes.
 inline bool starts_aligned(const ConstTensorView& view, int lanes) {
   const size_t bytes = std::min<size_t>(16, lanes * size_of(view.dtype()));

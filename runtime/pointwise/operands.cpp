@@ -4,10 +4,9 @@ namespace halokern::detail {
 namespace {
 
 // Broadcasts from the right.
-int64_t stride_along(const ConstTensorView* view, int axes_from_end) {
+int64_t broadcast_stride(const ConstTensorView* view, int axes_from_end) {
   if (view == nullptr || axes_from_end > view->rank()) return 0;
-  const int axis = view->rank() - axes_from_end;
-  return view->shape()[axis] == 1 ? 0 : view->strides()[axis];
+  return stride_along(*view, view->rank() - axes_from_end);
 }
 
 }  // namespace
@@ -17,7 +16,7 @@ PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) :
   int64_t index_stride = 1;
   for (int from_end = 1; from_end <= shape.size(); ++from_end) {
     Loops::Loop loop{shape[shape.size() - from_end], {}};
-    for (int i = 0; i < size(); ++i) loop.strides[i] = stride_along(ports_[i].view, from_end);
+    for (int i = 0; i < size(); ++i) loop.strides[i] = broadcast_stride(ports_[i].view, from_end);
     if (counts_elements) loop.strides[size()] = index_stride;
     index_stride *= loop.extent;
     loops.push_back(loop);

@@ -1,14 +1,6 @@
 #include "runtime/resample/problem.h"
 
 namespace halokern::detail {
-namespace {
-
-// An axis of length one may have any stride, even one that would overflow.
-int64_t stride_along(const ConstTensorView& view, int axis) {
-  return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
-}
-
-}  // namespace
 
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.
 bool Problem::expands() const {
