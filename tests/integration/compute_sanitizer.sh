@@ -10,7 +10,9 @@ filter="${TESTS:-*/cuda}-*Large.*:*AMillion*:*AFullDevice*:*AllocatesNothing*"
 for tool in ${TOOLS:-memcheck racecheck initcheck}; do
   # Some tests make driver calls fail on purpose.
   flags=(--tool "$tool" --error-exitcode 1 --report-api-errors no)
-  [[ $tool == memcheck ]] && flags+=(--padding 32)
+  [[ $tool == memcheck ]] && flags+=(--padding 32 --track-stream-ordered-races all)
+  # initcheck loses track of pool memory that is allocated while another thread's kernel runs.
+  [[ $tool == initcheck ]] && flags+=(--force-blocking-launches)
   for program in "$@"; do
     echo "$tool: $program"
     compute-sanitizer "${flags[@]}" "$program" --gtest_brief=1 "--gtest_filter=$filter" | tee "$log"

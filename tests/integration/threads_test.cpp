@@ -167,7 +167,9 @@ TEST_P(ManyCallers, GetWhatEachWouldGetAlone) {
       const auto stream = GetParam() == Target::cuda ? support::gpu::stream() : nullptr;
       const detail::ScopedOverrides same_target(overrides);
       start.arrive_and_wait();
-      for (int round = 0; round < 20; ++round) work({.stream = stream.get(), .threads = round % 4});
+      for (int round = 0; round < 20; ++round) {
+        ASSERT_NO_THROW(work({.stream = stream.get(), .threads = round % 4}));
+      }
     });
   }
   callers.clear();
