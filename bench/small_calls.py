@@ -1,8 +1,9 @@
-"""Prints the host time of small calls without autograd, beside PyTorch's own."""
+"""Prints the host time of small calls, without autograd and as a step, beside PyTorch's own."""
 
 import time
 from collections.abc import Callable
 from functools import partial
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -36,13 +37,28 @@ def microseconds(call: Callable[[], Any], device: str) -> float:
     return min(rounds) * 1e4
 
 
+def plain(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Callable[[], Any]:
+    return partial(call, module, x)
+
+
+def step(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Callable[[], Any]:
+    leaf = x.detach().requires_grad_()
+    grad = torch.ones_like(call(module, x))
+    # The clone lets a call work in place.
+    return lambda: torch.autograd.grad(call(module, leaf.clone()), leaf, grad)
+
+
 def main() -> None:
-    print(f"{'microseconds a call':28}{'halokern':>9}{'PyTorch':>9}{'ratio':>7}")
+    print(f"{'':28}{'without autograd':>25}{'forward and backward':>25}")
+    print(f"{'microseconds a call':28}" + 2 * f"{'halokern':>9}{'PyTorch':>9}{'ratio':>7}")
     for device in ["cpu", "cuda"][: 1 + torch.cuda.is_available()]:
         for name, call in CALLS.items():
-            x = torch.rand(1, 4, 16, 16, device=device) - (0.5 if "rrelu" in name else 0)
-            ours, theirs = (microseconds(partial(call, module, x), device) for module in (H, F))
-            print(f"{device:5}{name:23}{ours:9.1f}{theirs:9.1f}{ours / theirs:7.2f}")
+            row = f"{device:5}{name:23}"
+            for form in (plain, step):
+                x = torch.rand(1, 4, 16, 16, device=device) - (0.5 if "rrelu" in name else 0)
+                ours, theirs = (microseconds(form(call, module, x), device) for module in (H, F))
+                row += f"{ours:9.1f}{theirs:9.1f}{ours / theirs:7.2f}"
+            print(row)
 
 
 if __name__ == "__main__":
