@@ -37,7 +37,8 @@ class Probabilities {
     return if_valid(factor * math::divide(x_ - t_, at_least(x_ * (1 - x_), double{1e-12F})));
   }
   Expr target_gradient(Value factor) const {
-    return factor * select(is_low_, surprise_, -surprise_);
+    Expr clamped = select(surprise_ > 100, 100, surprise_);  // as in the loss, but keeping NaN
+    return factor * select(is_low_, clamped, -clamped);
   }
 
  private:

@@ -34,14 +34,11 @@ Real sigmoid(Real z) { return 1 / (1 + std::exp(-z)); }
 LossResult bce(DType type, const LossElement& e) {
   if (!(e.x >= 0 && e.x <= 1 && e.t >= 0 && e.t <= 1)) return kNotANumber;
   const Real x = e.x, t = e.t, w = e.weight, factor = w * e.g;
-  const Real log_x = std::log(x), log_rest = std::log1p(-x);
-  LossResult result = {
-      sum_of(type, {-w * t, std::max<Real>(log_x, -100)},
-             {-w * (1 - t), std::max<Real>(log_rest, -100)}),
-      sum_of(type, {factor, (x - t) / std::max<Real>(x * (1 - x), 1e-12F)}, {0, 0}),
-      sum_of(type, {factor, log_rest}, {-factor, log_x})};
-  if (factor == 0 && (x == 0 || x == 1)) result.target_gradient.value = NAN;
-  return result;
+  const Real log_x = std::max<Real>(std::log(x), -100);
+  const Real log_rest = std::max<Real>(std::log1p(-x), -100);
+  return {sum_of(type, {-w * t, log_x}, {-w * (1 - t), log_rest}),
+          sum_of(type, {factor, (x - t) / std::max<Real>(x * (1 - x), 1e-12F)}, {0, 0}),
+          sum_of(type, {factor, log_rest}, {-factor, log_x})};
 }
 
 LossResult bce_with_logits(DType type, const LossElement& e) {
