@@ -69,7 +69,7 @@ class Run:
     peak_bytes: int
 
 
-def train(ops: tuple[str, ...], flags: argparse.Namespace) -> Run:
+def train(ops: str | tuple[str, ...], flags: argparse.Namespace) -> Run:
     """Trains with halokern's versions of `ops`."""
     torch.manual_seed(0)
     torch.compiler.reset()
@@ -127,16 +127,14 @@ def main() -> None:
     flags = parser.parse_args()
     torch.backends.cudnn.deterministic = True
 
-    # A compiler fuses PyTorch's own activations and losses with their neighbours, so they stay.
-    ops = ("interpolate",) if flags.compile else halokern.OPERATORS
-    runs = {"PyTorch": train((), flags), "halokern": train(ops, flags)}
+    runs = {"PyTorch": train((), flags), "halokern": train("auto", flags)}
     for name, run in runs.items():
         losses = " ".join(f"{loss:.4f}" for loss in run.losses[:: max(1, (flags.steps - 1) // 4)])
         cost = f"{1e3 * run.step_seconds:.2f} ms a step   peak {run.peak_bytes / 1e6:.0f} MB"
         print(f"{name:9} loss {losses}   {cost}")
     gap = max(abs(a - b) for a, b in zip(*(run.losses for run in runs.values()), strict=True))
     print(f"The losses differ by at most {gap:.1e}.")
-    same = torch.equal(train(ops, flags).weights, runs["halokern"].weights)
+    same = torch.equal(train("auto", flags).weights, runs["halokern"].weights)
     print(f"A second run with halokern gives {'identical' if same else 'different'} weights.")
 
 

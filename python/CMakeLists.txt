@@ -1,7 +1,8 @@
 # The PyTorch extension. Building it needs neither Python nor PyTorch.
 
 add_library(halokern_torch MODULE
-  extension/activations.cpp extension/operators.cpp extension/tensor.cpp extension/torch_abi.cpp)
+  extension/activations.cpp extension/operators.cpp extension/shortcut.cpp extension/tensor.cpp
+  extension/torch_abi.cpp)
 target_link_libraries(halokern_torch PRIVATE halokern::halokern halokern_internal ${CMAKE_DL_LIBS})
 target_link_options(halokern_torch PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
 set_target_properties(halokern_torch PROPERTIES CXX_VISIBILITY_PRESET hidden)

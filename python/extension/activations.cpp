@@ -51,12 +51,12 @@ struct MaskOperators {
   static void add_to(std::vector<Operator>& all, const std::string& name,
                      const std::string& options) {
     all.push_back({name + "_with_mask(Tensor input" + options + ") -> (Tensor, Tensor)",
-                   boxed<out_of_place>});
+                   kEntries<out_of_place>});
     all.push_back(
-        {name + "_with_mask_(Tensor(a!) input" + options + ") -> Tensor", boxed<in_place>});
+        {name + "_with_mask_(Tensor(a!) input" + options + ") -> Tensor", kEntries<in_place>});
     all.push_back({name + "_backward_from_mask(Tensor grad, Tensor mask, SymInt[] strides" +
                        options + ") -> Tensor",
-                   boxed<backward>});
+                   kEntries<backward>});
   }
 };
 
@@ -99,13 +99,13 @@ struct Listed {
         options.append(", float ").append(kFunctions.option_names[i]);
       const std::string gradient = "(Tensor grad, Tensor saved" + options + ") -> Tensor";
 
-      all.push_back({name + "(Tensor input" + options + ") -> Tensor", boxed<forward>});
-      all.push_back({name + "_(Tensor(a!) input" + options + ") -> ()", boxed<in_place>});
+      all.push_back({name + "(Tensor input" + options + ") -> Tensor", kEntries<forward>});
+      all.push_back({name + "_(Tensor(a!) input" + options + ") -> ()", kEntries<in_place>});
       all.push_back(
-          {name + "_backward" + gradient, boxed<backward<&detail::Activation::backward>>});
+          {name + "_backward" + gradient, kEntries<backward<&detail::Activation::backward>>});
       if constexpr (kFunctions.backward_from_result != nullptr) {
         all.push_back({name + "_backward_from_result" + gradient,
-                       boxed<backward<&detail::Activation::backward_from_result>>});
+                       kEntries<backward<&detail::Activation::backward_from_result>>});
       }
       if constexpr (kFunctions.with_mask != nullptr)
         MaskOperators<Listed, Options...>::add_to(all, name, options);
@@ -162,9 +162,9 @@ std::vector<Operator> activation_operators() {
   const std::string options = ", Tensor? state, float lower, float upper";
   std::vector<Operator> all = {
       {"rrelu(Tensor input" + options + ", SymInt first_index) -> (Tensor, Tensor)",
-       boxed<rrelu_op>},
-      {"rrelu_(Tensor(a!) input" + options + ") -> Tensor", boxed<rrelu_in_place>},
-      {"rrelu_backward(Tensor grad, Tensor noise) -> Tensor", boxed<rrelu_gradient>}};
+       kEntries<rrelu_op>},
+      {"rrelu_(Tensor(a!) input" + options + ") -> Tensor", kEntries<rrelu_in_place>},
+      {"rrelu_backward(Tensor grad, Tensor noise) -> Tensor", kEntries<rrelu_gradient>}};
   MaskOperators<RRelu, std::optional<Tensor>, double, double>::add_to(all, "rrelu", options);
   add_listed(all, std::make_index_sequence<kActivations.size()>());
   return all;

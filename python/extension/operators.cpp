@@ -1,5 +1,7 @@
 #include "operators.h"
 
+#include <algorithm>
+
 #include "runtime/operators/activation_list.h"
 
 namespace halokern::torch {
@@ -68,30 +70,34 @@ std::vector<Operator> all_operators() {
       all.end(),
       {{"bce(Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, bool logits, int "
         "reduction, bool widen) -> Tensor",
-        boxed<loss_op>},
+        kEntries<loss_op>},
        {"bce_backward(Tensor grad, Tensor input, Tensor target, Tensor? weight, Tensor? "
         "pos_weight, "
         "bool logits, int reduction, bool of_target) -> Tensor",
-        boxed<loss_gradient>},
+        kEntries<loss_gradient>},
        {"resample(Tensor input, SymInt[] size, float[] factors, int mode, bool align_corners, bool "
         "antialias, bool backward) -> Tensor",
-        boxed<resample_op>}});
+        kEntries<resample_op>}});
+  return all;
+}
+
+const std::vector<Operator>& operators() {
+  static const std::vector<Operator> all = all_operators();
   return all;
 }
 
 void register_in(const char* space) {
-  const std::vector<Operator> operators = all_operators();
   Handle definitions = nullptr;
   check(abi().open_definitions(space, "halokern", 0, &definitions), "open a library");
-  for (const Operator& op : operators)
+  for (const Operator& op : operators())
     check(abi().define(definitions, op.schema.c_str()), "define an operator");
 
   for (const char* key : {"CPU", "CUDA"}) {
     Handle kernels = nullptr;
     check(abi().open_kernels(space, key, "halokern", 0, &kernels), "open a library");
-    for (const Operator& op : operators) {
-      const std::string name = op.schema.substr(0, op.schema.find('('));
-      check(abi().implement(kernels, name.c_str(), op.kernel, kAbiVersion), "register a kernel");
+    for (const Operator& op : operators()) {
+      check(abi().implement(kernels, op.name().c_str(), op.entries.boxed, kAbiVersion),
+            "register a kernel");
     }
   }
 }
@@ -113,4 +119,24 @@ extern "C" __attribute__((visibility("default"))) const char* halokern_register(
 } catch (const std::exception& error) {
   static std::string message;
   return (message = error.what()).c_str();
+}
+
+// Gives the built-in function shortcut::is_plain, or None if this PyTorch allows no shortcuts.
+extern "C" __attribute__((visibility("default"))) PyObject* halokern_open_shortcuts(
+    const halokern::torch::shortcut::Host* host) {
+  namespace shortcut = halokern::torch::shortcut;
+  static PyMethodDef definition{"is_plain", shortcut::is_plain, kPyFastCall, nullptr};
+  return shortcut::open(*host) ? PyCFunction_NewEx(&definition, nullptr, nullptr)
+                               : shortcut::new_none();
+}
+
+// A built-in function for the named operator, which falls back on `op`.
+extern "C" __attribute__((visibility("default"))) PyObject* halokern_shortcut(const char* name,
+                                                                              PyObject* op) {
+  const auto& all = halokern::torch::operators();
+  const auto found =
+      std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name() == name; });
+  // Python keeps the definition for as long as it runs.
+  auto* definition = new PyMethodDef{"halokern", found->entries.shortcut, kPyFastCall, nullptr};
+  return PyCFunction_NewEx(definition, op, nullptr);
 }

@@ -1,15 +1,26 @@
-// The operators as PyTorch's dispatcher sees them. Their autograd is in halokern/_derivatives.py.
+// The operators as PyTorch's dispatcher sees them. Their autograd is in halokern/_operators.py.
 #pragma once
 
 #include <string>
 
 #include "boxing.h"
+#include "shortcut.h"
 
 namespace halokern::torch {
 
+// The two ways into one function.
+struct Entries {
+  BoxedKernel boxed;
+  PyFastFunction shortcut;
+};
+template <auto Function>
+inline constexpr Entries kEntries = {boxed<Function>, shortcut::call<Function>};
+
 struct Operator {
+  std::string name() const { return schema.substr(0, schema.find('(')); }
+
   std::string schema;
-  BoxedKernel kernel;
+  Entries entries;
 };
 
 std::vector<Operator> activation_operators();

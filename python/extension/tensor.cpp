@@ -29,6 +29,26 @@ void parallel_for(int count, const std::function<void(int)>& task) {
         "run tasks");
 }
 
+// Throws the error that PyTorch's own allocation would.
+[[noreturn]] void fail_to_allocate(DType type, const Dims& shape, Device device) {
+  const Abi& a = abi();
+  const bool on_cuda = device.type == DeviceType::Cuda;
+  if (const ThrowingEmpty empty = on_cuda ? a.throwing_empty_cuda : a.throwing_empty_cpu) {
+    const AtenDevice where{static_cast<std::int8_t>(on_cuda ? a.cuda : a.cpu),
+                           static_cast<std::int8_t>(on_cuda ? device.index : -1)};
+    const auto dtype = static_cast<std::int8_t>(a.dtypes[static_cast<size_t>(type)]);
+    const Tensor unexpected(new AtenTensor(
+        empty({shape.begin(), static_cast<size_t>(shape.size())}, dtype, {}, where, {}, {})));
+  }
+  // Programs that shrink their batch on failure look for these words.
+  throw Error(ErrorCode::OutOfMemory, on_cuda ? "CUDA out of memory." : "out of memory");
+}
+
+// Some tensors, as of functionalization, have none.
+void check_memory(Status status) {
+  if (status != 0) throw Error(ErrorCode::InvalidArgument, "a tensor has no memory of its own");
+}
+
 }  // namespace
 
 Tensor Tensor::empty(DType type, const Dims& shape, const Dims& strides, Device device) {
@@ -37,9 +57,7 @@ Tensor Tensor::empty(DType type, const Dims& shape, const Dims& strides, Device 
   const Status status = abi().empty_strided(
       shape.size(), shape.begin(), strides.begin(), abi().dtypes[static_cast<size_t>(type)],
       on_cuda ? abi().cuda : abi().cpu, on_cuda ? device.index : -1, &handle);
-  // Programs that shrink their batch on failure look for these words.
-  check(status,
-        on_cuda ? "allocate a tensor: CUDA out of memory" : "allocate a tensor: out of memory");
+  if (status != 0) fail_to_allocate(type, shape, device);
   return Tensor(handle);
 }
 
@@ -50,8 +68,8 @@ Tensor Tensor::empty_like(const ConstTensorView& view, std::optional<DType> type
   Handle self = nullptr;
   check(abi().new_handle(handle_.get(), &self), "share a tensor");
   std::array<Slot, 6> stack = {reinterpret_cast<Slot>(self)};  // the options are all None
-  check(abi().call("aten::empty_like", "", stack.data(), kAbiVersion),
-        "allocate a tensor: out of memory");
+  if (abi().call("aten::empty_like", "", stack.data(), kAbiVersion) != 0)
+    fail_to_allocate(view.dtype(), view.shape(), view.device());
   Tensor like(reinterpret_cast<Handle>(stack[0]));
   return type.value_or(view.dtype()) == view.dtype()
              ? std::move(like)
@@ -73,11 +91,11 @@ View Tensor::view_at(Pointer data) const {
   const std::int32_t* known = std::find(std::begin(a.dtypes), std::end(a.dtypes), dtype);
   if (known == std::end(a.dtypes)) {
     throw Error(ErrorCode::TypeMismatch,
-                "halokern takes no complex, quantized or 8-bit float tensors, and no unsigned ones "
-                "but uint8");
+                "no kernel takes complex, quantized or 8-bit float tensors, or unsigned ones but "
+                "uint8");
   }
   if (device_type != a.cpu && device_type != a.cuda)
-    throw Error(ErrorCode::DeviceMismatch, "halokern runs on the CPU and on CUDA only");
+    throw Error(ErrorCode::DeviceMismatch, "the kernels run on the CPU and on CUDA only");
   Dims shape;
   Dims steps;
   for (std::int64_t axis = 0; axis < rank; ++axis) {
@@ -88,15 +106,22 @@ View Tensor::view_at(Pointer data) const {
           device_type == a.cuda ? Device::cuda(device_index) : Device::cpu()};
 }
 
+bool Tensor::is_float() const {
+  std::int32_t dtype = 0;
+  const std::int32_t* const floats_end = abi().dtypes + static_cast<size_t>(DType::F64) + 1;
+  return abi().dtype(handle_.get(), &dtype) == 0 &&
+         std::find(abi().dtypes, floats_end, dtype) != floats_end;
+}
+
 ConstTensorView Tensor::view() const {
   const void* data = nullptr;
-  check(abi().const_data(handle_.get(), &data), "reach a tensor's memory");
+  check_memory(abi().const_data(handle_.get(), &data));
   return view_at<ConstTensorView>(data);
 }
 
 TensorView Tensor::mutable_view() const {
   void* data = nullptr;
-  check(abi().mutable_data(handle_.get(), &data), "reach a tensor's memory");
+  check_memory(abi().mutable_data(handle_.get(), &data));
   return view_at<TensorView>(data);
 }
 

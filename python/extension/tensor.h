@@ -15,15 +15,23 @@ class Tensor {
   // Takes over the handle.
   explicit Tensor(Handle handle) : handle_(handle, abi().delete_tensor) {}
 
+  // Its owner must outlive it.
+  static Tensor borrow(Handle handle) {
+    return {handle, [](Handle /*kept*/) { return Status{0}; }};
+  }
   static Tensor empty(DType type, const Dims& shape, const Dims& strides, Device device);
   // As torch.empty_like: dense, with the axes in the order that this tensor has them.
   Tensor empty_like(const ConstTensorView& view, std::optional<DType> type = {}) const;
 
+  bool is_float() const;
   ConstTensorView view() const;
   TensorView mutable_view() const;
+  Handle handle() const { return handle_.get(); }
   Handle release() { return handle_.release(); }
 
  private:
+  Tensor(Handle handle, Status (*release)(Handle)) : handle_(handle, release) {}
+
   template <class View, class Pointer>
   View view_at(Pointer data) const;
 

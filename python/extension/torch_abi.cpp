@@ -52,8 +52,20 @@ Abi load() {
   a.cpu = constant("device_type_cpu");
   a.cuda = constant("device_type_cuda");
 
+  auto find_allocator = [&](const std::string& name) {
+    const std::string symbol =
+        "_ZN2at6detail" + std::to_string(name.size()) + name +
+        "EN3c108ArrayRefIlEESt8optionalINS1_10ScalarTypeEES4_INS1_6LayoutEES4_INS1_6DeviceEES4_"
+        "IbES4_INS1_12MemoryFormatEE";
+    return reinterpret_cast<ThrowingEmpty>(dlsym(library, symbol.c_str()));
+  };
+  a.throwing_empty_cpu = find_allocator("empty_cpu");
+
   library = dlopen("libtorch_cuda.so", RTLD_LAZY | RTLD_NOLOAD);
-  if (library != nullptr) bind(a.current_cuda_stream, "aoti_torch_get_current_cuda_stream");
+  if (library != nullptr) {
+    bind(a.current_cuda_stream, "aoti_torch_get_current_cuda_stream");
+    a.throwing_empty_cuda = find_allocator("empty_cuda");
+  }
   return a;
 }
 
@@ -65,7 +77,8 @@ const Abi& abi() {
 }
 
 void check(Status status, const char* action) {
-  if (status != 0) throw std::runtime_error(std::string("halokern: PyTorch could not ") + action);
+  if (status != 0)
+    throw std::runtime_error(std::string("in halokern: PyTorch could not ") + action);
 }
 
 }  // namespace halokern::torch

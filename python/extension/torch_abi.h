@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace halokern::torch {
 
@@ -14,6 +15,25 @@ using Slot = std::uint64_t;
 using BoxedKernel = void (*)(Slot* stack, std::uint64_t arguments, std::uint64_t results);
 
 inline constexpr std::uint64_t kAbiVersion = std::uint64_t{2} << 56 | std::uint64_t{10} << 48;
+
+// The stable ABI turns an exception into a status, which loses torch.OutOfMemoryError and its
+// message. So a failed allocation is tried again with at::detail::empty_cuda or empty_cpu. The name
+// that is looked up spells out their parameters, so a PyTorch with others has no such function.
+struct AtenShape {
+  const std::int64_t* lengths;
+  std::size_t rank;
+};
+struct AtenDevice {
+  std::int8_t type, index;
+};
+struct AtenTensor {
+  void* implementation;
+  ~AtenTensor() {}  // NOLINT(modernize-use-equals-default): it is returned through memory
+};
+using AtenEnum = std::optional<std::int8_t>;
+using ThrowingEmpty = AtenTensor (*)(AtenShape, AtenEnum dtype, AtenEnum layout,
+                                     std::optional<AtenDevice>, std::optional<bool> pinned,
+                                     AtenEnum memory_format);
 
 struct Abi {
   Status (*open_definitions)(const char* space, const char* file, std::uint32_t line, Handle*);
@@ -45,6 +65,7 @@ struct Abi {
   Status (*parallel_for)(std::int64_t begin, std::int64_t end, std::int64_t grain,
                          void (*run)(std::int64_t, std::int64_t, void*), void* closure);
   Status (*current_cuda_stream)(std::int32_t device_index, void**);  // null without CUDA
+  ThrowingEmpty throwing_empty_cpu, throwing_empty_cuda;             // may be null
 
   std::int32_t dtypes[10];  // in the order of DType
   std::int32_t cpu, cuda;

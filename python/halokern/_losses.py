@@ -1,14 +1,43 @@
 """The losses of halokern.functional."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.nn import _reduction
 
-from ._ops import no_grad_ops, ops
-from ._routes import is_plain, sharding_for
+from . import _portable
+from ._kernels import MEAN
+from ._library import operator_named
+from ._obstacles import REALS, obstacle, sharding_for
+from ._rule import served
 
 _HALF_TYPES = (torch.float16, torch.bfloat16)
-_plain_bce = no_grad_ops.bce.default._op
+
+
+def loss_obstacle(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: Any = None,
+    reduce: Any = None,
+    reduction: Any = None,
+    pos_weight: Tensor | None = None,
+) -> str | None:
+    if reason := obstacle(target, REALS):
+        return reason
+    for factor in (weight, pos_weight):
+        if factor is None:
+            continue
+        if reason := obstacle(factor, REALS):
+            return reason
+        if factor.requires_grad and torch.is_grad_enabled():
+            return "a weight that needs a gradient"
+        if factor.device != input.device:
+            return "a weight on another device"
+    if sharding_for(target) and not sharding_for(input):
+        return "a sharded target with a whole input"
+    return None
 
 
 def _loss(
@@ -21,34 +50,40 @@ def _loss(
     reduce: bool | None,
     reduction: str,
 ) -> Tensor:
-    legacy = size_average is not None or reduce is not None
-    code = (
-        _reduction.legacy_get_enum(size_average, reduce)
-        if legacy
-        else _reduction.get_enum(reduction)
-    )
+    if size_average is not None or reduce is not None:
+        code = _reduction.legacy_get_enum(size_average, reduce)
+    else:
+        code = MEAN if reduction == "mean" else _reduction.get_enum(reduction)
     if target.shape != input.shape:
         raise ValueError(
             f"Target size ({target.shape}) must be the same as input size ({input.shape})"
         )
 
-    # The kernels take a 16-bit input with a float32 target as it is.
-    is_half = input.dtype in _HALF_TYPES
-    if target.dtype != input.dtype:
-        target = target.to(torch.float32 if is_half and target.is_floating_point() else input.dtype)
-    if weight is not None and weight.dtype != target.dtype:
-        weight = weight.to(target.dtype)
-    if pos_weight is not None and pos_weight.dtype != target.dtype:
-        pos_weight = pos_weight.to(target.dtype)
-    widen = is_half and input.device.type != "meta" and torch.is_autocast_enabled(input.device.type)
+    # The kernels take a 16-bit input as it is, beside other operands of its type or of float32.
+    operands = result = input.dtype
+    if result in _HALF_TYPES:
+        if target.dtype != result and target.is_floating_point():
+            operands = result = torch.float32
+        elif any(factor is not None and factor.dtype != result for factor in (weight, pos_weight)):
+            operands = torch.float32  # a narrowed weight could overflow
+        if torch.is_autocast_enabled(input.device.type):
+            result = torch.float32
+    if target.dtype != operands:
+        target = target.to(operands)
+    if weight is not None:
+        weight = weight.to(operands)
+    if pos_weight is not None:
+        pos_weight = pos_weight.to(operands)
 
-    if weight is None and pos_weight is None and is_plain(input) and is_plain(target):
-        return _plain_bce(input, target, None, None, logits, code, widen)
+    widen = result != input.dtype
     if sharding := sharding_for(input):
-        return sharding.loss(input, target, (weight, pos_weight), logits, code, widen)
-    return ops.bce.default(input, target, weight, pos_weight, logits, code, widen)
+        loss = sharding.loss(input, target, (weight, pos_weight), logits, code, widen)
+    else:
+        loss = operator_named("bce")(input, target, weight, pos_weight, logits, code, widen)
+    return loss if loss.dtype == result else loss.to(result)
 
 
+@served(_portable.binary_cross_entropy, obstacle=loss_obstacle)
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -61,6 +96,7 @@ def binary_cross_entropy(
     return _loss(False, input, target, weight, None, size_average, reduce, reduction)
 
 
+@served(obstacle=loss_obstacle)
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,

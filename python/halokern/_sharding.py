@@ -15,7 +15,8 @@ from torch.distributed.tensor import (
     distribute_tensor,
 )
 
-from ._ops import MEAN, NONE, SUM, ops
+from ._kernels import MEAN, NONE, SUM
+from ._library import operator_named
 
 
 def _keeping(placements: Sequence[Placement], allowed: Callable[[int], bool]) -> list[Placement]:
@@ -50,7 +51,7 @@ def pointwise(operator: Callable[..., Tensor], input: Any, *options: Any) -> Ten
 
 def resample(input: Any, size: Sequence[int], *options: Any) -> Tensor:
     placements = _keeping(input.placements, lambda axis: axis < 2)
-    local = ops.resample.default(_local(input, input, placements), size, *options)
+    local = operator_named("resample")(_local(input, input, placements), size, *options)
     return _joined(local, input, placements, (*input.shape[:2], *size))
 
 
@@ -69,7 +70,7 @@ def rrelu(input: Any, state: Tensor | None, lower: float, upper: float) -> tuple
                 first_row, rows = first_row + skipped, min(chunk, rows - skipped)
 
     first_index = first_row * math.prod(input.shape[1:])
-    output, noise = ops.rrelu.default(
+    output, noise = operator_named("rrelu")(
         _local(input, input, placements), state, lower, upper, first_index
     )
     return _joined(output, input, placements, input.shape), _joined(
@@ -100,11 +101,11 @@ def loss(
     )
     if reduction == NONE:
         return _joined(
-            ops.bce.default(*operands, logits, NONE, widen), input, placements, input.shape
+            operator_named("bce")(*operands, logits, NONE, widen), input, placements, input.shape
         )
 
     # A mean of means would weigh uneven shards wrongly, and a 16-bit sum could overflow.
-    total = ops.bce.default(*operands, logits, SUM, input.element_size() == 2)
+    total = operator_named("bce")(*operands, logits, SUM, input.element_size() == 2)
     partial = [Partial() if p.is_shard() else p for p in placements]
     total = DTensor.from_local(total, input.device_mesh, partial).redistribute(
         placements=[Replicate()] * len(partial)

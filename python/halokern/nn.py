@@ -1,8 +1,14 @@
 """Subclasses of the modules in torch.nn that run halokern's kernels. They add no state."""
 
+from typing import Any
+
+import torch
+import torch.nn.functional as F  # noqa: F401  (TorchScript looks for it here)
 from torch import Tensor, nn
 
 from . import functional
+from ._rule import Function
+from ._switch import DIRECT, FUNCTIONS
 
 __all__ = [
     "BCELoss",
@@ -28,91 +34,108 @@ __all__ = [
 ]
 
 
-class LeakyReLU(nn.LeakyReLU):
+class _Module(nn.Module):
+    _halokern_policy = DIRECT  # convert sets another
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if cls.__module__ == __name__ and "forward" in vars(cls):
+            # TorchScript reads the source of what a function wraps, and so compiles PyTorch's.
+            stock: Any = cls.__bases__[-1]
+            vars(cls)["forward"].__wrapped__ = stock.forward
+
+    @torch.jit.unused
+    def _function(self, name: str) -> Function:
+        return FUNCTIONS[self._halokern_policy][name]
+
+
+class LeakyReLU(_Module, nn.LeakyReLU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.leaky_relu(input, self.negative_slope, self.inplace)
+        return self._function("leaky_relu")(input, self.negative_slope, self.inplace)
 
 
-class Hardtanh(nn.Hardtanh):
+class Hardtanh(_Module, nn.Hardtanh):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.hardtanh(input, self.min_val, self.max_val, self.inplace)
+        return self._function("hardtanh")(input, self.min_val, self.max_val, self.inplace)
 
 
-class RReLU(nn.RReLU):
+class RReLU(_Module, nn.RReLU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.rrelu(input, self.lower, self.upper, self.training, self.inplace)
+        return self._function("rrelu")(input, self.lower, self.upper, self.training, self.inplace)
 
 
-class ReLU(nn.ReLU):
+class ReLU(_Module, nn.ReLU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.relu(input, self.inplace)
+        return self._function("relu")(input, self.inplace)
 
 
-class ReLU6(nn.ReLU6):
+class ReLU6(_Module, nn.ReLU6):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.relu6(input, self.inplace)
+        return self._function("relu6")(input, self.inplace)
 
 
-class Hardsigmoid(nn.Hardsigmoid):
+class Hardsigmoid(_Module, nn.Hardsigmoid):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.hardsigmoid(input, self.inplace)
+        return self._function("hardsigmoid")(input, self.inplace)
 
 
-class Hardswish(nn.Hardswish):
+class Hardswish(_Module, nn.Hardswish):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.hardswish(input, self.inplace)
+        return self._function("hardswish")(input, self.inplace)
 
 
-class ELU(nn.ELU):
+class ELU(_Module, nn.ELU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.elu(input, self.alpha, self.inplace)
+        return self._function("elu")(input, self.alpha, self.inplace)
 
 
-class Sigmoid(nn.Sigmoid):
+class Sigmoid(_Module, nn.Sigmoid):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.sigmoid(input)
+        return self._function("sigmoid")(input)
 
 
-class Tanh(nn.Tanh):
+class Tanh(_Module, nn.Tanh):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.tanh(input)
+        return self._function("tanh")(input)
 
 
-class Softplus(nn.Softplus):
+class Softplus(_Module, nn.Softplus):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.softplus(input, self.beta, self.threshold)
+        return self._function("softplus")(input, self.beta, self.threshold)
 
 
-class SiLU(nn.SiLU):
+class SiLU(_Module, nn.SiLU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.silu(input, self.inplace)
+        return self._function("silu")(input, self.inplace)
 
 
-class GELU(nn.GELU):
+class GELU(_Module, nn.GELU):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.gelu(input, self.approximate)
+        return self._function("gelu")(input, self.approximate)
 
 
-class Mish(nn.Mish):
+class Mish(_Module, nn.Mish):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.mish(input, self.inplace)
+        return self._function("mish")(input, self.inplace)
 
 
-class BCELoss(nn.BCELoss):
+class BCELoss(_Module, nn.BCELoss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return functional.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
+        return self._function("binary_cross_entropy")(
+            input, target, self.weight, reduction=self.reduction
+        )
 
 
-class BCEWithLogitsLoss(nn.BCEWithLogitsLoss):
+class BCEWithLogitsLoss(_Module, nn.BCEWithLogitsLoss):
     def forward(self, input: Tensor, target: Tensor) -> Tensor:
-        return functional.binary_cross_entropy_with_logits(
+        return self._function("binary_cross_entropy_with_logits")(
             input, target, self.weight, reduction=self.reduction, pos_weight=self.pos_weight
         )
 
 
-class Upsample(nn.Upsample):
+class Upsample(_Module, nn.Upsample):
     def forward(self, input: Tensor) -> Tensor:
-        return functional.interpolate(
+        return self._function("interpolate")(
             input,
             self.size,
             self.scale_factor,

@@ -1,6 +1,8 @@
 import pytest
 import torch
 
+import halokern
+
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 
@@ -10,5 +12,18 @@ def device(request):
 
 
 @pytest.fixture(autouse=True)
-def seeded():
+def seeded_and_strict(monkeypatch):
+    """Strict, so that PyTorch's work is never taken for ours."""
+    monkeypatch.setenv("HALOKERN_STRICT", "1")
+    halokern.report(reset=True)
     torch.manual_seed(0)
+
+
+@pytest.fixture
+def lenient(monkeypatch):
+    monkeypatch.delenv("HALOKERN_STRICT")
+
+
+@pytest.fixture(params=[None, "auto"], ids=["plain", "auto"])
+def ops(request):
+    return request.param

@@ -137,8 +137,8 @@ def saved_by(function, x):
     return saved
 
 
-def test_in_place_forms_keep_only_their_result(device):
-    for function in (H.leaky_relu_, H.hardtanh_, H.relu_, H.elu_, H.sigmoid_, H.tanh_):
+def test_in_place_forms_keep_only_their_result_where_pytorchs_do(device):
+    for function in (H.leaky_relu_, H.relu_, H.elu_, H.sigmoid_, H.tanh_):
         x = (uniform(device) * 1)[..., ::2]
         assert [t.data_ptr() for t in saved_by(function, x)] == [x.data_ptr()]
 

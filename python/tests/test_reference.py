@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import halokern
-from halokern._interpolate import _MODES
+from halokern._resizes import MODES
 
 LIBRARY = Path(halokern.__file__).with_name("libhalokern_reference.so")
 pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="the reference is not in a wheel")
@@ -26,7 +26,7 @@ def reference(source, shapes, factors, mode, align_corners, antialias, backward)
         source.dim(),
         (ctypes.c_double * len(factors))(*factors),
         len(factors),
-        _MODES.index(mode),
+        MODES.index(mode),
         bool(align_corners),
         antialias,
         backward,

@@ -1,12 +1,10 @@
-"""Modules, convert and patch."""
+"""Modules, convert and revert."""
 
 import copy
 import pickle
 
 import pytest
 import torch
-import torch.nn.functional as F
-import torchvision
 from torch import nn
 
 import halokern
@@ -74,34 +72,27 @@ def test_convert_swaps_only_what_is_named():
         halokern.convert(converted, ops="upsample")
 
 
-def test_patch_nests_and_is_undone():
-    before = dict(vars(F))
-    with halokern.patch("interpolate"):
-        inner = halokern.patch()
-        assert F.leaky_relu_ is halokern.functional.leaky_relu_
-        inner.undo()
-        assert (
-            F.leaky_relu is before["leaky_relu"]
-            and F.interpolate is halokern.functional.interpolate
-        )
-    assert vars(F) == before
+def test_revert_undoes_convert_in_place(ops):
+    stock = model()
+    before = pickle.dumps(stock)
+    assert pickle.dumps(halokern.convert(stock, ops)) != before
+    assert halokern.revert(stock) is stock
+    assert b"halokern" not in pickle.dumps(stock)
+    assert [vars(m).keys() for m in stock] == [vars(m).keys() for m in pickle.loads(before)]
 
 
-def test_a_torchvision_model_gives_the_same_outputs_under_patch(device):
-    network = torchvision.models.segmentation.deeplabv3_mobilenet_v3_large(
-        weights=None, weights_backbone=None
-    )
-    # In training mode the batch norms keep the random network's outputs from vanishing.
-    network.to(device, torch.float64).train()
-    x = torch.randn(2, 3, 97, 129, device=device, dtype=torch.float64)
+def test_the_last_convert_holds_and_survives_a_pickle(device):
+    x = torch.randn(8, device=device)
+    module = halokern.convert(nn.Hardswish())
+    module(x)
+    pickle.loads(pickle.dumps(halokern.convert(module, "auto")))(x)
+    calls = halokern.report()["hardswish"]
+    assert (calls.ran, calls.left.total()) == (1, 1)
 
-    def run():
-        torch.manual_seed(0)
-        return network(x)["out"]
 
-    expected = run()
-    with halokern.patch():
-        actual = run()
-    assert "halokern" in actual.grad_fn.name() and expected.std() > 0.01
-    tolerance = 1e-9 if device == "cpu" else 1e-5  # there PyTorch's hardswish uses float32(1 / 6)
-    torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance)
+def test_a_converted_module_follows_pytorchs_conventions_and_a_direct_one_ours(lenient):
+    x, options = torch.rand(1, 1, 37, 37), {"scale_factor": 37.1 / 37, "mode": "bicubic"}
+    stock = nn.Upsample(**options)
+    assert not torch.equal(stock(x), x)
+    assert torch.equal(stock(x), halokern.convert(stock)(x))
+    assert torch.equal(halokern.nn.Upsample(**options)(x), x)

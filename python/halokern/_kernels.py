@@ -1,4 +1,4 @@
-"""Loads the extension, and tells PyTorch the operators' output shapes."""
+"""Loads the kernels, which know nothing of autograd, and tells PyTorch their output shapes."""
 
 import ctypes
 from collections.abc import Callable, Sequence
@@ -9,35 +9,48 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ._shortcuts import open_shortcuts, shortcut
+
 NONE, MEAN, SUM = range(3)
 
-_extension = ctypes.CDLL(str(Path(__file__).with_name("libhalokern_torch.so")))
+_extension = ctypes.PyDLL(str(Path(__file__).with_name("libhalokern_torch.so")))
 _extension.halokern_register.restype = ctypes.c_char_p
 
-# A derivative written in Python slows every call of its operator, even one that needs no gradient.
-# So each operator has a twin without one.
-_NAMESPACES = ("halokern", "halokern_no_grad")
-for _namespace in _NAMESPACES:
-    if _problem := _extension.halokern_register(_namespace.encode()):
-        raise ImportError(_problem.decode())
+if _problem := _extension.halokern_register(b"halokern_kernels"):
+    raise ImportError(_problem.decode())
 
-ops = torch.ops.halokern
-no_grad_ops = torch.ops.halokern_no_grad
+_operators = torch.ops.halokern_kernels
 
 _extension.halokern_activation.restype = ctypes.c_char_p
 _extension.halokern_activation.argtypes = [ctypes.c_size_t]
 ACTIVATIONS = tuple(
     name.decode() for name in takewhile(bool, map(_extension.halokern_activation, count()))
 )
-WITH_MASK = tuple(name for name in (*ACTIVATIONS, "rrelu") if hasattr(ops, f"{name}_with_mask"))
-FROM_RESULT = tuple(name for name in ACTIVATIONS if hasattr(ops, f"{name}_backward_from_result"))
+WITH_MASK = tuple(n for n in (*ACTIVATIONS, "rrelu") if hasattr(_operators, f"{n}_with_mask"))
+FROM_RESULT = tuple(n for n in ACTIVATIONS if hasattr(_operators, f"{n}_backward_from_result"))
+
+_registrations = torch.library.Library("halokern_kernels", "IMPL")
+
+
+_is_plain = open_shortcuts(_extension)
+# A quick test for the common case: an ordinary float tensor, in a thread that nothing observes.
+is_plain: Callable[[Any], bool] = _is_plain or (lambda _: False)
+
+
+def kernel(name: str) -> Callable[..., Any]:
+    op = getattr(_operators, name).default
+    return shortcut(_extension, name, op) if _is_plain else op
+
+
+def schema(name: str) -> str:
+    return str(getattr(_operators, name).default._schema).removeprefix("halokern_kernels::")
 
 
 def _shapes(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        for namespace in _NAMESPACES:
-            for name in names:
-                torch.library.register_fake(f"{namespace}::{name}", function)
+        for name in names:
+            torch.library.register_fake(f"halokern_kernels::{name}", function)
+            _registrations.impl(name, torch.library.fallthrough_kernel, "Autograd")
         return function
 
     return register

@@ -1,0 +1,94 @@
+#include "shortcut.h"
+
+#include <dlfcn.h>
+
+namespace halokern::torch::shortcut {
+namespace {
+
+// c10::impl::raw_local_dispatch_key_set. Its first word is 0 until a thread toggles a key.
+constexpr const char* kThreadKeys = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
+// A mangled name spells out the parameters, so a function that has changed is not found.
+struct Internals {
+  Host host;
+  void* library;
+  PyObject* (*wrap)(Handle);
+  bool (*is_profiling)();
+} internals;
+
+template <class Function>
+bool bind(Function& function, const char* name) {
+  function = reinterpret_cast<Function>(dlsym(internals.library, name));
+  return function != nullptr;
+}
+
+PyObject* shared(PyObject* object) {
+  Py_IncRef(object);
+  return object;
+}
+
+template <class T>
+T* member(void* object, std::ptrdiff_t offset) {
+  return reinterpret_cast<T*>(static_cast<char*>(object) + offset);
+}
+
+}  // namespace
+
+bool open(const Host& host) {
+  internals.host = host;
+  internals.library = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
+  return internals.library != nullptr && dlsym(internals.library, kThreadKeys) != nullptr &&
+         bind(internals.wrap, "_Z16THPVariable_WrapRKN2at10TensorBaseE") &&
+         bind(internals.is_profiling, "_ZN2at12hasCallbacksEv");
+}
+
+bool is_unobserved() {
+  thread_local const auto* const toggled =
+      static_cast<const std::uint64_t*>(dlsym(internals.library, kThreadKeys));
+  return (*toggled & ~internals.host.thread_keys) == 0 && !internals.is_profiling();
+}
+
+bool is_none(PyObject* object) { return object == internals.host.none; }
+
+PyObject* new_none() { return shared(internals.host.none); }
+
+PyObject* is_plain(PyObject* /*self*/, PyObject* const* arguments, std::ptrdiff_t count) {
+  const Host& host = internals.host;
+  const std::optional<Tensor> tensor = count == 1 ? borrow(arguments[0]) : std::nullopt;
+  if (!tensor || !is_unobserved() || !tensor->is_float()) return shared(host.no);
+  PyObject* level = PyObject_GetAttr(host.forward_ad, host.level_name);
+  if (level == nullptr) return nullptr;
+  const bool is_forward_mode = PyLong_AsLongLong(level) >= 0;
+  Py_DecRef(level);
+  return shared(is_forward_mode ? host.no : host.yes);
+}
+
+std::optional<Tensor> borrow(PyObject* object) {
+  const Host& host = internals.host;
+  PyObject* kind = PyObject_Type(object);
+  Py_DecRef(kind);
+  if (kind != host.tensor_class && kind != host.parameter_class) return std::nullopt;
+  void** handle = member<void*>(object, host.tensor_offset);
+  const std::uint64_t keys = *member<std::uint64_t>(*handle, host.keys_offset);
+  return (keys & ~host.tensor_keys) == 0 ? std::optional(Tensor::borrow(handle)) : std::nullopt;
+}
+
+PyObject* wrap(Tensor tensor) { return internals.wrap(tensor.handle()); }
+
+PyObject* wrap(std::pair<Tensor, Tensor> tensors) {
+  PyObject* pair = PyTuple_New(2);
+  if (pair == nullptr) return nullptr;
+  PyTuple_SetItem(pair, 0, wrap(std::move(tensors.first)));
+  PyTuple_SetItem(pair, 1, wrap(std::move(tensors.second)));
+  return pair;
+}
+
+PyObject* dispatch(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count) {
+  PyErr_Clear();
+  const std::unique_ptr<PyObject, void (*)(PyObject*)> tuple(PyTuple_New(count), Py_DecRef);
+  if (!tuple) return nullptr;
+  for (std::ptrdiff_t i = 0; i < count; ++i) PyTuple_SetItem(tuple.get(), i, shared(arguments[i]));
+  return PyObject_CallObject(op, tuple.get());
+}
+
+}  // namespace halokern::torch::shortcut

@@ -1,0 +1,91 @@
+"""Where ops="auto" leaves a call to PyTorch. docs/performance.md has the figures behind it.
+
+A choice may depend on the operator, the device and the type. It depends on a tensor's size, or on
+the need for a gradient, only where the two kernels give the same bits.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ._obstacles import is_compiling, is_eager
+from ._operators import is_dense
+from ._rule import Reason
+
+_FUSED = "the compiler fuses PyTorch's"
+_TIE = "PyTorch's is as fast"
+_LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
+
+
+def _pointwise(*, cpu: bool, cuda_in_16_bits: bool = False, cuda: bool = False) -> Reason:
+    """The arguments say where our kernel wins."""
+
+    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+        if not is_eager(input) and is_compiling():
+            return _FUSED
+        if input.is_cuda:
+            return None if cuda or (cuda_in_16_bits and input.element_size() == 2) else _TIE
+        return None if cpu else _TIE
+
+    return no_gain
+
+
+_nowhere = _pointwise(cpu=False)
+_on_the_cpu = _pointwise(cpu=True)
+_mostly = _pointwise(cpu=True, cuda_in_16_bits=True)
+_everywhere = _pointwise(cpu=True, cuda=True)
+
+
+def _masked(*, cuda: bool) -> Reason:
+    """A mask saves the gradient one pass over memory, which must outweigh the host's time.
+
+    Only kernels with PyTorch's very bits may choose so. On CUDA, its relu(-0) is +0 and ours -0.
+    """
+
+    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+        if not is_eager(input):
+            return _FUSED if is_compiling() else _TIE
+        on_cuda = input.is_cuda
+        if (on_cuda and not cuda) or not (input.requires_grad and torch.is_grad_enabled()):
+            return _TIE
+        if input.nbytes < (_LARGE_ON_CUDA if on_cuda else _LARGE_ON_THE_CPU):
+            return "the tensor is too small to gain"
+        return None if is_dense(input) and (on_cuda or input.element_size() > 2) else _TIE
+
+    return no_gain
+
+
+def _gelu(input: Tensor, approximate: str = "none") -> str | None:
+    return (_on_the_cpu if approximate == "tanh" else _nowhere)(input)
+
+
+def _rrelu(
+    input: Tensor, lower: Any = None, upper: Any = None, training: Any = False, inplace: Any = None
+) -> str | None:
+    return (_everywhere if training else _nowhere)(input)
+
+
+def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
+    return _TIE if input.dtype == torch.uint8 and input.is_cpu else None
+
+
+NO_GAIN: dict[str, Reason] = {
+    "leaky_relu": _masked(cuda=True),
+    "hardtanh": _nowhere,
+    "rrelu": _rrelu,
+    "relu": _masked(cuda=False),
+    "relu6": _nowhere,
+    "hardsigmoid": _nowhere,
+    "hardswish": _nowhere,
+    "elu": _on_the_cpu,
+    "sigmoid": _nowhere,
+    "tanh": _nowhere,
+    "softplus": _mostly,
+    "silu": _on_the_cpu,
+    "gelu": _gelu,
+    "mish": _mostly,
+    "binary_cross_entropy": _mostly,
+    "binary_cross_entropy_with_logits": _everywhere,
+    "interpolate": _interpolate,
+}

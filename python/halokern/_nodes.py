@@ -1,0 +1,164 @@
+"""The nodes that put a kernel's result into autograd's graph.
+
+The kernel runs first, so that a refusal leaves no trace. A node is then given the result, and what
+its gradient needs, in one tuple, the `step`: autograd would take a bare tensor for an input.
+A result that is the input itself was written in place.
+
+A small call spends most of its time here, where each call of a Python function costs a fifth of
+what the kernel does. So a backward calls its kernel directly if it can.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, is_grad_enabled
+from torch.autograd import Function
+
+from ._kernels import is_plain
+
+with torch.inference_mode(False):
+    _EMPTY = torch.empty(0, device="cpu")
+
+
+def recorder(node: type[Function], operator: str) -> Callable[..., Any]:
+    """The `apply` of a node that bears the operator's name.
+
+    It skips the parts of Function that are in Python, which serve torch.func and a `vjp` method.
+    """
+    named: Any = type(f"halokern::{operator}", (node,), {})
+    named._backward_cls.apply = node.backward
+    return super(Function, named).apply
+
+
+def _as_it_is(tensor: Tensor) -> Tensor:
+    return tensor
+
+
+def _saved_unchecked(ctx: Any) -> tuple[Tensor, ...]:
+    """The saved tensors, even if they have been changed in place since."""
+    try:
+        return ctx.saved_tensors
+    except RuntimeError:
+        for saved in ctx._raw_saved_tensors:  # with hooks, autograd checks no version
+            saved.register_hooks(_as_it_is, _as_it_is)
+        return ctx.saved_tensors
+
+
+class FromSaved(Function):
+    """The gradient reads the tensors that the step names."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, step: Any) -> Tensor:
+        output, ctx.to_save, ctx.rule = step
+        if output is input:
+            ctx.mark_dirty(input)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        gradient, options = ctx.rule
+        if is_plain(grad) and not is_grad_enabled():
+            gradient = gradient.kernel
+        return gradient(grad, *ctx.saved_tensors, *options), None
+
+
+class FromRecord(Function):
+    """The gradient reads a mask or noise, and nothing that depends on the input in the graph.
+
+    A second derivative must be zeros nonetheless, and reaches the input through an empty output.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, step: Any) -> tuple[Tensor, Tensor]:
+        output, record, ctx.rule = step
+        anchor = _EMPTY.detach() if type(output) is Tensor else output.new_empty(0)
+        ctx.to_save, ctx.materialize_grads = (record, anchor), False
+        if output is input:
+            ctx.mark_dirty(input)
+        return output, anchor
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, _: Any) -> Any:
+        (gradient, options), (record, anchor) = ctx.rule, ctx.saved_tensors
+        if grad is None:
+            like = ctx._input_metadata[0]
+            return record.new_zeros(like.shape, dtype=like.dtype), None
+        if is_plain(grad) and not is_grad_enabled():
+            return gradient.kernel(grad, record, *options), None
+        return gradient.anchored(anchor)(grad, record, *options), None
+
+
+class FromSmallRecord(Function):
+    """A quicker FromRecord for small tensors, which holds on to both its record and its result.
+
+    The result is the anchor, of which only the place in the graph matters.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, step: Any) -> Tensor:
+        output, ctx.record, ctx.rule = step
+        ctx.to_save = (output,)
+        if output is input:
+            ctx.mark_dirty(input)
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        gradient, options = ctx.rule
+        if is_plain(grad) and not is_grad_enabled():
+            return gradient.kernel(grad, ctx.record, *options), None
+        return gradient.anchored(_saved_unchecked(ctx)[0])(grad, ctx.record, *options), None
+
+
+class FromEither(Function):
+    """The gradient reads the input, which keeps the tails exact, or the result if that changed.
+
+    The input is saved as a second output. Saved as it is, `h += sigmoid(h)` would make a cycle.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, step: Any) -> tuple[Tensor, Tensor]:
+        output, of_input, of_result = step
+        ctx.to_save = alias, _ = input.detach(), output
+        ctx.rule, ctx.materialize_grads = (of_input, of_result, alias._version), False
+        return output, alias
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor | None, of_alias: Tensor | None) -> Any:
+        if grad is None:
+            return of_alias, None
+        gradient, of_result, version = ctx.rule
+        saved, result = _saved_unchecked(ctx)
+        if saved._version != version:
+            gradient, saved = of_result, result
+            if result._version != 0:
+                raise RuntimeError(
+                    "one of the variables needed for gradient computation has been modified by an "
+                    f"inplace operation: {ctx.name()} needs its input or its result as they were"
+                )
+        if is_plain(grad) and not is_grad_enabled():
+            gradient = gradient.kernel
+        of_input = gradient(grad, saved)
+        return of_input if of_alias is None else of_input + of_alias, None
+
+
+class FromOperands(Function):
+    """A loss, with a gradient for its input and one for its target."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, target: Tensor, step: Any) -> Tensor:
+        output, weights, ctx.rule = step
+        ctx.to_save = input, target, *weights
+        return output
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        gradient, options = ctx.rule
+        kept = *ctx.saved_tensors, *options
+        of_input, of_target, _ = ctx.needs_input_grad
+        return (
+            gradient(grad, *kept, False) if of_input else None,
+            gradient(grad, *kept, True) if of_target else None,
+            None,
+        )

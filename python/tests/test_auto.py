@@ -1,0 +1,44 @@
+"""ops="auto" takes our kernel only where it wins, and a choice by size changes no bits."""
+
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+import halokern
+from halokern import _auto
+
+BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+def test_what_is_left_is_pytorchs_and_no_error_in_strict_mode(device):
+    x = torch.randn(1, 2, 4, 4, device=device, requires_grad=True)
+    with halokern.patch("auto"):
+        outputs = [F.relu(x), F.sigmoid(x), F.gelu(x), F.leaky_relu(x), F.interpolate(x, 5)]
+    assert ["halokern" in y.grad_fn.name() for y in outputs] == [False] * 4 + [True]
+    report = halokern.report()
+    assert [calls.left.total() for calls in report.values()] == [1, 1, 1, 1, 0]
+    assert "too small" in repr(report)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("name", [n for n in halokern.OPERATORS[:-3] if n != "rrelu"])
+def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
+    special = torch.tensor([0.0, -0.0, math.nan, math.inf, -math.inf, 1, -1, 6, 1e-42, -1e-42])
+    x = torch.cat([special.repeat(40), 4 * torch.randn(5000), special]).to(device, dtype)
+    grad = torch.randn_like(x)
+    grad[::7], grad[::11] = math.inf, -0.0
+
+    def bits():
+        with halokern.patch("auto"):
+            y = getattr(F, name)(x.requires_grad_())
+        both = torch.stack([y.detach(), torch.autograd.grad(y, x, grad)[0]])
+        return both.where(~both.isnan(), math.nan).view(BITS[x.element_size()])
+
+    small = bits()
+    monkeypatch.setattr(_auto, "_LARGE_ON_THE_CPU", 0)
+    monkeypatch.setattr(_auto, "_LARGE_ON_CUDA", 0)
+    assert torch.equal(bits(), small)
+    if name == "leaky_relu" and dtype == torch.float32:
+        assert halokern.report()[name].ran == 1

@@ -1,0 +1,55 @@
+"""A public model learns from photographs the same way, stock and switched."""
+
+import contextlib
+import copy
+
+import skimage.data
+import torch
+import torch.nn.functional as F
+import transformers
+
+import halokern
+
+
+def batches(device, steps):
+    """Crops of photographs, each labelled with where it is brighter than its mean."""
+    photographs = [skimage.data.astronaut(), skimage.data.coffee(), skimage.data.chelsea()]
+    generator = torch.Generator().manual_seed(0)
+    for _ in range(steps):
+        corners = torch.randint(170, (len(photographs), 2), generator=generator).tolist()
+        crops = [
+            torch.from_numpy(photograph[top : top + 128 : 2, left : left + 128 : 2].copy())
+            for photograph, (top, left) in zip(photographs, corners, strict=True)
+        ]
+        x = torch.stack(crops).permute(0, 3, 1, 2).to(device, torch.float32) / 255
+        x = x - x.mean((1, 2, 3), keepdim=True)
+        yield x, (x.mean(1, keepdim=True) > 0).float()
+
+
+def losses_of(model, device, switch):
+    optimizer = torch.optim.SGD(model.parameters(), 0.02, momentum=0.9)
+    losses = []
+    torch.manual_seed(0)
+    with switch:
+        for x, target in batches(device, 40):
+            logits = F.interpolate(model(x).logits, x.shape[2:], mode="bilinear")
+            loss = F.binary_cross_entropy_with_logits(logits, target)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            losses.append(loss.item())
+    return torch.tensor(losses)
+
+
+def test_the_losses_track_each_other(device):
+    # SegFormer, made small. It resizes in its head, and we resize its logits.
+    config = transformers.SegformerConfig(
+        num_labels=1, depths=[1] * 4, hidden_sizes=[16, 32, 40, 64], decoder_hidden_size=32
+    )
+    model = transformers.SegformerForSemanticSegmentation(config).to(device)
+    expected = losses_of(copy.deepcopy(model), device, contextlib.nullcontext())
+    assert expected[-5:].mean() < 0.6 * expected[:5].mean()
+    for ops in ("auto", None):
+        actual = losses_of(copy.deepcopy(model), device, halokern.patch(ops))
+        torch.testing.assert_close(actual, expected, rtol=0.02, atol=0)
+    assert all(halokern.report()[name].ran for name in ("interpolate", "relu", "gelu"))
