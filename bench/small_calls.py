@@ -1,7 +1,9 @@
 """Prints the host time of small calls, without autograd and as a step, beside PyTorch's own."""
 
+import itertools
+import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -13,28 +15,30 @@ import halokern.functional as H
 
 CALLS: dict[str, Callable[..., Any]] = {
     "leaky_relu": lambda f, x: f.leaky_relu(x, 0.1),
-    "leaky_relu in place": lambda f, x: f.leaky_relu(x, 0.1, True),
-    "hardtanh": lambda f, x: f.hardtanh(x),
+    "relu": lambda f, x: f.relu(x),
+    "relu in place": lambda f, x: f.relu(x.clone(), True),
+    "sigmoid": lambda f, x: f.sigmoid(x),
+    "silu": lambda f, x: f.silu(x),
     "rrelu, training": lambda f, x: f.rrelu(x, training=True),
     "gelu": lambda f, x: f.gelu(x),
-    "bce": lambda f, x: f.binary_cross_entropy(x, x),
-    "bce with logits": lambda f, x: f.binary_cross_entropy_with_logits(x, x),
+    "bce": lambda f, x: f.binary_cross_entropy(x, x.detach()),
+    "bce with logits": lambda f, x: f.binary_cross_entropy_with_logits(x, x.detach()),
     "nearest": lambda f, x: f.interpolate(x, (20, 20)),
     "bilinear": lambda f, x: f.interpolate(x, (20, 20), mode="bilinear"),
 }
 
 
-def microseconds(call: Callable[[], Any], device: str) -> float:
-    """The best of many rounds, each too short to fill the GPU's queue."""
-    rounds = []
-    for _ in range(30):
+def microseconds(calls: Sequence[Callable[[], Any]], device: str) -> list[float]:
+    """The best of many rounds, each too short to fill the GPU's queue. The calls take turns."""
+    best = [math.inf] * len(calls)
+    for _, (index, call) in itertools.product(range(60), enumerate(calls)):
         if device == "cuda":
             torch.cuda.synchronize()
         start = time.perf_counter()
-        for _ in range(100):
+        for _ in range(50):
             call()
-        rounds.append(time.perf_counter() - start)
-    return min(rounds) * 1e4
+        best[index] = min(best[index], (time.perf_counter() - start) / 50 * 1e6)
+    return best
 
 
 def plain(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Callable[[], Any]:
@@ -44,8 +48,7 @@ def plain(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Call
 def step(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Callable[[], Any]:
     leaf = x.detach().requires_grad_()
     grad = torch.ones_like(call(module, x))
-    # The clone lets a call work in place.
-    return lambda: torch.autograd.grad(call(module, leaf.clone()), leaf, grad)
+    return lambda: torch.autograd.grad(call(module, leaf), leaf, grad)
 
 
 def main() -> None:
@@ -56,7 +59,7 @@ def main() -> None:
             row = f"{device:5}{name:23}"
             for form in (plain, step):
                 x = torch.rand(1, 4, 16, 16, device=device) - (0.5 if "rrelu" in name else 0)
-                ours, theirs = (microseconds(form(call, module, x), device) for module in (H, F))
+                ours, theirs = microseconds([form(call, module, x) for module in (H, F)], device)
                 row += f"{ours:9.1f}{theirs:9.1f}{ours / theirs:7.2f}"
             print(row)
 

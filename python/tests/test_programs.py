@@ -44,3 +44,10 @@ def test_the_benchmark_times_every_peer(device, tmp_path):
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
     assert list(result["seconds"]) == ["halokern", "eager", "compile"]
     assert "torch.compile" in (tmp_path / "chart.svg").read_text()
+
+
+def test_the_benchmark_of_models_switches_them(device, tmp_path):
+    flags = "--match", "dcgan", "--device", device, "--seconds", "0"
+    assert "tiny step" in run("bench/models.py", *flags, "--json", tmp_path / "results.json")
+    (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert list(result["seconds"]) == ["stock", "auto", "plain"]
