@@ -62,7 +62,7 @@ void Call::enter_device(std::initializer_list<Operand> inputs,
   if (is_dry_run() && !context_.dry_run->load_kernels && cuda_device_count() == 0) return;
   named([&] { cuda_.emplace(device_.index, context_.stream); });
   compute_capability_ = cuda_->compute_capability();
-  if (is_dry_run()) return;
+  if (is_dry_run() || trusts_pointers()) return;
 
   for (const auto& operands : {inputs, outputs}) {
     for (const Operand& operand : operands) {
@@ -125,7 +125,7 @@ std::byte* Call::scratch(size_t bytes) {
         cuda_ ? named([&] { return cuda_->allocate(bytes); }) : std::malloc(bytes);
   } else {
     if (memory == nullptr) memory = context_.allocate(bytes);
-    if (memory != nullptr && cuda_ && !cuda_->can_reach(memory)) {
+    if (memory != nullptr && cuda_ && !trusts_pointers() && !cuda_->can_reach(memory)) {
       fail(ErrorCode::DeviceMismatch, "the scratch memory is not on ", device_);
     }
   }

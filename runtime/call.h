@@ -128,6 +128,7 @@ class Call {
 
  private:
   const Variant* find_on(Target target, const Need& need, std::string_view form, bool tuned) const;
+  bool trusts_pointers() const { return overrides_ != nullptr && overrides_->trusts_pointers; }
   void enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs);
   // Adds the operator's name to the errors of the layers below.
   template <class Step>

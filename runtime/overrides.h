@@ -1,4 +1,4 @@
-// Lets the tests, the benchmark and the tuner steer and watch dispatch, on their own thread.
+// Lets the tests, the tuner and the bindings steer and watch dispatch, on their own thread.
 #pragma once
 
 #include <functional>
@@ -20,6 +20,8 @@ struct Overrides {
   std::optional<Target> best_cpu_target;
   std::optional<cpu::Traffic> traffic;
   bool ignores_tuning = false;
+  // For a framework that knows where its tensors are. Asking the driver takes microseconds.
+  bool trusts_pointers = false;
   // Takes the place of that kernel's variants of the same form, types and target.
   std::string_view rival_kernel;
   const Variant* rival = nullptr;

@@ -44,6 +44,12 @@ void parallel_for(int count, const std::function<void(int)>& task) {
   throw Error(ErrorCode::OutOfMemory, on_cuda ? "CUDA out of memory." : "out of memory");
 }
 
+detail::Overrides trusting() {
+  detail::Overrides overrides;
+  overrides.trusts_pointers = true;
+  return overrides;
+}
+
 // Some tensors, as of functionalization, have none.
 void check_memory(Status status) {
   if (status != 0) throw Error(ErrorCode::InvalidArgument, "a tensor has no memory of its own");
@@ -125,7 +131,7 @@ TensorView Tensor::mutable_view() const {
   return view_at<TensorView>(data);
 }
 
-TorchContext::TorchContext(Device device) : device_(device) {
+TorchContext::TorchContext(Device device) : device_(device), overrides_(trusting()) {
   allocate = [this](size_t bytes) {
     return scratch_
         .emplace(Tensor::empty(DType::U8, {static_cast<std::int64_t>(bytes)}, {1}, device_))

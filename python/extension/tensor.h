@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "runtime/overrides.h"
 #include "torch_abi.h"
 
 namespace halokern::torch {
@@ -46,6 +47,7 @@ class TorchContext : public Context {
 
  private:
   Device device_;
+  detail::ScopedOverrides overrides_;
   // PyTorch's allocator keeps freed memory for this stream, so it may go before the work is done.
   std::optional<Tensor> scratch_;
 };

@@ -184,12 +184,16 @@ def _rrelu(input: Tensor, lower: float, upper: float, training: bool, inplace: b
     if not training:
         return _activation("leaky_relu", input, inplace, (lower + upper) / 2)
     # In other layouts a draw costs four times as much, and so the noise is worth keeping.
-    if not input.is_contiguous() or sharding_for(input):
+    eager = is_eager(input)
+    if not input.is_contiguous() or (not eager and sharding_for(input)):
         return _rrelu_with_noise(input, lower, upper, training, inplace)[0]
-    if inplace and is_eager(input):
-        OPERATORS["rrelu_with_mask_"](input, _draw_state(input), lower, upper)
+    arguments = input, _draw_state(input), lower, upper
+    if eager and inplace:
+        OPERATORS["rrelu_with_mask_"](*arguments)
         return input
-    output = operator_named("rrelu_with_mask")(input, _draw_state(input), lower, upper)[0]
+    if eager:
+        return OPERATORS["rrelu_with_mask"](*arguments)[0]
+    output = operator_named("rrelu_with_mask")(*arguments)[0]
     return input.copy_(output) if inplace else output
 
 

@@ -4,14 +4,17 @@ A choice may depend on the operator, the device and the type. It depends on a te
 the need for a gradient, only where the two kernels give the same bits.
 """
 
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ._kernels import is_plain
 from ._obstacles import is_compiling, is_eager
 from ._operators import is_dense
-from ._rule import Reason
+from ._report import CALLS
+from ._rule import Function, Reason
 
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
@@ -70,11 +73,13 @@ def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
     return _TIE if input.dtype == torch.uint8 and input.is_cpu else None
 
 
+_masked_on_the_cpu = _masked(cuda=False)
+
 NO_GAIN: dict[str, Reason] = {
     "leaky_relu": _masked(cuda=True),
     "hardtanh": _nowhere,
     "rrelu": _rrelu,
-    "relu": _masked(cuda=False),
+    "relu": _masked_on_the_cpu,
     "relu6": _nowhere,
     "hardsigmoid": _nowhere,
     "hardswish": _nowhere,
@@ -89,3 +94,23 @@ NO_GAIN: dict[str, Reason] = {
     "binary_cross_entropy_with_logits": _everywhere,
     "interpolate": _interpolate,
 }
+
+TIES_ON_CUDA = {
+    operator
+    for operator, no_gain in NO_GAIN.items()
+    if no_gain in (_nowhere, _on_the_cpu, _masked_on_the_cpu, _gelu)
+}
+
+
+@cache
+def leaving_cuda_at_once(operator: str, target: Function, stock: Function) -> Function:
+    """Saves a model that waits on the host the way through the rule, for a choice that is known."""
+    calls = CALLS[operator]
+
+    def call(input: Any, *args: Any, **kwargs: Any) -> Any:
+        if is_plain(input) and input.is_cuda:
+            calls.left[_TIE] += 1
+            return stock(input, *args, **kwargs)
+        return target(input, *args, **kwargs)
+
+    return call

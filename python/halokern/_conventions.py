@@ -39,7 +39,8 @@ def _departure(
     checks_rounding = may_round_otherwise and input.is_cpu and is_eager(input)
     checks_width = input.is_cpu and (antialias or (is_uint8 and mode == "bilinear"))
     keeps_factor = size is None and not recompute and mode != "area"
-    if not (keeps_factor or checks_rounding or checks_width):
+    is_whole = type(scale_factor) in (int, float) and scale_factor % 1 == 0
+    if not ((keeps_factor and not is_whole) or checks_rounding or checks_width):
         return None
 
     given = scale_factor if size is None else size

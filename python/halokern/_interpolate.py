@@ -1,5 +1,6 @@
 """The resizing functions of halokern.functional."""
 
+import functools
 import math
 import operator
 from collections.abc import Sequence
@@ -10,7 +11,8 @@ from torch import Tensor
 
 from . import _portable
 from ._library import operator_named
-from ._obstacles import FLOATS, REALS, other_type, sharding_for
+from ._obstacles import FLOATS, REALS, is_eager, other_type, sharding_for
+from ._operators import OPERATORS
 from ._resizes import MODES, NEAREST, check, per_axis
 from ._rule import served
 
@@ -41,36 +43,44 @@ def _like_obstacle(
     return resize_obstacle(input, like, None, mode)
 
 
-def resize(
-    input: Tensor,
+def _options(
+    shape: torch.Size,
     size: Any,
     scale_factor: Any,
     mode: str,
     align_corners: bool | None,
     recompute_scale_factor: bool | None,
     antialias: bool,
-) -> Tensor:
-    rank = input.dim()
-    check(rank, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
+) -> tuple[Any, ...]:
+    """The kernel's arguments after the input."""
+    axes = len(shape) - 2
+    check(len(shape), size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
     factors: list[float] = []
     if size is not None:
         sizes = [
             n if isinstance(n, (int, torch.SymInt)) else operator.index(n)
-            for n in per_axis("size", size, rank - 2)
+            for n in per_axis("size", size, axes)
         ]
     else:
-        sizes = []
-        for axis, factor in enumerate(per_axis("scale_factor", scale_factor, rank - 2), 2):
-            factor = float(factor)
-            if not 0 < factor <= 1e9:
-                raise ValueError(
-                    f"halokern: scale_factor must be positive and at most 1e9, got {scale_factor}"
-                )
-            sizes.append(math.trunc(input.size(axis) * factor))
-            if not recompute_scale_factor:
-                factors.append(factor)
+        factors = [float(factor) for factor in per_axis("scale_factor", scale_factor, axes)]
+        if not all(0 < factor <= 1e9 for factor in factors):
+            raise ValueError(
+                f"halokern: scale_factor must be positive and at most 1e9, got {scale_factor}"
+            )
+        sizes = [math.trunc(n * factor) for n, factor in zip(shape[2:], factors, strict=True)]
+    kept = [] if recompute_scale_factor else factors
+    return sizes, kept, _CODES[mode], bool(align_corners), bool(antialias), False
 
-    options = sizes, factors, _CODES[mode], bool(align_corners), bool(antialias), False
+
+# A model repeats its resizes, and working out their arguments takes as long as a small one does.
+_known_options = functools.lru_cache(maxsize=256, typed=True)(_options)
+_IMMUTABLE = (type(None), int, float, torch.Size)
+
+
+def resize(input: Tensor, size: Any, scale_factor: Any, *rest: Any) -> Tensor:
+    if type(size) in _IMMUTABLE and type(scale_factor) in _IMMUTABLE and is_eager(input):
+        return OPERATORS["resample"](input, *_known_options(input.shape, size, scale_factor, *rest))
+    options = _options(input.shape, size, scale_factor, *rest)
     if sharding := sharding_for(input):
         return sharding.resample(input, *options)
     return operator_named("resample")(input, *options)

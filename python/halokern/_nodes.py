@@ -5,7 +5,8 @@ its gradient needs, in one tuple, the `step`: autograd would take a bare tensor 
 A result that is the input itself was written in place.
 
 A small call spends most of its time here, where each call of a Python function costs a fifth of
-what the kernel does. So a backward calls its kernel directly if it can.
+what the kernel does. So a forward sets the fields behind save_for_backward and mark_dirty, and a
+backward calls its kernel directly if it can.
 """
 
 from collections.abc import Callable
@@ -52,7 +53,7 @@ class FromSaved(Function):
     def forward(ctx: Any, input: Tensor, step: Any) -> Tensor:
         output, ctx.to_save, ctx.rule = step
         if output is input:
-            ctx.mark_dirty(input)
+            ctx.dirty_tensors = (input,)
         return output
 
     @staticmethod
@@ -75,7 +76,7 @@ class FromRecord(Function):
         anchor = _EMPTY.detach() if type(output) is Tensor else output.new_empty(0)
         ctx.to_save, ctx.materialize_grads = (record, anchor), False
         if output is input:
-            ctx.mark_dirty(input)
+            ctx.dirty_tensors = (input,)
         return output, anchor
 
     @staticmethod
@@ -100,7 +101,7 @@ class FromSmallRecord(Function):
         output, ctx.record, ctx.rule = step
         ctx.to_save = (output,)
         if output is input:
-            ctx.mark_dirty(input)
+            ctx.dirty_tensors = (input,)
         return output
 
     @staticmethod

@@ -9,6 +9,7 @@ import torch
 import torch.compiler.config
 import torch.utils.checkpoint
 
+from ._auto import TIES_ON_CUDA, leaving_cuda_at_once
 from ._redirects import Undo, copy_of, redirect_builtin, redirect_function
 from ._rule import Function
 from ._switch import ALWAYS, AUTO, FUNCTIONS, chosen, switched
@@ -23,11 +24,12 @@ _STOCK = {
     for name, function in vars(torch.nn.functional).items()
     if name in FUNCTIONS[ALWAYS]
 }
+_COPIES = {name: copy_of(f) for name, f in _STOCK.items() if inspect.isfunction(f)}
 _checkpoint = inspect.unwrap(torch.utils.checkpoint.checkpoint)
 _stock_checkpoint = copy_of(_checkpoint)
 
-# Each in-place ReLU of a model passes through these built-ins, where a choice would cost too much.
-_NOT_FOR_AUTO = ("relu_", "hardtanh_", "leaky_relu_")
+# Each in-place call that "auto" leaves to PyTorch goes on to one of these built-ins.
+_BEHIND_FUNCTIONS = ("relu_", "hardtanh_", "leaky_relu_")
 
 
 def _checkpoint_with_patches(function: Function | None = None, *args: Any, **kwargs: Any) -> Any:
@@ -53,17 +55,27 @@ def _tag_compiled_graphs() -> Undo:
     return lambda: setattr(config, "cache_key_tag", before)
 
 
+def _redirect(name: str, policy: str) -> Undo:
+    function, route, target = _STOCK[name], switched(name, policy), FUNCTIONS[policy][name]
+    leaves_cuda = policy == AUTO and route.operator in TIES_ON_CUDA
+    if inspect.isfunction(function):
+        if leaves_cuda:
+            target = leaving_cuda_at_once(route.operator, target, _COPIES[name])
+        return redirect_function(function, target)
+    # Overriding a built-in costs a transformer 2% of a step, too much only to count its calls.
+    devices = ["CPU"] if leaves_cuda else ["CPU", "CUDA"]
+    if policy == AUTO and name in _BEHIND_FUNCTIONS:
+        devices = []
+    return redirect_builtin(name, devices, route, target)
+
+
 def _apply_patches() -> None:
     global _policies
     while _undos:
         _undos.pop()()
     _policies = {name: policy for patch in _patches for name, policy in patch._policies.items()}
     for name, policy in _policies.items():
-        function, target = _STOCK[name], FUNCTIONS[policy][name]
-        if inspect.isfunction(function):
-            _undos.append(redirect_function(function, target))
-        elif not (policy == AUTO and name in _NOT_FOR_AUTO):
-            _undos.append(redirect_builtin(name, switched(name, policy), target))
+        _undos.append(_redirect(name, policy))
     if _policies:
         _undos.append(redirect_function(_checkpoint, _checkpoint_with_patches))
         _undos.append(_tag_compiled_graphs())

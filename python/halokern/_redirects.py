@@ -56,7 +56,7 @@ def redirect_function(function: Any, target: Function) -> Undo:
     return undo
 
 
-def redirect_builtin(name: str, route: Route, target: Function) -> Undo:
+def redirect_builtin(name: str, devices: list[str], route: Route, target: Function) -> Undo:
     """A built-in function has no body to change, so this overrides its kernels in ATen."""
 
     def kernel(original: Any, below_autograd: bool, keys: Any, *args: Any, **kwargs: Any) -> Any:
@@ -74,8 +74,7 @@ def redirect_builtin(name: str, route: Route, target: Function) -> Undo:
                 return target(*args, **kwargs)
         return target(*args, **kwargs)
 
-    # Inference mode skips the autograd keys. On CUDA no activation gains without a gradient.
-    keys = ["AutogradCPU", "AutogradCUDA", "CPU", *([] if route.no_gain else ["CUDA"])]
+    keys = [*(f"Autograd{device}" for device in devices), *devices]  # inference mode skips some
     originals = {key: torch.library.get_kernel(f"aten::{name}", key).call_boxed for key in keys}
     library = torch.library.Library("aten", "IMPL")
     with warnings.catch_warnings():

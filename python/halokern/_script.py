@@ -4,9 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch.jit._builtins import _find_builtin, _register_builtin
-from torch.jit._script import _get_overloads
-from torch.jit._state import _jit_function_overload_caching
 
 
 class _OverloadsOf:
@@ -16,13 +13,15 @@ class _OverloadsOf:
         self.function = function
 
     def __iter__(self) -> Iterator[str]:
-        return (overload.qualified_name for overload in _get_overloads(self.function))
+        return (each.qualified_name for each in torch.jit._script._get_overloads(self.function))
 
 
 def script_as(ours: Any, theirs: Callable[..., Any]) -> None:
-    if builtin := _find_builtin(theirs):
-        _register_builtin(ours, builtin)
+    if not hasattr(torch.jit, "script"):  # newer versions of PyTorch have dropped it
+        return
+    if builtin := torch.jit._builtins._find_builtin(theirs):
+        torch.jit._builtins._register_builtin(ours, builtin)
     elif theirs is torch.nn.functional.interpolate:
-        _jit_function_overload_caching[ours] = _OverloadsOf(theirs)
+        torch.jit._state._jit_function_overload_caching[ours] = _OverloadsOf(theirs)
     else:
         ours.__prepare_scriptable__ = lambda: theirs

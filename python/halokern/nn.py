@@ -2,8 +2,8 @@
 
 from typing import Any
 
-import torch
-import torch.nn.functional as F  # noqa: F401  (TorchScript looks for it here)
+import torch  # noqa: F401  (TorchScript looks for these two here)
+import torch.nn.functional as F  # noqa: F401
 from torch import Tensor, nn
 
 from . import functional
@@ -44,7 +44,6 @@ class _Module(nn.Module):
             stock: Any = cls.__bases__[-1]
             vars(cls)["forward"].__wrapped__ = stock.forward
 
-    @torch.jit.unused
     def _function(self, name: str) -> Function:
         return FUNCTIONS[self._halokern_policy][name]
 

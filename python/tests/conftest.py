@@ -24,6 +24,13 @@ def lenient(monkeypatch):
     monkeypatch.delenv("HALOKERN_STRICT")
 
 
+@pytest.fixture
+def jit():
+    if not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch has no TorchScript")
+    return torch.jit
+
+
 @pytest.fixture(params=[None, "auto"], ids=["plain", "auto"])
 def ops(request):
     return request.param

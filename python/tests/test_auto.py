@@ -15,7 +15,7 @@ BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 def test_what_is_left_is_pytorchs_and_no_error_in_strict_mode(device):
     x = torch.randn(1, 2, 4, 4, device=device, requires_grad=True)
     with halokern.patch("auto"):
-        outputs = [F.relu(x), F.sigmoid(x), F.gelu(x), F.leaky_relu(x), F.interpolate(x, 5)]
+        outputs = [F.relu(x), F.sigmoid(x), F.hardswish(x), F.leaky_relu(x), F.interpolate(x, 5)]
     assert ["halokern" in y.grad_fn.name() for y in outputs] == [False] * 4 + [True]
     report = halokern.report()
     assert [calls.left.total() for calls in report.values()] == [1, 1, 1, 1, 0]

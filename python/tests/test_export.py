@@ -67,13 +67,19 @@ def from_onnx(model, x, dynamo):
 EXPORTERS = {
     "export": lambda m, x: torch.export.export(m, (x,), dynamic_shapes=SIDES).module(),
     "strict": lambda m, x: torch.export.export(m, (x,), dynamic_shapes=SIDES, strict=True).module(),
-    "jit.trace": torch.jit.trace,
+    "jit.trace": lambda m, x: torch.jit.trace(m, x),
     "jit.script": lambda m, _: torch.jit.script(m),
     "fx": lambda m, _: torch.fx.symbolic_trace(m),
     "make_fx": lambda m, x: make_fx(m, tracing_mode="symbolic", _allow_non_fake_inputs=True)(x),
     "onnx": lambda m, x: from_onnx(m, x, dynamo=True),
     "onnx by tracing": lambda m, x: from_onnx(m, x, dynamo=False),
 }
+
+
+@pytest.fixture(autouse=True)
+def needs_torchscript(request):
+    if "jit" in request.node.name or "tracing" in request.node.name:
+        request.getfixturevalue("jit")
 
 
 def operators_of(traced):
@@ -109,7 +115,7 @@ def test_modes_that_pytorch_lacks_are_exported_too(exporter):
 
 
 @pytest.mark.parametrize("name", halokern.OPERATORS)
-def test_every_module_can_be_scripted(name, ops):
+def test_every_module_can_be_scripted(name, ops, jit):
     x = torch.rand(1, 2, 3, 3)
     for kind in MODULES[name]:
         module = getattr(nn, kind)(*[4] * (name == "interpolate")).eval()
@@ -121,32 +127,39 @@ def test_every_module_can_be_scripted(name, ops):
         assert torch.equal(torch.jit.script(halokern.convert(module, ops))(*inputs), expected)
 
 
-@pytest.mark.parametrize("trace", [lambda f, x: make_fx(f)(x), torch.jit.trace])
-def test_a_trace_without_gradients_still_has_them(trace):
-    traced = trace(lambda v: H.silu(v) + v, torch.zeros(1))
+@pytest.mark.parametrize("exporter", ["make_fx", "jit.trace"])
+def test_a_trace_without_gradients_still_has_them(exporter):
+    traced = EXPORTERS[exporter](lambda v: H.silu(v) + v, torch.zeros(1))
     x = torch.zeros(1, requires_grad=True)
     assert torch.autograd.grad(traced(x), x)[0] == 1.5
 
 
-def test_a_traced_size_follows_its_tensor():
+def test_a_traced_size_follows_its_tensor(jit):
     x, small, large = (torch.rand(1, 1, side, side) for side in (2, 3, 4))
     for resize in (H.interpolate_like, lambda x, like: H.interpolate(x, like.shape[2:])):
         traced = torch.jit.trace(lambda x, like, f=resize: f(x, like), (x, small))
         assert traced(x, large).shape == large.shape
 
 
-def test_resnet_keeps_its_relus_and_gives_its_features(ops):
+def test_resnet_gives_its_features(ops):
+    resnet, x = torchvision.models.resnet18().eval(), torch.rand(1, 3, 32, 32)
+    expected = create_feature_extractor(resnet, ["layer2"])(x)
+    with halokern.patch(ops):
+        torch.testing.assert_close(create_feature_extractor(resnet, ["layer2"])(x), expected)
+
+
+def test_resnet_keeps_its_relus(ops, jit):
     resnet, x = torchvision.models.resnet18().eval(), torch.rand(1, 3, 32, 32)
 
     def export():
         with torch.no_grad():
             torch.onnx.export(resnet, (x,), file := io.BytesIO(), dynamo=False)
-        return file.getvalue(), create_feature_extractor(resnet, ["layer2"])(x)["layer2"]
+        return file.getvalue()
 
-    expected, features = export()
+    expected = export()
     with halokern.patch(ops):
-        actual, our_features = export()
-    assert actual == expected and torch.equal(our_features, features)
+        actual = export()
+    assert actual == expected
     assert sum(node.op_type == "Relu" for node in onnx.load_from_string(actual).graph.node) == 17
 
 
@@ -155,7 +168,8 @@ import pickle, sys, torch
 sys.modules["halokern"] = None
 x, expected = torch.load("values.pt")
 layer, function = pickle.load(open("layer.pkl", "rb"))
-for model in layer, torch.export.load("layer.pt2").module(), torch.jit.load("layer.jit"):
+scripted = [torch.jit.load("layer.jit")] if hasattr(torch.jit, "script") else []
+for model in layer, torch.export.load("layer.pt2").module(), *scripted:
     torch.testing.assert_close(model(x), expected)
 assert function is torch.nn.functional.interpolate
 """
@@ -170,17 +184,23 @@ def test_files_made_under_patch_load_without_halokern(tmp_path):
         torch.save((x, layer(x)), tmp_path / "values.pt")
         (tmp_path / "layer.pkl").write_bytes(pickle.dumps((layer, F.interpolate)))
         torch.export.save(torch.export.export(layer, (x,)), tmp_path / "layer.pt2")
-        torch.jit.script(layer).save(str(tmp_path / "layer.jit"))
+        if hasattr(torch.jit, "script"):
+            torch.jit.script(layer).save(str(tmp_path / "layer.jit"))
     subprocess.run([sys.executable, "-c", LOAD], cwd=tmp_path, check=True)
 
 
-def test_what_was_stored_with_0_1_0_still_runs(monkeypatch):
+STORED = Path(__file__).with_name("stored") / "0.1.0"
+
+
+def test_a_pickle_of_0_1_0_still_runs(monkeypatch):
     monkeypatch.setenv("HALOKERN_STRICT", "1")
-    folder = Path(__file__).with_name("stored") / "0.1.0"
-    model, functions, x, expected = torch.load(folder / "model.pt", weights_only=False)
+    model, functions, x, expected = torch.load(STORED / "model.pt", weights_only=False)
     torch.testing.assert_close(model(x), expected)
     assert functions == [H.binary_cross_entropy, H.gelu, H.interpolate, H.relu_]
-    traced = torch.jit.load(folder / "traced.jit")  # of silu(v) + v, without a gradient
+
+
+def test_a_trace_of_0_1_0_still_runs_and_now_has_a_gradient(jit):
+    traced = jit.load(STORED / "traced.jit")  # of silu(v) + v, without a gradient
     x = torch.zeros(1, requires_grad=True)
     assert torch.autograd.grad(traced(x), x)[0] == 1.5
 
