@@ -84,7 +84,9 @@ def is_ours_alone(input: Tensor, mode: str, align_corners: Any, antialias: bool)
         return False
     if axes != 2:
         return antialias or dtype == torch.uint8 or not mode.endswith("linear")
-    if mode == "lanczos" and not (PYTORCH_HAS_LANCZOS and input.is_cpu):
+    if mode == "lanczos" and (
+        not (PYTORCH_HAS_LANCZOS and input.is_cpu) or torch.onnx.is_in_onnx_export()
+    ):
         return True
     return antialias and input.element_size() == 2 if input.is_cpu else dtype == torch.uint8
 

@@ -10,6 +10,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 import halokern
 import halokern.functional as H
+from halokern._resizes import MODES
 
 OP_INFOS = [op for op in op_db if op.name.removeprefix("nn.functional.") in halokern.OPERATORS]
 TOLERANCES = {
@@ -35,6 +36,8 @@ def test_opinfo_samples(op, dtype, device):
     name = op.name.removeprefix("nn.functional.")
     samples = list(op.sample_inputs(device, dtype))
     assert samples
+    if samples[0].kwargs.get("mode", "area") not in MODES:
+        pytest.skip("PyTorch serves a mode that we lack")
     # In float64, PyTorch's hardsigmoid and hardswish may use float32(1 / 6).
     tolerance = max(TOLERANCES[dtype], 1e-7 if name in ("hardsigmoid", "hardswish") else 0)
     for sample in samples:

@@ -148,7 +148,9 @@ class Samples(torch.nn.Module):
         return tuple(f(inputs[i]) for i, f in enumerate(self.functions))
 
 
-def with_gradients(module, inputs):
+def with_gradients(op, module, inputs):
+    if not op.supports_autograd:
+        return module(inputs)
     inputs = [x.detach().requires_grad_() for x in inputs]
     outputs = module(inputs)
     return [*outputs, *torch.autograd.grad(outputs, inputs, [*map(waves, outputs)])]
@@ -205,15 +207,17 @@ def test_exporters(op, exporter, device):
             actual, traced = export()
         assert actual == expected
         if traced is not None:
-            assert_close(with_gradients(traced, inputs), with_gradients(stock, inputs))
+            assert_close(with_gradients(op, traced, inputs), with_gradients(op, stock, inputs))
 
 
 @every_op
 def test_compile(op, ops, device):
     functions, inputs = map(list, zip(*samples_of(op, device, torch.float64), strict=True))
     module = Samples(functions)
-    expected = with_gradients(module, inputs)
+    expected = with_gradients(op, module, inputs)
     torch.compiler.reset()
     with halokern.patch(ops):
-        actual = with_gradients(torch.compile(module, backend="aot_eager", fullgraph=True), inputs)
+        actual = with_gradients(
+            op, torch.compile(module, backend="aot_eager", fullgraph=True), inputs
+        )
     assert_close(actual, expected)
