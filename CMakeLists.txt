@@ -63,7 +63,8 @@ halokern_configure_kernels()
 
 # The include paths of the project's own code.
 add_library(halokern_internal INTERFACE)
-target_include_directories(halokern_internal INTERFACE . include "${HALOKERN_GENERATED}")
+target_include_directories(halokern_internal INTERFACE
+  . include "${HALOKERN_GENERATED}" "${HALOKERN_KERNEL_FILES}")
 
 add_subdirectory(generators EXCLUDE_FROM_ALL)
 add_subdirectory(runtime)

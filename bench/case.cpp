@@ -1,5 +1,7 @@
 #include "bench/case.h"
 
+#include <cstdio>
+#include <regex>
 #include <set>
 #include <sstream>
 
@@ -53,20 +55,37 @@ auto within(const std::string& origin, Parse parse) try {
   throw std::runtime_error(origin + ": " + error.what());
 }
 
-// A log holds the program's other output too, and each call many times.
+std::string without_colours(const std::string& text) {
+  static const std::regex escape("\x1b\\[[0-9;?]{0,40}[A-Za-z]");
+  return text.find('\x1b') == std::string::npos ? text : std::regex_replace(text, escape, "");
+}
+
+// A log holds the program's other output too, and each call many times. A line is cut off when the
+// program is killed, or when another process writes into it.
 std::vector<Case> parse_trace(const std::string& text, const std::string& origin) {
   std::vector<Case> cases;
   std::set<std::string> seen;
+  std::string first_damaged;
   std::istringstream lines(text);
-  int number = 0;
+  int number = 0, damaged = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string place = concat(origin, ", line ", ++number);
-    const size_t start = line.find(kTracePrefix);
+    const size_t start = line.rfind(kTracePrefix);
     if (start == std::string::npos) continue;
-    const Json json = parse_json(line.substr(start + kTracePrefix.size() - 1), place);
+    line.erase(0, start + kTracePrefix.size() - 1);
+    if (!Json::accept(line)) {
+      if (damaged++ == 0) first_damaged = place;
+      continue;
+    }
+    const Json json = parse_json(line, place);
     Case c = within(place, [&] { return parse_case(json); });
     c.direction = c.direction.value_or(Direction::Forward);
     if (seen.insert(c.to_json().dump()).second) cases.push_back(std::move(c));
+  }
+  if (cases.empty()) throw std::runtime_error(first_damaged + ": no line of the trace is whole");
+  if (damaged > 0) {
+    std::fprintf(stderr, "warning: %s is cut off; lines left out: %d\n", first_damaged.c_str(),
+                 damaged);
   }
   return cases;
 }
@@ -107,7 +126,7 @@ Json Case::to_json() const {
 
 Case parse_case(const Json& json) {
   require_known_keys(json, {"name", "op", "shape", "channels_last", "args", "dtype", "device",
-                            "direction", "kernels"});
+                            "direction", "kernels", "plan", "declined"});
   if (!json.contains("op") || !json.contains("shape"))
     throw std::runtime_error("a case needs 'op' and 'shape'");
   Case c;
@@ -132,9 +151,13 @@ Case parse_case(const Json& json) {
 }
 
 std::vector<Case> parse_cases(const std::string& text, const std::string& origin) {
-  if (text.find(kTracePrefix) != std::string::npos) return parse_trace(text, origin);
-  const Json list = parse_json(text, origin);
-  if (!list.is_array()) throw std::runtime_error(origin + ": expected a list of cases, or a trace");
+  if (const std::string log = without_colours(text); log.find(kTracePrefix) != std::string::npos)
+    return parse_trace(log, origin);
+  const std::string neither =
+      origin + " has no line from HALOKERN_TRACE=1, and is no JSON list of cases";
+  const bool is_json = Json::accept(text, /*ignore_comments=*/true);
+  const Json list = parse_json(text, is_json ? origin : neither);
+  if (!list.is_array()) throw std::runtime_error(neither);
   std::vector<Case> cases;
   for (const Json& entry : list) {
     cases.push_back(

@@ -3,6 +3,7 @@
 #include "bench/activations.h"
 #include "halokern/halokern.h"
 #include "runtime/operators/activation_list.h"
+#include "runtime/resample/modes.h"
 #include "tests/reference/interpolate.h"
 #include "tests/reference/losses.h"
 #include "tests/support/tensor.h"
@@ -116,15 +117,13 @@ Recipe loss_recipe(const Case& c) {
 }
 
 InterpolationMode mode_of(const Case& c) {
-  // In the order of the enumeration.
-  static const std::vector<std::string> names = {"nearest",  "nearest-exact", "area",  "linear",
-                                                 "bilinear", "trilinear",     "cubic", "bicubic",
-                                                 "tricubic", "lanczos"};
   const auto name = field<std::string>(c.args, "mode", "nearest");
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end())
-    throw std::runtime_error("unknown mode '" + name + "'; use one of " + Json(names).dump());
-  return static_cast<InterpolationMode>(found - names.begin());
+  Json names;
+  for (int i = 0; const auto mode = detail::find_mode(InterpolationMode{i}); ++i) {
+    if (mode->name == name) return mode->mode;
+    names.push_back(mode->name);
+  }
+  throw std::runtime_error("unknown mode '" + name + "'; use one of " + names.dump());
 }
 
 Recipe interpolate_recipe(const Case& c) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "kernels.h"
+#include "kernels/baseline.h"
 #include "runtime/pointwise/map.h"
 #include "tests/support/tensor.h"
 
@@ -197,7 +197,7 @@ double copy_rate(DeviceType device, int threads) {
     detail::Call call("copy", context, v[0].device());
     call.begin({{"input", v[0]}}, {{"output", v[1]}}, /*in_place=*/false);
     run_map(call, detail::kernels::copy, detail::all_of(DType::F32),
-            {{Port::Input, v.data()}, {Port::Output, &v[1]}}, {});
+            {{Port::Input, Port::kInput, v.data()}, {Port::Output, Port::kOutput, &v[1]}}, {});
   };
   recipe.check = [](const Reader& read) {
     return read(0, kPeriod, kPeriod) == read(1, kPeriod, kPeriod)

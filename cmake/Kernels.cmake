@@ -1,9 +1,11 @@
 # Turns kernels.json into build rules: for each kernel, one object a target and one dispatch table,
-# and for a general pointwise kernel its C entry points.
+# and for a general pointwise kernel its C entry points. These depend on the kernel's request alone,
+# which is its share of the manifest and the tuning tables; see compiler/manifest.h.
 
 set(HALOKERN_MANIFEST "${PROJECT_SOURCE_DIR}/kernels.json")
 set(HALOKERN_GENERATED "${PROJECT_BINARY_DIR}/generated")
 set(HALOKERN_CONFIGURATION "${HALOKERN_GENERATED}/configuration.json")
+set(HALOKERN_REQUESTS "${HALOKERN_GENERATED}/requests")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${HALOKERN_MANIFEST}")
 file(READ "${HALOKERN_MANIFEST}" halokern_manifest)
 
@@ -24,7 +26,42 @@ function(halokern_manifest_names result)
   set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
-# Writes what the kernel compilers read, and the declarations that the wrapper reads.
+# Runs one of the programs that generators/CMakeLists.txt builds. They leave an output as it is if
+# it is right, and only Ninja knows not to try again at every build.
+function(halokern_run program)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" COMMENT "ARGUMENTS;OUTPUT;BYPRODUCTS;DEPENDS")
+  if(HALOKERN_HOST_BUILD)
+    set(program "${HALOKERN_HOST_BUILD}/generators/${program}")
+  endif()
+  if(arg_BYPRODUCTS OR NOT CMAKE_GENERATOR MATCHES Ninja)  # with byproducts, the output is a stamp
+    set(touch COMMAND "${CMAKE_COMMAND}" -E touch ${arg_OUTPUT})
+  endif()
+  add_custom_command(
+    OUTPUT ${arg_OUTPUT}
+    BYPRODUCTS ${arg_BYPRODUCTS}
+    COMMAND "${program}" ${arg_ARGUMENTS} ${touch}
+    DEPENDS "${program}" ${arg_DEPENDS}
+    COMMENT "${arg_COMMENT}"
+    VERBATIM)
+endfunction()
+
+function(halokern_add_requests)
+  halokern_manifest_names(families families)
+  foreach(family IN LISTS families)
+    halokern_manifest_names(kernels families ${family})
+    list(APPEND requests ${family}.family ${kernels})
+  endforeach()
+  list(TRANSFORM requests REPLACE "(.+)" "${HALOKERN_REQUESTS}/\\1.json")
+  halokern_run(halokern_write_requests
+    ARGUMENTS "${HALOKERN_CONFIGURATION}" "${HALOKERN_REQUESTS}"
+    OUTPUT "${HALOKERN_REQUESTS}/stamp"
+    BYPRODUCTS ${requests}
+    DEPENDS "${HALOKERN_CONFIGURATION}" "${HALOKERN_MANIFEST}" ${halokern_tables}
+    COMMENT "Reading the manifest and the tuning tables")
+  add_custom_target(halokern_requests DEPENDS "${HALOKERN_REQUESTS}/stamp")
+endfunction()
+
+# Writes what this build wants, and finds where its kernels will lie.
 function(halokern_configure_kernels)
   set(without_types ${halokern_all_types})
   list(REMOVE_ITEM without_types ${HALOKERN_TYPES})
@@ -54,25 +91,7 @@ function(halokern_configure_kernels)
   find_file(halokern_runtime_header HalideRuntime.h PATHS ${halide_headers}
             REQUIRED NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
   file(COPY "${halokern_runtime_header}" DESTINATION "${kernel_files}/include/halokern/direct")
-
-  halokern_manifest_names(families families)
-  foreach(family IN LISTS families)
-    halokern_manifest_names(kernels families ${family})
-    foreach(kernel IN LISTS kernels)
-      string(APPEND declarations "extern const Kernel ${kernel};\n")
-      if(family IN_LIST HALOKERN_FAMILIES)
-        string(APPEND addresses "&${kernel}, ")
-      endif()
-    endforeach()
-  endforeach()
-  file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/kernels.h" CONTENT [[
-#pragma once
-#include "runtime/kernel.h"
-namespace halokern::detail::kernels {
-${declarations}
-inline auto all() { return std::array{${addresses}}; }
-}
-]])
+  halokern_add_requests()
 endfunction()
 
 # The kernels of `family` that have C entry points. A sum is not among them: how many partial sums
@@ -81,29 +100,49 @@ function(halokern_direct_kernels result family)
   set(direct "")
   halokern_manifest_names(kernels families ${family})
   foreach(kernel IN LISTS kernels)
-    string(JSON class GET "${halokern_manifest}" families ${family} ${kernel})
-    if(class MATCHES "^(.*activation|loss|loss_.*gradient)$")
+    string(JSON build GET "${halokern_manifest}" families ${family} ${kernel})
+    string(JSON wanted ERROR_VARIABLE absent GET "${halokern_manifest}" builds ${build} entry_points)
+    if(wanted)
       list(APPEND direct ${kernel})
     endif()
   endforeach()
   set(${result} ${direct} PARENT_SCOPE)
 endfunction()
 
-function(halokern_generate library family kernel what output)
-  target_sources(${library} PRIVATE "${output}")
-  if(NOT HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
-    return()
+# `library` gets the files that `what` names for a request, which are written to `destination`.
+function(halokern_generate library family request what destination)
+  set(outputs ${ARGN})
+  if(NOT outputs)
+    set(outputs "${destination}")
   endif()
-  set(compiler halokern_compile_${family})
-  if(HALOKERN_HOST_BUILD)
-    set(compiler "${HALOKERN_HOST_BUILD}/generators/${compiler}")
+  if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
+    halokern_run(halokern_compile_${family}
+      ARGUMENTS "${HALOKERN_REQUESTS}/${request}.json" ${what} "${destination}" "${CMAKE_LINKER}"
+      OUTPUT ${outputs}
+      DEPENDS "${HALOKERN_REQUESTS}/${request}.json"
+      COMMENT "Generating ${request}: ${what}")
   endif()
-  add_custom_command(
-    OUTPUT "${output}"
-    COMMAND "${compiler}" "${HALOKERN_CONFIGURATION}" ${kernel} ${what} "${output}"
-    DEPENDS "${compiler}" "${HALOKERN_CONFIGURATION}" "${HALOKERN_MANIFEST}" ${halokern_tables}
-    COMMENT "Generating ${kernel}: ${what}"
-    VERBATIM)
+  target_sources(${library} PRIVATE ${outputs})
+endfunction()
+
+# The family's header, and the public functions of its activations. One that needs checks of its own
+# has a file of its name in runtime/operators/ instead.
+function(halokern_add_description library family)
+  set(folder "${HALOKERN_KERNEL_FILES}/kernels")
+  set(outputs "${folder}/${family}.h")
+  if(family STREQUAL activations)
+    list(APPEND outputs "${folder}/activation_list.inc")
+    string(JSON names GET "${halokern_manifest}" activations)
+    string(REGEX MATCHALL "[a-z_0-9]+" names "${names}")
+    foreach(name IN LISTS names)
+      if(EXISTS "${PROJECT_SOURCE_DIR}/runtime/operators/${name}.cpp")
+        target_sources(${library} PRIVATE "${PROJECT_SOURCE_DIR}/runtime/operators/${name}.cpp")
+      else()
+        list(APPEND outputs "${folder}/${name}.cpp")
+      endif()
+    endforeach()
+  endif()
+  halokern_generate(${library} ${family} ${family}.family family "${HALOKERN_KERNEL_FILES}" ${outputs})
 endfunction()
 
 # Adds the kernels of `family` to `library`.
@@ -111,6 +150,10 @@ function(halokern_add_kernels library family)
   halokern_manifest_names(kernels families ${family})
   halokern_direct_kernels(direct ${family})
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${HALOKERN_KERNEL_FILES}/include>")
+  if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
+    add_dependencies(${library} halokern_requests)
+  endif()
+  halokern_add_description(${library} ${family})
   foreach(kernel IN LISTS kernels)
     set(of ${library} ${family} ${kernel})
     set(stem "${HALOKERN_KERNEL_FILES}/${kernel}")

@@ -1,45 +1,52 @@
 # The kernel compilers. There is one a family, so that a change regenerates that family alone.
 
+# This code only builds expression trees; the time goes into libHalide.
+add_compile_options(-O0 -g0)
+
 add_library(halokern_tables STATIC
+  ../compiler/manifest.cpp
   ../schedules/json_file.cpp ../schedules/knobs.cpp ../schedules/tuning_table.cpp)
 target_link_libraries(halokern_tables PUBLIC halokern_internal halokern_json)
 
+add_executable(halokern_write_requests ../compiler/write_requests.cpp)
+target_link_libraries(halokern_write_requests PRIVATE halokern_tables)
+
+# Any change in here compiles every variant again.
+file(GLOB passes CONFIGURE_DEPENDS ../schedules/passes/*.cpp)
+add_library(halokern_lowering STATIC ../compiler/lower.cpp ../compiler/runtime_calls.cpp ${passes})
+target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide)
+target_precompile_headers(halokern_lowering PRIVATE <Halide.h>)
+
 add_library(halokern_compiler STATIC
-  compiler/direct.cpp compiler/emit.cpp compiler/main.cpp compiler/runtime_calls.cpp
-  compiler/variants.cpp
-  numerics/element.cpp numerics/math.cpp numerics/philox.cpp
-  ../schedules/passes/divide_by_multiplying.cpp ../schedules/passes/strict_arithmetic.cpp
-  ../schedules/passes/load_before_storing.cpp ../schedules/passes/skew_shared_memory.cpp
-  ../schedules/passes/resolve_register_indices.cpp ../schedules/passes/end_loops_at_their_guards.cpp
-  ../schedules/passes/join_halves.cpp ../schedules/passes/transpose_by_butterflies.cpp
-  ../schedules/passes/drop_idle_barriers.cpp ../schedules/passes/widen_accesses.cpp
-  ../schedules/passes/prefetch_ahead.cpp ../schedules/passes/stream_stores.cpp
-  ../schedules/passes/shuffle_registers.cpp ../schedules/passes/hide_selected_constants.cpp)
-target_link_libraries(halokern_compiler PUBLIC halokern_tables Halide::Halide)
-target_precompile_headers(halokern_compiler PRIVATE <Halide.h>)
-# This code only builds expression trees; the time goes into libHalide.
-target_compile_options(halokern_compiler PUBLIC -O0 -g0)
-target_compile_options(halokern_tables PRIVATE -O0 -g0)
+  ../compiler/arguments.cpp ../compiler/direct.cpp ../compiler/family.cpp ../compiler/forms.cpp
+  ../compiler/main.cpp ../compiler/object.cpp ../compiler/table.cpp ../compiler/variants.cpp
+  numerics/element.cpp numerics/math.cpp numerics/philox.cpp)
+target_link_libraries(halokern_compiler PUBLIC halokern_lowering)
+target_precompile_headers(halokern_compiler REUSE_FROM halokern_lowering)
+set_source_files_properties(../compiler/object.cpp PROPERTIES COMPILE_DEFINITIONS
+  "HALOKERN_HALIDE_VERSION=\"${Halide_VERSION}\";HALOKERN_LOWERING=\"$<TARGET_FILE:halokern_lowering>\"")
 
 function(halokern_add_pattern name)
   add_library(halokern_${name}_pattern STATIC ${ARGN})
   target_link_libraries(halokern_${name}_pattern PUBLIC halokern_compiler)
-  target_precompile_headers(halokern_${name}_pattern REUSE_FROM halokern_compiler)
+  target_precompile_headers(halokern_${name}_pattern REUSE_FROM halokern_lowering)
 endfunction()
 
 function(halokern_add_compiler family pattern)
   add_executable(halokern_compile_${family} EXCLUDE_FROM_ALL operators/${family}.cpp)
   target_link_libraries(halokern_compile_${family} PRIVATE halokern_${pattern}_pattern)
-  target_precompile_headers(halokern_compile_${family} REUSE_FROM halokern_compiler)
+  target_precompile_headers(halokern_compile_${family} REUSE_FROM halokern_lowering)
   target_compile_options(halokern_compile_${family} PRIVATE -fPIC)
 endfunction()
 
 halokern_add_pattern(pointwise
-  patterns/map.cpp patterns/mask.cpp patterns/pointwise.cpp patterns/sum.cpp
+  patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
   ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
 halokern_add_pattern(resample
-  resample/direct.cpp resample/filters.cpp resample/gather.cpp resample/nearest.cpp
-  resample/periodic.cpp resample/sliding.cpp resample/staged.cpp resample/tables.cpp
+  resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
+  resample/nearest.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
+  ../schedules/registers.cpp ../schedules/resample.cpp
+  ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
   ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
   ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/sliding.cpp
   ../schedules/cuda/staged.cpp)

@@ -5,14 +5,19 @@
 
 #include <functional>
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include "generators/numerics/element.h"
+#include "runtime/form.h"
+#include "schedules/passes/pass.h"
 
 namespace halokern::gen {
 
+using detail::Epilogue;
+using detail::Filter;
+using detail::Form;
+using detail::Layout;
 using Halide::Expr;
 using Halide::Func;
 using Halide::ImageParam;
@@ -24,12 +29,10 @@ using Halide::Var;
 // One cell of the manifest.
 struct Spec {
   std::string kernel;
-  std::string form;            // the layouts that the code may assume
+  Form form;
   std::vector<Element> types;  // one for each group of operands
   Halide::Target target;
-  std::vector<std::string> options = {};  // the names of an activation's scalars
 
-  bool on_cuda() const { return target.has_feature(Halide::Target::CUDA); }
   Halide::Type compute_type() const { return types.front().compute; }
   // Groups past the end of the list share its last type.
   const Element& type(size_t group) const { return types[std::min(group, types.size() - 1)]; }
@@ -39,14 +42,31 @@ struct Spec {
 struct Kernel {
   Func output;
   std::vector<Halide::Argument> arguments;
-  std::vector<std::shared_ptr<Halide::Internal::IRMutator>> passes;
+  std::vector<Pass> passes;
   bool wide_offsets = false;  // 64-bit
+  bool has_ends = false;      // and so takes the options of an epilogue
 };
 
 class Knobs;
 using Generator = std::function<Kernel(const Spec&, Knobs&)>;
 
-// The generators of one family, by their names in the manifest. Each family defines this once.
-std::map<std::string, Generator> generators();
+// What the public functions of an activation are written from, and its row in activation_list.h.
+struct Activation {
+  std::string name;
+  std::vector<std::string> options;
+  std::map<std::string, std::string> kernels;  // by the suffix of the function that launches it
+};
+
+// The one description of a family. The wrapper, the tests, the tuner and the bindings read what the
+// compiler writes from it.
+struct Family {
+  std::map<std::string, Generator> kernels;  // by their names in the manifest
+  std::vector<Activation> activations = {};
+  std::vector<const Filter*> filters = {};
+  std::vector<const Epilogue*> epilogues = {};
+};
+
+// Each family defines this once.
+Family family();
 
 }  // namespace halokern::gen

@@ -20,22 +20,21 @@ function(halokern_add_family family)
 endfunction()
 
 halokern_add_library(core
-  call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
+  arguments.cpp call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
   tensor.cpp text.cpp trace.cpp cpu/hardware.cpp cpu/thread_pool.cpp cpu/traffic.cpp
   cuda/device.cpp cuda/driver.cpp cuda/ptx.cpp pointwise/map.cpp pointwise/operands.cpp)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(halokern_core PRIVATE
   "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
 
-include(../cmake/Activations.cmake)
-halokern_write_activations(activations_sources)
-list(APPEND activations_sources mask.cpp operators/activation.cpp operators/rrelu.cpp)
+set(activations_sources mask.cpp operators/activation.cpp operators/rrelu.cpp)
 set(losses_sources
   operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
 set(resample_sources
-  operators/interpolate.cpp resample/band.cpp resample/nearest.cpp resample/periodic.cpp
-  resample/problem.cpp resample/sliding.cpp
-  resample/tables.cpp resample/tiling.cpp resample/weighted.cpp)
+  operators/interpolate.cpp resample/axis_map.cpp resample/band.cpp resample/copy.cpp
+  resample/direct.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
+  resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp resample/tiling.cpp
+  resample/whole_factor.cpp)
 
 add_library(halokern INTERFACE)
 add_library(halokern::halokern ALIAS halokern)
@@ -48,3 +47,6 @@ foreach(family IN LISTS HALOKERN_FAMILIES)
   target_link_libraries(halokern INTERFACE halokern_${family})
   add_dependencies(halokern_libraries halokern_${family})
 endforeach()
+if(TARGET halokern_resample)
+  set_target_properties(halokern_resample PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
+endif()

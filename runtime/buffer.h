@@ -31,10 +31,10 @@ class Buffer {
     return *this;
   }
 
-  const int& extent(int dimension) const { return dimensions_[dimension].extent; }
-  const int& stride(int dimension) const { return dimensions_[dimension].stride; }
+  int extent(int dimension) const { return dimensions_[dimension].extent; }
+  int stride(int dimension) const { return dimensions_[dimension].stride; }
   void* data() const { return raw_.host; }
-  halide_buffer_t* raw() { return &raw_; }
+  const halide_buffer_t* raw() const { return &raw_; }
 
  private:
   halide_buffer_t raw_{};

@@ -75,8 +75,7 @@ void Call::enter_device(std::initializer_list<Operand> inputs,
 }
 
 // A table lists the tuned variants of a cell before its default.
-const Variant* Call::find_on(Target target, const Need& need, std::string_view form,
-                             bool tuned) const {
+const Variant* Call::find_on(Target target, const Need& need, const Form& form, bool tuned) const {
   auto serves = [&](const Variant& v) {
     return v.target == target && v.types == need.types && v.form == form;
   };
@@ -97,13 +96,15 @@ const Variant* Call::find_on(Target target, const Need& need, std::string_view f
   return nullptr;
 }
 
-const Variant& Call::require(const Need& need, std::string_view form) const {
+const Variant& Call::require(const Need& need, const Form& form) const {
   const Variant* variant = find(need, form);
-  if (variant == nullptr) {
-    fail(ErrorCode::NotBuilt, "this build has no ", need.types[0], " kernel for ", device_,
-         "; see HALOKERN_TYPES and HALOKERN_TARGETS");
-  }
+  if (variant == nullptr) fail_as_not_built(need.types[0]);
   return *variant;
+}
+
+void Call::fail_as_not_built(DType type) const {
+  fail(ErrorCode::NotBuilt, "this build has no ", type, " kernel for ", device_,
+       "; see HALOKERN_TYPES and HALOKERN_TARGETS");
 }
 
 void Call::might_need(size_t bytes) const {
@@ -145,16 +146,15 @@ void Call::plan_traffic(std::int64_t bytes, std::int64_t streamable) {
       is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable, context_.threads);
 }
 
-void Call::launch(const Need& need, const Variant& variant, Arguments& arguments) {
-  if (overrides_ != nullptr && overrides_->on_launch)
-    overrides_->on_launch({need.kernel, variant, need.shapes});
+void Call::launch(const Launch& what, Addresses& addresses) {
+  if (overrides_ != nullptr && overrides_->on_launch) overrides_->on_launch(what);
   // A CUDA kernel's host code touches no tensor, so a dry run can use it to find the module.
   if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
-  if (trace_) trace_->add_kernel(variant);
+  if (trace_) trace_->add_kernel(what.variant);
 
-  const auto self = reinterpret_cast<std::uintptr_t>(this);
-  arguments.addresses_[0] = Arguments::address_of(self);
-  variant.function(arguments.addresses_.data());
+  const Call* self = this;
+  addresses[0] = static_cast<const void*>(&self);
+  what.variant.function(const_cast<void**>(addresses.data()));
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
 }
 
@@ -180,7 +180,7 @@ void Call::parallel_for(int count, const std::function<void(int)>& task) const {
 }
 
 void Call::launch_on_cuda(const cuda::Launch& launch) const {
-  is_dry_run() ? cuda_->load(launch) : cuda_->launch(launch);
+  is_dry_run() ? load_on_cuda(launch.code) : cuda_->launch(launch);
 }
 
 void Call::defer_current_exception() noexcept {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "halokern/context.h"
-#include "runtime/buffer.h"
+#include "runtime/arguments.h"
 #include "runtime/cpu/traffic.h"
 #include "runtime/cuda/device.h"
 #include "runtime/overrides.h"
@@ -28,27 +28,6 @@ struct Operand {
 
   const char* name;
   const ConstTensorView* view;
-};
-
-// The arguments of one launch, by address. What is added must outlive the launch.
-class Arguments {
- public:
-  template <class... Values>
-  Arguments& add(Values&... values) {
-    ((addresses_[size_++] = address_of(values)), ...);
-    return *this;
-  }
-
- private:
-  friend class Call;
-  static void* address_of(Buffer& buffer) { return buffer.raw(); }
-  template <class T>
-  static void* address_of(const T& value) {
-    return const_cast<T*>(&value);
-  }
-
-  std::array<void*, 48> addresses_;
-  size_t size_ = 1;  // the call itself comes first
 };
 
 // What a kernel is wanted for.
@@ -83,7 +62,7 @@ class Call {
 
   // The best variant of this form that `accepts`, or null.
   template <class Predicate>
-  const Variant* find(const Need& need, std::string_view form, Predicate accepts) const {
+  const Variant* find(const Need& need, const Form& form, Predicate accepts) const {
     for (Target target = best_target_;;
          target = static_cast<Target>(static_cast<int>(target) - 1)) {
       for (const bool tuned : {true, false}) {
@@ -94,11 +73,12 @@ class Call {
       if (target == Target::baseline || target == Target::cuda) return nullptr;
     }
   }
-  const Variant* find(const Need& need, std::string_view form) const {
+  const Variant* find(const Need& need, const Form& form) const {
     return find(need, form, [](const Variant&) { return true; });
   }
   // For the most general form, which any build of the type and device has.
-  const Variant& require(const Need& need, std::string_view form) const;
+  const Variant& require(const Need& need, const Form& form) const;
+  [[noreturn]] void fail_as_not_built(DType type) const;
 
   // A call takes its scratch memory in one piece, before its first launch. Null in a dry run.
   std::byte* scratch(size_t bytes);
@@ -111,7 +91,15 @@ class Call {
   }
   // For the launches that follow; see cpu::traffic_for.
   void plan_traffic(std::int64_t bytes, std::int64_t streamable);
-  void launch(const Need& need, const Variant& variant, Arguments& arguments);
+  // `shapes` is the class of the call.
+  template <class Struct>
+  void launch(const KernelOf<Struct>& kernel, const Variant& variant, std::string_view shapes,
+              const typename KernelOf<Struct>::Arguments& arguments) {
+    Addresses addresses;
+    variant.bind(&arguments, addresses);
+    launch({kernel, variant, shapes}, addresses);
+  }
+  void launch(const Launch& what, Addresses& addresses);
   // Waits for the call's work so far, and copies out of its device.
   void read_back(void* host, const void* data, size_t bytes);
 
@@ -119,15 +107,18 @@ class Call {
   bool is_dry_run() const { return context_.dry_run != nullptr; }
   // Null unless tracing is on.
   Trace* trace() { return trace_.get(); }
+  // Null unless a test, the tuner or a binding has set some.
+  const Overrides* overrides() const { return overrides_; }
 
   // For the hooks of generated code, which cannot be unwound through.
   void parallel_for(int count, const std::function<void(int)>& task) const;
   cpu::Traffic traffic() const { return traffic_; }
+  void load_on_cuda(const cuda::Code& code) const { cuda_->load(code); }
   void launch_on_cuda(const cuda::Launch& launch) const;
   void defer_current_exception() noexcept;
 
  private:
-  const Variant* find_on(Target target, const Need& need, std::string_view form, bool tuned) const;
+  const Variant* find_on(Target target, const Need& need, const Form& form, bool tuned) const;
   bool trusts_pointers() const { return overrides_ != nullptr && overrides_->trusts_pointers; }
   void enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs);
   // Adds the operator's name to the errors of the layers below.

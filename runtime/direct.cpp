@@ -105,18 +105,18 @@ void check_and_launch(const char* name, const Variant& variant, const halokern_c
   std::array<Tensor, kMostOutputs> out;
   size_t inputs = 0, outputs = 0;
   int segments_per_task = 0;
-  Arguments arguments;
-  arguments.add(segments_per_task);
+  Addresses addresses{nullptr, &segments_per_task};
+  auto next = addresses.begin() + 2;
   for (const Argument& argument : list) {
     if (argument.role == Role::Scalar) {
-      arguments.add(*static_cast<const char*>(argument.address));
+      *next++ = argument.address;
       continue;
     }
     Tensor& tensor = argument.role == Role::Output ? out.at(outputs++) : in.at(inputs++);
     read(call, argument, device, tensor);
     if (tensor.view) check_region(call, argument.role, tensor, in[0]);
     // A kernel may load an absent factor before it ignores it. The target has the same type.
-    arguments.add(argument.role == Role::Factor && !tensor.view ? in[1].buffer : tensor.buffer);
+    *next++ = (argument.role == Role::Factor && !tensor.view ? in[1] : tensor).buffer.raw();
   }
   call.begin({in[0].operand(), in[1].operand(), in[2].operand(), in[3].operand(), in[4].operand()},
              {out[0].operand(), out[1].operand()}, /*in_place=*/true);
@@ -127,7 +127,7 @@ void check_and_launch(const char* name, const Variant& variant, const halokern_c
   segments_per_task = units_per_task(knobs, std::min(in[0].buffer.extent(0), knobs.segment));
   call.share_work(count, knobs);
   const Kernel kernel{name, &variant, 1};
-  call.launch({kernel, variant.types}, variant, arguments);
+  call.launch({kernel, variant, "any"}, addresses);
 }
 
 int keep_error(const char* message) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "halokern/tensor.h"
+#include "runtime/form.h"
 
 namespace halokern::detail {
 
@@ -25,16 +26,24 @@ struct Knobs {
 using Types = std::array<DType, 3>;
 constexpr Types all_of(DType type) { return {type, type, type}; }
 
+// What generated code is called with: the address of the call, and then that of each argument.
+using Addresses = std::array<const void*, 56>;
+
 struct Variant {
-  int (*function)(void** arguments);
-  std::string_view form;
+  int (*function)(void** addresses);
+  void (*bind)(const void* arguments, Addresses& to);  // takes the kernel's struct
+  const char* symbol;
+  Form form;
+  std::string_view form_name;
   Types types;
   Target target;
-  bool tuned;
-  int compute_capability;   // that it was tuned for, or 0
-  std::string_view shapes;  // the class of shapes that it was tuned for, or "any"
   Knobs knobs;
-  const char* symbol;
+
+  // From a tuning table.
+  bool tuned = false;
+  int compute_capability = 0;       // that it was tuned for, or 0
+  std::string_view shapes = "any";  // the class of shapes that it was tuned for
+  std::string_view plan = {};       // that its calls take instead, where it applies
 };
 
 struct Kernel {
@@ -44,6 +53,11 @@ struct Kernel {
 
   const Variant* begin() const { return variants; }
   const Variant* end() const { return variants + size; }
+};
+
+template <class Struct>
+struct KernelOf : Kernel {
+  using Arguments = Struct;
 };
 
 }  // namespace halokern::detail

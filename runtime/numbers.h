@@ -22,13 +22,4 @@ constexpr DType compute_type(DType type) { return type == DType::F64 ? DType::F6
 // `value` as a kernel would store it: through the compute type, to nearest even.
 double round_to(DType type, double value);
 
-// A kernel's scalar argument, in the compute type of `type`.
-union Scalar {
-  Scalar(DType type, double value) : wide(value) {
-    if (type != DType::F64) narrow = static_cast<float>(value);
-  }
-  double wide;
-  float narrow;
-};
-
 }  // namespace halokern::detail

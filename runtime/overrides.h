@@ -16,6 +16,12 @@ struct Launch {
   std::string_view shapes;  // the class of the call, whatever the variant was tuned for
 };
 
+// What one plan of resample/plans.h made of a call.
+struct Verdict {
+  std::string_view plan;
+  bool applies, is_taken;
+};
+
 struct Overrides {
   std::optional<Target> best_cpu_target;
   std::optional<cpu::Traffic> traffic;
@@ -25,7 +31,9 @@ struct Overrides {
   // Takes the place of that kernel's variants of the same form, types and target.
   std::string_view rival_kernel;
   const Variant* rival = nullptr;
+  std::string_view plan;  // is taken wherever it applies
   std::function<void(const Launch&)> on_launch;
+  std::function<void(const Verdict&)> on_verdict;  // for every plan
 };
 
 class ScopedOverrides {

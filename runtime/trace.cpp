@@ -20,8 +20,10 @@ Trace::Trace(const char* function, Device device)
 
 Trace::~Trace() {
   if (kernels_.empty() || !has_elements_) return;
-  std::fprintf(stderr, "%s, \"args\": {%s}, \"kernels\": [%s]}\n", head_.c_str(),
-               arguments_.c_str(), kernels_.c_str());
+  const std::string plans =
+      plan_.empty() ? "" : concat(", \"plan\": \"", plan_, "\", \"declined\": {", declined_, "}");
+  std::fprintf(stderr, "%s, \"args\": {%s}, \"kernels\": [%s]%s}\n", head_.c_str(),
+               arguments_.c_str(), kernels_.c_str(), plans.c_str());
 }
 
 Trace& Trace::input(const ConstTensorView& view) {
@@ -36,7 +38,7 @@ Trace& Trace::input(const ConstTensorView& view) {
 
 // JSON has no infinity and no NaN, so those are quoted.
 Trace& Trace::number(const char* name, double value) {
-  return std::isfinite(value) ? json(name, concat(value)) : word(name, concat(value).c_str());
+  return std::isfinite(value) ? json(name, concat(value)) : word(name, concat(value));
 }
 
 Trace& Trace::json(const char* name, std::string_view value) {
@@ -49,6 +51,10 @@ void Trace::add_kernel(const Variant& variant) {
                                    variant.tuned ? variant.shapes : "", "\"");
   if (kernels_.find(entry) == std::string::npos)
     kernels_ += concat(kernels_.empty() ? "" : ", ", entry);
+}
+
+void Trace::add_declined(std::string_view plan, std::string_view reason) {
+  declined_ += concat(declined_.empty() ? "\"" : ", \"", plan, "\": \"", reason, "\"");
 }
 
 }  // namespace halokern::detail

@@ -1,5 +1,5 @@
 // With HALOKERN_TRACE=1, each call prints one line to standard error: "halokern: " and then a
-// benchmark case in JSON, with the kernels that ran.
+// benchmark case in JSON, with the kernels that ran, and for a resampling the plan that it took.
 #pragma once
 
 #include <string>
@@ -22,12 +22,17 @@ class Trace {
   Trace& input(const ConstTensorView& view);
   Trace& number(const char* name, double value);
   Trace& flag(const char* name, bool value) { return json(name, value ? "true" : "false"); }
-  Trace& word(const char* name, const char* value) { return json(name, concat("\"", value, "\"")); }
+  Trace& word(const char* name, std::string_view value) {
+    return json(name, concat("\"", value, "\""));
+  }
   Trace& json(const char* name, std::string_view value);
   void add_kernel(const Variant& variant);
+  void set_plan(std::string_view plan) { plan_ = plan; }
+  void add_declined(std::string_view plan, std::string_view reason);
 
  private:
-  std::string head_, arguments_, kernels_;
+  std::string head_, arguments_, kernels_, declined_;
+  std::string_view plan_;
   bool has_elements_ = false;
 };
 

@@ -61,17 +61,31 @@ void require_known_keys(const Json& object, const std::vector<std::string_view>&
 }
 
 void replace_file(const std::filesystem::path& path, const std::string& contents) {
-  const std::filesystem::path draft = path.string() + ".part" + std::to_string(getpid());
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status before = fs::status(path, ignored);
+  // A link may lead to a file that is yet to be written.
+  if (before.type() != fs::file_type::none && fs::is_symlink(path))
+    return replace_file(path.parent_path() / fs::read_symlink(path), contents);
+
+  const fs::path draft = path.string() + ".part" + std::to_string(getpid());
   std::ofstream file(draft, std::ios::binary);
+  std::error_code error;
+  if (file && fs::exists(before)) fs::permissions(draft, before.permissions(), error);
   file << contents;
   file.close();
-  std::error_code error(file ? 0 : errno, std::generic_category());
-  if (!error) std::filesystem::rename(draft, path, error);
+  if (!file) error.assign(errno, std::generic_category());
+  if (!error) fs::rename(draft, path, error);
   if (error) {
-    std::error_code ignored;
-    std::filesystem::remove(draft, ignored);
+    fs::remove(draft, ignored);
     throw std::runtime_error("cannot write " + path.string() + ": " + error.message());
   }
+}
+
+void update_file(const std::filesystem::path& path, const std::string& contents) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::string(std::istreambuf_iterator<char>(file), {}) != contents)
+    replace_file(path, contents);
 }
 
 }  // namespace halokern

@@ -18,7 +18,10 @@ std::string read_text_file(const std::filesystem::path& path);
 Json parse_json(const std::string& text, const std::string& origin);
 Json read_json_file(const std::filesystem::path& path);
 void require_known_keys(const Json& object, const std::vector<std::string_view>& keys);
-// A reader sees the old contents or the new ones, never a part.
+// A reader sees the old contents or the new ones, never a part. A symbolic link and the file's
+// permissions stay.
 void replace_file(const std::filesystem::path& path, const std::string& contents);
+// The same, but a file that has these contents keeps its time, so that nothing is built again.
+void update_file(const std::filesystem::path& path, const std::string& contents);
 
 }  // namespace halokern

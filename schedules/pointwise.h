@@ -3,8 +3,15 @@
 
 #include "generators/patterns/mask.h"
 #include "schedules/knobs.h"
+#include "schedules/target.h"
 
 namespace halokern::gen {
+
+// Each of these makes a kernel of a formula, with the schedule for its device.
+Generator map_of(Formula formula);
+// The formula returns the bit for the mask.
+Generator masked_map_of(std::function<Expr(Map&)> formula);
+Generator sum_of(Formula formula);
 
 namespace cpu {
 Kernel schedule_map(Map& map, Knobs& knobs);

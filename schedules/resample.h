@@ -1,16 +1,27 @@
 // Schedules for the resample pattern.
 #pragma once
 
-#include "generators/resample/direct.h"
 #include "generators/resample/nearest.h"
-#include "generators/resample/periodic.h"
-#include "generators/resample/sliding.h"
-#include "generators/resample/staged.h"
 #include "generators/resample/tables.h"
 #include "schedules/knobs.h"
 #include "schedules/passes/passes.h"
+#include "schedules/registers.h"
+#include "schedules/target.h"
+#include "schedules/tiled/sliding.h"
+#include "schedules/tiled/staged.h"
 
 namespace halokern::gen {
+
+// Each kernel, with the schedule for the spec's device.
+Kernel totals_kernel(const Spec& spec, Knobs& knobs);
+Kernel tables_kernel(const Spec& spec, Knobs& knobs);
+Kernel expand_kernel(const Spec& spec, Knobs& knobs);
+Kernel shrink_kernel(const Spec& spec, Knobs& knobs);
+Kernel direct_kernel(const Spec& spec, Knobs& knobs);
+Kernel nearest_kernel(const Spec& spec, Knobs& knobs);
+Kernel sliding_kernel(const Spec& spec, Knobs& knobs);
+Kernel spread_kernel(const Spec& spec, Knobs& knobs);
+Kernel collect_kernel(const Spec& spec, Knobs& knobs);
 
 namespace cpu {
 Pass stream_result(const Spec& spec, const Func& result, bool only_copies = false);

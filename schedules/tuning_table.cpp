@@ -25,15 +25,18 @@ std::string text_field(const Json& entry, const char* name, const char* fallback
   return entry[name].get<std::string>();
 }
 
-TuningEntry parse_entry(const Json& json) {
+}  // namespace
+
+TuningEntry TuningEntry::from_json(const Json& json) {
   require_known_keys(
-      json, {"kernel", "form", "types", "target", "shapes", "knobs", "hardware", "halide"});
+      json, {"kernel", "form", "types", "target", "shapes", "knobs", "plan", "hardware", "halide"});
   TuningEntry entry;
   entry.kernel = text_field(json, "kernel");
   entry.form = text_field(json, "form");
   entry.types = text_field(json, "types");
   entry.target = text_field(json, "target");
   entry.shapes = text_field(json, "shapes", "any");
+  entry.plan = text_field(json, "plan", "");
   entry.hardware = text_field(json, "hardware", "");
   entry.halide = text_field(json, "halide", "");
 
@@ -55,7 +58,13 @@ TuningEntry parse_entry(const Json& json) {
   return entry;
 }
 
-}  // namespace
+Json TuningEntry::to_json() const {
+  Json json = {{"kernel", kernel}, {"form", form},     {"types", types},
+               {"target", target}, {"shapes", shapes}, {"knobs", knobs}};
+  if (!plan.empty()) json["plan"] = plan;
+  json.update({{"hardware", hardware}, {"halide", halide}});
+  return json;
+}
 
 bool TuningEntry::same_slot(const TuningEntry& other) const {
   return slot_of(*this) == slot_of(other);
@@ -82,7 +91,7 @@ TuningTable read_tuning_table(const std::filesystem::path& path) {
   for (const Json& item : json["entries"]) {
     const std::string origin = file + ", entry " + std::to_string(table.size() + 1);
     try {
-      TuningEntry entry = parse_entry(item);
+      TuningEntry entry = TuningEntry::from_json(item);
       entry.origin = origin + " (" + entry.kernel + ")";
       for (const TuningEntry& earlier : table) {
         if (earlier.same_slot(entry)) throw std::runtime_error("it repeats " + earlier.origin);
@@ -100,12 +109,8 @@ void write_tuning_table(const std::filesystem::path& path, TuningTable table) {
   std::sort(table.begin(), table.end(),
             [](const auto& a, const auto& b) { return slot_of(a) < slot_of(b); });
   std::string text = "{\"format\": " + std::to_string(kFormatVersion) + ", \"entries\": [";
-  for (const TuningEntry& e : table) {
-    const Json json = {{"kernel", e.kernel},     {"form", e.form},     {"types", e.types},
-                       {"target", e.target},     {"shapes", e.shapes}, {"knobs", e.knobs},
-                       {"hardware", e.hardware}, {"halide", e.halide}};
-    text += (&e == table.data() ? "\n  " : ",\n  ") + json.dump();
-  }
+  for (const TuningEntry& entry : table)
+    text += (&entry == table.data() ? "\n  " : ",\n  ") + entry.to_json().dump();
   replace_file(path, text + "\n]}\n");
 }
 

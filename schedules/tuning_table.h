@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "schedules/json_file.h"
 #include "schedules/knobs.h"
 
 namespace halokern::gen {
@@ -17,10 +18,16 @@ struct TuningEntry {
   KnobValues knobs;
   std::string hardware, halide;  // where it was measured
   std::string origin;            // the file and the entry, for messages
+  std::string plan = {};         // that the calls of this slot take instead, where it applies
 
   bool same_slot(const TuningEntry& other) const;
   // 0 for a CPU target.
   int compute_capability() const;
+  // As the manifest names it.
+  std::string built_target() const { return compute_capability() > 0 ? "cuda" : target; }
+
+  static TuningEntry from_json(const Json& json);
+  Json to_json() const;
 };
 
 using TuningTable = std::vector<TuningEntry>;

@@ -19,10 +19,13 @@ endif()
 
 halokern_require_header(halokern_dlpack dlpack/dlpack.h libdlpack-dev)
 add_executable(halokern_tests
-  activations_test.cpp backend_test.cpp context_test.cpp cuda_test.cpp interpolate_kernels_test.cpp interpolate_test.cpp
+  activations_test.cpp backend_test.cpp context_test.cpp cuda_test.cpp
+  interpolate_kernels_test.cpp interpolate_plans_test.cpp interpolate_test.cpp
   large_test.cpp losses_test.cpp mask_test.cpp rrelu_test.cpp traffic_test.cpp tuning_table_test.cpp
   views_test.cpp)
 target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack GTest::gtest_main)
+set_source_files_properties(tuning_table_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS HALOKERN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
 
 include(GoogleTest)
 gtest_discover_tests(halokern_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
@@ -42,6 +45,8 @@ add_library(halokern_bad_candidate MODULE bad_candidate.cpp)
 add_test(NAME Tuner
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/tuner_test.py" "${PROJECT_BINARY_DIR}"
           $<TARGET_FILE:halokern_bad_candidate>)
+add_test(NAME TablesInTheBuild
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/tables_test.py" "${PROJECT_BINARY_DIR}")
 
 add_test(NAME Demo COMMAND fit_picture)
 set_tests_properties(Demo PROPERTIES PASS_REGULAR_EXPRESSION "step   1  loss 0.693.*step 200  loss 0.5.*Wrote")

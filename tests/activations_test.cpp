@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "kernels.h"
+#include "kernels/activations.h"
 #include "runtime/operators/activation_list.h"
 #include "tests/pointwise_test.h"
 
@@ -14,7 +14,7 @@ using detail::Activation, detail::kActivations, detail::OptionValues;
 
 std::vector<const detail::Kernel*> kernels_of(const Activation& f) {
   std::vector<const detail::Kernel*> own;
-  for (const detail::Kernel* kernel : detail::kernels::all()) {
+  for (const detail::Kernel* kernel : detail::kernels::of_activations()) {
     const std::string_view name = kernel->name;
     if (name.substr(0, std::min(name.find("_backward"), name.find("_with_mask"))) == f.name)
       own.push_back(kernel);
@@ -60,7 +60,9 @@ class Activations : public PointwiseTest {
 
   OptionValues draw_options(const Activation& f) {
     const double factor = one_of(std::array{1.0, 0.3, 2.7});
-    return {f.defaults[0] * factor, f.defaults[1] * factor};
+    OptionValues options = f.defaults;
+    for (double& option : options) option *= factor;
+    return options;
   }
 };
 

@@ -49,7 +49,7 @@ std::set<std::string> BackendTest::forms_launched_by(const std::function<void()>
   detail::Overrides overrides;
   overrides.best_cpu_target = GetParam();
   overrides.on_launch = [&](const detail::Launch& launch) {
-    forms.insert(std::string(launch.kernel.name) + ":" + std::string(launch.variant.form));
+    forms.insert(std::string(launch.kernel.name) + ":" + std::string(launch.variant.form_name));
   };
   const detail::ScopedOverrides scope(overrides);
   work();

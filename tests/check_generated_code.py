@@ -13,10 +13,28 @@ GENERATED, PTXAS = Path(sys.argv[1]), sys.argv[2]
 SIZES = {"u8": 1, "f16": 2, "bf16": 2, "i16": 2, "f32": 4, "i32": 4, "f64": 8, "i64": 8}
 
 
+def some(items):
+    """A check of nothing would pass."""
+    items = list(items)
+    assert items, "there is nothing to check"
+    return items
+
+
+def generated(pattern):
+    return some(sorted(GENERATED.glob(pattern)))
+
+
+def needs(target):
+    built = json.loads((GENERATED / "configuration.json").read_text())["targets"]
+    return unittest.skipUnless(target in built, f"{target} is not built")
+
+
 def cuda_variants():
-    for listing in sorted(GENERATED.glob("*.cuda/knobs.json")):
-        for variant in {v["symbol"]: v for v in json.loads(listing.read_text())}.values():
-            yield listing.parent.stem, variant, listing.parent / (variant["symbol"] + ".ptx")
+    return some(
+        (listing.parent.stem, variant, listing.parent / (symbol + ".ptx"))
+        for listing in generated("*.cuda/knobs.json")
+        for symbol, variant in {v["symbol"]: v for v in json.loads(listing.read_text())}.items()
+    )
 
 
 def widest_access(ptx, instruction):
@@ -32,7 +50,6 @@ class GeneratedCode(unittest.TestCase):
             return path, subprocess.run(command, capture_output=True, text=True, check=False)
 
         paths = [path for _, _, path in cuda_variants()]
-        self.assertTrue(paths)
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for path, result in pool.map(assemble, paths):
                 with self.subTest(path.name):
@@ -79,31 +96,32 @@ class GeneratedCode(unittest.TestCase):
             stored = set(re.findall(r"^st\.[\w.]*[bu](?:8|16)\s.*(%r\w+);", ptx, re.M))
             self.assertEqual(floats & stored, set(), path.name)
 
+    @needs("avx2")
     def test_fused_multiply_adds_stay_in_vectors(self):
         """Halide emits them lane by lane, and counts on LLVM to join them."""
-        for path in GENERATED.glob("gelu*.avx*.o"):
+        for path in generated("gelu*.avx*.o"):
             code = subprocess.check_output(["objdump", "--disassemble", path], text=True)
             dense = [f for f in code.split("\n\n") if re.search(r"<\w*dense\w*par_for.*>:", f)]
             with self.subTest(path.name):
                 self.assertRegex("".join(dense), r"vfmadd\d+ps")
                 self.assertNotRegex("".join(dense), r"vfmadd\d+s[sd]")
 
+    @needs("avx512")
     def test_no_constant_vector_is_loaded_under_a_mask(self):
         """An empty mask never maps the constant's page, and then each load is very slow."""
-        for path in GENERATED.glob("*.avx512.o"):
+        for path in generated("*.avx512.o"):
             code = subprocess.check_output(["objdump", "-d", "-Mintel", path], text=True)
             with self.subTest(path.name):
                 self.assertEqual(re.findall(r"\{k\d\}.*MMWORD PTR \[rip.*?\]", code), [])
 
     def test_kernels_keep_no_state_that_callers_would_share(self):
         """TSan does not see inside them."""
-        sections = subprocess.check_output(["size", "-A", *GENERATED.glob("*.o")], text=True)
+        sections = subprocess.check_output(["size", "-A", *generated("*.o")], text=True)
         self.assertIn(".text", sections)
         self.assertEqual(re.findall(r"^\.l?(?:data|bss)\S* +[1-9]\d*", sections, re.M), [])
 
     def test_no_symbol_belongs_to_halides_runtime(self):
-        objects = sorted(GENERATED.glob("*.o"))
-        self.assertTrue(objects)
+        objects = generated("*.o")
         symbols = subprocess.check_output(["nm", "--extern-only", *objects], text=True)
         self.assertEqual(re.findall(r" (_?halide_\w+)", symbols), [])
 

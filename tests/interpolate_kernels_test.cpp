@@ -1,5 +1,5 @@
 // Reaches every variant of the resampling kernels, tuned ones included.
-#include "kernels.h"
+#include "kernels/resample.h"
 #include "tests/interpolate_test.h"
 
 namespace halokern::test {
@@ -29,6 +29,10 @@ class InterpolateKernels : public InterpolateTest {
       ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
     }
     check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther});
+    for (const Dims& size : {Dims{2, 3, 21, 47}, Dims{2, 3, 5, 11}}) {
+      check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous});
+      check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast});
+    }
   }
 };
 
@@ -62,8 +66,7 @@ TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
       if (forced && size_of(forced->types[0]) != size_of(type)) continue;
       for (const Dims& small : shapes) {
         for (const double factor : {2, 4, 8}) {
-          if (forced && forced->form.find(detail::concat("_x", factor, "_", small.size() - 2)) ==
-                            std::string::npos)
+          if (forced && (forced->form.factor != factor || forced->form.axes != small.size() - 2))
             continue;
           if (small.size() == 5 && factor > 2) continue;
           const Dims large =

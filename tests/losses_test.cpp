@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels.h"
+#include "kernels/losses.h"
 #include "runtime/text.h"
 #include "tests/backend_test.h"
 #include "tests/pointwise_test.h"

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "kernels.h"
+#include "kernels/activations.h"
 #include "tests/pointwise_test.h"
 #include "tests/reference/activations.h"
 

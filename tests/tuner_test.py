@@ -7,36 +7,21 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 import unittest
 from pathlib import Path
+
+from commands import Case, run
 
 BUILD, BAD_CANDIDATE = Path(sys.argv[1]), Path(sys.argv[2])
 TUNE, BENCH = BUILD / "bench/halokern_tune", BUILD / "bench/halokern_bench"
 CASE = ["--op", "leaky_relu", "--shape", "100003", "--device", "cpu", "--direction", "forward"]
 
 
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    return result.returncode, result.stdout + result.stderr
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
-    def succeeds(self, *command, **options):
-        code, output = run(*command, **options)
-        self.assertEqual(code, 0, output)
-        return output
-
-
 class Tuner(Case):
-    def compile_bundle(self):
+    def compile_bundle(self, *flags):
         bundle = self.folder / "bundle"
-        self.succeeds(TUNE, "compile", bundle, *CASE)
+        self.succeeds(TUNE, "compile", bundle, *CASE, *flags)
         return bundle, json.loads((bundle / "plan.json").read_text())
 
     def records(self, bundle):
@@ -75,6 +60,68 @@ class Tuner(Case):
         self.assertEqual(len(keys), len(set(keys)), "something was measured twice")
         self.assertEqual([r for r in self.records(bundle) if "failure" in str(r["value"])], [])
 
+    def measured_bundle(self, verdict):
+        bundle, plan = self.compile_bundle("--candidates", "1")
+        slot = plan["slots"][0]
+        name = " ".join(slot[key] for key in ("kernel", "form", "types", "target", "shapes"))
+        value = {"target": slot["target"], "hardware": "", "cases": []} | verdict
+        record = {"key": f"verdict on {name}", "value": value}
+        (bundle / "journal.jsonl").write_text(json.dumps(record) + "\n")
+        return bundle
+
+    def test_merging_refuses_a_table_that_would_not_build(self):
+        bundle = self.measured_bundle({"knobs": {"task_size": 8192}})
+        table = self.folder / "table.json"
+        entry = {"kernel": "gelu", "form": "dense", "types": "f32", "target": "avx2", "knobs": {}}
+        for change, cause in [
+            ({"kernel": "geloo"}, "no such kernel"),
+            ({"form": "dens"}, "no form 'dens'"),
+            ({"knobs": {"lane": 8}}, "unknown knob 'lane'"),
+        ]:
+            text = json.dumps({"format": 1, "entries": [entry | change]})
+            table.write_text(text)
+            code, output = run(TUNE, "merge", bundle, "--table", table)
+            self.assertEqual(code, 1)
+            self.assertRegex(output, f"^error: {table}, entry 1 .*{cause}")
+            self.assertEqual(table.read_text(), text)
+
+    def test_merging_keeps_a_link_and_the_permissions(self):
+        bundle = self.measured_bundle({"knobs": {"task_size": 8192}})
+        table, link = self.folder / "table.json", self.folder / "link.json"
+        link.symlink_to(table.name)
+        self.succeeds(TUNE, "merge", bundle, "--table", link)  # which leads nowhere yet
+        table.write_text('{"format": 1, "entries": []}')
+        table.chmod(0o600)
+        self.succeeds(TUNE, "merge", bundle, "--table", link)
+        self.assertTrue(link.is_symlink())
+        self.assertEqual(table.stat().st_mode & 0o777, 0o600)
+        self.assertEqual(json.loads(table.read_text())["entries"][0]["knobs"], {"task_size": 8192})
+
+    def test_other_plans_are_tried_and_a_winner_reaches_the_table(self):
+        bundle, table = self.folder / "bundle", self.folder / "table.json"
+        case = ["--op", "interpolate", "--shape", "2,3,20,30", "--device", "cpu"]
+        case += ["--direction", "forward", "--args", '{"size": [47, 51], "mode": "bicubic"}']
+        self.succeeds(TUNE, "compile", bundle, *case, "--candidates", "0")
+        plan = json.loads((bundle / "plan.json").read_text())
+        plan["slots"][0]["launch_knobs"] = {}
+        (bundle / "plan.json").write_text(json.dumps(plan))
+        self.succeeds(bundle / "tune", "measure", bundle)
+        records = [r for r in self.records(bundle) if not r["key"].startswith("verdict")]
+        timed = [r for r in records if " by " in r["key"] and "seconds" in r["value"]]
+        self.assertEqual(
+            {r["key"].split(" by ")[1].split()[0] for r in timed}, {"shrink", "strided"}
+        )
+
+        # A resumed run believes its journal, so this plan wins.
+        key = next(r["key"] for r in timed if r["key"].endswith("strided"))
+        fast = {"seconds": [1e-9], "spread": 0}
+        records += [{"key": key + end, "value": fast} for end in ("", " again", " and again")]
+        (bundle / "journal.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
+        self.assertIn("the plan strided", self.succeeds(bundle / "tune", "measure", bundle))
+        self.succeeds(TUNE, "merge", bundle, "--table", table)
+        (entry,) = json.loads(table.read_text())["entries"]
+        self.assertEqual((entry["kernel"], entry["plan"]), ("resample_expand", "strided"))
+
     def test_candidates_find_every_hook_that_a_kernel_calls(self):
         def symbols(*arguments):
             return set(re.findall(r" (halokern_\w+)", self.succeeds("nm", *arguments)))
@@ -100,46 +147,6 @@ class Tuner(Case):
         for result in replayed:
             self.assertEqual(result["args"], json.loads(arguments))
             self.assertEqual((result["shape"], result["channels_last"]), ([2, 3, 20, 30], True))
-
-
-class TablesInTheBuild(Case):
-    def compile_with(self, knobs, retired=(), **changes):
-        entry = {"kernel": "leaky_relu", "form": "dense", "types": "f32", "target": "baseline"}
-        table = self.folder / "table.json"
-        entries = [entry | {"shapes": "small", "knobs": knobs} | changes]
-        table.write_text(json.dumps({"format": 1, "entries": entries}))
-        configuration = json.loads((BUILD / "generated/configuration.json").read_text())
-        manifest = json.loads(Path(configuration["manifest"]).read_text())
-        (self.folder / "manifest.json").write_text(
-            json.dumps(manifest | {"retired_knobs": retired})
-        )
-        configuration |= {"tables": [str(table)], "manifest": str(self.folder / "manifest.json")}
-        (self.folder / "configuration.json").write_text(json.dumps(configuration))
-        compiler = BUILD / "generators/halokern_compile_activations"
-        output = self.folder / "table.cpp"
-        return run(compiler, self.folder / "configuration.json", "leaky_relu", "table", output)
-
-    def test_an_entry_becomes_a_variant(self):
-        self.assertEqual(self.compile_with({"lanes": 8}), (0, ""))
-        self.assertIn("dense_f32_baseline_lanes8", (self.folder / "table.cpp").read_text())
-
-    def test_a_bad_entry_names_the_file_and_the_entry(self):
-        for knobs, changes, cause in [
-            ({"speed": 1}, {}, "unknown knob 'speed'"),
-            ({"lanes": 7}, {}, "knob 'lanes' is 7, but must be one of 4 8 16"),
-            ({}, {"kernel": "selu"}, "no such kernel"),
-            ({}, {"form": "sparse"}, "no form 'sparse'"),
-            ({}, {"shapes": "huge"}, "unknown class of shapes 'huge'"),
-        ]:
-            code, output = self.compile_with(knobs, **changes)
-            self.assertEqual(code, 1)
-            self.assertIn("table.json, entry 1", output)
-            self.assertIn(cause, output)
-
-    def test_a_retired_knob_gives_a_warning_and_the_default(self):
-        code, output = self.compile_with({"speed": 1}, retired=["speed"])
-        self.assertEqual(code, 0)
-        self.assertRegex(output, 'warning: .*entry 1.*"speed" is retired')
 
 
 if __name__ == "__main__":

@@ -106,6 +106,34 @@ TEST_F(UserFiles, ATraceGivesEachDistinctCallOnce) {
   EXPECT_TRUE(refused(bench::read_cases, "start\n" + line.substr(0, 70), "line 2"));
 }
 
+TEST_F(UserFiles, TheWholeLinesOfADamagedTraceAreUsed) {
+  auto line = [](const std::string& length) {
+    return R"(halokern: {"op": "relu", "shape": [)" + length + R"(], "args": {}, "kernels": []})";
+  };
+  const std::string coloured = "\x1b[36m(rank 0)\x1b[0m \x1b[1;31m" + line("1") + "\x1b[0m\n",
+                    matched = "\x1b[01;31m\x1b[Khalokern\x1b[m\x1b[K" + line("2").substr(8) + "\n",
+                    overwritten = line("9").substr(0, 30) + line("3") + "\n";
+  for (size_t kept = 0; kept < line("9").size(); ++kept) {
+    testing::internal::CaptureStderr();
+    const auto cases =
+        bench::read_cases(saved(coloured + matched + overwritten + line("9").substr(0, kept)));
+    const bool warned = testing::internal::GetCapturedStderr().find("line 4") != std::string::npos;
+    EXPECT_EQ(warned, kept >= std::string("halokern: {").size());
+    ASSERT_EQ(cases.size(), 3);
+    for (int i = 0; i < 3; ++i) EXPECT_EQ(cases[i].shape, Dims{i + 1});
+  }
+}
+
+TEST_F(UserFiles, ALogWithoutATraceNamesTheVariable) {
+  for (const char* log : {"", "epoch 1\n", "[INFO] epoch 1\n", "{\"loss\": 0.5}\n"})
+    EXPECT_TRUE(refused(bench::read_cases, log, "HALOKERN_TRACE")) << log;
+}
+
+TEST_F(UserFiles, ATraceFromRelease010IsReadWhole) {
+  const std::string log = read_text_file(HALOKERN_STORED "/0.1.0/trace.log");
+  EXPECT_EQ(bench::parse_cases(log, "the log").size(), std::ranges::count(log, '\n'));
+}
+
 TEST_F(UserFiles, ABadCaseNamesTheFileAndTheEntry) {
   auto second = [](const std::string& entry) {
     return R"([{"op": "hardtanh", "shape": [4]}, )" + entry + "]";

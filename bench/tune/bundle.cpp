@@ -68,7 +68,7 @@ std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::st
     overrides.on_launch = [&](const detail::Launch& launch) {
       if (!is_worth_tuning(launch.kernel.name)) return;
       used = Slot{std::string(launch.kernel.name),
-                  std::string(launch.variant.form),
+                  std::string(launch.variant.form_name),
                   types_name(launch.variant.types),
                   target_name(launch.variant.target),
                   std::string(launch.shapes),

@@ -1,10 +1,14 @@
 #include "bench/tune/compile.h"
 
+#include <unistd.h>
+
 #include <cstdio>
 #include <list>
 #include <random>
+#include <set>
 
 #include "bench/tune/process.h"
+#include "compiler/manifest.h"
 #include "runtime/cpu/hardware.h"
 
 namespace halokern::tune {
@@ -14,18 +18,17 @@ namespace fs = std::filesystem;
 
 constexpr double kSecondsToCompile = 120;
 
-const Json& build_configuration() {
-  static const Json configuration = read_json_file(HALOKERN_CONFIGURATION);
-  return configuration;
+const gen::Manifest& manifest() {
+  static const gen::Manifest of_this_build(HALOKERN_CONFIGURATION);
+  return of_this_build;
 }
 
-std::string compiler_of(const std::string& kernel) {
-  static const Json manifest =
-      read_json_file(build_configuration().at("manifest").get<std::string>());
-  for (const auto& [family, kernels] : manifest.at("families").items()) {
-    if (kernels.contains(kernel)) return HALOKERN_COMPILER_PREFIX + family;
-  }
-  throw std::runtime_error("the manifest has no kernel " + kernel);
+// The command that makes `what` of a request, which this writes beside the output.
+std::vector<std::string> compiler_command(const Json& request, const std::string& what,
+                                          const std::string& output) {
+  replace_file(output + ".request", request.dump());
+  return {HALOKERN_COMPILER_PREFIX + request.at("family").get<std::string>(), output + ".request",
+          what, output};
 }
 
 std::string first_line(const fs::path& log) {
@@ -33,19 +36,21 @@ std::string first_line(const fs::path& log) {
   return text.substr(0, text.find('\n'));
 }
 
+void list_knobs(const std::string& kernel, const gen::TuningTable& table, const fs::path& listing) {
+  const fs::path log = listing.parent_path() / "log";
+  Process process(compiler_command(manifest().request(kernel, table), "knobs", listing), log);
+  if (process.wait_until(now() + kSecondsToCompile) == 0) return;
+  const std::string message = first_line(log), prefix = "error: ";
+  throw std::runtime_error(message.starts_with(prefix) ? message.substr(prefix.size()) : message);
+}
+
 // Asks the schedule for the slot's knobs, and returns the defaults of those that shape its code.
 KnobValues describe(Slot& slot, const fs::path& work) {
   const fs::path listing = work / (slot.kernel + ".knobs.json");
-  if (!fs::exists(listing)) {
-    Process process(
-        {compiler_of(slot.kernel), HALOKERN_CONFIGURATION, slot.kernel, "knobs", listing},
-        work / "log");
-    if (process.wait_until(now() + kSecondsToCompile) != 0)
-      throw std::runtime_error(first_line(work / "log"));
-  }
+  if (!fs::exists(listing)) list_knobs(slot.kernel, {}, listing);
   KnobValues defaults;
   for (const Json& variant : read_json_file(listing)) {
-    if (variant["tuned"] || variant["form"] != slot.form || variant["types"] != slot.types ||
+    if (variant["form"] != slot.form || variant["types"] != slot.types ||
         variant["target"] != slot.target)
       continue;
     for (const auto& [name, knob] : variant["knobs"].items()) {
@@ -91,15 +96,11 @@ struct Job {
 
   void start() {
     const std::string target = slot.target == "cuda" ? "sm_75" : slot.target;
-    gen::write_tuning_table(stem + ".table.json", {{slot.kernel, slot.form, slot.types, target,
-                                                    "any", knobs, "", "", ""}});
-    Json configuration = build_configuration();
-    configuration.update({{"tables", Json::array({stem + ".table.json"})}, {"tuned_only", true}});
-    replace_file(stem + ".json", configuration.dump());
+    Json request = manifest().request(
+        slot.kernel, {{slot.kernel, slot.form, slot.types, target, "any", knobs, "", "", ""}});
+    request["tuned_only"] = true;
     give_up_at = now() + kSecondsToCompile;
-    process.emplace(std::vector<std::string>{compiler_of(slot.kernel), stem + ".json", slot.kernel,
-                                             slot.target, stem + ".o"},
-                    stem + ".log");
+    process.emplace(compiler_command(request, slot.target, stem + ".o"), stem + ".log");
   }
 
   // Links the candidate once it is compiled, or reports it. False while it is still compiling.
@@ -186,6 +187,21 @@ void compile_candidates(Bundle& bundle, size_t most_per_slot, double deadline) {
     }
   }
   bundle.write();
+}
+
+gen::TuningTable checked(const gen::TuningTable& table) {
+  struct Folder {
+    ~Folder() { fs::remove_all(path); }
+    fs::path path = fs::path(HALOKERN_BUNDLES) / ("check-" + std::to_string(getpid()));
+  } work;
+  fs::create_directories(work.path);
+
+  const gen::TuningTable usable = manifest().usable(table);
+  std::set<std::string> kernels;
+  for (const gen::TuningEntry& entry : usable) {
+    if (kernels.insert(entry.kernel).second) list_knobs(entry.kernel, usable, work.path / "knobs");
+  }
+  return manifest().renamed(table);
 }
 
 }  // namespace halokern::tune

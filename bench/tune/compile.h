@@ -9,4 +9,7 @@ namespace halokern::tune {
 // kept. All slots get their likeliest candidates first, so a deadline starves none.
 void compile_candidates(Bundle& bundle, size_t most_per_slot, double deadline);
 
+// Gives the table today's names, and throws what a build with it would.
+gen::TuningTable checked(const gen::TuningTable& table);
+
 }  // namespace halokern::tune

@@ -55,8 +55,11 @@ gen::TuningTable report(const Bundle& bundle) {
       continue;
     }
     const Json& knobs = verdict->at("knobs");
+    const std::string plan = verdict->value("plan", "");
     std::printf("%s: %s\n", slot.name().c_str(),
-                knobs.is_null() ? "unchanged" : knobs.dump().c_str());
+                knobs.is_null() ? "unchanged"
+                : plan.empty()  ? knobs.dump().c_str()
+                                : ("the plan " + plan).c_str());
     for (const Json& c : verdict->at("cases")) {
       const double before = c.at("before"), after = c.at("after"), floor = c.at("floor");
       std::printf("  %-56s %11.1f %11.1f %6.2fx %8.0f%%\n",
@@ -65,7 +68,7 @@ gen::TuningTable report(const Bundle& bundle) {
     }
     if (knobs.is_null()) continue;
     winners.push_back({slot.kernel, slot.form, slot.types, verdict->at("target"), slot.shapes,
-                       knobs, verdict->at("hardware"), bundle.halide, ""});
+                       knobs, verdict->at("hardware"), bundle.halide, bundle.journal(), plan});
   }
   return winners;
 }
@@ -74,12 +77,12 @@ gen::TuningTable read_if_present(const std::string& path) {
   const fs::path folder = fs::absolute(path).parent_path();
   if (!fs::is_directory(folder))
     throw std::runtime_error(path + ": there is no folder " + folder.string());
-  return fs::exists(path) ? gen::read_tuning_table(path) : gen::TuningTable();
+  return fs::exists(path) ? checked(gen::read_tuning_table(path)) : gen::TuningTable();
 }
 
 void merge(const Bundle& bundle, const std::string& path) {
-  const gen::TuningTable winners = report(bundle);
   gen::TuningTable table = read_if_present(path);
+  const gen::TuningTable winners = checked(report(bundle));
   gen::merge_into(table, winners);
   gen::write_tuning_table(path, table);
   std::printf(

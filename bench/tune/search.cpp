@@ -29,6 +29,7 @@ constexpr int kRestart = 3;
 struct Trial {
   const Candidate* candidate = nullptr;
   KnobValues launch;
+  std::string_view plan = {};  // that takes the slot's calls instead
 };
 
 double total_of(const Json& result) {
@@ -54,10 +55,13 @@ class SlotSearch {
       workloads_.emplace_back(recipe_for(c), device_, bundle.threads);
     detail::Overrides overrides;
     overrides.on_launch = [&](const detail::Launch& launch) {
-      if (launch.kernel.name == slot.kernel && launch.variant.form == slot.form &&
+      if (launch.kernel.name == slot.kernel && launch.variant.form_name == slot.form &&
           target_name(launch.variant.target) == slot.target) {
         current_ = launch.variant;
       }
+    };
+    overrides.on_verdict = [&](const detail::Verdict& verdict) {
+      if (verdict.applies && !verdict.is_taken) other_plans_.push_back(verdict.plan);
     };
     const detail::ScopedOverrides scope(overrides);
     workloads_.front().rehearse();
@@ -68,7 +72,7 @@ class SlotSearch {
   }
 
   // Knobs depend on each other, so a descent from the current choice is followed by one from the
-  // best of some random settings.
+  // best of some random settings. Other plans are timed first, and compete with the best of those.
   Json run(double deadline, double copy_rate) {
     const double start = now();
     best_ = first_;
@@ -76,6 +80,8 @@ class SlotSearch {
     if (std::isinf(best_total_))
       throw std::runtime_error("the current choice fails for " + slot_.name());
     deadline_ = deadline - 5 * (now() - start);  // the verdict takes as long as that
+    for (const std::string_view plan : other_plans_)
+      measure_in_time({nullptr, first_.launch, plan});
     descend();
     std::mt19937 random(1);
     auto pick = [&](const auto& list) { return &list[random() % list.size()]; };
@@ -85,6 +91,7 @@ class SlotSearch {
       consider(trial);
     }
     descend();
+    for (const std::string_view plan : other_plans_) consider({nullptr, first_.launch, plan});
     return verdict(copy_rate);
   }
 
@@ -104,9 +111,13 @@ class SlotSearch {
     }
   }
 
+  double measure_in_time(const Trial& trial) {
+    const bool is_late = now() > deadline_ && journal_.find(key_of(trial, "")) == nullptr;
+    return is_late ? INFINITY : total_of(measure(trial, ""));
+  }
+
   void consider(const Trial& trial) {
-    if (now() > deadline_ && journal_.find(key_of(trial, "")) == nullptr) return;
-    const double total = total_of(measure(trial, ""));
+    const double total = measure_in_time(trial);
     if (total < best_total_ * (1 - kLeastGain / 4) &&
         costs_no_case(measure(first_, ""), measure(trial, "")))
       std::tie(best_, best_total_) = std::pair(trial, total);
@@ -131,7 +142,8 @@ class SlotSearch {
     Json result = {{"target", on_cuda ? "sm_" + std::to_string(support::gpu::compute_capability())
                                       : slot_.target},
                    {"hardware", support::hardware_name({device_, 0})},
-                   {"knobs", wins ? Json(tunable_knobs(best_)) : Json()}};
+                   {"knobs", wins ? Json(tunable_knobs(best_)) : Json()},
+                   {"plan", wins ? best_.plan : ""}};
     for (size_t i = 0; i < workloads_.size(); ++i) {
       result["cases"].push_back({{"label", slot_.cases[i].label()},
                                  {"before", before["seconds"][i]},
@@ -159,12 +171,14 @@ class SlotSearch {
   }
 
   std::string key_of(const Trial& trial, const char* round) const {
-    return slot_.name() + " " + Json(tunable_knobs(trial)).dump() + round;
+    const std::string plan = trial.plan.empty() ? "" : " by " + std::string(trial.plan);
+    return slot_.name() + " " + Json(tunable_knobs(trial)).dump() + plan + round;
   }
 
   Variant variant_of(const Trial& trial) const {
     Variant variant = current_;
     variant.knobs = knobs_of(trial);
+    variant.plan = trial.plan;
     if (trial.candidate == nullptr) return variant;
     // Never closed: the launcher knows a CUDA kernel by the address of its PTX.
     void* library =
@@ -182,13 +196,22 @@ class SlotSearch {
     detail::Overrides overrides;
     overrides.rival_kernel = slot_.kernel;
     overrides.rival = &rival;
-    overrides.on_launch = [&](const detail::Launch& launch) { used |= &launch.variant == &rival; };
+    detail::Overrides watching = overrides;
+    watching.on_launch = [&](const detail::Launch& launch) {
+      used |= &launch.variant == &rival && trial.plan.empty();
+    };
+    watching.on_verdict = [&](const detail::Verdict& verdict) {
+      used |= verdict.is_taken && verdict.plan == trial.plan;
+    };
     const detail::ScopedOverrides scope(overrides);
 
     Json result = {{"spread", 0.0}};
     for (bench::Workload& workload : workloads_) {
       used = false;
-      workload.rehearse();
+      {
+        const detail::ScopedOverrides rehearsal(watching);
+        workload.rehearse();
+      }
       if (!used) return {{"unfit", true}};  // its vectors or its tile do not suit this case
       if (const auto problem = workload.check())
         return {{"failure", "its output is wrong: " + *problem}};
@@ -226,6 +249,7 @@ class SlotSearch {
   DeviceType device_;
   std::vector<bench::Workload> workloads_;
   Variant current_{};
+  std::vector<std::string_view> other_plans_;
   Trial first_, best_;
   double best_total_ = 0, deadline_ = 0;
 };

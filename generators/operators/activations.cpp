@@ -73,11 +73,11 @@ Expr gelu(Value x) {
   Expr tail = math::exp_of_negative(-0.5F * size * size) * math::normal_tail_ratio(size);
   return at_least(x, 0) - size * tail;
 }
-// A CPU would be bound by that arithmetic in 16 bits, where a rough tail rounds as well.
+// That arithmetic may be what limits 16 bits, where a rough tail rounds as well.
 void gelu_forward(Map& map) {
   Expr x = map.input("input");
   const Element& type = map.spec.type(0);
-  if (map.spec.on_cuda() || type.bytes() > 2) return map.output(gelu(x));
+  if (!map.choices.spares_arithmetic || type.bytes() > 2) return map.output(gelu(x));
   const double reach = type.name == "f16" ? 6 : 13;  // the type cannot hold a smaller tail
   Expr size = at_most(math::magnitude(x), reach);
   map.output(math::multiply_add(-size, math::rough_normal_tail(size, reach), at_least(x, 0)));
@@ -147,29 +147,31 @@ Expr rrelu_gradient(Value noise, Value g) { return g * noise; }
 
 }  // namespace
 
-std::map<std::string, Generator> generators() {
+Family family() {
   Activations all;
-  all.add_two_sloped("leaky_relu", leaky_relu, leaky_relu_passes, leaky_relu_elsewhere);
-  all.add_two_sloped("hardtanh", hardtanh, hardtanh_passes, hardtanh_elsewhere);
-  all.add_two_sloped("relu", relu, relu_passes, zero);
-  all.add_two_sloped("relu6", relu6, relu6_passes, zero);
-  all.add("hardsigmoid", hardsigmoid, hardsigmoid_gradient);
-  all.add("hardswish", hardswish, hardswish_gradient);
-  all.add("elu", elu, elu_gradient, elu_gradient_from_result);
-  all.add("sigmoid", sigmoid, sigmoid_gradient, sigmoid_gradient_from_result);
-  all.add("tanh", math::tanh, tanh_gradient, tanh_gradient_from_result);
-  all.add("softplus", softplus, softplus_gradient);
-  all.add("silu", silu, silu_gradient);
-  all.add("gelu", gelu, gelu_gradient);
+  all.add_two_sloped("leaky_relu", {"negative_slope"}, leaky_relu, leaky_relu_passes,
+                     leaky_relu_elsewhere);
+  all.add_two_sloped("hardtanh", {"min_val", "max_val"}, hardtanh, hardtanh_passes,
+                     hardtanh_elsewhere);
+  all.add_two_sloped("relu", {}, relu, relu_passes, zero);
+  all.add_two_sloped("relu6", {}, relu6, relu6_passes, zero);
+  all.add("hardsigmoid", {}, hardsigmoid, hardsigmoid_gradient);
+  all.add("hardswish", {}, hardswish, hardswish_gradient);
+  all.add("elu", {"alpha"}, elu, elu_gradient, elu_gradient_from_result);
+  all.add("sigmoid", {}, sigmoid, sigmoid_gradient, sigmoid_gradient_from_result);
+  all.add("tanh", {}, math::tanh, tanh_gradient, tanh_gradient_from_result);
+  all.add("softplus", {"beta", "threshold"}, softplus, softplus_gradient);
+  all.add("silu", {}, silu, silu_gradient);
+  all.add("gelu", {}, gelu, gelu_gradient);
   all.kernels["gelu"] = map_of(gelu_forward);
-  all.add("gelu_tanh", gelu_tanh, gelu_tanh_gradient);
-  all.add("mish", mish, mish_gradient);
+  all.add("gelu_tanh", {}, gelu_tanh, gelu_tanh_gradient);
+  all.add("mish", {}, mish, mish_gradient);
   all.kernels.insert({{"rrelu_training", map_of(rrelu_training)},
                       {"rrelu_evaluation", map_of(rrelu_evaluation)},
-                      {"rrelu_backward", pointwise({"noise", "grad_output"}, rrelu_gradient)},
+                      {"rrelu_backward", pointwise({"noise", "grad_output"}, {}, rrelu_gradient)},
                       {"rrelu_with_mask", masked_map_of(rrelu_with_mask)},
                       {"rrelu_backward_from_mask", map_of(rrelu_backward_from_mask)}});
-  return all.kernels;
+  return all;
 }
 
 }  // namespace halokern::gen

@@ -1,10 +1,12 @@
 // The copy whose rate the benchmark takes as the memory floor.
-#include "generators/patterns/pointwise.h"
+#include "schedules/pointwise.h"
 
 namespace halokern::gen {
 
-std::map<std::string, Generator> generators() {
-  return {{"copy", map_of([](Map& map) { map.output(map.input("input")); })}};
+Family family() {
+  Family baseline;
+  baseline.kernels["copy"] = map_of([](Map& map) { map.output(map.input("input")); });
+  return baseline;
 }
 
 }  // namespace halokern::gen

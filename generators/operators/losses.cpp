@@ -1,6 +1,6 @@
 // Binary cross entropy, of probabilities and of logits.
 #include "generators/numerics/math.h"
-#include "generators/patterns/pointwise.h"
+#include "schedules/pointwise.h"
 
 namespace halokern::gen {
 namespace {
@@ -18,7 +18,7 @@ Expr are_probabilities(Value x, Value t) { return x >= 0 && x <= 1 && t >= 0 && 
 class Probabilities {
  public:
   // One of x and 1 - x is at most a half, and exact. Both logarithms come from that one.
-  // Checking it first also keeps ptxas from putting off the load of the target.
+  // Checking it first also keeps an assembler from putting off the load of the target.
   Probabilities(Map& map, Value x, Value t)
       : x_(x),
         t_(t),
@@ -131,8 +131,9 @@ void partial_sum(Map& map) { map.output(map.input("partial_sums", kInput), kLoss
 
 }  // namespace
 
-std::map<std::string, Generator> generators() {
-  return {
+Family family() {
+  Family losses;
+  losses.kernels = {
       {"bce", map_of(forward<Probabilities>)},
       {"bce_sum", sum_of(forward<Probabilities>)},
       {"bce_backward", map_of(input_backward<Probabilities>)},
@@ -144,6 +145,7 @@ std::map<std::string, Generator> generators() {
       {"bce_logits_target_backward", map_of(target_backward<Logits>)},
       {"sum", sum_of(partial_sum)},
   };
+  return losses;
 }
 
 }  // namespace halokern::gen

@@ -1,8 +1,8 @@
-// Turns the formulas of an activation into its kernels, under the names that the manifest uses.
+// Turns the formulas of an activation into its kernels and its description.
 #pragma once
 
 #include "generators/patterns/mask.h"
-#include "generators/patterns/pointwise.h"
+#include "schedules/pointwise.h"
 
 namespace halokern::gen {
 
@@ -10,61 +10,72 @@ using Value = const Expr&;
 
 using Names = std::vector<std::string>;
 
-// Declares the tensors, and then a scalar for each option in the manifest.
+// Declares the tensors, and then a scalar for each option.
 template <size_t Count>
-std::array<Expr, Count> declare_operands(Map& map, const Names& inputs) {
-  if (inputs.size() + map.spec.options.size() != Count)
-    throw std::runtime_error(map.spec.kernel + ": the manifest must list the formula's options");
+std::array<Expr, Count> declare_operands(Map& map, const Names& inputs, const Names& options) {
+  if (inputs.size() + options.size() != Count)
+    throw std::runtime_error(map.spec.kernel + ": each option of the formula needs one name");
   std::array<Expr, Count> operands;
-  for (size_t i = 0; i < Count; ++i) {
-    operands[i] =
-        i < inputs.size() ? map.input(inputs[i]) : map.scalar(map.spec.options[i - inputs.size()]);
-  }
+  for (size_t i = 0; i < Count; ++i)
+    operands[i] = i < inputs.size() ? map.input(inputs[i]) : map.scalar(options[i - inputs.size()]);
   return operands;
 }
 
 template <class... Parameters>
-Generator pointwise(const Names& inputs, Expr (*formula)(Parameters...)) {
+Generator pointwise(const Names& inputs, const Names& options, Expr (*formula)(Parameters...)) {
   return map_of([=](Map& map) {
-    map.output(std::apply(formula, declare_operands<sizeof...(Parameters)>(map, inputs)));
+    map.output(std::apply(formula, declare_operands<sizeof...(Parameters)>(map, inputs, options)));
   });
 }
 
-struct Activations {
+class Activations : public Family {
+ public:
   template <class... Options>
-  void add(const std::string& name, Expr (*value)(Value, Options...),
+  void add(const std::string& name, const Names& options, Expr (*value)(Value, Options...),
            Expr (*gradient)(Value, Value, Options...), decltype(gradient) from_result = nullptr) {
-    kernels[name] = pointwise({"input"}, value);
-    kernels[name + "_backward"] = pointwise({"input", "grad_output"}, gradient);
+    activations.push_back({name, options, {}});
+    define("", pointwise({"input"}, options, value));
+    define("_backward", pointwise({"input", "grad_output"}, options, gradient));
     if (from_result != nullptr)
-      kernels[name + "_backward_from_result"] = pointwise({"result", "grad_output"}, from_result);
+      define("_backward_from_result", pointwise({"result", "grad_output"}, options, from_result));
   }
 
   // The gradient is g where `passes(x)`, and `elsewhere(g)` otherwise.
   template <class... Options>
-  void add_two_sloped(const std::string& name, Expr (*value)(Value, Options...),
+  void add_two_sloped(const std::string& name, const Names& names, Expr (*value)(Value, Options...),
                       decltype(value) passes, decltype(value) elsewhere) {
     constexpr size_t kOperands = 1 + sizeof...(Options);
-    kernels[name] = pointwise({"input"}, value);
-    kernels[name + "_backward"] = map_of([=](Map& map) {
+    const auto backward = [=](Map& map) {
       auto gradient = [&](Value x, Value g, Options... options) {
         return select(passes(x, options...), g, elsewhere(g, options...));
       };
-      map.output(
-          std::apply(gradient, declare_operands<kOperands + 1>(map, {"input", "grad_output"})));
-    });
-    kernels[name + "_with_mask"] = masked_map_of([=](Map& map) {
-      const auto operands = declare_operands<kOperands>(map, {"input"});
+      const auto operands = declare_operands<kOperands + 1>(map, {"input", "grad_output"}, names);
+      map.output(std::apply(gradient, operands));
+    };
+    const auto with_mask = [=](Map& map) {
+      const auto operands = declare_operands<kOperands>(map, {"input"}, names);
       map.output(std::apply(value, operands));
       return std::apply(passes, operands);
-    });
-    kernels[name + "_backward_from_mask"] = map_of([=](Map& map) {
-      const auto operands = declare_operands<kOperands>(map, {"grad_output"});
+    };
+    const auto from_mask = [=](Map& map) {
+      const auto operands = declare_operands<kOperands>(map, {"grad_output"}, names);
       map.output(select(mask_bit(map), operands[0], std::apply(elsewhere, operands)));
-    });
+    };
+    activations.push_back({name, names, {}});
+    define("", pointwise({"input"}, names, value));
+    define("_backward", map_of(backward));
+    define("_with_mask", masked_map_of(with_mask));
+    define("_backward_from_mask", map_of(from_mask));
+    // With two slopes, the result tells what the input would.
+    activations.back().kernels["_backward_from_result"] = name + "_backward";
   }
 
-  std::map<std::string, Generator> kernels;
+ private:
+  // Gives the latest activation a kernel.
+  void define(const std::string& suffix, Generator generator) {
+    Activation& activation = activations.back();
+    kernels[activation.kernels[suffix] = activation.name + suffix] = std::move(generator);
+  }
 };
 
 }  // namespace halokern::gen

@@ -23,8 +23,8 @@ Expr Map::input(const std::string& name, int group) {
 }
 
 Expr Map::broadcast_input(const std::string& name, int group) {
-  if (spec.form == "reduced") return load(name, group, false, {0, 0, 0});
-  return load(name, group, spec.form == "dense", {x, y, z});
+  if (spec.form.layout == Layout::Reduced) return load(name, group, false, {0, 0, 0});
+  return load(name, group, spec.form.layout == Layout::Dense, {x, y, z});
 }
 
 Expr Map::optional_factor(const std::string& name, int group) {
@@ -32,7 +32,7 @@ Expr Map::optional_factor(const std::string& name, int group) {
   Param<bool> present("has_" + name);
   scalars_.push_back(present);
   Expr one = math::constant(value, 1);
-  return spec.form == "weighted" || strided() ? select(present, value, one) : one;
+  return spec.form.layout == Layout::Weighted || strided() ? select(present, value, one) : one;
 }
 
 Expr Map::scalar(const std::string& name) {
@@ -56,7 +56,7 @@ Expr Map::uniform() {
   Expr row = first + cast<uint64_t>(y) * step_y + cast<uint64_t>(z) * step_z;
 
   Expr word;
-  if (strided() || spec.form == "scattered") {
+  if (strided() || spec.form.layout == Layout::Scattered) {
     Expr index = row + cast<uint64_t>(x) * step_x;
     word = mux(cast<int>(index & 3), draw(index >> 2));
   } else {
@@ -71,22 +71,19 @@ Expr Map::uniform() {
 
 void Map::output(const Expr& value, int group) {
   const Element& type = spec.type(group);
-  Expr chosen = spec.on_cuda() ? Expr() : chosen_without_rounding(value, type);
+  Expr chosen = choices.spares_arithmetic ? chosen_without_rounding(value, type) : Expr();
   Expr shared = Internal::common_subexpression_elimination(value);
   Expr stored = chosen.defined() ? cast(type.storage, chosen) : type.round(shared);
   outputs_.push_back({shared, Internal::common_subexpression_elimination(stored), type});
 }
 
-// A value that only chooses among inputs and scalars needs no rounding, which is dear on a CPU.
 Expr Map::chosen_without_rounding(const Expr& value, const Element& type) const {
   if (const auto* choice = value.as<Internal::Select>()) {
     Expr yes = chosen_without_rounding(choice->true_value, type);
     Expr no = chosen_without_rounding(choice->false_value, type);
     if (yes.defined() && no.defined()) return select(choice->condition, yes, no);
   }
-  // Without mask registers, narrowing each comparison costs more than narrowing the result.
-  const bool is_wide = type.bytes() == 2 && !spec.target.has_feature(Target::AVX512);
-  const Type lane = is_wide ? UInt(32) : type.storage;
+  const Type lane = type.bytes() < choices.least_lane_bytes ? UInt(32) : type.storage;
   for (const Operand& input : inputs_) {
     if (input.value.same_as(value) && input.type.name == type.name) return cast(lane, input.stored);
   }

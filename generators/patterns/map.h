@@ -12,11 +12,34 @@
 
 namespace halokern::gen {
 
+// A mask's block holds `parts` x `interleave` vectors of `lanes`; see mask.h.
+struct MaskFormat {
+  static constexpr int kBlock = 256;
+  MaskFormat(int lanes, int interleave)
+      : lanes(lanes),
+        interleave(interleave),
+        parts(kBlock / (lanes * interleave)),
+        bytes(parts * lanes / 8) {}
+
+  int lanes, interleave, parts;
+  int bytes;  // of an item
+};
+
+// What a schedule must settle before the formula is written.
+struct MapChoices {
+  MaskFormat mask;
+  Halide::Type mask_flag;  // holds one bit until it is packed
+  // Whether arithmetic is dear. If so, a result that only chooses among inputs and scalars is not
+  // rounded, but chosen from their stored bits, in lanes of at least this size.
+  bool spares_arithmetic;
+  int least_lane_bytes;
+};
+
 class Map {
  public:
-  explicit Map(Spec spec) : spec(std::move(spec)) {}
+  Map(Spec spec, const MapChoices& choices) : spec(std::move(spec)), choices(choices) {}
 
-  // Operands are declared in the order of the kernel's arguments, and read in the compute type.
+  // Operands take their names from runtime/pointwise/arguments.h, and read in the compute type.
   // `group` picks the operand's type from the spec.
   Expr input(const std::string& name, int group = 0);
   Expr broadcast_input(const std::string& name, int group);
@@ -33,7 +56,7 @@ class Map {
   // Tells Halide that the contiguous operands' rows start at multiples of `alignment`.
   void align_rows(int alignment) const;
 
-  bool strided() const { return spec.form == "strided"; }
+  bool strided() const { return spec.form.layout == Layout::Strided; }
   bool draws_by_blocks() const { return random_words.defined(); }
   int multiplication_count() const;
   int widest_stream_bytes() const;
@@ -43,6 +66,7 @@ class Map {
   std::vector<Halide::Argument> arguments() const;
 
   Spec spec;
+  MapChoices choices;
   int fixed_lanes = 0;  // if the formula is fast only with vectors of one width
   Var x{"x"}, y{"y"}, z{"z"};
   Func random_state{"random_state"}, random_blocks{"random_blocks"}, random_words{"random_words"};

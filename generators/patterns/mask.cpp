@@ -8,8 +8,6 @@ using namespace Halide;
 
 namespace {
 
-constexpr int kBlock = 256;
-
 // Where the elements of one launch lie in the mask, which the wrapper passes from a block's start.
 struct Placement {
   explicit Placement(Map& map) {
@@ -23,14 +21,8 @@ struct Placement {
 
 }  // namespace
 
-MaskFormat::MaskFormat(const Spec& spec)
-    : lanes(spec.on_cuda() ? std::max(4, 16 / spec.type(0).bytes()) : 32),
-      strands(spec.on_cuda() ? 32 : 1),
-      parts(kBlock / (lanes * strands)),
-      bytes(parts * lanes / 8) {}
-
 Expr mask_bit(Map& map) {
-  const MaskFormat format(map.spec);
+  const MaskFormat& format = map.choices.mask;
   const Placement at(map);
   Expr row = at.first + map.y * at.step_y + map.z * at.step_z;
   Expr position = map.strided() ? row + map.x * at.step_x : Expr(map.x);
@@ -39,8 +31,8 @@ Expr mask_bit(Map& map) {
   Expr lane = position % format.lanes;
   map.fixed_lanes = format.lanes;
 
-  Expr line = vector / format.strands;
-  Expr item = line / format.parts * format.strands + vector % format.strands;
+  Expr line = vector / format.interleave;
+  Expr item = line / format.parts * format.interleave + vector % format.interleave;
   Expr byte = at.mask(item * format.bytes + lane % format.bytes);
   // A table, since a shift by the lane sends bounds inference into endless recursion.
   std::vector<Expr> lane_bits(format.lanes / format.bytes);
@@ -49,7 +41,7 @@ Expr mask_bit(Map& map) {
   return (cast<int>(byte) & (mux(lane / format.bytes, lane_bits) << cast<uint32_t>(shift))) != 0;
 }
 
-MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
+MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.choices.mask) {
   const Placement at(map);
   Param<int> width("width"), height("height"), depth("depth"), items("items");
   arguments = map.arguments();
@@ -57,8 +49,8 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
 
   auto position_of = [&](const Expr& lane, const Expr& part, const Expr& item) {
     // Bounds inference is exact only without %.
-    Expr earlier_parts = item / format.strands * (format.parts - 1) + part;
-    return (earlier_parts * format.strands + item) * format.lanes + lane;
+    Expr earlier_parts = item / format.interleave * (format.parts - 1) + part;
+    return (earlier_parts * format.interleave + item) * format.lanes + lane;
   };
   // Narrows `r` to the elements of this launch, and gives their coordinates.
   auto coordinates = [&](RDom& r, const Expr& item) -> std::vector<Expr> {
@@ -76,7 +68,7 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.spec) {
   };
 
   const Element& type = map.output_type();
-  const Type flag = map.spec.on_cuda() ? UInt(32) : UInt(8);  // a GPU has no narrow registers
+  const Type flag = map.choices.mask_flag;
   Func element("element");
   element(map.x, map.y, map.z) = Tuple(map.stored_value(), cast(flag, bit));
   load = RDom(0, format.lanes, 0, format.parts, "load");

@@ -1,22 +1,13 @@
 // A map that also writes one bit an element, and the way to read those bits back.
 //
 // The mask orders the elements in one line, cut into blocks of 256. A block holds `parts` x
-// `strands` vectors, and an item is the `parts` vectors of one strand. Each item owns whole bytes,
-// and neighbouring items touch neighbouring vectors. On CUDA an item is a thread and one byte.
-// On the CPU it is the whole block, each vector gives one bit of 32 bytes, and no bit changes
-// lanes.
+// `interleave` vectors, and an item is `parts` of them, `interleave` apart. Each item owns whole
+// bytes, and neighbouring items touch neighbouring vectors. The schedule chooses the format.
 #pragma once
 
 #include "generators/patterns/map.h"
 
 namespace halokern::gen {
-
-struct MaskFormat {
-  explicit MaskFormat(const Spec& spec);
-
-  int lanes, strands, parts;
-  int bytes;  // of an item
-};
 
 // The bit of the map's current element.
 Expr mask_bit(Map& map);

@@ -8,7 +8,7 @@ using namespace Halide;
 
 namespace {
 
-constexpr int kStrandsPerBundle = 16;
+constexpr int kAccumulatorsPerBundle = 16;
 
 Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
   if (end - begin == 1) return term(begin);
@@ -18,8 +18,8 @@ Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
 
 }  // namespace
 
-Sum::Sum(const Map& map, int lanes, int strands)
-    : lanes(lanes), strands(strands), bundles(strands / kStrandsPerBundle) {
+Sum::Sum(const Map& map, int lanes, int accumulators)
+    : lanes(lanes), accumulators(accumulators), bundles(accumulators / kAccumulatorsPerBundle) {
   Param<int> width("width"), height("height"), depth("depth");
   Param<> scale(map.spec.compute_type(), "scale");
   arguments = map.arguments();
@@ -30,18 +30,18 @@ Sum::Sum(const Map& map, int lanes, int strands)
 
   step = RDom(0, steps, "step");
   Expr vectors_per_row = (width + lanes - 1) / lanes;
-  Expr vector = (chunk * steps + step) * strands + strand;
+  Expr vector = (chunk * steps + step) * accumulators + accumulator;
   Expr row = vector / vectors_per_row;
   Expr x = vector % vectors_per_row * lanes + lane;
   step.where(row < height * depth);
   step.where(likely(x < width));  // so that whole vectors take a path without masks
 
-  lane_sums(lane, strand, chunk) = cast(map.spec.compute_type(), 0);
-  lane_sums(lane, strand, chunk) += term(x, row % height, row / height);
-  strand_sums(strand, chunk) =
-      tree_sum(0, lanes, [&](int i) -> Expr { return lane_sums(i, strand, chunk); });
-  bundle_sums(bundle, chunk) = tree_sum(0, kStrandsPerBundle, [&](int i) -> Expr {
-    return strand_sums(i * bundles + bundle, chunk);
+  lane_sums(lane, accumulator, chunk) = cast(map.spec.compute_type(), 0);
+  lane_sums(lane, accumulator, chunk) += term(x, row % height, row / height);
+  accumulator_sums(accumulator, chunk) =
+      tree_sum(0, lanes, [&](int i) -> Expr { return lane_sums(i, accumulator, chunk); });
+  bundle_sums(bundle, chunk) = tree_sum(0, kAccumulatorsPerBundle, [&](int i) -> Expr {
+    return accumulator_sums(i * bundles + bundle, chunk);
   });
   Expr total = tree_sum(0, bundles, [&](int i) -> Expr { return bundle_sums(i, chunk); });
   result(chunk) = map.output_type().round(scale * total);

@@ -1,8 +1,8 @@
 // The map-reduce pattern: partial sums of a map's values over fixed chunks, with no atomics.
 //
-// A chunk is `steps` x `strands` vectors. Each lane of a strand adds its few steps in turn, and
-// the rest is a balanced tree, so the order is fixed and the error does not grow with the size.
-// The wrapper sums the partial sums with the same pattern, until one is left.
+// A chunk is `steps` x `accumulators` vectors. Each lane of an accumulator adds its few steps in
+// turn, and the rest is a balanced tree, so the order is fixed and the error does not grow with the
+// size. The wrapper sums the partial sums with the same pattern, until one is left.
 #pragma once
 
 #include "generators/patterns/map.h"
@@ -10,15 +10,15 @@
 namespace halokern::gen {
 
 struct Sum {
-  Sum(const Map& map, int lanes, int strands);
+  Sum(const Map& map, int lanes, int accumulators);
 
-  int lanes, strands, bundles;
+  int lanes, accumulators, bundles;
   Param<int> steps{"steps"};
   std::vector<Halide::Argument> arguments;
 
-  Var lane{"lane"}, strand{"strand"}, bundle{"bundle"}, chunk{"chunk"};
+  Var lane{"lane"}, accumulator{"accumulator"}, bundle{"bundle"}, chunk{"chunk"};
   RDom step;
-  Func lane_sums{"lane_sums"}, strand_sums{"strand_sums"}, bundle_sums{"bundle_sums"};
+  Func lane_sums{"lane_sums"}, accumulator_sums{"accumulator_sums"}, bundle_sums{"bundle_sums"};
   Func result{"result"};
 };
 

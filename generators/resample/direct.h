@@ -1,17 +1,19 @@
 // Resampling with no intermediate in memory: vectors run along the channels, and each block of
 // target pixels gathers its own sources. It serves channels-last images and arbitrary strides.
-// Tensors are (c, x, y, z, n).
+// Tensors are (c, x, y, z, n). The layouts are:
+//   aligned    pixels hold whole, aligned vectors
+//   unaligned  channels are contiguous
+//   strided    nothing is; three axes and any number of taps
 #pragma once
 
+#include "generators/resample/ends.h"
 #include "generators/resample/gather.h"
 
 namespace halokern::gen {
 
 struct Direct {
-  Direct(const Spec& spec, int lanes, int group_x, int group_y, int images, int unroll);
-
-  // Keeps the sums of a block of pixels in registers at `level`, each pass inside the next.
-  void accumulate_at(Halide::LoopLevel level);
+  Direct(const Spec& spec, Gather::Sum sum, int lanes, int group_x, int group_y, int images,
+         int unroll);
 
   int lanes, images;  // that share their weights
   Param<int> rows_per_task{"rows_per_task"};

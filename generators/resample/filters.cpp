@@ -9,7 +9,7 @@ using namespace Halide::ConciseCasts;
 
 namespace {
 
-// A filter's shape, as a function of the distance d >= 0 from its centre.
+// A filter's shape, as a function of the distance d >= 0 from its centre. It is 0 from its radius.
 using Shape = Expr (*)(const Expr& d);
 
 Expr triangle(const Expr& d) { return select(d < 1, 1 - d, 0); }
@@ -27,68 +27,79 @@ Expr sinc(const Expr& d) {
 }
 Expr lanczos(const Expr& d) { return select(d < 3, sinc(d) * sinc(d / 3), 0); }
 
-Filter nearest(float offset) {
-  return {[=](const Axis& axis, const Expr& o) {
-    Expr index = nearest_index(o, offset, f32(axis.step), axis.inputs);
-    return Window{index, index + 1, [](const Expr&) { return f64(1); }};
-  }};
+struct Row : Filter {
+  Shape shape;
+};
+
+using Kind = Filter::Window;
+using Mode = InterpolationMode;
+
+// A call takes the row of its mode that antialiases, or the one that does not.
+constexpr std::array kFilters = {
+    Row{{"nearest", Mode::Nearest, Kind::Nearest, 0}, nullptr},
+    Row{{"area", Mode::Area, Kind::Area, 0}, nullptr},
+    Row{{"linear", Mode::Linear, Kind::Interpolating, 1}, triangle},
+    Row{{"cubic", Mode::Cubic, Kind::Interpolating, 2}, sharp_cubic},
+    Row{{"linear_antialias", Mode::Linear, Kind::Antialiasing, 1}, triangle},
+    Row{{"cubic_antialias", Mode::Cubic, Kind::Antialiasing, 2}, catmull_rom},
+    Row{{"lanczos", Mode::Lanczos, Kind::Antialiasing, 3}, lanczos},
+};
+
+Window nearest(const AxisMap& map, const Expr& o) {
+  Expr index = map.nearest(o);
+  return {index, index + 1, [](const Expr&) { return f64(1); }};
 }
 
-Window area(const Axis& axis, const Expr& o) {
-  Expr inputs = u64(axis.inputs);
-  Expr outputs = u64(axis.outputs);
+// Its edges are exact fractions of the lengths, so it takes no other map than the plain one.
+Window area(const AxisMap& map, const Expr& o) {
+  Expr inputs = u64(map.inputs);
+  Expr outputs = u64(map.outputs);
   Expr begin = i32(u64(o) * inputs / outputs);
   Expr end = i32((u64(o + 1) * inputs + outputs - 1) / outputs);
   return {begin, end, [=](const Expr&) { return 1 / f64(end - begin); }};
 }
 
-// 2 * radius taps around the source position. A tap past the edge adds its weight to the edge.
-Filter interpolating(Shape shape, int radius) {
-  return {[=](const Axis& axis, const Expr& o) {
-    Expr source = select(axis.align_corners, axis.step * o, axis.step * (f64(o) + 0.5F) - 0.5F);
-    Expr below = i32(floor(source));
-    auto input_of = [=](int tap) { return clamp(below + tap, 0, axis.inputs - 1); };
-    auto weight = [=](const Expr& input) {
-      Expr sum = f64(0);
-      for (int tap = 1 - radius; tap <= radius; ++tap) {
-        sum += select(input_of(tap) == input, shape(abs(source - (below + tap))), 0);
-      }
-      return sum;
-    };
-    return Window{input_of(1 - radius), input_of(radius) + 1, weight};
-  }};
+// 2 * radius taps around the position. A tap past the edge adds its weight to the edge.
+Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
+  Expr source = map.position(o, 0.5F);  // from the centre of the first input
+  Expr below = i32(floor(source));
+  auto input_of = [=](int tap) { return clamp(below + tap, 0, map.inputs - 1); };
+  auto weight = [=](const Expr& input) {
+    Expr sum = f64(0);
+    for (int tap = 1 - row.radius; tap <= row.radius; ++tap)
+      sum += select(input_of(tap) == input, row.shape(abs(source - (below + tap))), 0);
+    return sum;
+  };
+  return {input_of(1 - row.radius), input_of(row.radius) + 1, weight};
 }
 
 // The shape is stretched to cover every input when shrinking, and is cut off at the edges.
-Filter antialiasing(Shape shape) {
-  auto window = [=](const Axis& axis, const Expr& o) {
-    Expr stretch = max(axis.step, 1);
-    Expr centre = axis.step * (f64(o) + 0.5F);
-    auto cut = [&](const Expr& edge) { return i32(clamp(edge + 0.5F, 0, f64(axis.inputs))); };
-    return Window{cut(centre - axis.radius * stretch), cut(centre + axis.radius * stretch),
-                  [=](const Expr& i) { return shape(abs((f64(i) + 0.5F - centre) / stretch)); }};
-  };
-  return {window, true};
+Window antialiasing(const Row& row, const AxisMap& map, const Expr& o) {
+  Expr stretch = max(map.step, 1);
+  Expr centre = map.position(o);
+  auto cut = [&](const Expr& edge) { return i32(clamp(edge + 0.5F, 0, f64(map.inputs))); };
+  return {cut(centre - row.radius * stretch), cut(centre + row.radius * stretch),
+          [=](const Expr& i) { return row.shape(abs((f64(i) + 0.5F - centre) / stretch)); }};
 }
 
 }  // namespace
 
-const Filter& filter_named(const std::string& name) {
-  static const std::map<std::string, Filter> filters = {
-      {"nearest", nearest(0)},
-      {"nearest_exact", nearest(0.5F)},
-      {"area", {area}},
-      {"linear", interpolating(triangle, 1)},
-      {"cubic", interpolating(sharp_cubic, 2)},
-      {"linear_antialias", antialiasing(triangle)},
-      {"cubic_antialias", antialiasing(catmull_rom)},
-      {"lanczos", antialiasing(lanczos)},
-  };
-  return filters.at(name);
+std::vector<const Filter*> filters() {
+  std::vector<const Filter*> all;
+  all.reserve(kFilters.size());
+  for (const Row& row : kFilters) all.push_back(&row);
+  return all;
 }
 
-Expr nearest_index(const Expr& o, const Expr& offset, const Expr& step, const Expr& inputs) {
-  return min(i32((f32(o) + offset) * step), inputs - 1);
+Window window_of(const Filter& filter, const AxisMap& map, const Expr& o) {
+  const auto& row = static_cast<const Row&>(filter);
+  const Window window = row.window == Kind::Nearest         ? nearest(map, o)
+                        : row.window == Kind::Area          ? area(map, o)
+                        : row.window == Kind::Interpolating ? interpolating(row, map, o)
+                                                            : antialiasing(row, map, o);
+  const Expr same = map.is_identity;
+  return {select(same, o, window.begin), select(same, o + 1, window.end),
+          [=](const Expr& i) { return select(same, 1, window.weight(i)); }};
 }
 
 }  // namespace halokern::gen

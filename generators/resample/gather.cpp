@@ -1,7 +1,7 @@
 #include "generators/resample/gather.h"
 
-#include "generators/numerics/math.h"
 #include "generators/patterns/buffers.h"
+#include "generators/resample/tap.h"
 
 namespace halokern::gen {
 
@@ -15,21 +15,12 @@ constexpr int kMaxLength = 1 << 30;
 
 }  // namespace
 
-ResampleForm::ResampleForm(const std::string& name)
-    : axes(Internal::ends_with(name, "_1d")   ? 1
-           : Internal::ends_with(name, "_2d") ? 2
-                                              : 3),
-      aligned(Internal::starts_with(name, "aligned")),
-      strided(name == "strided"),
-      compensated(strided || name == "compensated") {}
-
-Gather::Gather(const std::string& name, const Spec& spec, int group, int unroll)
+Gather::Gather(const std::string& name, const Spec& spec, Sum kind, int group, int unroll)
     : group(group),
       unroll(unroll),
       weights(name + "_weights"),
       sum(name + "_sum"),
-      on_cuda_(spec.on_cuda()),
-      compensated_(ResampleForm(spec.form).compensated),
+      kind_(kind),
       table_(spec.compute_type(), 2, name + "_table"),
       taps_(name + "_taps") {
   require_dense_rows(table_, kTableAlignment);
@@ -46,7 +37,7 @@ Expr Gather::first(const Expr& o) const {
 Expr Gather::step(const Expr& k) const { return unroll > 1 ? min(k, taps_ - 1) : k; }
 
 Expr Gather::operator()(const std::vector<Expr>& at) const {
-  return compensated_ ? Expr(sum(at)[0]) : Expr(sum(at));
+  return kind_ == Sum::Compensated ? Expr(sum(at)[0]) : Expr(sum(at));
 }
 
 Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
@@ -64,51 +55,21 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
   Expr value = source(k);
   Expr zero = cast(weight.type(), 0);
 
-  // Taps of weight 0 are skipped, so that a NaN outside the window stays outside.
-  if (!compensated_) {
-    sum(vars) = zero;
-    // A GPU skips one instruction for free. On a CPU a mask costs more than a branch.
-    if (!on_cuda_) tap.where(weight != 0);
-    Expr next = math::multiply_add(weight, value, sum(vars));
-    sum(vars) = on_cuda_ ? select(weight != 0, next, sum(vars)) : next;
-    return sum(vars);
+  if (kind_ == Sum::Compensated) {
+    sum(vars) = Tuple(zero, zero);
+    sum(vars) = add_compensated_tap(sum(vars), weight, value);
+    return sum(vars)[0];
   }
-
-  // Kahan's sum. An infinite total has no error to carry, and must not turn into NaN.
-  sum(vars) = Tuple(zero, zero);
-  Expr total = sum(vars)[0];
-  Expr term = select(weight != 0, weight * value, 0) - sum(vars)[1];
-  Expr next = total + term;
-  sum(vars) = Tuple(next, select(is_finite(next), next - total - term, 0));
-  return sum(vars)[0];
+  const bool branches = kind_ == Sum::Branching;
+  if (branches) tap.where(weight != 0);
+  sum(vars) = zero;
+  sum(vars) =
+      add_tap(sum(vars), weight, value, branches ? ZeroWeights::Absent : ZeroWeights::Skipped);
+  return sum(vars);
 }
 
 void Gather::append_arguments(std::vector<Argument>& arguments) const {
   arguments.insert(arguments.end(), {table_, taps_});
-}
-
-void Gather::accumulate_at(const LoopLevel& level, const std::vector<std::pair<Var, int>>& block) {
-  sum.compute_at(level).store_in(MemoryType::Stack);
-  for (const Var& var : sum.args()) {
-    const auto sized = std::find_if(block.begin(), block.end(),
-                                    [&](const auto& side) { return side.first.same_as(var); });
-    const int extent = sized == block.end() ? 1 : sized->second;
-    if (extent > 0) sum.bound_extent(var, extent);
-  }
-
-  std::vector<VarOrRVar> order;
-  for (const auto& side : block) {
-    for (Stage stage : {Stage(sum), sum.update()}) {
-      order.empty() ? stage.vectorize(side.first) : stage.unroll(side.first);
-    }
-    order.emplace_back(side.first);
-  }
-  order.insert(order.end(), {tap.x, tap.y});
-  sum.update().reorder(order).unroll(tap.x).never_partition_all();
-}
-
-void Gather::load_weights_together(const Var& var) {
-  weights.compute_at(sum, tap.x).store_in(MemoryType::Stack).vectorize(var);
 }
 
 }  // namespace halokern::gen

@@ -1,26 +1,28 @@
 #include "generators/resample/nearest.h"
 
 #include "generators/patterns/buffers.h"
-#include "generators/resample/filters.h"
+#include "generators/resample/axis_map.h"
 
 namespace halokern::gen {
 
 using namespace Halide;
 
-bool Nearest::runs_along_rows(const Spec& spec) { return Internal::ends_with(spec.form, "rows"); }
+bool Nearest::runs_along_rows(const Spec& spec) {
+  return spec.form.layout == Layout::Rows || spec.form.layout == Layout::AlignedRows;
+}
 
 Nearest::Nearest(const Spec& spec, int alignment) {
   ImageParam source(spec.type(0).storage, 5, "source");
   Param<int> channels("channels"), planes("planes");
-  Param<float> offset("offset");
-  arguments = {rows_per_task, source, channels, planes, offset};
+  arguments = {rows_per_task, source, channels, planes};
 
   auto source_of = [&](const Expr& o, const std::string& axis) {
     Param<int> inputs("inputs_" + axis);
-    Param<float> step("step_" + axis);
-    Param<bool> same("same_" + axis);
-    arguments.insert(arguments.end(), {inputs, step, same});
-    Expr index = select(same, min(o, inputs - 1), nearest_index(o, offset, step, inputs));
+    Param<float> step("step_" + axis), phase("phase_" + axis);
+    Param<bool> is_identity("is_identity_" + axis);
+    arguments.insert(arguments.end(), {inputs, step, phase, is_identity});
+    const AxisMap map{inputs, {}, step, phase, {}, is_identity};
+    Expr index = select(is_identity, min(o, inputs - 1), map.nearest(o));
     return unsafe_promise_clamped(index, 0, inputs - 1);
   };
 
@@ -37,7 +39,7 @@ Nearest::Nearest(const Spec& spec, int alignment) {
   }
   result(d0, d1, d2, d3, n) = gathered(d0, d1, d2, d3, n);
 
-  if (spec.form == "strided") {
+  if (spec.form.layout == Layout::Strided) {
     allow_any_strides(source);
     allow_any_strides(result.output_buffer());
   } else {

@@ -1,6 +1,6 @@
 // The forward of the nearest modes: a copy of bits. The index is cheap, so it needs no table.
-// The forms "rows" and "aligned_rows" have the dimensions of staged.h; "channels",
-// "aligned_channels" and "strided" have those of direct.h.
+// The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n); "channels",
+// "aligned_channels" and "strided" have (c, x, y, z, n). The map's origin must be 0.
 #pragma once
 
 #include "generators/spec.h"

@@ -1,8 +1,9 @@
 #include "generators/resample/periodic.h"
 
-#include "generators/numerics/math.h"
 #include "generators/patterns/buffers.h"
+#include "generators/resample/ends.h"
 #include "generators/resample/filters.h"
+#include "generators/resample/tap.h"
 
 namespace halokern::gen {
 
@@ -15,13 +16,22 @@ constexpr int kC = 0, kX = 1;
 // The filter's matrix for a short axis, which shows both ends and the pattern between them.
 class Pattern {
  public:
-  explicit Pattern(const PeriodicForm& form) : factor_(form.factor), matrix_(matrix_of(form)) {}
+  explicit Pattern(const Form& form) : form_(form) {}
 
   enum Place { First = 0, Middle = 4, Last = 7 };
   // Of the input at `place`, in the output `offset` past the first that it covers.
   double weight(Place place, int offset) const {
-    const int o = place * factor_ + offset;
-    return o >= 0 && o < matrix_.width() ? matrix_(o, place) : 0;
+    constexpr int kInputs = Last + 1;
+    const int factor = form_.factor, o = place * factor + offset;
+    if (o < 0 || o >= kInputs * factor) return 0;
+    // In float32, which is exact here, and in which the simplifier knows floor.
+    const AxisMap map{kInputs, kInputs * factor, 1.0F / factor, 0.5F, {}, cast<bool>(0)};
+    const Window window = window_of(*form_.filter, map, o);
+    const Expr input = static_cast<int>(place);
+    const Expr weight = cast<double>(window.weight(input));
+    return Internal::as_const_float(
+               Internal::simplify(select(input >= window.begin && input < window.end, weight, 0)))
+        .value();
   }
   // How many outputs an input reaches on each side of those that it covers.
   int reach() const {
@@ -31,53 +41,22 @@ class Pattern {
   }
 
  private:
-  static Buffer<double> matrix_of(const PeriodicForm& form) {
-    static std::map<std::pair<std::string, int>, Buffer<double>> known;
-    Buffer<double>& matrix = known[{form.filter, form.factor}];
-    if (matrix.defined()) return matrix;
-    constexpr int kInputs = Last + 1;
-    const Axis axis{kInputs, kInputs * form.factor, Expr(1.0 / form.factor), Expr(0.0),
-                    cast<bool>(0)};
-    Var o("o"), i("i");
-    const Window window = filter_named(form.filter).window(axis, o);
-    Func weights("weights");
-    weights(o, i) = select(i >= window.begin && i < window.end, cast<double>(window.weight(i)), 0);
-    return matrix = weights.realize({kInputs * form.factor, kInputs});
-  }
-
-  int factor_;
-  Buffer<double> matrix_;
-};
-
-// The sum of weight(k) * value(k) over the taps whose weight is not always 0.
-class WeightedSum {
- public:
-  void add(const Expr& weight, const Expr& value) {
-    if (Internal::is_const_one(weight)) {
-      sum_ = sum_.defined() ? sum_ + value : value;
-    } else if (!Internal::is_const_zero(weight)) {
-      sum_ = sum_.defined() ? math::multiply_add(weight, value, sum_) : weight * value;
-    }
-  }
-  const Expr& total() const { return sum_; }
-
- private:
-  Expr sum_;
+  Form form_;
 };
 
 class Builder {
  public:
-  Builder(Periodic& periodic, const Spec& spec, bool spreads, const std::array<int, 4>& block)
+  Builder(Periodic& periodic, const Spec& spec, bool spreads, const Periodic::Item& shape)
       : p_(periodic),
         form_(spec.form),
         pattern_(form_),
-        type_(spec.type(0)),
+        ends_(spec),
         spreads_(spreads),
-        along_rows_(form_.layout != "channels"),
-        is_aligned_(spec.on_cuda() || !along_rows_),
-        sweeps_channels_(!spec.on_cuda() && !along_rows_),
-        block_(block),
-        source_(type_.storage, 5, "source") {
+        along_rows_(!form_.runs_along_channels()),
+        is_aligned_(shape.is_aligned),
+        sweeps_channels_(shape.sweeps_channels),
+        block_(shape.block),
+        source_(ends_.source.storage, 5, "source") {
     // Items count along memory. At an edge, a block moves inwards and repeats some of its
     // neighbour.
     Expr rest = p_.item;
@@ -91,6 +70,8 @@ class Builder {
     image_ = rest;
     p_.arguments = {p_.items_per_task, source_,  size_[0], size_[1],
                     size_[2],          size_[3], items_,   scale_};
+    ends_.append_arguments(p_.arguments);
+    ends_.refuse_strided_ends();
   }
 
   void build() {
@@ -108,6 +89,7 @@ class Builder {
   int factor(int axis) const { return axis >= kX && axis <= form_.axes ? form_.factor : 1; }
   int source_factor(int axis) const { return spreads_ ? 1 : factor(axis); }
   int target_factor(int axis) const { return spreads_ ? factor(axis) : 1; }
+  Expr constant(double value) const { return Internal::make_const(ends_.source.compute, value); }
   int source_block(int axis) const { return block_[axis] * source_factor(axis); }
 
   std::vector<Expr> arguments() const { return {p_.at[0], p_.at[1], p_.at[2], p_.at[3], p_.item}; }
@@ -143,7 +125,7 @@ class Builder {
     if (column.defined()) at[kX] = column;
     Func loaded("loaded");
     Expr stored = zero_if(is_outside, source_(in_memory_order(at, image_)));
-    loaded(arguments()) = is_aligned_ ? stored : type_.widen(stored);
+    loaded(arguments()) = is_aligned_ ? stored : ends_.load(stored);
     return p_.loads.emplace_back(loaded);
   }
 
@@ -171,7 +153,7 @@ class Builder {
     return select(x >= width, within(load_beside(width, side), width, side), row);
   }
 
-  // Indices stop at the edges. A GPU takes the smaller tensor's rows element by element.
+  // Indices stop at the edges. An aligned spread loads its rows element by element.
   Func load() {
     p_.loads_vectors = !(along_rows_ && spreads_ && is_aligned_);
     Expr loaded = along_rows_ && p_.loads_vectors ? load_row() : load_from({})(arguments());
@@ -179,7 +161,7 @@ class Builder {
                        p_.loads_vectors && is_aligned_ ? source_block(along_rows_ ? kX : kC) : 1);
     Func widened("widened");
     widened(arguments()) =
-        is_aligned_ ? zero_if(is_outside(kX) && !along_rows_, type_.widen(loaded)) : loaded;
+        is_aligned_ ? zero_if(is_outside(kX) && !along_rows_, ends_.load(loaded)) : loaded;
     return widened;
   }
 
@@ -189,17 +171,14 @@ class Builder {
     const int factor = form_.factor, reach = pattern_.reach();
     Expr first = (o - reach) / factor;
     if (reach == 0) return moved(source, axis, first);
-    WeightedSum sum;
-    for (int tap = 0; tap <= 2 * reach / factor; ++tap) {
-      Expr value = moved(source, axis, first + tap);
-      std::vector<Expr> weights(factor);
-      for (int phase = 0; phase < factor; ++phase) {
-        weights[phase] =
-            math::constant(value, pattern_.weight(Pattern::Middle, phase + reach - tap * factor));
-      }
-      sum.add(mux((o - reach) % factor, weights), value);
-    }
-    return sum.total();
+    auto weight = [&](int tap) {
+      std::vector<Expr> by_phase(factor);
+      for (int phase = 0; phase < factor; ++phase)
+        by_phase[phase] = constant(pattern_.weight(Pattern::Middle, phase + reach - tap * factor));
+      return mux((o - reach) % factor, by_phase);
+    };
+    auto value = [&](int tap) { return moved(source, axis, first + tap); };
+    return unrolled_sum(2 * reach / factor + 1, weight, value, ZeroWeights::Absent);
   }
 
   // The two ends take the weight that stopped at them.
@@ -207,20 +186,19 @@ class Builder {
     const Var& i = p_.at[axis];
     Expr is_first = i == 0 && origin_[axis] == 0;
     Expr is_last = i == block_[axis] - 1 && origin_[axis] == size_[axis] - block_[axis];
-    WeightedSum sum;
-    for (int k = -pattern_.reach(); k < form_.factor + pattern_.reach(); ++k) {
-      Expr value = moved(source, axis, i * form_.factor + k);
-      const double middle = pattern_.weight(Pattern::Middle, k);
-      Expr weight = math::constant(value, middle);
+    const int reach = pattern_.reach();
+    auto weight = [&](int tap) {
+      const double middle = pattern_.weight(Pattern::Middle, tap - reach);
+      Expr chosen = constant(middle);
       for (const auto& [place, is_there] :
            {std::pair(Pattern::First, is_first), {Pattern::Last, is_last}}) {
-        const double end = pattern_.weight(place, k);
-        if (end != 0 && end != middle)
-          weight = select(is_there, math::constant(value, end), weight);
+        const double end = pattern_.weight(place, tap - reach);
+        if (end != 0 && end != middle) chosen = select(is_there, constant(end), chosen);
       }
-      sum.add(weight, value);
-    }
-    return sum.total();
+      return chosen;
+    };
+    auto value = [&](int tap) { return moved(source, axis, i * form_.factor + (tap - reach)); };
+    return unrolled_sum(form_.factor + 2 * reach, weight, value, ZeroWeights::Absent);
   }
 
   void store(const Func& values) {
@@ -236,18 +214,18 @@ class Builder {
     for (int axis = 0; axis < 4; ++axis)
       at[axis] = of_item(origin_[axis]) * target_factor(axis) + r[axis];
     Expr value = values(r[0], r[1], r[2], r[3], r[4]);
-    p_.result(Var(), Var(), Var(), Var(), Var()) = undef(type_.storage);
+    p_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
     p_.result(in_memory_order(at, of_item(image_))) =
-        type_.round(spreads_ ? value : scale_ * value);
+        ends_.store(spreads_ ? value : scale_ * value);
     p_.result.update().allow_race_conditions();
     const int lanes = along_rows_ ? block_[kX] * target_factor(kX) : block_[kC];
     require_dense_rows(p_.result.output_buffer(), is_aligned_ ? lanes : 1);
   }
 
   Periodic& p_;
-  PeriodicForm form_;
+  Form form_;
   Pattern pattern_;
-  Element type_;
+  Ends ends_;
   bool spreads_, along_rows_, is_aligned_, sweeps_channels_;
   std::array<int, 4> block_;
   ImageParam source_;
@@ -261,31 +239,8 @@ class Builder {
 
 }  // namespace
 
-PeriodicForm::PeriodicForm(const std::string& name) {
-  const std::vector<std::string> words = Internal::split_string(name, "_");
-  filter = words.at(0);
-  factor = std::stoi(words.at(1).substr(1));
-  axes = std::stoi(words.at(2));
-  layout = words.at(3);
-}
-
-Periodic::Periodic(const Spec& spec, Direction direction, const std::array<int, 4>& block) {
-  Builder(*this, spec, direction == Direction::Spread, block).build();
-}
-
-void Periodic::keep_in_registers(LoopLevel level, int vector, bool computes_vectors) {
-  Stage stores = result.update();
-  for (int d = 0; d < 4; ++d) d == vector ? stores.vectorize(store[d]) : stores.unroll(store[d]);
-
-  auto unroll = [&](Func f, bool in_vectors) {
-    f.compute_at(level).store_in(MemoryType::Stack).bound_extent(item, 1);
-    for (int d = 0; d < 4; ++d) d == vector&& in_vectors ? f.vectorize(at[d]) : f.unroll(at[d]);
-  };
-  for (size_t axis = passes.size(); axis-- > 0;) {
-    unroll(passes[axis], computes_vectors);
-    level = LoopLevel(passes[axis], axis < 2 ? at[axis + 2] : item);
-  }
-  for (const Func& load : loads) unroll(load, loads_vectors);
+Periodic::Periodic(const Spec& spec, Direction direction, const Item& shape) {
+  Builder(*this, spec, direction == Direction::Spread, shape).build();
 }
 
 }  // namespace halokern::gen

@@ -13,7 +13,7 @@ namespace {
 template <class T>
 Expr per_axis(Tables& tables, const std::string& name) {
   std::vector<Expr> values;
-  for (const char* suffix : {"0", "1", "2"}) {
+  for (const char* suffix : {"_x", "_y", "_z"}) {
     const Param<T> value(name + suffix);
     tables.arguments.push_back(value);
     values.push_back(value);
@@ -28,18 +28,10 @@ Expr shared(Tables& tables, const std::string& name) {
   return value;
 }
 
-Axis declare_axis(Tables& tables) {
-  return {per_axis<int>(tables, "inputs"), per_axis<int>(tables, "outputs"),
-          per_axis<double>(tables, "step"), shared<double>(tables, "radius"),
-          shared<bool>(tables, "align_corners")};
-}
-
-// An axis that keeps its length is left as it is, whatever the filter.
-Window window_of(const Filter& filter, const Axis& axis, const Expr& o) {
-  const Window window = filter.window(axis, o);
-  Expr same = axis.inputs == axis.outputs;
-  return {select(same, o, window.begin), select(same, o + 1, window.end),
-          [=](const Expr& i) { return select(same, 1, window.weight(i)); }};
+AxisMap declare_maps(Tables& tables) {
+  return {per_axis<int>(tables, "inputs"),    per_axis<int>(tables, "outputs"),
+          per_axis<double>(tables, "step"),   per_axis<double>(tables, "phase"),
+          per_axis<double>(tables, "origin"), per_axis<bool>(tables, "is_identity")};
 }
 
 // Defines `sum` over `vars` as the total weight of the first `taps` taps of a window.
@@ -55,18 +47,18 @@ Expr add_up(const Func& sum, const std::vector<Var>& vars, const Window& window,
 
 Tables Tables::of_totals(const Spec& spec) {
   Tables tables;
-  const Axis axis = declare_axis(tables);
-  const Window window = window_of(filter_named(spec.form), axis, min(tables.o, axis.outputs - 1));
+  const AxisMap axis = declare_maps(tables);
+  const Window window = window_of(*spec.form.filter, axis, min(tables.o, axis.outputs - 1));
   tables.result(tables.o, tables.row, tables.axis) =
       add_up(tables.per_target, {tables.o, tables.axis}, window, shared<int>(tables, "most_taps"));
   require_dense_rows(tables.result.output_buffer());
   return tables;
 }
 
-Tables Tables::of_weights(const Spec& spec) {
+Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Tables tables;
-  const Filter& filter = filter_named(spec.form);
-  const Axis axis = declare_axis(tables);
+  const Filter& filter = *spec.form.filter;
+  const AxisMap axis = declare_maps(tables);
   Expr group = per_axis<int>(tables, "group");
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = shared<bool>(tables, "transposed");
@@ -83,18 +75,18 @@ Tables Tables::of_weights(const Spec& spec) {
   Expr target = min(tables.o, targets - 1);
   Expr leader = target & -group;
   Expr tap = tables.row - select(weights_first, 0, 1);
-  Expr inverts = spec.on_cuda() ? has_inverse && tap == taps + 1 : cast<bool>(0);
+  Expr inverts = entry_by_entry ? has_inverse && tap == taps + 1 : cast<bool>(0);
 
   // Going from an input to the outputs, the search is for the first whose window reaches it or
   // starts at it. Bisecting on the forward rule finds it for any filter, with no inverse to get
   // wrong.
   std::vector<Var> shared_by = {tables.o, tables.axis};
-  if (spec.on_cuda()) shared_by.push_back(tables.row);
+  if (entry_by_entry) shared_by.push_back(tables.row);
   Expr searches = transposed != inverts;
   FuncRef first = tables.per_target(shared_by);
   first = 0;
   RDom halving(0, search_steps, "halving");
-  if (spec.on_cuda()) halving.where(searches);
+  if (entry_by_entry) halving.where(searches);
   Expr guess = min(first + (1 << (search_steps - 1 - halving)), axis.outputs);
   const Window guessed = window_of(filter, axis, guess - 1);
   first = select(select(inverts, guessed.begin < tables.o, guessed.end <= leader), guess, first);
@@ -109,9 +101,9 @@ Tables Tables::of_weights(const Spec& spec) {
   Expr output = select(transposed, source, target);
   const Window window = window_of(filter, axis, output);
   Expr weight = window.weight(input);
-  if (filter.normalised) {
+  if (filter.antialiases()) {
     Expr total = totals(unsafe_promise_clamped(output, 0, totals.dim(0).max()), 0, tables.axis);
-    if (spec.on_cuda()) {
+    if (entry_by_entry) {
       Expr own = add_up(tables.own_total, shared_by, window, own_taps);
       total = only_if(own_taps == 0, total, own);
     }
@@ -124,7 +116,7 @@ Tables Tables::of_weights(const Spec& spec) {
   tables.result(tables.o, tables.row, tables.axis) =
       select(select(weights_first, tap >= taps, tap < 0), cast(bits, first),
              reinterpret(bits, cast(type, weight)));
-  spec.on_cuda() ? allow_any_strides(tables.result.output_buffer())
+  entry_by_entry ? allow_any_strides(tables.result.output_buffer())
                  : require_dense_rows(tables.result.output_buffer());
   return tables;
 }

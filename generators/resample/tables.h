@@ -3,7 +3,7 @@
 // table(o, 0, axis) holds the bits of the first source index that target `o` reads, and
 // table(o, 1 + k, axis) the weight of tap k. Every target has `taps` taps inside the source; those
 // outside its window weigh 0. Each run of `group` targets shares its first index.
-// With `weights_first`, the index follows the weights. On CUDA the inverse may follow that: at `i`,
+// With `weights_first`, the index follows the weights. The inverse may follow that: at `i`,
 // how many targets start before source `i`.
 #pragma once
 
@@ -12,14 +12,15 @@
 namespace halokern::gen {
 
 struct Tables {
-  // The form of the spec names the filter.
-  static Tables of_weights(const Spec& spec);
+  // With `entry_by_entry`, no two entries share any work. Each may then also add up its own total,
+  // hold the inverse, and lie at any stride.
+  static Tables of_weights(const Spec& spec, bool entry_by_entry);
   // result(o, 0, axis) is the sum of the weights of output `o`, which of_weights divides by.
   static Tables of_totals(const Spec& spec);
 
   Var o{"o"}, row{"row"}, axis{"axis"};
   Func per_target{"per_target"};  // the loop that all rows of one target share
-  // A launch costs more than a few taps, so on CUDA an entry may add up its total by itself.
+  // A launch costs more than a few taps, so an entry may add up its total by itself.
   Func own_total{"own_total"};
   Func result{"result"};
   std::vector<Halide::Argument> arguments;

@@ -88,23 +88,23 @@ ContextState* state_of(unsigned long long id, int device) {
   return &state;
 }
 
-Handle function_for(ContextState& state, const Launch& launch) {
+Handle function_for(ContextState& state, const Code& code) {
   {
     const std::shared_lock lock(state.mutex);
-    const auto found = state.functions.find(launch.ptx);
+    const auto found = state.functions.find(code.ptx);
     if (found != state.functions.end()) return found->second;
   }
   const std::unique_lock lock(state.mutex);
-  if (state.functions.count(launch.ptx) == 0) {
+  if (state.functions.count(code.ptx) == 0) {
     const OutsideCapture outside;
     Handle module = nullptr;
     Handle function = nullptr;
-    const std::string ptx = ptx_for_card(launch.ptx, state.compute_capability);
+    const std::string ptx = ptx_for_card(code.ptx, state.compute_capability);
     driver().check(driver().load_module(&module, ptx.c_str()), "load a kernel");
-    driver().check(driver().module_function(&function, module, launch.entry), "load a kernel");
-    state.functions[launch.ptx] = function;
+    driver().check(driver().module_function(&function, module, code.entry), "load a kernel");
+    state.functions[code.ptx] = function;
   }
-  return state.functions[launch.ptx];
+  return state.functions[code.ptx];
 }
 
 // The default pool gives its memory back at every synchronisation; ours keeps a little.
@@ -173,12 +173,12 @@ bool Scope::can_reach(const void* pointer) const {
   return type == kPinnedHost || managed != 0 || owner == device_;
 }
 
-void Scope::load(const Launch& launch) const { function_for(*state_, launch); }
+void Scope::load(const Code& code) const { function_for(*state_, code); }
 
 void Scope::launch(const Launch& launch) const {
-  const auto& [ptx, entry, blocks, threads, shared_bytes, parameters] = launch;
+  const auto& [code, blocks, threads, shared_bytes, parameters] = launch;
   driver().check(
-      driver().launch(function_for(*state_, launch), blocks[0], blocks[1], blocks[2], threads[0],
+      driver().launch(function_for(*state_, code), blocks[0], blocks[1], blocks[2], threads[0],
                       threads[1], threads[2], shared_bytes, stream_, parameters, nullptr),
       "launch a kernel");
 }

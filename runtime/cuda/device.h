@@ -6,9 +6,13 @@
 
 namespace halokern::detail::cuda {
 
-struct Launch {
+struct Code {
   const char* ptx;
   const char* entry;
+};
+
+struct Launch {
+  Code code;
   std::array<unsigned, 3> blocks, threads;
   unsigned shared_bytes;
   void** parameters;
@@ -27,7 +31,7 @@ class Scope {
   int compute_capability() const;
   bool can_reach(const void* pointer) const;
 
-  void load(const Launch& launch) const;
+  void load(const Code& code) const;
   void launch(const Launch& launch) const;
 
   // In stream order.

@@ -9,12 +9,10 @@ void run(Call& call, const Formula& formula, const Ports& ports) {
   const ConstTensorView& first = *ports.begin()->view;
   if (Trace* trace = call.trace()) {
     trace->input(first);
-    for (const Parameter& p : formula.parameters) trace->number(p.name, p.value);
+    for (const Option& option : formula.options) trace->number(option.name, option.value);
     if (ports[1].is_mask()) trace->flag("mask", true);
   }
-  Scalars scalars;
-  for (const Parameter& parameter : formula.parameters) scalars.push_back(parameter.value);
-  run_map(call, formula.kernel, all_of(first.dtype()), ports, scalars, formula.random);
+  run_map(call, formula.kernel, all_of(first.dtype()), ports, formula.options, formula.random);
 }
 
 void run_with_mask(Call& call, const Formula& formula, const Operand& source, const Operand& target,
@@ -27,9 +25,9 @@ void run_with_mask(Call& call, const Formula& formula, const Operand& source, co
   check_overlap(call, {source, target, state}, {bits}, /*in_place=*/false, !call.is_dry_run());
   call.begin({source, bits, state}, {target}, /*in_place=*/true);
   run(call, formula,
-      {{Port::Input, source.view},
-       {role, &mask.model(), mask.storage().data()},
-       {Port::Output, target.view}});
+      {{Port::Input, role == Port::MaskInput ? Port::kGradOutput : Port::kInput, source.view},
+       {role, nullptr, &mask.model(), mask.storage().data()},
+       {Port::Output, Port::kOutput, target.view}});
 }
 
 }  // namespace
@@ -39,7 +37,7 @@ void activation(Call& call, const Formula& formula, const ConstTensorView& input
   const Operand x("input", input), y("output", output);
   check_alike(call, x, {y});
   call.begin({x}, {y}, /*in_place=*/true);
-  run(call, formula, {{Port::Input, &input}, {Port::Output, &output}});
+  run(call, formula, {{Port::Input, Port::kInput, &input}, {Port::Output, Port::kOutput, &output}});
 }
 
 void activation_with_mask(Call& call, const Formula& formula, const ConstTensorView& input,
@@ -54,16 +52,18 @@ void activation_backward(Call& call, const Formula& formula, const ConstTensorVi
   check_alike(call, x, {g, dx});
   call.begin({g, x}, {dx}, /*in_place=*/true);
   run(call, formula,
-      {{Port::Input, &saved}, {Port::Input, &grad_output}, {Port::Output, &grad_input}});
+      {{Port::Input, Port::kInput, &saved},
+       {Port::Input, Port::kGradOutput, &grad_output},
+       {Port::Output, Port::kOutput, &grad_input}});
 }
 
 void activation_backward_from_result(Call& call, const Formula& formula,
                                      const ConstTensorView& grad_output,
                                      const ConstTensorView& result, const TensorView& grad_input) {
-  for (const Parameter& parameter : formula.parameters) {
-    if (parameter.value >= 0) continue;
-    call.fail(ErrorCode::InvalidArgument, parameter.name,
-              " must be at least 0 for the result to tell the input's sign, got ", parameter.value);
+  for (const Option& option : formula.options) {
+    if (option.value >= 0) continue;
+    call.fail(ErrorCode::InvalidArgument, option.name,
+              " must be at least 0 for the result to tell the input's sign, got ", option.value);
   }
   activation_backward(call, formula, grad_output, result, grad_input, "result");
 }

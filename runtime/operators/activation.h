@@ -1,5 +1,5 @@
 // What the activations share: checks, the trace line and the launch. The build writes the public
-// functions of most activations, as one call each to these; see cmake/Activations.cmake.
+// functions of most activations, as one call each to these; see compiler/family.h.
 #pragma once
 
 #include "halokern/mask.h"
@@ -7,15 +7,9 @@
 
 namespace halokern::detail {
 
-// The scalars of a formula, by the names of their options. There are at most two.
-struct Parameter {
-  const char* name;
-  double value;
-};
-
 struct Formula {
-  const Kernel& kernel;
-  ShortList<Parameter, 2> parameters;
+  const PointwiseKernel& kernel;
+  Options options;
   const RandomStream* random = nullptr;
 };
 
@@ -28,7 +22,7 @@ void activation_with_mask(Call& call, const Formula& formula, const ConstTensorV
 void activation_backward(Call& call, const Formula& formula, const ConstTensorView& grad_output,
                          const ConstTensorView& saved, const TensorView& grad_input,
                          const char* saved_name = "input");
-// A negative parameter would fold two inputs onto one result, and is refused.
+// A negative option would fold two inputs onto one result, and is refused.
 void activation_backward_from_result(Call& call, const Formula& formula,
                                      const ConstTensorView& grad_output,
                                      const ConstTensorView& result, const TensorView& grad_input);

@@ -6,10 +6,11 @@
 #include <string_view>
 
 #include "halokern/activations.h"
+#include "runtime/form.h"
 
 namespace halokern::detail {
 
-using OptionValues = std::array<double, 2>;
+using OptionValues = std::array<double, kMostOptions>;
 
 struct Activation {
   template <class... Views>
@@ -17,7 +18,7 @@ struct Activation {
 
   std::string_view name;
   int option_count;
-  std::array<const char*, 2> option_names;
+  std::array<const char*, kMostOptions> option_names;
   OptionValues defaults;
 
   Function<ConstTensorView, TensorView> forward;
@@ -42,7 +43,7 @@ struct Erased {
 };
 
 inline constexpr std::array kActivations = {
-#include "activation_list.inc"
+#include "kernels/activation_list.inc"
 };
 
 inline const Activation* find_activation(std::string_view name) {

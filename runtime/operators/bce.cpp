@@ -1,4 +1,4 @@
-#include "kernels.h"
+#include "kernels/losses.h"
 #include "runtime/operators/loss.h"
 
 namespace halokern {

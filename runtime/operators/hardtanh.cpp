@@ -1,5 +1,5 @@
 #include "halokern/activations.h"
-#include "kernels.h"
+#include "kernels/activations.h"
 #include "runtime/numbers.h"
 #include "runtime/operators/activation.h"
 
@@ -9,7 +9,7 @@ using namespace detail;
 
 namespace {
 
-Formula checked(const Call& call, const Kernel& kernel, const HardtanhOptions& options) {
+Formula checked(const Call& call, const PointwiseKernel& kernel, const HardtanhOptions& options) {
   if (!(options.min_val <= options.max_val)) {
     call.fail(ErrorCode::InvalidArgument, "min_val must be at most max_val, and neither NaN, got ",
               options.min_val, " and ", options.max_val);

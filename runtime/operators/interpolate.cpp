@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "runtime/checks.h"
-#include "runtime/resample/resample.h"
+#include "runtime/resample/modes.h"
+#include "runtime/resample/plans.h"
 
 namespace halokern {
 
@@ -11,31 +12,9 @@ using namespace detail;
 
 namespace {
 
-using Mode = InterpolationMode;
-
 constexpr int64_t kMaxLength = 1'000'000'000;
 
-struct ModeRow {
-  const char* name;
-  Mode filter;
-  int axes;  // that the name insists on, or 0
-};
-
-// In the order of the enumeration.
-constexpr std::array<ModeRow, 10> kModes = {{
-    {"nearest", Mode::Nearest, 0},
-    {"nearest-exact", Mode::NearestExact, 0},
-    {"area", Mode::Area, 0},
-    {"linear", Mode::Linear, 0},
-    {"bilinear", Mode::Linear, 2},
-    {"trilinear", Mode::Linear, 3},
-    {"cubic", Mode::Cubic, 0},
-    {"bicubic", Mode::Cubic, 2},
-    {"tricubic", Mode::Cubic, 3},
-    {"lanczos", Mode::Lanczos, 0},
-}};
-
-const ModeRow& row_of(Mode mode) { return kModes.at(static_cast<size_t>(mode)); }
+std::string_view name_of(InterpolationMode mode) { return find_mode(mode).value().name; }
 
 void check_sizes(const Call& call, const char* name, const Dims& shape) {
   if (shape.size() < 3 || shape.size() > 5) {
@@ -56,9 +35,9 @@ void check_sizes(const Call& call, const char* name, const Dims& shape) {
 }
 
 const Filter& checked_filter(const Call& call, const InterpolateOptions& options, int axes) {
-  if (static_cast<size_t>(options.mode) >= kModes.size())
-    call.fail(ErrorCode::InvalidArgument, "mode is not an InterpolationMode");
-  const ModeRow& mode = row_of(options.mode);
+  const std::optional<Mode> found = find_mode(options.mode);
+  if (!found) call.fail(ErrorCode::InvalidArgument, "mode is not an InterpolationMode");
+  const Mode& mode = *found;
   if (mode.axes != 0 && mode.axes != axes) {
     call.fail(ErrorCode::ShapeMismatch, "mode ", mode.name, " needs ", mode.axes,
               " spatial axes, got ", axes);
@@ -68,7 +47,9 @@ const Filter& checked_filter(const Call& call, const InterpolateOptions& options
     call.fail(ErrorCode::InvalidArgument, "mode ", mode.name,
               options.antialias ? " does not take" : " needs", " antialias");
   }
-  if (options.align_corners && mode.filter != Mode::Linear && mode.filter != Mode::Cubic) {
+  const Filter* plain = find_filter(mode.filter, /*antialias=*/false);
+  const bool interpolates = plain != nullptr && plain->window == Filter::Window::Interpolating;
+  if (options.align_corners && !interpolates) {
     call.fail(ErrorCode::InvalidArgument, "mode ", mode.name, " does not take align_corners");
   }
   return *filter;
@@ -81,6 +62,7 @@ void check_count(const Call& call, const char* name, int64_t count, int axes) {
 }
 
 double factor_of(const InterpolateOptions& options, int tensor_axis) {
+  if (options.scale_factor.empty()) return 0;
   return options.scale_factor[options.scale_factor.size() == 1 ? 0 : tensor_axis - 2];
 }
 
@@ -101,18 +83,6 @@ Dims scaled_shape(const Call& call, Dims shape, const InterpolateOptions& option
     shape[axis] = static_cast<int64_t>(length);
   }
   return shape;
-}
-
-double step_of(const Filter& filter, const InterpolateOptions& options, int tensor_axis,
-               int64_t inputs, int64_t outputs) {
-  auto ratio = [](int64_t a, int64_t b) { return static_cast<double>(a) / static_cast<double>(b); };
-  if (options.align_corners) return outputs > 1 ? ratio(inputs - 1, outputs - 1) : 0;
-  const bool keeps_factor = !options.scale_factor.empty() && !options.recompute_scale_factor &&
-                            filter.window != Filter::Window::Area;
-  if (filter.window != Filter::Window::Nearest)
-    return keeps_factor ? 1 / factor_of(options, tensor_axis) : ratio(inputs, outputs);
-  return keeps_factor ? static_cast<float>(1 / factor_of(options, tensor_axis))
-                      : static_cast<float>(inputs) / static_cast<float>(outputs);
 }
 
 const Filter& check(const Call& call, const Operand& input, const Operand& output,
@@ -136,7 +106,7 @@ const Filter& check(const Call& call, const Operand& input, const Operand& outpu
   if (backward) check_float(call, input);
   if (filter.window != Filter::Window::Nearest && !is_float(input->dtype()) &&
       input->dtype() != DType::U8) {
-    call.fail(ErrorCode::TypeMismatch, "mode ", row_of(options.mode).name,
+    call.fail(ErrorCode::TypeMismatch, "mode ", name_of(options.mode),
               " takes the float types and uint8, got ", input->dtype());
   }
   for (const Operand& operand : {input, output}) {
@@ -154,7 +124,7 @@ void describe(Trace& trace, const Operand& input, const Operand& output,
               const InterpolateOptions& options) {
   Dims size;
   for (int axis = 2; axis < output->rank(); ++axis) size.push_back(output->shape()[axis]);
-  trace.input(*input.view).json("size", concat(size)).word("mode", row_of(options.mode).name);
+  trace.input(*input.view).json("size", concat(size)).word("mode", name_of(options.mode));
   if (options.align_corners) trace.flag("align_corners", true);
   if (options.antialias) trace.flag("antialias", true);
 }
@@ -169,21 +139,15 @@ void resample(Call& call, const Operand& input, const Operand& output,
   if (Trace* trace = call.trace()) describe(*trace, input, output, options);
   if (target->element_count() == 0) return;
 
-  Problem problem{*source.view, *target.view, {}, options.align_corners};
+  Problem problem{*source.view, *target.view, {}};
   for (int axis = 0; axis < 3; ++axis) {
-    Band& band = problem.bands[axis] = {&filter, 1, 1, 1, backward};
-    const int tensor_axis = input->rank() - 1 - axis;
-    if (tensor_axis < 2) continue;
-    band.inputs = input->shape()[tensor_axis];
-    band.outputs = output->shape()[tensor_axis];
-    band.step = step_of(filter, options, tensor_axis, band.inputs, band.outputs);
+    const int d = input->rank() - 1 - axis;
+    const AxisMap map = d < 2 ? AxisMap()
+                              : AxisMap::of(filter, options, factor_of(options, d),
+                                            input->shape()[d], output->shape()[d]);
+    problem.bands[axis] = {map, &filter, backward};
   }
-  const bool copies = filter.window == Filter::Window::Nearest && !backward;
-  if (call.is_dry_run() && !copies) plan_for_any_alignment(call, problem);
-  problem.plan_traffic(call);
-  if (try_whole_factor(call, problem)) return;
-  if (copies) return copy_nearest(call, problem);
-  if (!try_sliding(call, problem)) gather_weighted(call, problem);
+  run_resampling(call, problem);
 }
 
 Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {

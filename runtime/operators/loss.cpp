@@ -51,10 +51,11 @@ void describe(Call& call, const Loss& loss, const Types& types) {
 }
 
 Ports ports_of(const Loss& loss) {
-  Ports ports = {{Port::Input, loss.input.view},
-                 {Port::Input, loss.target.view},
-                 {Port::OptionalFactor, loss.weight.view}};
-  if (loss.pos_weight) ports.push_back({Port::OptionalFactor, loss.pos_weight->view});
+  Ports ports = {{Port::Input, Port::kInput, loss.input.view},
+                 {Port::Input, Port::kTarget, loss.target.view},
+                 {Port::OptionalFactor, Port::kWeight, loss.weight.view}};
+  if (loss.pos_weight)
+    ports.push_back({Port::OptionalFactor, Port::kPosWeight, loss.pos_weight->view});
   return ports;
 }
 
@@ -77,7 +78,9 @@ std::byte* prepare(Call& call, const Loss& loss, const SumPlan* sum) {
 
   const DType type = compute_type(loss.input->dtype());
   const SumPlan count(call, *loss.range_check, loss.input->dtype(), loss.target->dtype(),
-                      {{Port::Input, loss.input.view}, {Port::Input, loss.target.view}}, type);
+                      {{Port::Input, Port::kInput, loss.input.view},
+                       {Port::Input, Port::kTarget, loss.target.view}},
+                      type);
   make_room(count, kCountBytes);
   std::byte* scratch = call.scratch(bytes);
   count.run(1, scratch, static_cast<std::byte*>(offset_by(scratch, kCountBytes)));
@@ -91,8 +94,8 @@ std::byte* prepare(Call& call, const Loss& loss, const SumPlan* sum) {
 
 }  // namespace
 
-void loss_forward(Call& call, const Kernel& unreduced, const Kernel& summed, const Loss& loss,
-                  const TensorView& result) {
+void loss_forward(Call& call, const PointwiseKernel& unreduced, const PointwiseKernel& summed,
+                  const Loss& loss, const TensorView& result) {
   const Operand value("loss", result);
   const Types types = check(call, loss, value);
   const bool reduces = loss.reduction != Reduction::None;
@@ -106,11 +109,11 @@ void loss_forward(Call& call, const Kernel& unreduced, const Kernel& summed, con
     return sum.run(scale_of(loss), result.data(), prepare(call, loss, &sum));
   }
   prepare(call, loss, nullptr);
-  ports.push_back({Port::Output, &result});
+  ports.push_back({Port::Output, Port::kOutput, &result});
   run_map(call, unreduced, types, ports, {});
 }
 
-void loss_backward(Call& call, const Kernel& kernel, const Loss& loss,
+void loss_backward(Call& call, const PointwiseKernel& kernel, const Loss& loss,
                    const ConstTensorView& grad_output, const Operand& gradient, const Operand& of) {
   const Operand g("grad_output", grad_output);
   const Types types = check(call, loss, g);
@@ -121,9 +124,9 @@ void loss_backward(Call& call, const Kernel& kernel, const Loss& loss,
 
   prepare(call, loss, nullptr);
   Ports ports = ports_of(loss);
-  ports.push_back({Port::BroadcastInput, &grad_output});
-  ports.push_back({Port::Output, gradient.view});
-  run_map(call, kernel, types, ports, {scale_of(loss)});
+  ports.push_back({Port::BroadcastInput, Port::kGradOutput, &grad_output});
+  ports.push_back({Port::Output, Port::kOutput, gradient.view});
+  run_map(call, kernel, types, ports, {{"scale", scale_of(loss)}});
 }
 
 }  // namespace halokern::detail

@@ -3,6 +3,7 @@
 
 #include "halokern/losses.h"
 #include "runtime/call.h"
+#include "runtime/pointwise/arguments.h"
 
 namespace halokern::detail {
 
@@ -10,14 +11,14 @@ struct Loss {
   Operand input, target, weight;
   std::optional<Operand> pos_weight;  // set if the formula has one, whether it is given or not
   Reduction reduction;
-  const Kernel* range_check = nullptr;  // set if it was asked for
+  const PointwiseKernel* range_check = nullptr;  // set if it was asked for
 };
 
-void loss_forward(Call& call, const Kernel& unreduced, const Kernel& summed, const Loss& loss,
-                  const TensorView& result);
+void loss_forward(Call& call, const PointwiseKernel& unreduced, const PointwiseKernel& summed,
+                  const Loss& loss, const TensorView& result);
 
 // `gradient` is of the operand `of`.
-void loss_backward(Call& call, const Kernel& kernel, const Loss& loss,
+void loss_backward(Call& call, const PointwiseKernel& kernel, const Loss& loss,
                    const ConstTensorView& grad_output, const Operand& gradient, const Operand& of);
 
 }  // namespace halokern::detail

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels.h"
+#include "kernels/activations.h"
 #include "runtime/checks.h"
 #include "runtime/operators/activation.h"
 
@@ -32,7 +32,7 @@ void require_noise(const Call& call, const RReluOptions& options, const Operand&
               "training needs the noise tensor, or the form with a mask");
 }
 
-Formula evaluation(const Kernel& kernel, const RReluOptions& options) {
+Formula evaluation(const PointwiseKernel& kernel, const RReluOptions& options) {
   return {kernel, {{"negative_slope", mean_slope(options)}}};
 }
 
@@ -66,7 +66,7 @@ void backward(Call& call, const ConstTensorView& grad_output, const Operand& sav
 }
 
 // In evaluation, the forms with a mask are leaky_relu's.
-Formula with_mask(Call& call, const Kernel& training, const Kernel& leaky,
+Formula with_mask(Call& call, const PointwiseKernel& training, const PointwiseKernel& leaky,
                   const RReluOptions& options, const RandomStream& random, const Operand& output) {
   check_options(call, options, output->dtype());
   if (!options.training) return evaluation(leaky, options);
@@ -93,10 +93,13 @@ void rrelu(const ConstTensorView& input, const TensorView& output,
     trace->input(input).number("lower", options.lower).number("upper", options.upper);
 
   const Types types = all_of(input.dtype());
-  const Ports ports = {{Port::Input, &input}, {Port::Output, &output}, {Port::Output, &*noise}};
+  const Ports ports = {{Port::Input, Port::kInput, &input},
+                       {Port::Output, Port::kOutput, &output},
+                       {Port::Output, Port::kOutput2, &*noise}};
   if (!options.training)
-    return run_map(call, kernels::rrelu_evaluation, types, ports, {mean_slope(options)});
-  run_map(call, kernels::rrelu_training, types, ports, {options.lower, options.upper}, &random);
+    return run_map(call, kernels::rrelu_evaluation, types, ports, {{"slope", mean_slope(options)}});
+  run_map(call, kernels::rrelu_training, types, ports,
+          {{"lower", options.lower}, {"upper", options.upper}}, &random);
 }
 
 void rrelu_with_mask(const ConstTensorView& input, const TensorView& output, const MaskView& mask,

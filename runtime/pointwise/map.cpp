@@ -13,75 +13,40 @@ bool rows_start_on_blocks(const PointwiseOperands& operands, const RandomStream&
   return aligned;
 }
 
-class RandomArguments {
- public:
-  RandomArguments(Arguments& arguments, const RandomStream& random, int index, const Loops& piece,
-                  const PerOperand& offsets)
-      : first_(random.first_index + static_cast<std::uint64_t>(offsets[index])),
-        has_state_(random.state) {
-    if (has_state_) state_.point_at(random.state->data());
-    state_.then(2, has_state_ ? random.state->strides()[0] : 0);
-    arguments.add(first_);
-    for (int d = 0; d < kPointwiseRank; ++d) arguments.add(piece.loops[d].strides[index]);
-    arguments.add(random.seed, random.offset, has_state_, state_);
-  }
+// `index` is the operand that counts the elements.
+void describe_draws(PointwiseArguments& a, const RandomStream& random, int index,
+                    const Loops& piece, const PerOperand& offsets) {
+  a.first_index = random.first_index + static_cast<std::uint64_t>(offsets[index]);
+  a.index_step =
+      per_axis([&](int d) { return static_cast<std::uint64_t>(piece.loops[d].strides[index]); });
+  a.seed = random.seed;
+  a.offset = random.offset;
+  a.state.is_given = static_cast<bool>(random.state);
+  if (random.state) a.state.point_at(random.state->data());
+  a.state.then(2, random.state ? random.state->strides()[0] : 0);
+}
 
- private:
-  std::uint64_t first_;
-  bool has_state_;
-  Buffer state_;
-};
+void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& piece, int64_t first_bit,
+                   const Knobs& knobs) {
+  void* start = offset_by(mask.bits, first_bit / kMaskBlock * (kMaskBlock / 8));
+  a.mask.point_at(start).then(1, 1);
+  a.first_bit = static_cast<int>(first_bit % kMaskBlock);
+  a.bit_step = per_axis([&](int d) {
+    return piece.loops[d].extent > 1 ? static_cast<int>(piece.loops[d].strides[1]) : 0;
+  });
+  if (mask.role != Port::MaskOutput) return;
 
-// Where a piece lies in the mask, from the start of its first block.
-class MaskArguments {
- public:
-  MaskArguments(Arguments& arguments, const Port& mask, const Loops& piece, int64_t first_bit)
-      : start_(offset_by(mask.bits, first_bit / kMaskBlock * (kMaskBlock / 8))),
-        first_(static_cast<int>(first_bit % kMaskBlock)),
-        bytes_(start_) {
-    int64_t elements = 1;
-    arguments.add(bytes_.then(1, 1), first_);
-    for (int d = 0; d < kPointwiseRank; ++d) {
-      const Loops::Loop& loop = piece.loops[d];
-      arguments.add(steps_[d] = loop.extent > 1 ? static_cast<int>(loop.strides[1]) : 0);
-      elements *= extents_[d] = static_cast<int>(loop.extent);
-    }
-    bits_ = round_up(first_ + elements, kMaskBlock);
-  }
-
-  // The rest of a kernel that writes the mask, which has a fourth dimension for its bytes.
-  void add_outputs(Arguments& arguments, const Knobs& knobs, Buffer& values) {
-    items_ = static_cast<int>(bits_ / knobs.segment);
-    for (const int extent : extents_) written_.then(extent, 0);
-    arguments.add(extents_[0], extents_[1], extents_[2], items_, values.then(bits_ / 8, 0),
-                  written_.point_at(start_).then(bits_ / 8, 1));
-  }
-
- private:
-  void* start_;
-  int first_, items_ = 0;
-  int64_t bits_;
-  std::array<int, kPointwiseRank> steps_{}, extents_{};
-  Buffer bytes_, written_;
-};
+  // The two outputs have a fourth dimension, for the mask's bytes.
+  const int64_t bits = round_up(a.first_bit + int64_t{a.width} * a.height * a.depth, kMaskBlock);
+  a.items = static_cast<int>(bits / knobs.segment);
+  a.output.then(bits / 8, 0);
+  a.output2.point_at(start).then(a.width, 0).then(a.height, 0).then(a.depth, 0).then(bits / 8, 1);
+}
 
 }  // namespace
 
-InputArguments::InputArguments(Arguments& arguments, const PointwiseOperands& operands,
-                               const Loops& piece, const PerOperand& offsets) {
-  static constexpr bool kPresent = true, kAbsent = false;
-  for (int i = 0; i < operands.size() && operands[i].role < Port::MaskInput; ++i) {
-    operands.describe(buffers_[i], i, piece, offsets);
-    arguments.add(buffers_[i]);
-  }
-  for (int i = 0; i < operands.size(); ++i) {
-    if (operands[i].role == Port::OptionalFactor)
-      arguments.add(operands[i].view != nullptr ? kPresent : kAbsent);
-  }
-}
-
-void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& ports,
-             const Scalars& scalars, const RandomStream* random) {
+void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, const Ports& ports,
+             const Options& options, const RandomStream* random) {
   if (ports.begin()->view->element_count() == 0) return;
   const PointwiseOperands operands(ports, random != nullptr);
   const Need need{kernel, types, operands.shape_class()};
@@ -91,32 +56,15 @@ void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& 
   operands.plan_traffic(call);
 
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
+    PointwiseArguments arguments(types[0], options);
     const int64_t row = operands.writes_mask() ? kMaskBlock : piece.loops[0].extent;
-    const int segments_per_task =
+    arguments.units_per_task =
         units_per_task(variant.knobs, std::min<int64_t>(row, variant.knobs.segment));
-    Arguments arguments;
-    arguments.add(segments_per_task);
-    const InputArguments inputs(arguments, operands, piece, offsets);
-
-    std::array<std::optional<Scalar>, 2> converted;
-    for (int i = 0; i < scalars.size(); ++i)
-      arguments.add(converted[i].emplace(types[0], scalars[i]));
-    std::optional<RandomArguments> draws;
-    if (random != nullptr) draws.emplace(arguments, *random, operands.size(), piece, offsets);
-    std::optional<MaskArguments> mask;
-    if (operands.has_mask()) mask.emplace(arguments, operands[1], piece, offsets[1]);
-
-    std::array<Buffer, 2> outputs;
-    for (int i = 0, count = 0; i < operands.size(); ++i) {
-      if (operands[i].role != Port::Output) continue;
-      operands.describe(outputs.at(count), i, piece, offsets);
-      if (mask && operands.writes_mask()) {
-        mask->add_outputs(arguments, variant.knobs, outputs[count]);
-      } else {
-        arguments.add(outputs[count++]);
-      }
-    }
-    call.launch(need, variant, arguments);
+    operands.describe(arguments, piece, offsets);
+    if (random != nullptr) describe_draws(arguments, *random, operands.size(), piece, offsets);
+    if (operands.has_mask())
+      describe_mask(arguments, operands[1], piece, offsets[1], variant.knobs);
+    call.launch(kernel, variant, need.shapes, arguments);
   });
 }
 

@@ -11,17 +11,7 @@ struct RandomStream {
   Operand state;
 };
 
-void run_map(Call& call, const Kernel& kernel, const Types& types, const Ports& ports,
-             const Scalars& scalars, const RandomStream* random = nullptr);
-
-// Adds the inputs of a piece, then a flag for each optional factor.
-class InputArguments {
- public:
-  InputArguments(Arguments& arguments, const PointwiseOperands& operands, const Loops& piece,
-                 const PerOperand& offsets);
-
- private:
-  std::array<Buffer, kMaxOperands - 1> buffers_;
-};
+void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, const Ports& ports,
+             const Options& options, const RandomStream* random = nullptr);
 
 }  // namespace halokern::detail

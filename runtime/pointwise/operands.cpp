@@ -55,7 +55,7 @@ bool PointwiseOperands::is_contiguous(int port) const {
   return loops.loops[0].extent == 1 || loops.loops[0].strides[port] == 1;
 }
 
-std::array<std::string_view, 3> PointwiseOperands::fast_forms() const {
+ShortList<Layout, 3> PointwiseOperands::fast_layouts() const {
   if (writes_mask() && loops.loops[1].extent > 1) return {};
   bool dense = true;
   bool reduced = true;
@@ -69,7 +69,11 @@ std::array<std::string_view, 3> PointwiseOperands::fast_forms() const {
       return {};
     }
   }
-  return {dense ? "dense" : "", reduced ? "reduced" : "", "weighted"};
+  ShortList<Layout, 3> layouts;
+  if (dense) layouts.push_back(Layout::Dense);
+  if (reduced) layouts.push_back(Layout::Reduced);
+  layouts.push_back(Layout::Weighted);
+  return layouts;
 }
 
 bool PointwiseOperands::is_aligned(const Variant& variant) const {
@@ -77,7 +81,7 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
     const Port::Role role = ports_[i].role;
     const int lanes = ports_[i].is_mask() ? variant.knobs.lanes : variant.knobs.alignment;
     if (lanes == 1 || role == Port::OptionalFactor ||
-        (role == Port::BroadcastInput && variant.form != "dense"))
+        (role == Port::BroadcastInput && variant.form.layout != Layout::Dense))
       continue;
     if (!starts_aligned(*ports_[i].view, lanes)) return false;
     for (int d = 1; d < loops.rank; ++d) {
@@ -89,22 +93,29 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
 
 const Variant& PointwiseOperands::choose(const Call& call, const Need& need,
                                          bool is_scattered) const {
-  for (const std::string_view form : fast_forms()) {
-    if (form.empty() || (is_scattered && form != "dense")) continue;
-    const Variant* variant = call.find(need, is_scattered ? "scattered" : form,
+  for (const Layout layout : fast_layouts()) {
+    if (is_scattered && layout != Layout::Dense) continue;
+    const Variant* variant = call.find(need, {is_scattered ? Layout::Scattered : layout},
                                        [&](const Variant& v) { return is_aligned(v); });
     if (variant != nullptr) return *variant;
   }
-  return call.require(need, "strided");
+  return call.require(need, {Layout::Strided});
 }
 
-void PointwiseOperands::describe(Buffer& buffer, int port, const Loops& piece,
+void PointwiseOperands::describe(PointwiseArguments& arguments, const Loops& piece,
                                  const PerOperand& offsets) const {
-  // A kernel may load an absent factor before it ignores it. The target has the same type.
-  const ConstTensorView* view = ports_[port].view != nullptr ? ports_[port].view : ports_[1].view;
-  buffer.point_at(element_at(*view, offsets[port]));
-  for (int d = 0; d < kPointwiseRank; ++d)
-    buffer.then(piece.loops[d].extent, piece.loops[d].strides[port]);
+  arguments.width = static_cast<int>(piece.loops[0].extent);
+  arguments.height = static_cast<int>(piece.loops[1].extent);
+  arguments.depth = static_cast<int>(piece.loops[2].extent);
+  for (int i = 0; i < size(); ++i) {
+    if (ports_[i].is_mask()) continue;
+    PointwiseArguments::Tensor& tensor = arguments.*ports_[i].field;
+    tensor.is_given = ports_[i].view != nullptr;
+    // A kernel may load an absent factor before it ignores it. The target has the same type.
+    tensor.point_at(element_at(*ports_[tensor.is_given ? i : 1].view, offsets[i]));
+    for (int d = 0; d < kPointwiseRank; ++d)
+      tensor.then(piece.loops[d].extent, piece.loops[d].strides[i]);
+  }
 }
 
 }  // namespace halokern::detail

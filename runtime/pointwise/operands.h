@@ -3,23 +3,31 @@
 
 #include "runtime/call.h"
 #include "runtime/pieces.h"
-#include "runtime/short_list.h"
+#include "runtime/pointwise/arguments.h"
 
 namespace halokern::detail {
 
 inline constexpr int kPointwiseRank = 3;
 
-// In the order of the kernel's arguments; generators/patterns/map.h explains the forms.
+// One tensor of a call. generators/patterns/map.h explains the roles.
 struct Port {
   enum Role { Input, BroadcastInput, OptionalFactor, MaskInput, MaskOutput, Output };
+  using Field = PointwiseArguments::Tensor PointwiseArguments::*;
+  static constexpr Field kInput = &PointwiseArguments::input, kTarget = &PointwiseArguments::target,
+                         kWeight = &PointwiseArguments::weight,
+                         kPosWeight = &PointwiseArguments::pos_weight,
+                         kGradOutput = &PointwiseArguments::grad_output,
+                         kOutput = &PointwiseArguments::output,
+                         kOutput2 = &PointwiseArguments::output2;
+
   Role role;
+  Field field;                  // null for a mask
   const ConstTensorView* view;  // null for an absent factor; the model of a mask
   void* bits = nullptr;         // of a mask
 
   bool is_mask() const { return role == MaskInput || role == MaskOutput; }
 };
 using Ports = ShortList<Port, kMaxOperands>;
-using Scalars = ShortList<double, 2>;
 
 class PointwiseOperands {
  public:
@@ -36,9 +44,7 @@ class PointwiseOperands {
   bool has_mask() const { return ports_[1].is_mask(); }
   bool writes_mask() const { return ports_[1].role == Port::MaskOutput; }
 
-  // The forms that these layouts allow, best first, but for "strided", which takes any.
-  std::array<std::string_view, 3> fast_forms() const;
-  // The best variant for these layouts and addresses. `is_scattered`: see the form of that name.
+  // The best variant for these layouts and addresses. `is_scattered`: see the layout of that name.
   const Variant& choose(const Call& call, const Need& need, bool is_scattered = false) const;
 
   template <class Visit>
@@ -47,14 +53,16 @@ class PointwiseOperands {
     footprint.in_order = writes_mask();
     detail::for_each_piece(loops, kPointwiseRank, footprint, visit);
   }
-  // Describes one port of a piece.
-  void describe(Buffer& buffer, int port, const Loops& piece, const PerOperand& offsets) const;
+  // Gives `arguments` the extents of a piece, and each tensor's part of it.
+  void describe(PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets) const;
 
   Loops loops;
 
  private:
   int64_t bytes() const;
   bool is_contiguous(int port) const;
+  // The layouts that these strides allow, best first, but for Strided, which takes any.
+  ShortList<Layout, 3> fast_layouts() const;
   bool is_aligned(const Variant& variant) const;
 
   Ports ports_;

@@ -1,7 +1,6 @@
 #include "runtime/pointwise/sum.h"
 
-#include "kernels.h"
-#include "runtime/pointwise/map.h"
+#include "kernels/losses.h"
 
 namespace halokern::detail {
 namespace {
@@ -12,10 +11,10 @@ struct Chunks {
 };
 
 Chunks chunks_of(const Knobs& knobs, int64_t width, int64_t rows) {
-  const int64_t turns = divide_up(divide_up(width, knobs.lanes) * rows, knobs.threads);
-  const int64_t steps = std::clamp<int64_t>(turns, 1, knobs.steps);
+  const int64_t vectors_a_thread = divide_up(divide_up(width, knobs.lanes) * rows, knobs.threads);
+  const int64_t steps = std::clamp<int64_t>(vectors_a_thread, 1, knobs.steps);
   // An empty sum still has a result.
-  return {static_cast<int>(steps), std::max<int64_t>(1, divide_up(turns, steps))};
+  return {static_cast<int>(steps), std::max<int64_t>(1, divide_up(vectors_a_thread, steps))};
 }
 
 Chunks chunks_of(const Knobs& knobs, const Loops& piece) {
@@ -26,16 +25,17 @@ size_t bytes_for(int64_t count, DType type) { return round_up(count, 4) * size_o
 
 }  // namespace
 
-SumPlan::SumPlan(Call& call, const Kernel& kernel, DType input_type, DType target_type,
+SumPlan::SumPlan(Call& call, const PointwiseKernel& kernel, DType input_type, DType target_type,
                  const Ports& ports, DType result_type)
     : call_(call),
+      kernel_(kernel),
       operands_(ports),
       need_{kernel, {input_type, target_type, compute_type(input_type)}, operands_.shape_class()},
       middle_need_{kernels::sum, all_of(need_.types[2])},
       last_need_{kernels::sum, {need_.types[2], need_.types[2], result_type}},
       variant_(operands_.choose(call, need_)),
-      middle_(call.require(middle_need_, "dense")),
-      last_(call.require(last_need_, "dense")) {}
+      middle_(call.require(middle_need_, {Layout::Dense})),
+      last_(call.require(last_need_, {Layout::Dense})) {}
 
 int64_t SumPlan::partial_count(const Variant& variant) const {
   int64_t count = 0;
@@ -71,44 +71,43 @@ size_t SumPlan::most_scratch_bytes() const {
   return bytes;
 }
 
-void SumPlan::launch(const Need& need, const Variant& variant, const PointwiseOperands& operands,
-                     double scale, void* results) const {
+void SumPlan::launch(const PointwiseKernel& kernel, const Need& need, const Variant& variant,
+                     const PointwiseOperands& operands, double scale, void* results) const {
   const Knobs& knobs = variant.knobs;
   call_.share_work(operands.element_count(), knobs);
   operands.plan_traffic(call_);
   operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
     const Chunks chunks = chunks_of(knobs, piece);
-    const int chunks_per_task =
+    PointwiseArguments arguments(need.types[0], {{"scale", scale}});
+    arguments.units_per_task =
         units_per_task(knobs, int64_t{chunks.steps} * knobs.threads * knobs.lanes);
-    std::array<int, kPointwiseRank> extents{};
-    for (int d = 0; d < kPointwiseRank; ++d) extents[d] = static_cast<int>(piece.loops[d].extent);
+    arguments.steps = chunks.steps;
+    operands.describe(arguments, piece, offsets);
     // Nothing is read when there are no rows, and the width stays a valid divisor.
-    if (extents[0] == 0) extents = {1, 1, 0};
-    const Scalar factor(need.types[0], scale);
-    Buffer partials(results);
-
-    Arguments arguments;
-    arguments.add(chunks_per_task, extents[0], extents[1], extents[2], chunks.steps, factor);
-    const InputArguments inputs(arguments, operands, piece, offsets);
-    call_.launch(need, variant, arguments.add(partials.then(chunks.count, 1)));
+    if (arguments.width == 0) {
+      arguments.width = arguments.height = 1;
+      arguments.depth = 0;
+    }
+    arguments.output.point_at(results).then(chunks.count, 1);
+    call_.launch(kernel, variant, need.shapes, arguments);
     results = offset_by(results, chunks.count * static_cast<int64_t>(size_of(need.types[2])));
   });
 }
 
 void SumPlan::run(double scale, void* result, std::byte* scratch) const {
-  if (fits_one_launch(variant_)) return launch(need_, variant_, operands_, scale, result);
+  if (fits_one_launch(variant_)) return launch(kernel_, need_, variant_, operands_, scale, result);
 
   const DType type = need_.types[2];
   void* partials = scratch;
   int64_t count = partial_count(variant_);
-  if (count > 0) launch(need_, variant_, operands_, 1, partials);
+  if (count > 0) launch(kernel_, need_, variant_, operands_, 1, partials);
   for (;;) {
     const ConstTensorView view(partials, type, {count});
-    const PointwiseOperands level(Ports{{Port::Input, &view}});
+    const PointwiseOperands level(Ports{{Port::Input, Port::kInput, &view}});
     if (chunks_of(last_.knobs, count, 1).count == 1)
-      return launch(last_need_, last_, level, scale, result);
+      return launch(kernels::sum, last_need_, last_, level, scale, result);
     partials = offset_by(partials, static_cast<int64_t>(bytes_for(count, type)));
-    launch(middle_need_, middle_, level, 1, partials);
+    launch(kernels::sum, middle_need_, middle_, level, 1, partials);
     count = chunks_of(middle_.knobs, count, 1).count;
   }
 }

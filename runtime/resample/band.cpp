@@ -7,19 +7,7 @@
 namespace halokern::detail {
 namespace {
 
-using Mode = InterpolationMode;
 using Window = Filter::Window;
-
-constexpr std::array<Filter, 8> kFilters = {{
-    {Mode::Nearest, false, "nearest", Window::Nearest, 0},
-    {Mode::NearestExact, false, "nearest_exact", Window::Nearest, 0},
-    {Mode::Area, false, "area", Window::Area, 0},
-    {Mode::Linear, false, "linear", Window::Interpolating, 1},
-    {Mode::Cubic, false, "cubic", Window::Interpolating, 2},
-    {Mode::Linear, true, "linear_antialias", Window::Antialiasing, 1},
-    {Mode::Cubic, true, "cubic_antialias", Window::Antialiasing, 2},
-    {Mode::Lanczos, true, "lanczos", Window::Antialiasing, 3},
-}};
 
 // How far rounding can move a position, in sources. Nearest works in float32, where only steps that
 // are powers of two are exact.
@@ -46,7 +34,7 @@ double unbounded_taps(const Band& band, int64_t count) {
                            : integers_within((n - 1) * band.step, rounding_slack(band)) + 1;
   }
   // These filters fall to 0 at their ends, so a tap that only rounding lets in weighs nothing.
-  const bool stretched = band.filter->window == Window::Antialiasing;
+  const bool stretched = band.filter->antialiases();
   const double width = 2 * band.filter->radius * (stretched ? std::max(band.step, 1.0) : 1);
   const double length = band.transposed ? (n - 1 + width) / band.step : (n - 1) * band.step + width;
   return std::ceil(length * (1 - 0x1p-48));
@@ -58,22 +46,15 @@ int64_t at_most(double value, int64_t limit) {
 
 }  // namespace
 
-const Filter* find_filter(InterpolationMode mode, bool antialias) {
-  for (const Filter& filter : kFilters) {
-    if (filter.mode == mode && filter.antialias == antialias) return &filter;
-  }
-  return nullptr;
-}
-
 int64_t Band::taps(int64_t count) const {
   count = std::min(count, targets());
-  return is_identity() ? count : at_most(unbounded_taps(*this, count), sources());
+  return is_identity ? count : at_most(unbounded_taps(*this, count), sources());
 }
 
 int64_t Band::span(int64_t count, int group) const {
   // From the first target to the one that leads the last group.
   const int64_t distance = (std::min(count, targets()) - 1) / group * group;
-  if (distance == 0 || is_identity()) return std::min(distance + taps(group), sources());
+  if (distance == 0 || is_identity) return std::min(distance + taps(group), sources());
   const auto targets_apart = static_cast<double>(distance);
   const double sources_apart = transposed ? targets_apart / step : targets_apart * step;
   return at_most(

@@ -2,33 +2,14 @@
 // entries; the wrapper needs only bounds on its width.
 #pragma once
 
-#include <string_view>
-
-#include "halokern/interpolate.h"
-#include "runtime/numbers.h"
+#include "runtime/resample/axis_map.h"
 
 namespace halokern::detail {
 
-struct Filter {
-  enum class Window { Nearest, Area, Interpolating, Antialiasing };
-
-  InterpolationMode mode;  // Linear and Cubic stand for their ranked names too
-  bool antialias;
-  std::string_view name;  // of its form in kernels.json
-  Window window;
-  double radius;
-};
-
-// Null if the mode has no such filter.
-const Filter* find_filter(InterpolationMode mode, bool antialias);
-
-struct Band {
+struct Band : AxisMap {
   const Filter* filter = nullptr;
-  int64_t inputs = 1, outputs = 1;
-  double step = 1;  // inputs per output
   bool transposed = false;
 
-  bool is_identity() const { return inputs == outputs; }
   int64_t sources() const { return transposed ? outputs : inputs; }
   int64_t targets() const { return transposed ? inputs : outputs; }
 

@@ -2,9 +2,22 @@
 
 namespace halokern::detail {
 
+bool Problem::copies_bits() const {
+  return filter().window == Filter::Window::Nearest && !bands[0].transposed &&
+         epilogue == nullptr && source.dtype() == target.dtype();
+}
+
+bool Problem::has_few_taps() const {
+  // Plain sums stay within 16 epsilons up to this many taps over all axes.
+  constexpr int64_t kMostPlainTaps = 72;
+  int64_t taps = 0;
+  for (const Band& band : bands) taps += band.is_identity ? 0 : band.taps();
+  return taps <= kMostPlainTaps;
+}
+
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.
 bool Problem::expands() const {
-  const Band& decisive = bands[1].is_identity() ? bands[0] : bands[1];
+  const Band& decisive = bands[1].is_identity ? bands[0] : bands[1];
   return decisive.targets() >= decisive.sources();
 }
 
@@ -84,23 +97,33 @@ std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t int
   } else {
     return std::nullopt;
   }
-  a.loops_.push_back(a.batch_loop(0));
-
-  a.axes = 3;
-  while (a.axes > least_axes && problem.bands[a.axes - 1].is_identity()) --a.axes;
   a.dimensions_[0] = {{x.extent[kSource] * a.channels, x.extent[kTarget] * a.channels}, {1, 1}};
+  a.add_outer_axes(least_axes);
+  return a.is_fast() ? std::optional(a) : std::nullopt;
+}
+
+std::optional<Arrangement> Arrangement::strided_rows(const Problem& problem) {
+  Arrangement a(problem);
+  a.dimensions_[0] = a.spatial(0);
+  a.loops_.push_back(a.batch_loop(1));
+  a.add_outer_axes(/*least_axes=*/2);
+  return a.has_narrow_offsets() ? std::optional(a) : std::nullopt;
+}
+
+void Arrangement::add_outer_axes(int least_axes) {
+  loops_.push_back(batch_loop(0));
+  while (axes > least_axes && problem_->bands[axes - 1].is_identity) --axes;
   for (int axis = 1; axis < 3; ++axis) {
-    const Dimension dimension = a.spatial(axis);
-    if (axis < a.axes) {
-      a.dimensions_[axis] = dimension;
+    const Dimension dimension = spatial(axis);
+    if (axis < axes) {
+      dimensions_[axis] = dimension;
     } else {
-      a.loops_.push_back(
+      loops_.push_back(
           {dimension.extent[kSource], {dimension.stride[kSource], dimension.stride[kTarget]}});
     }
   }
-  a.loops_.sort_and_merge(kTarget);
-  a.axes == 1 ? a.fill_with_loops({1, 3, 4}) : a.fill_with_loops({3, 4});
-  return a.is_fast() ? std::optional(a) : std::nullopt;
+  loops_.sort_and_merge(kTarget);
+  axes == 1 ? fill_with_loops({1, 3, 4}) : fill_with_loops({3, 4});
 }
 
 Arrangement Arrangement::pixels(const Problem& problem, bool any_strides) {
@@ -126,8 +149,12 @@ Arrangement Arrangement::pixels(const Problem& problem, bool any_strides) {
 
 bool Arrangement::is_fast() const {
   return dimensions_[0].stride[kSource] == 1 && dimensions_[0].stride[kTarget] == 1 &&
-         std::max({footprint_.span[kSource], footprint_.span[kTarget], footprint_.elements}) <=
-             kMaxKernelIndex;
+         has_narrow_offsets();
+}
+
+bool Arrangement::has_narrow_offsets() const {
+  return std::max({footprint_.span[kSource], footprint_.span[kTarget], footprint_.elements}) <=
+         kMaxKernelIndex;
 }
 
 bool Arrangement::has_whole_vectors(int side, int lanes) const {
@@ -138,7 +165,7 @@ bool Arrangement::has_whole_vectors(int side, int lanes) const {
 }
 
 void Arrangement::count_in(int64_t unit_bytes) {
-  auto convert = [&](int64_t& count) { count = count * unit_bytes_ / unit_bytes; };
+  auto convert = [&](int64_t& count) { count = count * unit_bytes_[kSource] / unit_bytes; };
   convert(footprint_.elements);
   for (const int side : {kSource, kTarget}) {
     convert(++footprint_.span[side]);
@@ -146,11 +173,11 @@ void Arrangement::count_in(int64_t unit_bytes) {
     for (size_t d = 1; d < dimensions_.size(); ++d) convert(dimensions_[d].stride[side]);
     for (int d = 0; d < loops_.rank; ++d) convert(loops_.loops[d].strides[side]);
   }
-  unit_bytes_ = unit_bytes;
+  unit_bytes_ = {unit_bytes, unit_bytes};
 }
 
 void Arrangement::describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const {
-  buffer.point_at(offset_by(problem_->view(side).data(), offset * unit_bytes_));
+  buffer.point_at(offset_by(problem_->view(side).data(), offset * unit_bytes_[side]));
   for (const Dimension& d : dimensions_) {
     buffer.then(d.loop >= 0 ? piece.loops[d.loop].extent : d.extent[side], d.stride[side]);
   }

@@ -9,16 +9,32 @@ namespace halokern::detail {
 
 inline constexpr int kSource = 0, kTarget = 1;
 
+// A copy knows only the size of its elements.
+inline Types bits_of_size(size_t bytes) {
+  return all_of(bytes == 1   ? DType::U8
+                : bytes == 2 ? DType::I16
+                : bytes == 4 ? DType::I32
+                             : DType::I64);
+}
+
 struct Problem {
   const ConstTensorView& source;
   const ConstTensorView& target;
   std::array<Band, 3> bands;  // x, y, z; an axis that the tensors lack has length 1
-  bool align_corners;
+  // What the store does to each value, if anything; see generators/resample/ends.h.
+  const Epilogue* epilogue = nullptr;
+  Options options = {};
 
   const ConstTensorView& view(int side) const { return side == kSource ? source : target; }
   const Filter& filter() const { return *bands[0].filter; }
   int64_t channels() const { return source.shape()[1]; }
   int64_t work() const { return std::max(source.element_count(), target.element_count()); }
+  Types types() const { return {source.dtype(), target.dtype(), target.dtype()}; }
+  Scalars scalars() const { return {source.dtype(), options}; }
+  // Whether each target is the very bits of a source.
+  bool copies_bits() const;
+  // Whether a sum without compensation is accurate enough.
+  bool has_few_taps() const;
   // Whether the vertical pass should come last.
   bool expands() const;
   std::string_view shape_class(int64_t row_channels) const;
@@ -32,12 +48,16 @@ class Arrangement {
   // channels that a row may hold. Past `least_axes`, outer axes that keep their length are loops.
   static std::optional<Arrangement> rows(const Problem& problem, int64_t interleave,
                                          int least_axes = 1);
+  // The same for two axes, where the elements of a row may lie any distance apart.
+  static std::optional<Arrangement> strided_rows(const Problem& problem);
   // (c, x, y, z, n). With `any_strides`, c is a loop too and offsets are 64-bit.
   static Arrangement pixels(const Problem& problem, bool any_strides);
 
   // Whether dimension 0 is contiguous on both sides, and one image is within 32-bit offsets.
   bool is_fast() const;
-  // Lets the buffers count in elements of another size, which must divide all that is contiguous.
+  bool has_narrow_offsets() const;
+  // Lets the buffers of a copy count in elements of another size, which must divide all that is
+  // contiguous.
   void count_in(int64_t unit_bytes);
   bool has_whole_vectors(int side, int lanes) const;
   int64_t extent(int side, int dimension) const { return dimensions_[dimension].extent[side]; }
@@ -71,9 +91,12 @@ class Arrangement {
   };
 
   explicit Arrangement(const Problem& problem)
-      : problem_(&problem), unit_bytes_(static_cast<int64_t>(size_of(problem.source.dtype()))) {}
+      : problem_(&problem),
+        unit_bytes_{static_cast<int64_t>(size_of(problem.source.dtype())),
+                    static_cast<int64_t>(size_of(problem.target.dtype()))} {}
   Dimension spatial(int axis) const;
   Loops::Loop batch_loop(int tensor_axis) const;
+  void add_outer_axes(int least_axes);
   void fill_with_loops(std::initializer_list<int> dimensions);
   void describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const;
 
@@ -81,7 +104,7 @@ class Arrangement {
   std::array<Dimension, 5> dimensions_;
   Loops loops_;
   int kernel_loops_ = 0;
-  int64_t unit_bytes_;
+  std::array<int64_t, 2> unit_bytes_;
   Footprint footprint_{2};
 };
 

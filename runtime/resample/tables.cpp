@@ -1,6 +1,6 @@
 #include "runtime/resample/tables.h"
 
-#include "kernels.h"
+#include "kernels/resample.h"
 
 namespace halokern::detail {
 namespace {
@@ -12,15 +12,20 @@ constexpr int64_t kMostBatchedEntries = 1 << 16;
 constexpr int kMostOwnTaps = 16;
 
 int bit_length(int64_t value) { return 64 - __builtin_clzll(static_cast<std::uint64_t>(value)); }
+int largest(const PerAxis<int>& values) { return std::max({values.x, values.y, values.z}); }
 
 }  // namespace
 
-Tables::Tables(Call& call, const Problem& problem, int axes,
-               const std::array<TableShape, 3>& shapes)
-    : call_(call), problem_(problem), type_(compute_type(problem.source.dtype())), shapes_(shapes) {
+Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
+    : call_(call),
+      problem_(problem),
+      type_(compute_type(problem.source.dtype())),
+      shapes_(shapes.of) {
+  const int axes = shapes.axes;
+  if (axes == 0) return;
   for (int axis = 0; axis < axes; ++axis) {
-    taps_[axis] = std::max(shapes[axis].fixed_taps,
-                           static_cast<int>(problem.bands[axis].taps(shapes[axis].group)));
+    taps_[axis] = std::max(shapes_[axis].fixed_taps,
+                           static_cast<int>(problem.bands[axis].taps(shapes_[axis].group)));
   }
   const Batch all = batch_of(0, axes);
   const int per_batch =
@@ -36,7 +41,7 @@ Tables::Tables(Call& call, const Problem& problem, int axes,
     }
     batch.table_offset = bytes_;
     batch.totals_offset = bytes_ += entries * size_of(type_);
-    if (problem.filter().antialias) bytes_ += batch.outputs * batch.axes * sizeof(double);
+    if (problem.filter().antialiases()) bytes_ += batch.outputs * batch.axes * sizeof(double);
     batches_.push_back(batch);
   }
 }
@@ -60,49 +65,43 @@ void Tables::fill() {
 }
 
 void Tables::fill(const Batch& batch, std::byte* scratch) {
-  std::array<int, 3> inputs{}, outputs{}, groups{}, taps{};
-  std::array<bool, 3> has_inverse{};
-  std::array<double, 3> steps{};
-  int most_forward_taps = 0;
-  for (int i = 0; i < 3; ++i) {
-    const int axis = batch.first_axis + std::min(i, batch.axes - 1);
-    Band forward = problem_.bands[axis];
-    forward.transposed = false;
-    inputs[i] = static_cast<int>(forward.inputs);
-    outputs[i] = static_cast<int>(forward.outputs);
-    steps[i] = forward.step;
-    groups[i] = shapes_[axis].group;
-    taps[i] = taps_[axis];
-    has_inverse[i] = shapes_[axis].has_inverse;
-    most_forward_taps = std::max(most_forward_taps, static_cast<int>(forward.taps()));
-  }
-  const Filter& filter = problem_.filter();
-  Arguments axis_arguments;
-  for (int& value : inputs) axis_arguments.add(value);
-  for (int& value : outputs) axis_arguments.add(value);
-  for (double& value : steps) axis_arguments.add(value);
-  axis_arguments.add(filter.radius, problem_.align_corners);
+  // A launch takes three axes, so a shorter batch repeats its last.
+  auto each = [&](auto of_axis) {
+    return per_axis([&](int i) { return of_axis(batch.first_axis + std::min(i, batch.axes - 1)); });
+  };
+  const std::array<Band, 3>& bands = problem_.bands;
+  const auto inputs = each([&](int axis) { return static_cast<int>(bands[axis].inputs); });
+  const auto outputs = each([&](int axis) { return static_cast<int>(bands[axis].outputs); });
+  const auto step = each([&](int axis) { return bands[axis].step; });
+  const auto phase = each([&](int axis) { return bands[axis].phase; });
+  const auto origin = each([&](int axis) { return bands[axis].origin; });
+  const auto is_identity = each([&](int axis) { return bands[axis].is_identity; });
+  const int forward_taps = largest(each([&](int axis) {
+    return static_cast<int>(Band{bands[axis], bands[axis].filter, /*transposed=*/false}.taps());
+  }));
 
   // An entry costs about as much as moving this many elements.
   constexpr int kElementsPerEntry = 32;
-  Knobs sharing;
-  sharing.task_size = 32768 / kElementsPerEntry;
-  call_.share_work(batch.targets * batch.rows, sharing);
+  const int64_t entries = batch.targets * batch.rows;
+  call_.share_work(entries, {.task_size = 32768 / kElementsPerEntry});
 
+  const Form form{.filter = &problem_.filter()};
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
   totals.then(batch.outputs, 1).then(1, 0).then(batch.axes, batch.outputs);
-  const int own_taps = call_.on_cuda() && most_forward_taps <= kMostOwnTaps ? most_forward_taps : 0;
-  if (filter.antialias && own_taps == 0) {
-    const Need need{kernels::resample_totals, all_of(DType::F64)};
-    Arguments arguments = axis_arguments;
-    call_.launch(need, call_.require(need, filter.name), arguments.add(most_forward_taps, totals));
+  const int own_taps = call_.on_cuda() && forward_taps <= kMostOwnTaps ? forward_taps : 0;
+  if (form.filter->antialiases() && own_taps == 0) {
+    const auto& kernel = kernels::resample_totals;
+    call_.launch(kernel, call_.require({kernel, all_of(DType::F64)}, form), "any",
+                 {.inputs = inputs,
+                  .outputs = outputs,
+                  .step = step,
+                  .phase = phase,
+                  .origin = origin,
+                  .is_identity = is_identity,
+                  .most_taps = forward_taps,
+                  .target = &totals});
   }
 
-  const bool transposed = problem_.bands[0].transposed;
-  const int search_steps = transposed || shapes_[1].has_inverse
-                               ? bit_length(*std::max_element(outputs.begin(), outputs.end()))
-                               : 0;
-  const int64_t entries = batch.targets * batch.rows;
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
   const bool by_target = shapes_[0].fixed_taps > 0;
   auto lay_out = [&](Buffer& table) -> Buffer& {
@@ -111,22 +110,30 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   };
   Buffer table(memory);
   lay_out(table).then(batch.axes, entries);
-  for (int& value : groups) axis_arguments.add(value);
-  for (int& value : taps) axis_arguments.add(value);
-  axis_arguments.add(transposed, search_steps, by_target);
-  for (bool& value : has_inverse) axis_arguments.add(value);
-  const Need need{kernels::resample_tables, all_of(type_)};
-  call_.launch(need, call_.require(need, filter.name), axis_arguments.add(own_taps, totals, table));
+  const bool searches = bands[0].transposed || shapes_[1].has_inverse;
+  const auto& kernel = kernels::resample_tables;
+  call_.launch(kernel, call_.require({kernel, all_of(type_)}, form), "any",
+               {.inputs = inputs,
+                .outputs = outputs,
+                .step = step,
+                .phase = phase,
+                .origin = origin,
+                .is_identity = is_identity,
+                .group = each([&](int axis) { return shapes_[axis].group; }),
+                .taps = each([&](int axis) { return taps_[axis]; }),
+                .transposed = bands[0].transposed,
+                .search_steps = searches ? bit_length(largest(outputs)) : 0,
+                .weights_first = by_target,
+                .has_inverse = each([&](int axis) { return shapes_[axis].has_inverse; }),
+                .own_taps = own_taps,
+                .totals = &totals,
+                .target = &table});
 
   for (int i = 0; i < batch.axes; ++i) {
     Buffer& buffer = buffers_[batch.first_axis + i];
     buffer.point_at(offset_by(memory, i * entries * static_cast<int64_t>(size_of(type_))));
     lay_out(buffer);
   }
-}
-
-void Tables::add_to(Arguments& arguments) {
-  for (int axis = 0; axis < 3; ++axis) arguments.add(buffers_[axis], taps_[axis]);
 }
 
 }  // namespace halokern::detail

@@ -16,17 +16,21 @@ struct TableShape {
   bool has_inverse = false;
 };
 
+// Those of the first `axes` of x, y and z.
+struct TableShapes {
+  int axes = 0;
+  std::array<TableShape, 3> of = {};
+};
+
 class Tables {
  public:
-  // For the first `axes` of x, y and z.
-  Tables(Call& call, const Problem& problem, int axes, const std::array<TableShape, 3>& shapes);
+  Tables(Call& call, const Problem& problem, const TableShapes& shapes);
 
   size_t bytes() const { return bytes_; }
   // Takes the call's scratch memory, and launches the kernels that fill it.
   void fill();
-  // Adds the table and the number of taps of each axis.
-  void add_to(Arguments& arguments);
-  Buffer& of_axis(int axis) { return buffers_[axis]; }
+  const Buffer* of_axis(int axis) const { return &buffers_[axis]; }
+  int taps(int axis) const { return taps_[axis]; }
 
  private:
   // Axes that one launch fills, and so have tables of one size.

@@ -116,12 +116,12 @@ class Planner {
     return static_cast<double>(std::max(least / (expands_ ? 4 : 2), wanted));
   }
 
-  // About as many as the knob asks for, and such that the busiest stage takes whole turns.
+  // About as many as the knob asks for, and such that the busiest stage takes whole iterations.
   int64_t threads(int64_t x, int64_t y, int64_t c) const {
     const int64_t items = expands_ ? x * target_lanes_ * c * knobs_.planes : span_x(x) * y * c;
-    const int64_t turns =
+    const int64_t iterations =
         std::max(divide_up(items, kMostThreads), (items + knobs_.threads / 2) / knobs_.threads);
-    return std::max(2 * kWarp, round_up(divide_up(items, turns), kWarp));
+    return std::max(2 * kWarp, round_up(divide_up(items, iterations), kWarp));
   }
 
   const Problem& problem_;

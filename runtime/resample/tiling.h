@@ -18,7 +18,7 @@ constexpr int64_t even_share(int64_t total, int64_t most) {
   return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
 }
 
-// generators/resample/staged.h explains these.
+// schedules/tiled/staged.h explains these.
 struct Tiling {
   int target_lanes, row_run, plane_run;  // the units of x, y and c
   int x, y, c;

@@ -26,7 +26,7 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
   // are loaded one by one, and would make that much code.
   const int several = is_bound_by_arithmetic(map) ? 4 * native : std::min(32, 4 * native);
-  const int lanes = map.spec.form == "weighted" ? native : several;
+  const int lanes = map.spec.form.layout == Layout::Weighted ? native : several;
   return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
 }
 
@@ -69,7 +69,7 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
   const int segment = knobs.fix("segment", 2048);
   map.align_rows(1);
 
-  Param<int> segments_per_task("segments_per_task");
+  Param<int> segments_per_task("units_per_task");
   Var piece("piece"), task("task"), vector("vector"), lane("lane");
   // Vectors come first, so that a short segment ends at its last one, not after many masked ones.
   result.split(map.x, vector, lane, lanes, kGuard)
@@ -92,7 +92,7 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   knobs.fix("segment", m.format.parts * m.format.lanes);
   map.align_rows(1);
 
-  Param<int> blocks_per_task("blocks_per_task");
+  Param<int> blocks_per_task("units_per_task");
   RVar task("task"), block("block");
   Stage store = m.result.update(), load = m.held.update();
   store.split(m.store.z, task, block, blocks_per_task, kGuard).parallel(task).never_partition_all();
@@ -109,22 +109,22 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   return finish(map, m.result, blocks_per_task, m.arguments, {m.result.output_buffers().front()});
 }
 
-// The strands' sums stay in the first-level cache, so that the inputs are read in order.
+// The accumulators' sums stay in the first-level cache, so that the inputs are read in order.
 Kernel schedule_sum(Map& map, Knobs& knobs) {
   const int lanes = choose_lanes(map, knobs);
   Sum sum(map, lanes, knobs.fix("threads", 32));
   knobs.offer("steps", 16, {8});
   map.align_rows(1);
 
-  Param<int> chunks_per_task("chunks_per_task");
+  Param<int> chunks_per_task("units_per_task");
   Var task("task");
   sum.result.split(sum.chunk, task, sum.chunk, chunks_per_task, kGuard)
       .parallel(task)
       .never_partition_all();
-  sum.strand_sums.compute_at(sum.result, sum.chunk);
+  sum.accumulator_sums.compute_at(sum.result, sum.chunk);
   sum.lane_sums.compute_at(sum.result, sum.chunk).vectorize(sum.lane);
   sum.lane_sums.update()
-      .reorder(sum.lane, sum.strand, sum.step)
+      .reorder(sum.lane, sum.accumulator, sum.step)
       .vectorize(sum.lane)
       .never_partition_all();
 

@@ -17,8 +17,8 @@ void split_into_tasks(Func f, const std::vector<Var>& loops, const Expr& rows_pe
       .never_partition({task, row});
 }
 
-std::array<int, 4> block_along_rows(const PeriodicForm& form, Knobs& knobs) {
-  const bool has_halo = form.axes > 1 && form.filter != "nearest";
+std::array<int, 4> block_along_rows(const Form& form, Knobs& knobs) {
+  const bool has_halo = form.axes > 1 && form.filter->radius > 0;
   const int rows = has_halo && form.factor == 2 ? 4 : has_halo && form.factor == 4 ? 2 : 1;
   return {1, knobs.get("lanes", 32, {16, 64}) / form.factor, knobs.get("rows", rows, {1, 2, 4}),
           form.axes == 3 ? knobs.get("planes", 2, {1}) : 1};
@@ -33,7 +33,7 @@ std::array<int, 4> block_of_pixels(Knobs& knobs) {
 
 // Weighing narrow elements takes longer than moving them, and streaming would only add to it.
 Pass stream_result(const Spec& spec, const Func& result, bool only_copies) {
-  const bool is_worth = only_copies || spec.type(0).bytes() >= 4;
+  const bool is_worth = only_copies || spec.type(1).bytes() >= 4;
   return stream_stores(is_worth && spec.target.has_feature(Target::AVX) ? result.output_buffers()
                                                                         : Outputs());
 }
@@ -58,13 +58,13 @@ Kernel schedule_tables(Tables& tables) {
 
 // The wrapper sends only images with at least one vector of channels.
 Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
-  const ResampleForm form(spec.form);
+  const bool strided = spec.form.layout == Layout::Strided;
   const int native = spec.target.natural_vector_size(spec.compute_type());
-  const int lanes = form.strided ? 1 : knobs.get("lanes", 2 * native, {native, 4 * native});
-  const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
-  const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
+  const int lanes = strided ? 1 : knobs.get("lanes", 2 * native, {native, 4 * native});
+  const int group_x = strided ? 1 : knobs.get("group_x", 2, {1, 4});
+  const int group_y = strided ? 1 : knobs.get("group", 2, {1, 4});
   knobs.offer("task_size", 32768, {8192, 131072});
-  Direct d(spec, lanes, group_x, group_y, /*images=*/1, /*unroll=*/1);
+  Direct d(spec, sum_for(spec), lanes, group_x, group_y, /*images=*/1, /*unroll=*/1);
 
   Var lane("lane"), xi("xi"), yi("yi");
   d.result.split(d.c, d.c, lane, lanes, kShiftInwards)
@@ -75,21 +75,21 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
       .unroll(yi)
       .never_partition_all();
   split_into_tasks(d.result, {d.y, d.z, d.n}, d.rows_per_task);
-  d.accumulate_at({d.result, d.c});
+  accumulate_at(d, {d.result, d.c});
 
   return {d.result,
           d.arguments,
           {divide_by_multiplying(), stream_result(spec, d.result)},
-          /*wide_offsets=*/form.strided};
+          /*wide_offsets=*/strided};
 }
 
 // Along rows, a pass shuffles whole vectors where the staged kernels transpose.
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
   knobs.offer("task_size", 65536, {16384, 262144});
-  const PeriodicForm form(spec.form);
-  const bool along_rows = form.layout != "channels";
+  const Form& form = spec.form;
+  const bool along_rows = !form.runs_along_channels();
   const std::array block = along_rows ? block_along_rows(form, knobs) : block_of_pixels(knobs);
-  Periodic p(spec, direction, block);
+  Periodic p(spec, direction, {block, /*is_aligned=*/!along_rows, /*sweeps_channels=*/!along_rows});
   RVar task("task"), item("item"), vector("vector");
   Stage store = p.result.update();
   store.split(p.store[4], task, item, p.items_per_task, kGuard).parallel(task);
@@ -98,14 +98,14 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
         .reorder(p.store[0], p.store[1], p.store[2], p.store[3], vector);
   }
   store.never_partition_all();
-  p.keep_in_registers({p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
-                      /*computes_vectors=*/true);
+  unroll_item_at(p, {p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
+                 /*computes_vectors=*/true);
   Kernel kernel{p.result, p.arguments, {shuffle_registers()}};
   if (along_rows && direction == Periodic::Direction::Collect)
     kernel.passes.push_back(prefetch_past_each_load());
   kernel.passes.insert(
       kernel.passes.end(),
-      {divide_by_multiplying(), stream_result(spec, p.result, form.filter == "nearest")});
+      {divide_by_multiplying(), stream_result(spec, p.result, form.filter->radius == 0)});
   return kernel;
 }
 
@@ -130,14 +130,14 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
         .bound_storage(k.d0, 4096)
         .vectorize(k.d0, 4, TailStrategy::RoundUp);
   } else {
-    if (spec.form != "strided")
+    if (spec.form.layout != Layout::Strided)
       k.result.vectorize(k.d0, knobs.fix("lanes", 2 * native), kShiftInwards);
     split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
   }
   return {k.result,
           k.arguments,
           {divide_by_multiplying(), stream_result(spec, k.result, /*only_copies=*/true)},
-          /*wide_offsets=*/spec.form == "strided"};
+          /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
 }  // namespace halokern::gen::cpu

@@ -49,7 +49,7 @@ void stage_rows(Staged& s, const LoopLevel& level, Gather& sum, int lanes, int n
           .never_partition_all();
     }
     s.rows.split(s.i, vector, lane, 1);
-    sum.accumulate_at({s.rows, vector}, {{s.i, 0}});
+    accumulate_at(sum, {s.rows, vector}, {{s.i, 0}});
   }
 
   // Unrolled stores of whole vectors, a row apart, become a transpose in registers.
@@ -82,7 +82,7 @@ void filter_columns(Staged& s, const LoopLevel& level, int native) {
       .split(s.x, s.x, column, together)
       .unroll(column)
       .never_partition_all();
-  s.horizontal.accumulate_at({s.columns, s.x}, {{s.j, s.blocking.rows}, {s.x, together}});
+  accumulate_at(s.horizontal, {s.columns, s.x}, {{s.j, s.blocking.rows}, {s.x, together}});
   transposed.unroll(s.x);
 }
 
@@ -100,7 +100,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
 
   store_tiles(s);
   if (s.vertical.defined()) {
-    s.vertical.accumulate_at({s.result, s.store.x}, {{s.x, b.target_lanes}});
+    accumulate_at(s.vertical, {s.result, s.store.x}, {{s.x, b.target_lanes}});
     s.first_rows.compute_at(s.result, s.store.y);
   }
 
@@ -129,7 +129,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   stage_rows(s, {s.result, s.store.y}, s.vertical,
              knobs.get("lanes", 4 * native, {native, 2 * native}), native);
   if (s.vertical.defined()) s.first_rows.compute_at(s.rows, s.j);
-  if (s.depth.defined()) s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x}, {{s.i, 0}});
+  if (s.depth.defined()) accumulate_at(s.depth, {s.vertical.sum, s.vertical.tap.x}, {{s.i, 0}});
   Kernel kernel = finish(s, native);
   kernel.passes.insert(kernel.passes.begin(), prefetch_past_each_load());
   return kernel;

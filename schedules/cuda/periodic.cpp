@@ -11,20 +11,20 @@ namespace {
 
 // A taller block reads its halo less often, and takes more registers.
 std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
-  const PeriodicForm form(spec.form);
+  const Form& form = spec.form;
   const int widest = 16 / spec.type(0).bytes();
   const int least_rows = std::max(1, (spreads ? 4 : 8) / form.factor);
   const int depth = form.axes == 3 ? knobs.get("planes", 2, {1, 4}) : 1;
-  if (form.layout == "channels") {
+  if (form.runs_along_channels()) {
     return {knobs.get("lanes", widest, {4}), knobs.get("group_x", spreads ? 2 : 1, {1, 2, 4}),
             knobs.get("rows", 2, {1, 4}), depth};
   }
   // The taps beside a block must lie within one vector.
-  const int least = form.factor * (form.filter == "cubic" && !spreads ? 2 : 1);
+  const int least = form.factor * (spreads ? 1 : std::max(1, form.filter->radius));
   const int usual = std::max(least, widest);
   // Stores that leave gaps in a sector run at half the rate, so only loads may be wider.
   const int lanes =
-      form.layout == "pairs"
+      form.layout == Layout::Pairs
           ? knobs.fix("lanes", form.factor)
           : knobs.get("lanes", usual, {std::max(least, usual / 2), spreads ? usual : 2 * usual});
   return {1, lanes / form.factor, knobs.get("rows", std::max(2, least_rows), {1, 2, 4, 8}), depth};
@@ -33,13 +33,14 @@ std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
 }  // namespace
 
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
-  Periodic p(spec, direction, choose_block(spec, direction == Periodic::Direction::Spread, knobs));
-  RVar block("block"), thread("thread");
+  const std::array block = choose_block(spec, direction == Periodic::Direction::Spread, knobs);
+  Periodic p(spec, direction, {block, /*is_aligned=*/true, /*sweeps_channels=*/false});
+  RVar group("block"), thread("thread");
   p.result.update()
-      .gpu_tile(p.store[4], block, thread, knobs.get("threads", 128, {64, 256}), kGuard)
+      .gpu_tile(p.store[4], group, thread, knobs.get("threads", 128, {64, 256}), kGuard)
       .never_partition_all();
-  const bool along_rows = PeriodicForm(spec.form).layout != "channels";
-  p.keep_in_registers({p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
+  const bool along_rows = !spec.form.runs_along_channels();
+  unroll_item_at(p, {p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
   return {p.result,
           p.arguments,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};

@@ -32,7 +32,7 @@ void draw_at(Map& map, const LoopLevel& thread, const LoopLevel& vector, int lan
 
 Kernel finish(const Func& result, std::vector<Argument> arguments) {
   // Both devices take the same arguments, but a GPU has no tasks to size.
-  arguments.insert(arguments.begin(), Param<int>("unused_task_size"));
+  arguments.insert(arguments.begin(), Param<int>("units_per_task"));
   return {result,
           arguments,
           {resolve_register_indices(), load_before_storing(), divide_by_multiplying(),
@@ -86,7 +86,7 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   return finish(m.result, m.arguments);
 }
 
-// A block sums one chunk: a strand a thread in registers, then the tree in shared memory.
+// A block sums one chunk: an accumulator a thread in registers, then the tree in shared memory.
 Kernel schedule_sum(Map& map, Knobs& knobs) {
   const int lanes = choose_lanes(map, knobs);
   Sum sum(map, lanes, knobs.get("threads", 256, {128, 512}));
@@ -95,8 +95,8 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
   Var block("block"), thread("thread");
   sum.result.gpu_tile(sum.chunk, block, thread, 1);
   sum.bundle_sums.compute_at(sum.result, block).gpu_threads(sum.bundle);
-  sum.strand_sums.compute_at(sum.result, block).gpu_threads(sum.strand);
-  sum.lane_sums.compute_at(sum.strand_sums, sum.strand).vectorize(sum.lane);
+  sum.accumulator_sums.compute_at(sum.result, block).gpu_threads(sum.accumulator);
+  sum.lane_sums.compute_at(sum.accumulator_sums, sum.accumulator).vectorize(sum.lane);
   sum.lane_sums.update().reorder(sum.lane, sum.step).vectorize(sum.lane).never_partition_all();
   return finish(sum.result, sum.arguments);
 }

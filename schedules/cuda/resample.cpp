@@ -21,7 +21,7 @@ LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, int threads) 
 
 // A table is small, so latency is all that counts: every entry gets a thread.
 Kernel schedule_tables(Tables& tables) {
-  Var target("target");  // a loop of one turn, inside which the target is a single known value
+  Var target("target");  // a loop of one iteration, inside which the target is a single known value
   tables.result.split(tables.o, tables.o, target, 1);
   one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64);
   tables.per_target.compute_at(tables.result, target);
@@ -40,15 +40,16 @@ Kernel schedule_tables(Tables& tables) {
 
 // A thread takes a vector of channels for a small block of pixels, which share their loads.
 Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
-  const ResampleForm form(spec.form);
+  const bool aligned = spec.form.layout == Layout::Aligned;
+  const bool strided = spec.form.layout == Layout::Strided;
   const int widest = std::min(8, 16 / spec.type(0).bytes());
-  const int lanes = form.aligned ? knobs.get("lanes", widest, {4}) : 1;
-  const int group_x = form.strided ? 1 : knobs.get("group_x", 2, {1, 4});
-  const int group_y = form.strided ? 1 : knobs.get("group", 2, {1, 4});
+  const int lanes = aligned ? knobs.get("lanes", widest, {4}) : 1;
+  const int group_x = strided ? 1 : knobs.get("group_x", 2, {1, 4});
+  const int group_y = strided ? 1 : knobs.get("group", 2, {1, 4});
   // Single channels are too little to pay for the weights, so several images share them.
-  const int images = form.aligned || form.strided ? 1 : knobs.get("planes", 2, {1, 4});
-  Direct d(spec, lanes, group_x, group_y, images,
-           form.strided ? 1 : knobs.get("unroll_x", 3, {1, 2, 4, 5}));
+  const int images = aligned || strided ? 1 : knobs.get("planes", 2, {1, 4});
+  Direct d(spec, sum_for(spec), lanes, group_x, group_y, images,
+           strided ? 1 : knobs.get("unroll_x", 3, {1, 2, 4, 5}));
 
   Var lane("lane"), xi("xi"), yi("yi"), image("image");
   d.result.split(d.c, d.c, lane, lanes, TailStrategy::RoundUp)
@@ -59,19 +60,20 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
       .unroll(xi)
       .unroll(yi)
       .unroll(image);
-  d.accumulate_at(
-      one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n}, knobs.get("threads", 128, {64, 256})));
-  d.horizontal.load_weights_together(d.x);
-  d.vertical.load_weights_together(d.y);
+  accumulate_at(d, one_item_a_thread(d.result, {d.c, d.x, d.y, d.z, d.n},
+                                     knobs.get("threads", 128, {64, 256})));
+  load_weights_together(d.horizontal, d.x);
+  load_weights_together(d.vertical, d.y);
   return {d.result,
           d.arguments,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
-          /*wide_offsets=*/form.strided};
+          /*wide_offsets=*/strided};
 }
 
 // A thread fetches several vectors before it stores the first, to keep enough loads in flight.
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
-  const bool aligned = Internal::starts_with(spec.form, "aligned");
+  const bool aligned =
+      spec.form.layout == Layout::AlignedRows || spec.form.layout == Layout::AlignedChannels;
   const bool along_rows = Nearest::runs_along_rows(spec);
   const int widest = std::min(8, 16 / spec.type(0).bytes());
   const int lanes = aligned ? knobs.get("lanes", widest, {widest / 2}) : 1;
@@ -100,7 +102,7 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   return {k.result,
           k.arguments,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
-          /*wide_offsets=*/spec.form == "strided"};
+          /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
 }  // namespace halokern::gen::cuda

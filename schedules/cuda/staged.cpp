@@ -12,12 +12,12 @@ namespace {
 
 // Returns the loop whose body is one item.
 LoopLevel deal_to_threads(Func f, const std::vector<Var>& loops, const Expr& threads) {
-  Var turn("turn"), thread("thread");
-  f.split(fuse_all(f, loops), turn, thread, threads, kGuard)
-      .reorder(turn, thread)
+  Var iteration("iteration"), thread("thread");
+  f.split(fuse_all(f, loops), iteration, thread, threads, kGuard)
+      .reorder(iteration, thread)
       .gpu_threads(thread)
       .never_partition_all();
-  return {f, turn};
+  return {f, iteration};
 }
 
 // Returns the loop over the items of the result.
@@ -48,9 +48,12 @@ Func share_rows(Staged& s, const Expr& blocks) {
 
 // Rows that have lost their alignment move one element a thread, and share weights across planes.
 int choose_planes(const Spec& spec, Knobs& knobs) {
-  const ResampleForm form(spec.form);
-  if (form.aligned || form.axes == 1) return 1;
-  return knobs.get("planes", form.compensated || spec.type(0).bytes() == 8 ? 1 : 4, {1, 2, 4});
+  const bool aligned = spec.form.layout == Layout::Aligned;
+  const int axes = spec.form.axis_count();
+  if (aligned || axes == 1) return 1;
+  return knobs.get("planes",
+                   spec.form.layout == Layout::Compensated || spec.type(0).bytes() == 8 ? 1 : 4,
+                   {1, 2, 4});
 }
 
 Kernel finish(const Staged& s, bool skews) {
@@ -65,31 +68,30 @@ Kernel finish(const Staged& s, bool skews) {
 }  // namespace
 
 Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
-  const ResampleForm form(spec.form);
+  const bool aligned = spec.form.layout == Layout::Aligned;
+  const int axes = spec.form.axis_count();
   Staged::Blocking b;
   b.deals_items = true;
-  b.target_lanes = form.aligned ? knobs.get("lanes", 4, {8}) : 1;
+  b.target_lanes = aligned ? knobs.get("lanes", 4, {8}) : 1;
   b.planes = choose_planes(spec, knobs);
   b.group = knobs.get("group", 4, {2, 8});
   b.rows = knobs.get("rows", 8, {4});
   b.unroll_x = knobs.get("unroll_x", 2, {1, 4});
-  b.unroll_y = form.axes == 1 ? 1 : knobs.get("unroll_y", 1, {2});
+  b.unroll_y = axes == 1 ? 1 : knobs.get("unroll_y", 1, {2});
   b.unroll_z = knobs.fix("unroll_z", 2);
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 128 / std::min(b.planes, 2), {32, 64, 128, 256, 512, 1024});
   // Unaligned tiles share sectors of memory with their neighbours, and run faster when they are
   // short.
-  const int task_size = form.aligned || form.axes == 1 ? 16384
-                        : spec.type(0).bytes() > 2     ? 4096
-                                                       : 8192;
+  const int task_size = aligned || axes == 1 ? 16384 : spec.type(0).bytes() > 2 ? 4096 : 8192;
   knobs.offer("task_size", task_size, {2048, 4096, 8192, 16384, 32768});
   knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
   Staged s(spec, Staged::Order::Expand, b);
 
   const LoopLevel item = store_tiles(s);
   if (s.vertical.defined()) {
-    s.vertical.accumulate_at(item, {{s.x, b.target_lanes}, {s.j, b.group}, {s.plane, b.planes}});
-    s.vertical.load_weights_together(s.j);
+    accumulate_at(s.vertical, item, {{s.x, b.target_lanes}, {s.j, b.group}, {s.plane, b.planes}});
+    load_weights_together(s.vertical, s.j);
   }
 
   // A thread keeps to one column, so it finds that column's sources once.
@@ -100,33 +102,32 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
       .reorder(s.j, s.block, s.x, s.plane)
       .unroll(s.j);
   deal_to_threads(s.stage, {s.x, s.plane}, s.threads);
-  s.horizontal.accumulate_at({s.stage, s.block}, {{s.j, b.rows}});
+  accumulate_at(s.horizontal, {s.stage, s.block}, {{s.j, b.rows}});
 
-  Var column("column");  // a loop of one turn, inside which the column is a single known value
+  Var column("column");  // a loop of one iteration, inside which the column is a single known value
   share_rows(s, s.span_y).split(s.i, s.i, column, 1);
   deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
-  if (s.depth.defined()) s.depth.accumulate_at({s.rows, column}, {{s.j, b.rows}});
+  if (s.depth.defined()) accumulate_at(s.depth, {s.rows, column}, {{s.j, b.rows}});
   return finish(s, knobs.get("skew", 0, {1}) != 0);
 }
 
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
-  const ResampleForm form(spec.form);
+  const bool aligned = spec.form.layout == Layout::Aligned;
+  const int axes = spec.form.axis_count();
   Staged::Blocking b;
   b.deals_items = true;
-  b.source_lanes =
-      form.aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
+  b.source_lanes = aligned ? knobs.get("lanes", std::min(8, 16 / spec.type(0).bytes()), {4}) : 1;
   b.planes = choose_planes(spec, knobs);
-  b.group = b.rows =
-      knobs.fix("rows", knobs.get("group", form.aligned || form.axes == 1 ? 4 : 2, {2, 4}));
+  b.group = b.rows = knobs.fix("rows", knobs.get("group", aligned || axes == 1 ? 4 : 2, {2, 4}));
   b.unroll_x = knobs.get("unroll_x", 2, {1, 4});
-  b.unroll_y = knobs.get("unroll_y", form.axes == 3 ? 1 : 2, {1, 2, 4});
+  b.unroll_y = knobs.get("unroll_y", axes == 3 ? 1 : 2, {1, 2, 4});
   b.unroll_z = knobs.get("unroll_z", 2, {4});
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 1024 / b.planes, {128, 256, 512, 1024, 2048});
   knobs.offer("tile_kb", 20, {10, 14, 32, 44});
   Staged s(spec, Staged::Order::Shrink, b);
 
-  s.horizontal.accumulate_at(store_tiles(s), {{s.j, b.rows}, {s.plane, b.planes}});
+  accumulate_at(s.horizontal, store_tiles(s), {{s.j, b.rows}, {s.plane, b.planes}});
 
   Var lane("lane"), layer("layer");
   share_rows(s, s.tile_y)
@@ -137,14 +138,14 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
       .unroll(layer);
   const LoopLevel item = deal_to_threads(s.rows, {s.i, s.block, s.plane}, s.threads);
   if (s.vertical.defined()) {
-    s.vertical.accumulate_at(item, {{s.i, b.source_lanes}, {s.j, b.rows}, {s.plane, b.planes}});
-    s.vertical.load_weights_together(s.j);
+    accumulate_at(s.vertical, item, {{s.i, b.source_lanes}, {s.j, b.rows}, {s.plane, b.planes}});
+    load_weights_together(s.vertical, s.j);
   } else {
     s.loaded.compute_at(item).store_in(MemoryType::Stack).vectorize(s.i).unroll(s.j);
   }
   if (s.depth.defined()) {
-    s.depth.accumulate_at({s.vertical.sum, s.vertical.tap.x},
-                          {{s.i, b.source_lanes}, {s.plane, b.planes}});
+    accumulate_at(s.depth, {s.vertical.sum, s.vertical.tap.x},
+                  {{s.i, b.source_lanes}, {s.plane, b.planes}});
   }
   return finish(s, knobs.get("skew", 1, {0}) != 0);
 }

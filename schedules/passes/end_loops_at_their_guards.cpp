@@ -46,7 +46,9 @@ class EndLoopsAtTheirGuards : public IRMutator {
 }  // namespace
 
 Pass end_loops_at_their_guards(std::vector<std::string> loops) {
-  return std::make_shared<EndLoopsAtTheirGuards>(std::move(loops));
+  std::string names;
+  for (const std::string& loop : loops) names += loop + " ";
+  return {std::make_shared<EndLoopsAtTheirGuards>(std::move(loops)), names};
 }
 
 }  // namespace halokern::gen

@@ -2,13 +2,9 @@
 // the flattened and vectorised statement.
 #pragma once
 
-#include <Halide.h>
-
-#include <memory>
+#include "schedules/passes/pass.h"
 
 namespace halokern::gen {
-
-using Pass = std::shared_ptr<Halide::Internal::IRMutator>;
 
 // Turns dense, provably aligned GPU accesses into single accesses of up to 16 bytes. By itself
 // the PTX back end does so only for four 32-bit lanes.

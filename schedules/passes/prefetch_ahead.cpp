@@ -98,7 +98,8 @@ class PrefetchAhead : public PassWithTraffic {
 }  // namespace
 
 Pass prefetch_ahead(const Outputs& streamed) {
-  return std::make_shared<PrefetchAhead>(streamed, /*is_walk=*/true);
+  return {std::make_shared<PrefetchAhead>(streamed, /*is_walk=*/true),
+          "walk " + names_of(streamed)};
 }
 
 Pass prefetch_past_each_load() {

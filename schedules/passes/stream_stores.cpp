@@ -43,6 +43,8 @@ class StreamStores : public PassWithTraffic {
 
 }  // namespace
 
-Pass stream_stores(const Outputs& streamed) { return std::make_shared<StreamStores>(streamed); }
+Pass stream_stores(const Outputs& streamed) {
+  return {std::make_shared<StreamStores>(streamed), names_of(streamed)};
+}
 
 }  // namespace halokern::gen

@@ -38,6 +38,12 @@ class PassWithTraffic : public Halide::Internal::IRMutator {
   bool is_inside_ = false;
 };
 
+inline std::string names_of(const Outputs& outputs) {
+  std::string names;
+  for (const Halide::OutputImageParam& output : outputs) names += output.name() + " ";
+  return names;
+}
+
 inline Halide::Internal::Stmt call_hook(const std::string& name,
                                         const std::vector<Halide::Expr>& arguments) {
   using namespace Halide::Internal;

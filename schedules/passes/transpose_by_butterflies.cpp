@@ -72,6 +72,8 @@ class TransposeByButterflies : public IRMutator {
 
 }  // namespace
 
-Pass transpose_by_butterflies(int lanes) { return std::make_shared<TransposeByButterflies>(lanes); }
+Pass transpose_by_butterflies(int lanes) {
+  return {std::make_shared<TransposeByButterflies>(lanes), std::to_string(lanes)};
+}
 
 }  // namespace halokern::gen

@@ -20,6 +20,20 @@ TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
   EXPECT_EQ(cases[0].shape, x.shape());
 }
 
+TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
+  const Tensor x(Device::cpu(), DType::F32, {1, 2, 9, 9}),
+      y(Device::cpu(), DType::F32, {1, 2, 4, 4});
+  testing::internal::CaptureStderr();
+  interpolate(x, y, {InterpolationMode::Bicubic});
+  const std::string log = testing::internal::GetCapturedStderr();
+  const Json line = Json::parse(log.substr(log.find('{')));
+  EXPECT_EQ(line.at("plan"), "shrink");
+  EXPECT_EQ(line.at("declined").at("whole_factor"), "the ratio is not a small whole factor");
+  EXPECT_EQ(line.at("declined").at("direct"), "the channels are not contiguous");
+  EXPECT_FALSE(line.at("declined").contains("strided"));
+  EXPECT_EQ(bench::parse_cases(log, "the log").size(), 1);
+}
+
 TEST(Trace, ADeeplyNestedLineIsRefusedWithItsNumber) {
   std::string log = R"(halokern: {"op": "leaky_relu", "shape": [2], "args": )";
   log.append(200'000, '[').append(200'000, ']').append("}");

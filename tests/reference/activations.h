@@ -13,17 +13,19 @@ inline Expected exactly(DType type, double value) {
   return {in_compute_type(type, value), Expected::kExact};
 }
 
-// The input or the result, the incoming gradient, and the options in the manifest's order.
+// The input or the result, the incoming gradient, and the options in their order.
 struct Point {
-  Point(DType type, double x, double g, std::array<double, 2> options)
+  Point(DType type, double x, double g, std::array<double, 4> options)
       : type(type),
         x(x),
         g(g),
         a(in_compute_type(type, options[0])),
-        b(in_compute_type(type, options[1])) {}
+        b(in_compute_type(type, options[1])),
+        c(in_compute_type(type, options[2])),
+        d(in_compute_type(type, options[3])) {}
 
   DType type;
-  long double x, g, a, b;
+  long double x, g, a, b, c, d;
 };
 
 struct Activation {

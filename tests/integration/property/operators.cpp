@@ -34,7 +34,8 @@ void try_activation(Trial& t) {
   const detail::Activation& f =
       detail::kActivations.at(t.between(0, detail::kActivations.size() - 1));
   const reference::Activation& expected = reference::activation_named(f.name);
-  const detail::OptionValues o = {t.scalar(f.defaults[0]), t.scalar(f.defaults[1])};
+  detail::OptionValues o = f.defaults;
+  for (int i = 0; i < f.option_count; ++i) o[i] = t.scalar(o[i]);
   const std::string name(f.name);
   if (name == "hardtanh") t.require(o[0] <= o[1], InvalidArgument);
 

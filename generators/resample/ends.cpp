@@ -1,0 +1,64 @@
+#include "generators/resample/ends.h"
+
+#include "generators/patterns/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+// An epilogue takes the resampled value and its own options, all in the compute type. The store
+// then rounds what it gives to the target's type.
+using Options = const std::vector<Expr>&;
+
+struct Row : Epilogue {
+  Expr (*apply)(const Expr& value, Options options);
+};
+
+const std::vector<Row> kEpilogues = {};
+
+void lay_out(const OutputImageParam& buffer, bool is_strided, int alignment) {
+  is_strided ? allow_any_strides(buffer) : require_dense_rows(buffer, alignment);
+}
+
+}  // namespace
+
+std::vector<const Epilogue*> epilogues() {
+  std::vector<const Epilogue*> all;
+  all.reserve(kEpilogues.size());
+  for (const Row& row : kEpilogues) all.push_back(&row);
+  return all;
+}
+
+Ends::Ends(const Spec& spec) : source(spec.type(0)), target(spec.type(1)), form_(spec.form) {
+  if (form_.epilogue == nullptr) return;
+  for (const char* name : form_.epilogue->options) {
+    if (name != nullptr) options_.emplace_back(spec.compute_type(), name);
+  }
+}
+
+Expr Ends::store(const Expr& value) const {
+  if (form_.epilogue == nullptr) return target.round(value);
+  const Row& row = static_cast<const Row&>(*form_.epilogue);
+  return target.round(cast(value.type(), row.apply(value, {options_.begin(), options_.end()})));
+}
+
+void Ends::lay_out_source(const OutputImageParam& buffer, int alignment) const {
+  lay_out(buffer, form_.strided_load, alignment);
+}
+
+void Ends::lay_out_target(const OutputImageParam& buffer, int alignment) const {
+  lay_out(buffer, form_.strided_store, alignment);
+}
+
+void Ends::refuse_strided_ends() const {
+  if (form_.strided_load || form_.strided_store)
+    throw std::runtime_error("this kernel takes no strided load or store");
+}
+
+void Ends::append_arguments(std::vector<Argument>& arguments) const {
+  arguments.insert(arguments.end(), options_.begin(), options_.end());
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,77 @@
+// What a variant of a kernel may assume of its tensors, and what else is compiled into it. The
+// generators and the wrapper share these types. A form's name is only ever printed.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "halokern/interpolate.h"
+
+namespace halokern::detail {
+
+// The header of each pattern or kernel says what its layouts promise.
+enum class Layout : std::uint8_t {
+  None,
+  Strided,
+  // Pointwise.
+  Dense,
+  Scattered,
+  Reduced,
+  Weighted,
+  // Resampling.
+  Aligned,
+  Unaligned,
+  Compensated,
+  Rows,
+  AlignedRows,
+  Channels,
+  AlignedChannels,
+  Pairs,
+  Interleaved,
+};
+
+// A row of the table in generators/resample/filters.cpp.
+struct Filter {
+  enum class Window { Nearest, Area, Interpolating, Antialiasing };
+
+  std::string_view name;
+  InterpolationMode mode;
+  Window window;
+  int radius;  // in pixels, before antialiasing stretches it
+
+  constexpr bool antialiases() const { return window == Window::Antialiasing; }
+};
+
+inline constexpr int kMostOptions = 4;
+
+// A row of the table in generators/resample/ends.cpp: what a store does to a value.
+struct Epilogue {
+  std::string_view name;
+  std::array<const char*, kMostOptions> options;  // null past the last
+};
+
+struct Form {
+  Layout layout = Layout::None;
+  int axes = 0;    // that are resampled, or 0 for all three
+  int taps = 0;    // along an axis, or 0 for any number
+  int factor = 0;  // whole, or 0 for any ratio
+  const Filter* filter = nullptr;
+  // The ends of a resampling. Strided rows may have gaps between their elements, or run backwards.
+  bool strided_load = false, strided_store = false;
+  const Epilogue* epilogue = nullptr;
+
+  constexpr int axis_count() const { return axes > 0 ? axes : 3; }
+  constexpr bool operator==(const Form& other) const {
+    return layout == other.layout && axes == other.axes && taps == other.taps &&
+           factor == other.factor && filter == other.filter && strided_load == other.strided_load &&
+           strided_store == other.strided_store && epilogue == other.epilogue;
+  }
+
+  // Whether the lanes of a vector are the channels of one pixel.
+  constexpr bool runs_along_channels() const {
+    return layout == Layout::Channels || layout == Layout::AlignedChannels;
+  }
+};
+
+}  // namespace halokern::detail
