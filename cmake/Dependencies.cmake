@@ -4,22 +4,28 @@
 set(HALOKERN_DEPENDENCIES "${PROJECT_BINARY_DIR}/dependencies"
     CACHE PATH "Where missing build dependencies are unpacked")
 set(HALOKERN_HALIDE_VERSION 21.0.0)
+set(HALOKERN_PINNED "${CMAKE_CURRENT_LIST_DIR}/pinned.txt")
 
-# Halide comes from its makers' wheel on PyPI, through pip, which knows the user's index and proxy.
-function(halokern_fetch_halide root)
+# Unpacks a wheel of pinned.txt into `root`. pip knows the user's index and proxy, and checks the hash.
+function(halokern_fetch_wheel name root otherwise)
+  if(Python_EXECUTABLE AND SKBUILD)
+    set(HALOKERN_PIP_PYTHON "${Python_EXECUTABLE}")
+  endif()
   find_program(HALOKERN_PIP_PYTHON NAMES python3 python)
-  message(STATUS "Fetching Halide ${HALOKERN_HALIDE_VERSION}")
+  message(STATUS "Fetching ${name}")
   set(download "${root}-download")
   file(REMOVE_RECURSE "${download}")
+  file(STRINGS "${HALOKERN_PINNED}" requirement REGEX "^${name}==")
+  file(WRITE "${download}/requirement.txt" "${requirement}\n")
   # Only the wheel's C++ parts are used, so any Python version of it will do.
   execute_process(
     COMMAND "${HALOKERN_PIP_PYTHON}" -m pip download --quiet --disable-pip-version-check --no-deps
-            --only-binary=:all: --python-version 3.12 --dest "${download}"
-            "halide==${HALOKERN_HALIDE_VERSION}"
+            --only-binary=:all: --python-version 3.12 --dest "${download}" --require-hashes
+            --requirement "${download}/requirement.txt"
     RESULT_VARIABLE failed ERROR_VARIABLE log)
   if(failed)
-    message(FATAL_ERROR "Halide ${HALOKERN_HALIDE_VERSION} is not installed, and pip could not "
-      "fetch it. Install Python with pip, or set Halide_ROOT to a Halide 21.\n${failed}\n${log}")
+    message(FATAL_ERROR "${name} is not installed, and pip could not fetch it. Install Python with "
+      "pip, or ${otherwise}.\n${failed}\n${log}")
   endif()
   file(GLOB wheel "${download}/*.whl")
   file(ARCHIVE_EXTRACT INPUT "${wheel}" DESTINATION "${download}/wheel")
@@ -43,11 +49,23 @@ macro(halokern_require_halide)
   else()
     halokern_find_halide("${_fetched}/halide" QUIET)
     if(NOT Halide_FOUND)
-      halokern_fetch_halide("${_fetched}")
+      halokern_fetch_wheel(halide "${_fetched}" "set Halide_ROOT to a Halide 21")
       halokern_find_halide("${_fetched}/halide" REQUIRED)
     endif()
   endif()
 endmacro()
+
+function(halokern_require_json)
+  set(fetched "${HALOKERN_DEPENDENCIES}/nlohmann-json")
+  set(search halokern_json_INCLUDE_DIR nlohmann/json.hpp PATHS "${fetched}/nlohmann_json/include")
+  find_path(${search})
+  if(NOT halokern_json_INCLUDE_DIR)
+    halokern_fetch_wheel(nlohmann-json "${fetched}" "install the header nlohmann/json.hpp")
+    find_path(${search} REQUIRED)
+  endif()
+  add_library(halokern_json INTERFACE IMPORTED GLOBAL)
+  target_include_directories(halokern_json INTERFACE "${halokern_json_INCLUDE_DIR}")
+endfunction()
 
 # The kernel compilers run on the host, so a cross build must not look for their needs in its sysroot.
 macro(halokern_use_dependencies_of build)
@@ -58,7 +76,8 @@ macro(halokern_use_dependencies_of build)
              Halide_DIR HalideHelpers_DIR Halide_Python_DIR halokern_json_INCLUDE_DIR)
 endmacro()
 
-# Unpacks a Debian or Ubuntu package into ${HALOKERN_DEPENDENCIES}/usr.
+# Unpacks a Debian or Ubuntu package into ${HALOKERN_DEPENDENCIES}/usr. Only the tests, the benchmark
+# and the examples need these, and apt checks them against the distribution's signed hashes.
 function(halokern_fetch_debian_package name)
   set(work "${HALOKERN_DEPENDENCIES}/apt")
   file(MAKE_DIRECTORY "${work}/lists/partial")

@@ -1,4 +1,4 @@
-# Headers, static libraries, a CMake package and a pkg-config file. All paths in them are relative,
+# Headers, libraries, a CMake package and pkg-config files. All paths in them are relative,
 # so the prefix can be moved.
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -19,7 +19,7 @@ install(FILES ${direct_headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/haloker
 install(FILES "${Halide_DIR}/../../../share/doc/Halide/LICENSE.txt" TYPE DOC
         RENAME Halide-LICENSE.txt OPTIONAL)
 
-install(TARGETS halokern ${libraries} EXPORT halokern INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS halokern halokern_c ${libraries} EXPORT halokern INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT halokern NAMESPACE halokern:: FILE halokern-targets.cmake DESTINATION "${package_folder}")
 
 file(CONFIGURE OUTPUT halokern-config.cmake @ONLY CONTENT [[
@@ -39,13 +39,23 @@ write_basic_package_version_file(halokern-config-version.cmake COMPATIBILITY Any
 install(FILES "${PROJECT_BINARY_DIR}/halokern-config.cmake"
               "${PROJECT_BINARY_DIR}/halokern-config-version.cmake" DESTINATION "${package_folder}")
 
-list(JOIN libraries " -l" link_flags)
+# The C++ runtime is named for those who link with a C compiler.
+list(JOIN libraries " -l" static)
+set(runtime stdc++)
+if(c++ IN_LIST CMAKE_CXX_IMPLICIT_LINK_LIBRARIES)
+  set(runtime c++)
+endif()
+set(flags_of_halokern "-l${static} -l${runtime} -lm -pthread -ldl")
+set(flags_of_halokern_c -lhalokern_c)
 file(RELATIVE_PATH to_headers "${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig" "${CMAKE_INSTALL_FULL_INCLUDEDIR}")
-file(CONFIGURE OUTPUT halokern.pc @ONLY CONTENT [[
-Name: halokern
+foreach(name IN ITEMS halokern halokern_c)
+  set(link_flags "${flags_of_${name}}")
+  file(CONFIGURE OUTPUT ${name}.pc @ONLY CONTENT [[
+Name: @name@
 Description: Neural-network operators for the CPU and CUDA
 Version: @PROJECT_VERSION@
 Cflags: -I${pcfiledir}/@to_headers@
-Libs: -L${pcfiledir}/.. -l@link_flags@ -pthread -ldl
+Libs: -L${pcfiledir}/.. @link_flags@
 ]])
-install(FILES "${PROJECT_BINARY_DIR}/halokern.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+  install(FILES "${PROJECT_BINARY_DIR}/${name}.pc" DESTINATION "${CMAKE_INSTALL_LIBDIR}/pkgconfig")
+endforeach()

@@ -67,10 +67,11 @@ function(halokern_configure_kernels)
   list(REMOVE_ITEM without_types ${HALOKERN_TYPES})
   halokern_json_list(without_types ${without_types})
   halokern_json_list(targets ${HALOKERN_TARGETS})
+  list(JOIN HALOKERN_CUDA_ARCHITECTURES ", " architectures)
   halokern_json_list(tables ${halokern_tables})
   file(CONFIGURE OUTPUT "${HALOKERN_CONFIGURATION}" CONTENT [[
 {"manifest": "${HALOKERN_MANIFEST}", "platform": "${halokern_platform}", "targets": ${targets},
- "without_types": ${without_types}, "tables": ${tables}}
+ "architectures": [${architectures}], "without_types": ${without_types}, "tables": ${tables}}
 ]])
 
   # A host build that is configured alike has already generated what this one would.
@@ -111,22 +112,22 @@ endfunction()
 
 # `library` gets the files that `what` names for a request, which are written to `destination`.
 function(halokern_generate library family request what destination)
-  set(outputs ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 5 arg "" TOOL "OUTPUT;DEPENDS")
+  set(outputs ${arg_OUTPUT})
   if(NOT outputs)
     set(outputs "${destination}")
   endif()
   if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
     halokern_run(halokern_compile_${family}
-      ARGUMENTS "${HALOKERN_REQUESTS}/${request}.json" ${what} "${destination}" "${CMAKE_LINKER}"
+      ARGUMENTS "${HALOKERN_REQUESTS}/${request}.json" ${what} "${destination}" ${arg_TOOL}
       OUTPUT ${outputs}
-      DEPENDS "${HALOKERN_REQUESTS}/${request}.json"
+      DEPENDS "${HALOKERN_REQUESTS}/${request}.json" ${arg_DEPENDS}
       COMMENT "Generating ${request}: ${what}")
   endif()
   target_sources(${library} PRIVATE ${outputs})
 endfunction()
 
-# The family's header, and the public functions of its activations. One that needs checks of its own
-# has a file of its name in runtime/operators/ instead.
+# The family's header, and the public functions of its activations.
 function(halokern_add_description library family)
   set(folder "${HALOKERN_KERNEL_FILES}/kernels")
   set(outputs "${folder}/${family}.h")
@@ -134,15 +135,11 @@ function(halokern_add_description library family)
     list(APPEND outputs "${folder}/activation_list.inc")
     string(JSON names GET "${halokern_manifest}" activations)
     string(REGEX MATCHALL "[a-z_0-9]+" names "${names}")
-    foreach(name IN LISTS names)
-      if(EXISTS "${PROJECT_SOURCE_DIR}/runtime/operators/${name}.cpp")
-        target_sources(${library} PRIVATE "${PROJECT_SOURCE_DIR}/runtime/operators/${name}.cpp")
-      else()
-        list(APPEND outputs "${folder}/${name}.cpp")
-      endif()
-    endforeach()
+    list(TRANSFORM names REPLACE "(.+)" "${folder}/\\1.cpp")
+    list(APPEND outputs ${names})
   endif()
-  halokern_generate(${library} ${family} ${family}.family family "${HALOKERN_KERNEL_FILES}" ${outputs})
+  halokern_generate(${library} ${family} ${family}.family family "${HALOKERN_KERNEL_FILES}"
+                    OUTPUT ${outputs})
 endfunction()
 
 # Adds the kernels of `family` to `library`.
@@ -158,8 +155,12 @@ function(halokern_add_kernels library family)
     set(of ${library} ${family} ${kernel})
     set(stem "${HALOKERN_KERNEL_FILES}/${kernel}")
     foreach(target IN LISTS HALOKERN_TARGETS)
-      halokern_generate(${of} ${target} "${stem}.${target}.o")
+      halokern_generate(${of} ${target} "${stem}.${target}.o" TOOL "${CMAKE_LINKER}")
     endforeach()
+    if(HALOKERN_CUDA_ARCHITECTURES)
+      halokern_generate(${of} machine_code "${stem}.machine_code.cpp"
+                        TOOL "${HALOKERN_PTXAS}" DEPENDS "${stem}.cuda.o")
+    endif()
     halokern_generate(${of} table "${stem}.table.cpp")
     if(kernel IN_LIST direct)
       halokern_generate(${of} direct_header "${HALOKERN_DIRECT_HEADERS}/${kernel}.h")

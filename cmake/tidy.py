@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every C++ source of the checkout. Usage: tidy.py BUILD."""
+"""Runs clang-tidy on every C and C++ source of the checkout. Usage: tidy.py BUILD."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 def main() -> int:
     commands = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
-    sources = subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).split()
+    sources = subprocess.check_output(["git", "ls-files", "*.c", "*.cpp"], text=True).split()
     with tempfile.TemporaryDirectory() as database:
         # clang cannot read GCC's precompiled headers.
         for entry in commands:

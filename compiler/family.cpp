@@ -3,8 +3,8 @@
 #include <set>
 #include <sstream>
 
+#include "compiler/activation.h"
 #include "compiler/arguments.h"
-#include "compiler/forms.h"
 #include "compiler/manifest.h"
 
 namespace halokern::gen {
@@ -58,63 +58,6 @@ std::string header_of(const Json& request, const Family& family) {
   text << "inline std::array<const Kernel*, " << request["kernels"].size() << "> of_"
        << request["family"].get<std::string>() << "() { return {" << addresses << "}; }\n}\n\n}\n";
   return text.str();
-}
-
-// The functions that an activation may have, in the order of detail::Activation.
-struct Function {
-  const char *suffix, *parameters, *arguments;
-};
-constexpr std::array<Function, 5> kFunctions = {{
-    {"", "const ConstTensorView& a, const TensorView& b", "a, b"},
-    {"_backward", "const ConstTensorView& a, const ConstTensorView& b, const TensorView& c",
-     "a, b, c"},
-    {"_backward_from_result",
-     "const ConstTensorView& a, const ConstTensorView& b, const TensorView& c", "a, b, c"},
-    {"_with_mask", "const ConstTensorView& a, const TensorView& b, const MaskView& c", "a, b, c"},
-    {"_backward_from_mask", "const ConstTensorView& a, const MaskView& b, const TensorView& c",
-     "a, b, c"},
-}};
-
-std::string options_type(const Activation& activation) {
-  return camel_case(activation.name) + "Options";
-}
-
-std::string functions_of(const Activation& activation) {
-  std::ostringstream text;
-  text << "#include \"halokern/activations.h\"\n#include \"kernels/activations.h\"\n"
-       << "#include \"runtime/operators/activation.h\"\n";
-  for (const Function& function : kFunctions) {
-    const auto kernel = activation.kernels.find(function.suffix);
-    if (kernel == activation.kernels.end()) continue;
-    const std::string name = activation.name + function.suffix;
-    text << "\nvoid halokern::" << name << "(" << function.parameters
-         << ",\n    [[maybe_unused]] const " << options_type(activation)
-         << "& options, const Context& context) {\n  detail::Call call(\"" << name
-         << "\", context, a.device());\n  detail::activation" << function.suffix
-         << "(call, {detail::kernels::" << kernel->second << ", {";
-    for (const std::string& option : activation.options)
-      text << "{\"" << option << "\", options." << option << "}, ";
-    text << "}}, " << function.arguments << ");\n}\n";
-  }
-  return text.str();
-}
-
-std::string row_of(const Activation& activation) {
-  std::ostringstream erased, text;
-  erased << "Erased<" << options_type(activation);
-  text << "Activation{\"" << activation.name << "\", " << activation.options.size() << ", {";
-  for (const std::string& option : activation.options) {
-    erased << ", &" << options_type(activation) << "::" << option;
-    text << '"' << option << "\", ";
-  }
-  text << "}, " << erased.str() << ">::defaults()";
-  for (const Function& function : kFunctions) {
-    activation.kernels.count(function.suffix) == 0 ? text << ", nullptr"
-                                                   : text << ", " << erased.str()
-                                                          << ">::call<halokern::" << activation.name
-                                                          << function.suffix << ">";
-  }
-  return text.str() + "},\n";
 }
 
 void check_against_manifest(const Json& request, const Family& family) {

@@ -9,7 +9,7 @@ namespace halokern::gen {
 
 // Into `folder`, under kernels/:
 //   <family>.h            the kernels and their arguments, and any filters, epilogues and plans
-//   <activation>.cpp      its public functions; a file each, so that the linker can drop them
+//   <activation>.cpp      its functions in C++ and C; a file each, so that the linker can drop them
 //   activation_list.inc   the rows of runtime/operators/activation_list.h
 void emit_family(const Json& request, const std::filesystem::path& folder);
 

@@ -1,18 +1,20 @@
 // The kernel compiler of one family. The build and the tuner run it as
-//   <program> REQUEST WHAT OUTPUT [LINKER]
-// where WHAT is a target, or one of table, knobs, direct_header, direct_source and family.
+//   <program> REQUEST WHAT OUTPUT [TOOL]
+// where WHAT is a target, or one of table, knobs, direct_header, direct_source, machine_code and
+// family. TOOL is the linker for a target, and ptxas for machine code.
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "compiler/direct.h"
 #include "compiler/family.h"
+#include "compiler/machine_code.h"
 #include "compiler/object.h"
 #include "compiler/table.h"
 
 int main(int argc, char** argv) try {
   using namespace halokern;
   using namespace halokern::gen;
-  if (argc != 4 && argc != 5) throw std::runtime_error("expected REQUEST WHAT OUTPUT [LINKER]");
+  if (argc != 4 && argc != 5) throw std::runtime_error("expected REQUEST WHAT OUTPUT [TOOL]");
   const Json request = read_json_file(argv[1]);
   const std::string what = argv[2];
   const std::filesystem::path output = argv[3];
@@ -27,6 +29,8 @@ int main(int argc, char** argv) try {
     emit_direct_header(request, output);
   } else if (what == "direct_source") {
     emit_direct_source(request, output);
+  } else if (what == "machine_code") {
+    emit_machine_code(request, output, argc == 5 ? argv[4] : "ptxas");
   } else {
     emit_object(request, what, output, argc == 5 ? argv[4] : "ld");
   }

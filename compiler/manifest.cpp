@@ -120,7 +120,7 @@ TuningTable Manifest::tables() const {
 Json Manifest::request(const std::string& kernel, const TuningTable& table) const {
   Json request = {{"kernel", kernel}, {"family", family_of(kernel)}, {"entries", Json::array()}};
   request.update(build_of(kernel));
-  for (const char* key : {"platform", "targets", "without_types"})
+  for (const char* key : {"platform", "targets", "without_types", "architectures"})
     request[key] = configuration_.at(key);
   for (const TuningEntry& entry : table) {
     if (entry.kernel == kernel)

@@ -1,40 +1,17 @@
 #include "compiler/object.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
 #include "compiler/lower.h"
+#include "compiler/process.h"
 #include "compiler/table.h"
 
 namespace halokern::gen {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string bytes_of(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
-std::string hash_of(const std::string& bytes) {
-  return std::to_string(std::hash<std::string>()(bytes));
-}
-
-// Waits for `work`. If it throws, the child reports that from main, and this process ends too.
-void in_a_child(const std::function<int()>& work) {
-  const pid_t child = fork();
-  if (child == 0) std::exit(work());
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) < 0 || WIFSIGNALED(status))
-    throw std::runtime_error("a compiling process was lost");
-  if (status != 0) std::exit(WEXITSTATUS(status));
-}
 
 // All that the variant's code depends on. `lowering` stands for the code of the passes.
 std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline,
@@ -47,7 +24,7 @@ std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline
   for (const Pass& pass : variant.kernel.passes) text << pass.description << ";";
   for (const Halide::Argument& argument : variant.kernel.arguments)
     text << argument.name << argument.type << int{argument.dimensions} << ";";
-  return hash_of(text.str());
+  return text.str();
 }
 
 void compile_unless_current(const Variant& variant, const fs::path& folder,
@@ -56,24 +33,16 @@ void compile_unless_current(const Variant& variant, const fs::path& folder,
   Halide::Target target = variant.spec.target;
   target.set_feature(Halide::Target::LargeBuffers, variant.kernel.wide_offsets);
 
-  const fs::path stem = folder / variant.symbol, record = stem.string() + ".hash";
-  const std::string current = fingerprint(variant, pipeline, target, lowering);
-  if (bytes_of(record) == current && fs::exists(stem.string() + ".o")) return;
-  fs::remove(record);
-  lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target, stem);
-  replace_file(record, current);
+  const fs::path stem = folder / variant.symbol;
+  make_unless_current(stem.string() + ".o", fingerprint(variant, pipeline, target, lowering), [&] {
+    lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target, stem);
+  });
 }
 
-void link(const std::string& linker, const std::vector<std::string>& objects, const fs::path& to) {
+void link(const std::string& linker, std::vector<std::string> objects, const fs::path& to) {
   const std::string draft = to.string() + ".part";
-  std::vector<const char*> command = {linker.c_str(), "-r", "-o", draft.c_str()};
-  for (const std::string& object : objects) command.push_back(object.c_str());
-  command.push_back(nullptr);
-  in_a_child([&] {
-    execvp(linker.c_str(), const_cast<char* const*>(command.data()));
-    std::perror(linker.c_str());
-    return 1;
-  });
+  objects.insert(objects.begin(), {linker, "-r", "-o", draft});
+  run_program(objects);
   update_file(to, bytes_of(draft));
   fs::remove(draft);
 }
@@ -96,10 +65,7 @@ void emit_object(const Json& request, const std::string& target, const fs::path&
   // its fingerprint depends on the variants before it.
   const std::string lowering = HALOKERN_HALIDE_VERSION + hash_of(bytes_of(HALOKERN_LOWERING));
   for (const Cell& cell : cells) {
-    in_a_child([&] {
-      compile_unless_current(define(cell), folder, lowering);
-      return 0;
-    });
+    in_a_child([&] { compile_unless_current(define(cell), folder, lowering); });
   }
 
   const std::vector<Variant> variants = define(cells);

@@ -14,14 +14,22 @@ std::string dtype_source(std::string type) {
 }
 
 std::string declaration_source(const Variant& variant) {
-  return "extern \"C\" int " + variant.symbol + "_argv(void**);\n";
+  std::ostringstream text;
+  const char* in_c = "extern \"C\" ";
+  text << in_c << "int " << variant.symbol << "_argv(void**);\n";
+  if (variant.target == "cuda") text << in_c << "int " << variant.symbol << "_load(void*);\n";
+  if (variant.has_machine_code)
+    text << in_c << "const halokern::detail::MachineCode " << variant.symbol << "_code[];\n";
+  return text.str();
 }
 
 std::string variant_source(const Variant& variant, const std::string& bind) {
   std::ostringstream text;
-  text << "{" << variant.symbol << "_argv, " << bind << ", \"" << variant.symbol << "\", "
-       << source_of(variant.spec.form, this_family()) << ", \"" << name_of(variant.spec.form)
-       << "\", {";
+  text << "{" << variant.symbol << "_argv, " << bind << ", "
+       << (variant.target == "cuda" ? variant.symbol + "_load" : "nullptr") << ", "
+       << (variant.has_machine_code ? variant.symbol + "_code" : "nullptr") << ", \""
+       << variant.symbol << "\", " << source_of(variant.spec.form, this_family()) << ", \""
+       << name_of(variant.spec.form) << "\", {";
   for (size_t group = 0; group < 3; ++group)
     text << dtype_source(variant.spec.type(group).name) << ", ";
   text << "}, Target::" << variant.target << ", [] { Knobs k; ";

@@ -17,7 +17,8 @@ void append_cells(std::vector<Cell>& cells, const Json& request, const Json& row
       for (const Json& pattern : row.at("forms")) {
         for (const Form& form : forms_of(pattern, this_family())) {
           spec.form = form;
-          cells.push_back({spec, types, target, {}});
+          cells.push_back(
+              {spec, types, target, {}, target == "cuda" && !request.at("architectures").empty()});
         }
       }
     }

@@ -12,6 +12,7 @@ struct Cell {
   Spec spec;
   std::string types, target;  // as in the manifest
   std::optional<TuningEntry> entry;
+  bool has_machine_code;
 };
 
 struct Variant : Cell {

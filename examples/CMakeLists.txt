@@ -1,7 +1,7 @@
 # A project of its own, as a user would write it. It uses an installed halokern if CMake finds one,
 # and otherwise builds the checkout around it.
 cmake_minimum_required(VERSION 3.28)
-project(halokern_examples LANGUAGES CXX)
+project(halokern_examples LANGUAGES C CXX)
 
 if(NOT TARGET halokern::halokern)
   find_package(halokern QUIET)
@@ -25,6 +25,9 @@ target_link_libraries(compare_modes PRIVATE halokern::resample picture)
 
 add_executable(direct_call direct_call.cpp)
 target_link_libraries(direct_call PRIVATE halokern::activations)
+
+add_executable(resize_picture resize_picture.c)
+target_link_libraries(resize_picture PRIVATE halokern::c)
 
 # Only the programs need the CUDA Toolkit, to allocate their tensors.
 find_package(CUDAToolkit QUIET)

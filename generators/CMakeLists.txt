@@ -18,8 +18,10 @@ target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide)
 target_precompile_headers(halokern_lowering PRIVATE <Halide.h>)
 
 add_library(halokern_compiler STATIC
-  ../compiler/arguments.cpp ../compiler/direct.cpp ../compiler/family.cpp ../compiler/forms.cpp
-  ../compiler/main.cpp ../compiler/object.cpp ../compiler/table.cpp ../compiler/variants.cpp
+  ../compiler/activation.cpp ../compiler/arguments.cpp ../compiler/direct.cpp
+  ../compiler/family.cpp ../compiler/forms.cpp
+  ../compiler/machine_code.cpp ../compiler/main.cpp ../compiler/object.cpp ../compiler/process.cpp
+  ../compiler/table.cpp ../compiler/variants.cpp ../runtime/cuda/ptx.cpp
   numerics/element.cpp numerics/math.cpp numerics/philox.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_lowering)
 target_precompile_headers(halokern_compiler REUSE_FROM halokern_lowering)

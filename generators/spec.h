@@ -55,6 +55,7 @@ struct Activation {
   std::string name;
   std::vector<std::string> options;
   std::map<std::string, std::string> kernels;  // by the suffix of the function that launches it
+  bool has_own_checks = false;                 // then its C++ functions are in runtime/operators/
 };
 
 // The one description of a family. The wrapper, the tests, the tuner and the bindings read what the

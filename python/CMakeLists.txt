@@ -1,10 +1,13 @@
-# The PyTorch extension. Building it needs neither Python nor PyTorch.
+# The Python package's library: the C API and the PyTorch extension.
+# Building it needs neither Python nor PyTorch.
 
 add_library(halokern_torch MODULE
-  extension/activations.cpp extension/operators.cpp extension/shortcut.cpp extension/tensor.cpp
-  extension/torch_abi.cpp)
-target_link_libraries(halokern_torch PRIVATE halokern::halokern halokern_internal ${CMAKE_DL_LIBS})
-target_link_options(halokern_torch PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections)
+  extension/activations.cpp extension/loading.cpp extension/operators.cpp extension/shortcut.cpp
+  extension/tensor.cpp extension/torch_abi.cpp)
+target_link_libraries(halokern_torch PRIVATE halokern_internal Halide::Runtime ${CMAKE_DL_LIBS})
+halokern_export_c_api(halokern_torch
+  halokern_activation halokern_load_kernels halokern_open_shortcuts halokern_register halokern_shortcut)
+target_link_options(halokern_torch PRIVATE LINKER:-Bsymbolic)  # a program may hold another copy
 set_target_properties(halokern_torch PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS halokern_torch LIBRARY DESTINATION halokern COMPONENT python EXCLUDE_FROM_ALL)
 

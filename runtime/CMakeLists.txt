@@ -1,4 +1,4 @@
-# The libraries that users link: a core, and one for each family of operators.
+# The libraries that users link: a core, one for each family of operators, and a shared one of all.
 
 find_package(Threads REQUIRED)
 
@@ -21,17 +21,23 @@ endfunction()
 
 halokern_add_library(core
   arguments.cpp call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
-  tensor.cpp text.cpp trace.cpp cpu/hardware.cpp cpu/thread_pool.cpp cpu/traffic.cpp
-  cuda/device.cpp cuda/driver.cpp cuda/ptx.cpp pointwise/map.cpp pointwise/operands.cpp)
+  tensor.cpp text.cpp trace.cpp
+  cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp cpu/workspace.cpp
+  c/boundary.cpp c/tensors.cpp cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
+  pointwise/map.cpp pointwise/operands.cpp)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(halokern_core PRIVATE
   "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
 
-set(activations_sources mask.cpp operators/activation.cpp operators/rrelu.cpp)
+set_source_files_properties(c/tensors.cpp PROPERTIES
+  COMPILE_DEFINITIONS HALOKERN_VERSION="${PROJECT_VERSION}")
+
+set(activations_sources
+  c/mask.cpp c/rrelu.cpp mask.cpp operators/activation.cpp operators/hardtanh.cpp operators/rrelu.cpp)
 set(losses_sources
-  operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
+  c/losses.cpp operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
 set(resample_sources
-  operators/interpolate.cpp resample/axis_map.cpp resample/band.cpp resample/copy.cpp
+  c/interpolate.cpp operators/interpolate.cpp resample/axis_map.cpp resample/band.cpp resample/copy.cpp
   resample/direct.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
   resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp resample/tiling.cpp
   resample/whole_factor.cpp)
@@ -49,4 +55,33 @@ foreach(family IN LISTS HALOKERN_FAMILIES)
 endforeach()
 if(TARGET halokern_resample)
   set_target_properties(halokern_resample PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
+endif()
+
+# Gives a shared library the C API. It exports that and the symbols named here, and nothing else.
+function(halokern_export_c_api library)
+  set(header "${PROJECT_SOURCE_DIR}/include/halokern/halokern_c.h")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(READ "${header}" declarations)
+  string(REGEX MATCHALL " halokern_[a-z0-9_]+\\(" symbols "${declarations}")
+  list(TRANSFORM symbols REPLACE "[ (]" "")
+  list(APPEND symbols ${ARGN})
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${library}.exports")
+  file(CONFIGURE OUTPUT "${script}" CONTENT "{ global: @symbols@; local: *; };\n" @ONLY)
+
+  # Nothing refers to these functions, so the linker must be told to take them.
+  list(TRANSFORM symbols PREPEND "LINKER:--undefined=")
+  target_link_options(${library} PRIVATE ${symbols} "LINKER:--version-script=${script}" LINKER:--gc-sections)
+  target_link_libraries(${library} PRIVATE $<BUILD_LOCAL_INTERFACE:halokern::halokern>)
+  set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS "${script}")
+endfunction()
+
+add_library(halokern_c SHARED c/shared.cpp)
+add_library(halokern::c ALIAS halokern_c)
+halokern_export_c_api(halokern_c)
+target_include_directories(halokern_c PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+set_target_properties(halokern_c PROPERTIES EXPORT_NAME c VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(PROJECT_IS_TOP_LEVEL)
+  add_dependencies(halokern_libraries halokern_c)
+else()
+  set_target_properties(halokern_c PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()

@@ -152,9 +152,18 @@ void Call::launch(const Launch& what, Addresses& addresses) {
   if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
   if (trace_) trace_->add_kernel(what.variant);
 
+  machine_code_ = what.variant.machine_code;
   const Call* self = this;
   addresses[0] = static_cast<const void*>(&self);
   what.variant.function(const_cast<void**>(addresses.data()));
+  if (deferred_) named([&] { std::rethrow_exception(deferred_); });
+}
+
+void Call::load(const Variant& variant) {
+  if (!cuda_) enter_device({}, {});
+  if (variant.tuned && variant.compute_capability != compute_capability_) return;
+  machine_code_ = variant.machine_code;
+  variant.load(this);
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
 }
 
@@ -179,8 +188,13 @@ void Call::parallel_for(int count, const std::function<void(int)>& task) const {
   }
 }
 
-void Call::launch_on_cuda(const cuda::Launch& launch) const {
-  is_dry_run() ? load_on_cuda(launch.code) : cuda_->launch(launch);
+void Call::load_on_cuda(const char* ptx, const char* entry) const {
+  cuda_->load({ptx, entry, machine_code_});
+}
+
+void Call::launch_on_cuda(cuda::Launch launch) const {
+  launch.code.machine_code = machine_code_;
+  is_dry_run() ? cuda_->load(launch.code) : cuda_->launch(launch);
 }
 
 void Call::defer_current_exception() noexcept {

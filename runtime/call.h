@@ -100,6 +100,8 @@ class Call {
     launch({kernel, variant, shapes}, addresses);
   }
   void launch(const Launch& what, Addresses& addresses);
+  // Loads a CUDA variant, unless it is tuned for another card.
+  void load(const Variant& variant);
   // Waits for the call's work so far, and copies out of its device.
   void read_back(void* host, const void* data, size_t bytes);
 
@@ -113,8 +115,8 @@ class Call {
   // For the hooks of generated code, which cannot be unwound through.
   void parallel_for(int count, const std::function<void(int)>& task) const;
   cpu::Traffic traffic() const { return traffic_; }
-  void load_on_cuda(const cuda::Code& code) const { cuda_->load(code); }
-  void launch_on_cuda(const cuda::Launch& launch) const;
+  void load_on_cuda(const char* ptx, const char* entry) const;
+  void launch_on_cuda(cuda::Launch launch) const;
   void defer_current_exception() noexcept;
 
  private:
@@ -140,6 +142,7 @@ class Call {
   std::int64_t useful_threads_ = 1;
   cpu::Traffic traffic_ = cpu::Traffic::Cached;
   std::optional<cuda::Scope> cuda_;
+  const MachineCode* machine_code_ = nullptr;  // of the variant that is running
   void* own_scratch_ = nullptr;
   std::atomic<bool> deferring_ = false;
   std::exception_ptr deferred_;

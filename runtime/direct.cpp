@@ -1,7 +1,6 @@
 #include "runtime/direct.h"
 
-#include <cstdio>
-
+#include "runtime/c/boundary.h"
 #include "runtime/checks.h"
 #include "runtime/pieces.h"
 
@@ -10,21 +9,6 @@ namespace {
 
 constexpr int kRank = 3;
 constexpr size_t kMostInputs = 5, kMostOutputs = 2;
-
-thread_local std::array<char, 512> last_error = {};
-
-Context context_from(const halokern_context& given) {
-  Context context;
-  context.stream = given.stream;
-  context.threads = given.threads;
-  if (given.parallel_for == nullptr) return context;
-  using Task = std::function<void(int)>;
-  context.parallel_for = [&given](int count, const Task& task) {
-    auto run_one = [](void* closure, int index) { (*static_cast<const Task*>(closure))(index); };
-    given.parallel_for(given.pool, count, run_one, const_cast<Task*>(&task));
-  };
-  return context;
-}
 
 halide_type_t halide_type_of(DType type) {
   const halide_type_code_t code = type == DType::BF16 ? halide_type_bfloat
@@ -97,7 +81,10 @@ void check_region(const Call& call, Role role, const Tensor& tensor, const Tenso
 
 void check_and_launch(const char* name, const Variant& variant, const halokern_context& given,
                       std::initializer_list<Argument> list) {
-  const Context context = context_from(given);
+  Context context;
+  context.stream = given.stream;
+  context.threads = given.threads;
+  context.parallel_for = c::on_callers_pool(given.parallel_for, given.pool);
   const Device device = variant.target == Target::cuda ? Device::cuda(given.device) : Device::cpu();
   Call call(name, context, device);
 
@@ -130,23 +117,14 @@ void check_and_launch(const char* name, const Variant& variant, const halokern_c
   call.launch({kernel, variant, "any"}, addresses);
 }
 
-int keep_error(const char* message) {
-  std::snprintf(last_error.data(), last_error.size(), "%s", message);
-  return -1;
-}
-
 }  // namespace
 
 int run(const char* name, const Variant& variant, const halokern_context* context,
-        std::initializer_list<Argument> arguments) noexcept try {
-  check_and_launch(name, variant, context != nullptr ? *context : halokern_context{}, arguments);
-  return 0;
-} catch (const std::exception& error) {
-  return keep_error(error.what());
-} catch (...) {
-  return keep_error("parallel_for threw an exception");
+        std::initializer_list<Argument> arguments) noexcept {
+  const halokern_status status = c::guarded(name, [&] {
+    check_and_launch(name, variant, context != nullptr ? *context : halokern_context{}, arguments);
+  });
+  return status == HALOKERN_OK ? 0 : -1;
 }
 
 }  // namespace halokern::detail::direct
-
-const char* halokern_last_error() { return halokern::detail::direct::last_error.data(); }

@@ -1,8 +1,7 @@
 // All that generated code calls; compiler/runtime_calls.cpp binds it to these names.
 // Nothing may be thrown through generated code.
-#include <cstdlib>
-
 #include "runtime/call.h"
+#include "runtime/cpu/workspace.h"
 
 using halokern::detail::Call;
 namespace cpu = halokern::detail::cpu;
@@ -19,12 +18,6 @@ int guarded(Call* call, Step step) noexcept {
     return -1;
   }
 }
-
-// Memory for one of a kernel's intermediates, which each thread keeps from call to call.
-struct Workspace {
-  std::unique_ptr<void, decltype(&std::free)> memory{nullptr, std::free};
-  std::int64_t bytes = 0;
-};
 
 }  // namespace
 
@@ -53,24 +46,13 @@ int halokern_stream(void* to, const void* from, int bytes) {
 }
 
 void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {
-  constexpr std::int64_t kAlignment = 128;
-  thread_local std::array<Workspace, 8> slots;
   void* memory = nullptr;
-  guarded(call, [&] {
-    Workspace& workspace = slots.at(slot);
-    if (workspace.bytes < bytes) {
-      workspace.memory.reset(std::aligned_alloc(kAlignment, (bytes / kAlignment + 1) * kAlignment));
-      workspace.bytes = workspace.memory ? bytes : 0;
-    }
-    memory = workspace.memory.get();
-    if (memory == nullptr)
-      throw halokern::Error(halokern::ErrorCode::OutOfMemory, "out of memory for a tile");
-  });
+  guarded(call, [&] { memory = cpu::workspace(slot, bytes); });
   return memory;
 }
 
 int halokern_cuda_load(Call* call, const char* ptx, const char* entry) {
-  return guarded(call, [&] { call->load_on_cuda({ptx, entry}); });
+  return guarded(call, [&] { call->load_on_cuda(ptx, entry); });
 }
 
 int halokern_cuda_launch(Call* call, const char* ptx, const char* entry, unsigned blocks_x,

@@ -29,9 +29,17 @@ constexpr Types all_of(DType type) { return {type, type, type}; }
 // What generated code is called with: the address of the call, and then that of each argument.
 using Addresses = std::array<const void*, 56>;
 
+// A CUDA kernel, assembled for one architecture. A list of them ends with a null image.
+struct MachineCode {
+  int compute_capability;
+  const void* image;
+};
+
 struct Variant {
   int (*function)(void** addresses);
   void (*bind)(const void* arguments, Addresses& to);  // takes the kernel's struct
+  int (*load)(void* call);                             // on CUDA
+  const MachineCode* machine_code;                     // on CUDA, if the build embeds any
   const char* symbol;
   Form form;
   std::string_view form_name;

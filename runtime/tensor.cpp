@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "runtime/cuda/device.h"
 #include "runtime/numbers.h"
 #include "runtime/overlap.h"
 #include "runtime/text.h"
@@ -123,6 +124,8 @@ DType detail::dtype_from_dlpack(int code, int bits, int lanes) {
 Device detail::device_from_dlpack(int type, int index) {
   constexpr int kCpu = 1, kCuda = 2, kPinnedHost = 3, kManaged = 13;
   if (type == kCpu || type == kPinnedHost) return Device::cpu();
+  // DLPack gives managed memory the index 0, whichever device uses it.
+  if (type == kManaged && index == 0) return Device::cuda(cuda::current_device());
   if (type == kCuda || type == kManaged) return Device::cuda(index);
   throw Error(ErrorCode::DeviceMismatch,
               concat("from_dlpack: device type ", type, " is neither the CPU nor CUDA"));

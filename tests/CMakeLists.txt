@@ -19,7 +19,7 @@ endif()
 
 halokern_require_header(halokern_dlpack dlpack/dlpack.h libdlpack-dev)
 add_executable(halokern_tests
-  activations_test.cpp backend_test.cpp context_test.cpp cuda_test.cpp
+  activations_test.cpp backend_test.cpp c_api_test.cpp context_test.cpp cuda_test.cpp
   interpolate_kernels_test.cpp interpolate_plans_test.cpp interpolate_test.cpp
   large_test.cpp losses_test.cpp mask_test.cpp rrelu_test.cpp traffic_test.cpp tuning_table_test.cpp
   views_test.cpp)

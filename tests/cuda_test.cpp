@@ -54,11 +54,17 @@ TEST_P(Cuda, ARangeCheckCannotBeCaptured) {
   }));
 }
 
-TEST_P(Cuda, AHostPointerIsRefusedAndTheNextCallWorks) {
+TEST_P(Cuda, AHostPointerIsRefusedUnlessKernelsCanReachIt) {
   std::array<float, 2> host = {-2, 2};
   const Tensor y = empty(DType::F32, {2});
-  EXPECT_TRUE(throws(ErrorCode::DeviceMismatch, "input is declared on cuda:0",
-                     [&] { leaky_relu(TensorView(host.data(), {2}, device()), y); }));
+  auto from_the_host = [&] { leaky_relu(TensorView(host.data(), {2}, device()), y, {0.25}); };
+  constexpr int kPageableMemoryAccess = 88;
+  if (detail::cuda::driver().attribute(kPageableMemoryAccess, 0) != 0) {
+    from_the_host();
+    EXPECT_TRUE(holds(y, {-0.5, 2}));
+  } else {
+    EXPECT_TRUE(throws(ErrorCode::DeviceMismatch, "input is declared on cuda:0", from_the_host));
+  }
   leaky_relu(of({-2, 2}), y, {0.5});
   EXPECT_TRUE(holds(y, {-1, 2}));
 }

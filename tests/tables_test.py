@@ -1,6 +1,7 @@
 """Runs the build's steps on users' tuning tables. Usage: tables_test.py BUILD."""
 
 import json
+import shutil
 import sys
 import unittest
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 from commands import Case, run
 
 BUILD = Path(sys.argv[1])
+PTXAS = shutil.which("ptxas")
 STORED = Path(__file__).with_name("stored")
 ENTRY = {"kernel": "leaky_relu", "form": "dense", "types": "f32", "target": "baseline"}
 ENTRY |= {"shapes": "small", "knobs": {"lanes": 8}}
@@ -25,10 +27,10 @@ class TablesInTheBuild(Case):
         program = BUILD / "generators/halokern_write_requests"
         return run(program, self.folder / "configuration.json", self.folder / "requests")
 
-    def compile(self, kernel, what, output):
+    def compile(self, kernel, what, *output):
         request = self.folder / f"requests/{kernel}.json"
         family = json.loads(request.read_text())["family"]
-        return run(BUILD / f"generators/halokern_compile_{family}", request, what, output)
+        return run(BUILD / f"generators/halokern_compile_{family}", request, what, *output)
 
     def build(self, changes, kernel="leaky_relu", **manifest_changes):
         """The exit code, the messages, and the rows of the dispatch table that are tuned."""
@@ -110,6 +112,25 @@ class TablesInTheBuild(Case):
                 knobs = [f"k.{name} = {value};" for name, value in entry["knobs"].items()]
                 parts = [*knobs, f'"{entry["shapes"]}"']
                 self.assertTrue(any(all(part in row for part in parts) for row in rows), entry)
+
+    @unittest.skipUnless(PTXAS, "no ptxas")
+    def test_machine_code_is_assembled_from_the_ptx_that_each_card_would_load(self):
+        self.write_requests([])
+        request = self.folder / "requests/silu.json"
+        changes = {"architectures": [75, 90], "without_types": ["f16", "f32", "f64"]}
+        changes["targets"] = ["cuda"]
+        request.write_text(json.dumps(json.loads(request.read_text()) | changes))
+        self.assertEqual(self.compile("silu", "cuda", self.folder / "silu.cuda.o"), (0, ""))
+        source = self.folder / "silu.machine_code.cpp"
+        self.assertEqual(self.compile("silu", "machine_code", source, PTXAS), (0, ""))
+
+        stem = self.folder / "silu.machine_code/halokern_silu_dense_bf16_cuda"
+        self.assertIn("cvt.rn.bf16.f32", Path(f"{stem}_sm90.ptx").read_text())
+        self.assertNotRegex(Path(f"{stem}_sm75.ptx").read_text(), r"cvt\.rn\.(bf16|ftz\.f16)")
+        root, output = Path(__file__).parents[1], self.folder / "code.o"
+        self.succeeds("c++", "-c", f"-I{root}", f"-I{root}/include", source, "-o", output)
+        for card in (75, 90):
+            self.assertIn(Path(f"{stem}_sm{card}.cubin").read_bytes(), output.read_bytes())
 
     def test_a_new_entry_compiles_its_own_variant_alone(self):
         def build(entries):

@@ -180,6 +180,7 @@ class SlotSearch {
     variant.knobs = knobs_of(trial);
     variant.plan = trial.plan;
     if (trial.candidate == nullptr) return variant;
+    variant.machine_code = nullptr;
     // Never closed: the launcher knows a CUDA kernel by the address of its PTX.
     void* library =
         dlopen((bundle_.folder / trial.candidate->library).c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -153,6 +153,7 @@ Family family() {
                      leaky_relu_elsewhere);
   all.add_two_sloped("hardtanh", {"min_val", "max_val"}, hardtanh, hardtanh_passes,
                      hardtanh_elsewhere);
+  all.activations.back().has_own_checks = true;
   all.add_two_sloped("relu", {}, relu, relu_passes, zero);
   all.add_two_sloped("relu6", {}, relu6, relu6_passes, zero);
   all.add("hardsigmoid", {}, hardsigmoid, hardsigmoid_gradient);

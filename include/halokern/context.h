@@ -25,7 +25,8 @@ struct DryRun {
 };
 
 struct Context {
-  // A cudaStream_t or CUstream. A CUDA call enqueues its work there and returns.
+  // A cudaStream_t or CUstream. A CUDA call enqueues its work there and returns. Null is the
+  // legacy default stream, however your program was compiled.
   void* stream = nullptr;
   // Without it, a call that needs scratch memory asks `allocate`, or else allocates in stream
   // order.

@@ -154,6 +154,7 @@ Device device_from_dlpack(int type, int index);
 }  // namespace detail
 
 // Views a DLPack DLTensor. This is a template so that you bring your own dlpack.h.
+// Managed memory has no device there, and is taken to be on the calling thread's current one.
 template <class DLTensor>
 TensorView from_dlpack(const DLTensor& tensor) {
   Dims shape;

@@ -3,17 +3,17 @@
 import ctypes
 from collections.abc import Callable, Sequence
 from itertools import count, takewhile
-from pathlib import Path
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ._c_api import PATH
 from ._shortcuts import open_shortcuts, shortcut
 
 NONE, MEAN, SUM = range(3)
 
-_extension = ctypes.PyDLL(str(Path(__file__).with_name("libhalokern_torch.so")))
+_extension = ctypes.PyDLL(PATH)
 _extension.halokern_register.restype = ctypes.c_char_p
 
 if _problem := _extension.halokern_register(b"halokern_kernels"):

@@ -2,19 +2,8 @@
 
 from typing import Any
 
-# In the order of halokern::InterpolationMode.
-MODES = (
-    "nearest",
-    "nearest-exact",
-    "area",
-    "linear",
-    "bilinear",
-    "trilinear",
-    "cubic",
-    "bicubic",
-    "tricubic",
-    "lanczos",
-)
+from ._c_api import MODES as MODES
+
 NEAREST, UNWEIGHTED = MODES[:2], MODES[:3]
 
 

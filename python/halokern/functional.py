@@ -1,5 +1,9 @@
 """Drop-in versions of functions in torch.nn.functional. docs/pytorch.md lists the differences."""
 
+from ._torch_hook import require_torch
+
+require_torch()
+
 from ._activations import (
     elu,
     elu_,

@@ -1,5 +1,9 @@
 """Subclasses of the modules in torch.nn that run halokern's kernels. They add no state."""
 
+from ._torch_hook import require_torch
+
+require_torch()
+
 from typing import Any
 
 import torch  # noqa: F401  (TorchScript looks for these two here)

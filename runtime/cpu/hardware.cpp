@@ -3,16 +3,14 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
-#include <limits>
 #include <thread>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
 #endif
 
-#include "runtime/numbers.h"
+#include "runtime/cpu/quota.h"
 
 namespace halokern::detail::cpu {
 namespace {
@@ -38,28 +36,6 @@ Target allowed_target() {
   const char* value = std::getenv("HALOKERN_CPU_TARGET");
   const std::string_view name = value != nullptr ? value : "";
   return name == "baseline" ? Target::baseline : name == "avx2" ? Target::avx2 : Target::avx512;
-}
-
-// The numbers that a file starts with; 0 where there is none.
-std::array<int64_t, 2> read_numbers(const char* path) {
-  std::array<char, 64> line{};
-  if (std::FILE* file = std::fopen(path, "re")) {
-    if (std::fgets(line.data(), line.size(), file) == nullptr) line[0] = '\0';
-    std::fclose(file);
-  }
-  char* rest = nullptr;
-  const int64_t first = std::strtoll(line.data(), &rest, 10);
-  return {first, std::strtoll(rest, nullptr, 10)};
-}
-
-int cores_in_quota() {
-  auto [quota, period] = read_numbers("/sys/fs/cgroup/cpu.max");
-  if (quota <= 0) {
-    quota = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_quota_us")[0];
-    period = read_numbers("/sys/fs/cgroup/cpu/cpu.cfs_period_us")[0];
-  }
-  return quota > 0 && period > 0 ? static_cast<int>(divide_up(quota, period))
-                                 : std::numeric_limits<int>::max();
 }
 
 }  // namespace

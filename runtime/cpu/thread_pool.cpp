@@ -143,13 +143,6 @@ class Pool {
 // Never destroyed: its threads outlive main, and a forked child must not touch its locks.
 std::atomic<Pool*> the_pool = nullptr;
 
-// In a shared library, dlclose would take the code from under the workers.
-void stay_loaded() {
-  Dl_info self;
-  if (dladdr(&the_pool, &self) != 0)
-    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
-}
-
 Pool& pool() {
   [[maybe_unused]] static const int prepared = [] {
     stay_loaded();
@@ -162,6 +155,12 @@ Pool& pool() {
 }
 
 }  // namespace
+
+void stay_loaded() {
+  Dl_info self;
+  if (dladdr(&the_pool, &self) != 0)
+    dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
 
 void run_on_pool(int count, int threads, const std::function<void(int)>& task) {
   Job job(task, count, threads);

@@ -1,15 +1,13 @@
-// The CUDA side of a call. Nothing here synchronises but read_back, and all else can be captured.
+// The CUDA side of a call. All of it can be captured in a graph, but for read_back.
 #pragma once
 
 #include <array>
 #include <cstddef>
 
-namespace halokern::detail::cuda {
+#include "runtime/cuda/memory.h"
+#include "runtime/cuda/modules.h"
 
-struct Code {
-  const char* ptx;
-  const char* entry;
-};
+namespace halokern::detail::cuda {
 
 struct Launch {
   Code code;
@@ -18,7 +16,8 @@ struct Launch {
   void** parameters;
 };
 
-struct ContextState;
+// That of the calling thread's context, or 0 if it has none.
+int current_device();
 
 // Makes a context of the device current: the caller's if it is one, else the primary context.
 // Afterwards the thread's context is as it was.
@@ -28,15 +27,14 @@ class Scope {
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
 
-  int compute_capability() const;
-  bool can_reach(const void* pointer) const;
+  int compute_capability() const { return modules_->compute_capability(); }
+  bool can_reach(const void* pointer) const { return memory_->can_reach(pointer, stream_); }
 
-  void load(const Code& code) const;
+  void load(const Code& code) const { modules_->function_for(code); }
   void launch(const Launch& launch) const;
 
-  // In stream order.
-  void* allocate(std::size_t bytes) const;
-  void free(void* memory) const noexcept;
+  void* allocate(std::size_t bytes) const { return memory_->allocate(bytes, stream_); }
+  void free(void* memory) const noexcept { memory_->free(memory, stream_); }
   void read_back(void* host, const void* data, std::size_t bytes) const;
 
  private:
@@ -45,12 +43,10 @@ class Scope {
     bool active = false;
   };
 
-  bool capturing() const;
-
-  int device_;
   void* stream_;
   PushedContext pushed_;
-  ContextState* state_ = nullptr;
+  Modules* modules_ = nullptr;
+  DeviceMemory* memory_ = nullptr;
 };
 
 }  // namespace halokern::detail::cuda

@@ -1,6 +1,7 @@
 #include "runtime/cuda/driver.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "runtime/text.h"
 
@@ -8,6 +9,8 @@ namespace halokern::detail::cuda {
 namespace {
 
 constexpr Result kOutOfMemory = 2;
+
+bool forked = false;
 
 std::string describe(const Driver& driver, Result result) {
   const char* text = nullptr;
@@ -45,10 +48,13 @@ Driver load() {
   bind(d.module_function, "cuModuleGetFunction");
   bind(d.launch, "cuLaunchKernel");
   bind(d.pointer_attributes, "cuPointerGetAttributes");
+  bind(d.pointer_attribute, "cuPointerGetAttribute");
   bind(d.create_pool, "cuMemPoolCreate");
   bind(d.set_pool_attribute, "cuMemPoolSetAttribute");
   bind(d.allocate, "cuMemAllocFromPoolAsync");
   bind(d.free, "cuMemFreeAsync");
+  bind(d.allocate_now, "cuMemAlloc_v2");
+  bind(d.free_now, "cuMemFree_v2");
   bind(d.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   bind(d.capture_status, "cuStreamIsCapturing");
   bind(d.copy_to_host, "cuMemcpyDtoHAsync_v2");
@@ -58,6 +64,7 @@ Driver load() {
   Result result = initialise(0);
   if (result == 0) result = count_devices(&d.device_count);
   if (result != 0) d.problem = concat("the CUDA driver did not start: ", describe(d, result));
+  pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return d;
 }
 
@@ -68,6 +75,19 @@ void Driver::check(Result result, const char* action) const {
   throw Error(result == kOutOfMemory ? ErrorCode::OutOfMemory : ErrorCode::Driver,
               concat("could not ", action, ": ", describe(*this, result)));
 }
+
+int Driver::attribute(int which, int device) const {
+  int value = 0;
+  check(device_attribute(&value, which, device), "query the device");
+  return value;
+}
+
+bool Driver::is_capturing(Handle stream) const {
+  int status = 0;
+  return capture_status(stream, &status) == 0 && status != 0;
+}
+
+bool is_forked() { return forked; }
 
 const Driver& driver() {
   static const Driver* const loaded = new Driver(load());  // calls may come during exit

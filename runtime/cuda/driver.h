@@ -37,10 +37,13 @@ struct Driver {
   Result (*launch)(Handle function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
                    unsigned shared_bytes, Handle stream, void** parameters, void** extra);
   Result (*pointer_attributes)(unsigned count, const int* attributes, void** values, const void*);
+  Result (*pointer_attribute)(void* value, int attribute, const void*);
   Result (*create_pool)(Handle*, const PoolProperties*);
   Result (*set_pool_attribute)(Handle pool, int attribute, void* value);
   Result (*allocate)(void**, std::size_t, Handle pool, Handle stream);
   Result (*free)(void*, Handle stream);
+  Result (*allocate_now)(void**, std::size_t);
+  Result (*free_now)(void*);
   Result (*exchange_capture_mode)(int*);
   Result (*capture_status)(Handle stream, int*);
   Result (*copy_to_host)(void*, const void*, std::size_t, Handle stream);
@@ -48,8 +51,25 @@ struct Driver {
 
   // Throws, saying what could not be done.
   void check(Result result, const char* action) const;
+  int attribute(int which, int device) const;
+  bool is_capturing(Handle stream) const;
 };
 
 const Driver& driver();
+// Whether this process was forked from one that had started the driver, which then cannot work.
+bool is_forked();
+
+// A capture in progress forbids calls that might synchronise. Set-up work touches no stream, so
+// it may go ahead, and a first call can be captured like any other.
+class OutsideCapture {
+ public:
+  OutsideCapture() { driver().exchange_capture_mode(&mode_); }
+  ~OutsideCapture() { driver().exchange_capture_mode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+
+ private:
+  int mode_ = 2;  // relaxed
+};
 
 }  // namespace halokern::detail::cuda

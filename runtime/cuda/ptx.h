@@ -7,7 +7,7 @@
 
 namespace halokern::detail::cuda {
 
-// The text to load on this card. HALOKERN_CUDA_TARGET=sm_75 gives that for the oldest.
+// The text to load on this card, or to assemble for it.
 std::string ptx_for_card(std::string_view ptx, int compute_capability);
 
 }  // namespace halokern::detail::cuda

@@ -20,7 +20,8 @@ add_library(halokern_trials STATIC
 target_link_libraries(halokern_trials PUBLIC halokern_support)
 target_compile_options(halokern_trials PRIVATE -O1)
 
-halokern_add_tests(stress heap.cpp limits_test.cpp memory_test.cpp property_test.cpp threads_test.cpp)
+halokern_add_tests(stress heap.cpp limits_test.cpp memory_test.cpp property_test.cpp
+                          quota_test.cpp threads_test.cpp)
 target_link_libraries(halokern_stress_tests PRIVATE halokern_trials)
 target_link_options(halokern_stress_tests PRIVATE LINKER:--wrap=malloc,--wrap=aligned_alloc)
 
@@ -58,6 +59,14 @@ target_link_libraries(halokern_fuzz_trace_lines PRIVATE halokern_timing)
 if(HALOKERN_HOST_BUILD)
   return()
 endif()
+
+add_executable(halokern_lifetimes lifetimes.cpp "${PROJECT_SOURCE_DIR}/runtime/cpu/workspace.cpp")
+target_link_libraries(halokern_lifetimes PRIVATE halokern::halokern halokern_internal)
+target_compile_options(halokern_lifetimes PRIVATE -O0 -fsanitize=address)
+target_link_options(halokern_lifetimes PRIVATE -fsanitize=address)
+add_test(NAME Lifetimes COMMAND halokern_lifetimes)
+set_tests_properties(Lifetimes PROPERTIES FAIL_REGULAR_EXPRESSION "wrong;Sanitizer"
+  PASS_REGULAR_EXPRESSION "key's destructor works.*exit handler works, a static's destructor works")
 
 add_executable(halokern_their_compiler isolation/their_pipeline.cpp)
 target_link_libraries(halokern_their_compiler PRIVATE Halide::Halide)

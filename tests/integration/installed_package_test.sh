@@ -10,7 +10,7 @@ grep -rIlF -e "$source" -e "$work" moved && fail "these files hold an absolute p
 
 cp -r "$source/examples" "$source/cmake" .
 quietly cmake -S examples -B examples/build "$prefix" "-DHALOKERN_DEPENDENCIES=$(cached HALOKERN_DEPENDENCIES)"
-quietly cmake --build examples/build --target compare_modes direct_call
+quietly cmake --build examples/build --target compare_modes direct_call resize_picture
 examples/build/compare_modes modes.png
 test -s modes.png
 examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
@@ -20,8 +20,12 @@ quietly cmake --build consumer/build
 [[ $(consumer/build/what_is_built | grep -c cpu:float32) == 3 ]] || fail "a family does not work"
 expect_refusal "and not pooling" cmake -S consumer -B consumer/build -DCOMPONENTS=pooling
 
-# The entry points' headers are C99, and each stands alone.
-for header in moved/include/halokern/direct/*.h; do
+# A grey picture stays grey.
+[[ $(printf 'P6 2 1 255 AAAAAA' | examples/build/resize_picture 3 1) == $'P6\n3 1\n255\nAAAAAAAAA' ]] ||
+  fail "the shared library does not resize"
+
+# The C headers are C99, and each stands alone.
+for header in moved/include/halokern/{halokern_c.h,direct/*.h}; do
   [[ $header == *HalideRuntime.h ]] ||
     "$CC" -std=c99 -pedantic-errors -Wall -Werror -fsyntax-only -Imoved/include -include "$header" -xc /dev/null
 done
@@ -47,5 +51,6 @@ for bound in one:2000000 all:25000000; do
   program=${bound%:*}
   "./$program"
   echo "With $program of the operators, a stripped program has $(stat -c %s "$program") bytes."
+  [[ -n $(cached HALOKERN_CUDA_ARCHITECTURES) ]] && continue  # which adds machine code
   (($(stat -c %s "$program") < ${bound#*:})) || fail "the bound is ${bound#*:}"
 done

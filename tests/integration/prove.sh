@@ -55,6 +55,12 @@ prove_embedding() {
   "$root/tests/integration/embedding_test.sh" "$build" all
 }
 
+prove_install() {
+  build halokern_libraries
+  set_up_python
+  "$root/tests/integration/pip_install_test.sh" "$build" "$python"
+}
+
 prove_large() {
   build halokern_tests
   HALOKERN_LARGE_TESTS=1 "$build/tests/halokern_tests" --gtest_filter='On/Large.*'

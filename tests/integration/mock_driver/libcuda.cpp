@@ -10,7 +10,8 @@ using mock::Stream;
 
 namespace {
 
-constexpr int kSuccess = 0, kOutOfMemory = 2, kInvalidContext = 201, kInvalidHandle = 400;
+constexpr int kSuccess = 0, kInvalidValue = 1, kOutOfMemory = 2, kInvalidImage = 200,
+              kNotSupported = 801, kInvalidContext = 201, kInvalidHandle = 400;
 
 thread_local std::vector<Context*> stack;
 std::atomic<unsigned long long> last_id = 0;
@@ -34,7 +35,7 @@ int in_context(Step step) {
 }  // namespace
 
 Context& mock::primary_context(int device) {
-  static std::array<Context, 3> contexts = {{{0}, {1}, {2}}};
+  static std::array<Context, 5> contexts = {{{0}, {1}, {2}, {3}, {4}}};
   return contexts.at(device);
 }
 
@@ -43,13 +44,18 @@ Context* mock::current_context() { return stack.empty() ? nullptr : stack.back()
 extern "C" {
 
 int cuInit(unsigned /*flags*/) { return kSuccess; }
-int cuDeviceGetCount(int* count) { return give(count, 3); }
+int cuDeviceGetCount(int* count) { return give(count, 5); }
 int cuGetErrorString(int error, const char** text) {
   return give(text, error == kOutOfMemory ? "out of memory" : "invalid");
 }
 int cuDeviceGetAttribute(int* value, int attribute, int device) {
-  constexpr int kMajor = 75;
-  return give(value, attribute == kMajor ? 9 - device : 0);
+  constexpr int kMajor = 75, kMinor = 76, kPageableMemoryAccess = 88, kMemoryPools = 115;
+  const int capability = std::array{90, 86, 70, 90, 90}.at(device);
+  if (attribute == kMemoryPools) return give(value, device != 3);
+  if (attribute == kPageableMemoryAccess) return give(value, device == 4);
+  return give(value, attribute == kMajor   ? capability / 10
+                     : attribute == kMinor ? capability % 10
+                                           : 0);
 }
 
 int cuDevicePrimaryCtxRetain(Context** context, int device) {
@@ -74,8 +80,11 @@ int cuCtxPopCurrent_v2(Context** context) {
   return kSuccess;
 }
 
-int cuModuleLoadData(std::uintptr_t* module, const void* /*image*/) {
+int cuModuleLoadData(std::uintptr_t* module, const char* image) {
   return in_context([&](Context& context) {
+    const bool is_assembled = std::string_view(image).starts_with(mock::kElf);
+    if (is_assembled && context.refuses_machine_code) return kInvalidImage;
+    context.assembled_for = is_assembled ? image[mock::kElf.size()] : 0;
     ++context.modules;
     return give(module, context.id.load());
   });
@@ -99,13 +108,18 @@ int cuPointerGetAttributes(unsigned /*count*/, const int* /*which*/, int** value
   *values[0] = device >= 0 ? kDeviceMemory : 0;
   return give(values[2], device);
 }
+int cuPointerGetAttribute(void** mapped, int /*which*/, void* address) {
+  return stack.back()->reaches_peers ? give(mapped, address) : kInvalidValue;
+}
 int cuMemPoolCreate(Context** pool, const halokern::detail::cuda::PoolProperties* properties) {
+  if (properties->device == 3) return kNotSupported;
+  ++mock::primary_context(properties->device).pools;
   return give(pool, &mock::primary_context(properties->device));
 }
 int cuMemAllocFromPoolAsync(char** memory, std::size_t /*bytes*/, Context* pool, Stream* stream) {
-  if (pool != mock::current_context()) return kInvalidHandle;
+  if (pool->device != mock::current_context()->device) return kInvalidHandle;
   if (pool->full) return kOutOfMemory;
-  ++pool->allocations;
+  ++mock::current_context()->allocations;
   enqueue(stream, "allocate ");
   return give(memory, mock::memory_of(pool->device) + (1 << 30));
 }
@@ -115,10 +129,21 @@ int cuMemFreeAsync(char* /*memory*/, Stream* stream) {
       [](Context& context) { return --context.allocations >= 0 ? kSuccess : kInvalidHandle; });
 }
 
-int cuStreamIsCapturing(void* /*stream*/, int* status) { return give(status, 0); }
+int cuMemAlloc_v2(char** memory, std::size_t /*bytes*/) {
+  ++stack.back()->allocations;
+  return give(memory, mock::memory_of(stack.back()->device) + (1 << 30));
+}
+int cuMemFree_v2(char* memory) { return cuMemFreeAsync(memory, nullptr); }
+
+int cuStreamIsCapturing(Stream* stream, int* status) {
+  return give(status, stream != nullptr && stream->is_capturing);
+}
 int cuMemPoolSetAttribute() { return kSuccess; }
 int cuThreadExchangeStreamCaptureMode() { return kSuccess; }
 int cuMemcpyDtoHAsync_v2() { return kSuccess; }
-int cuStreamSynchronize() { return kSuccess; }
+int cuStreamSynchronize(Stream* stream) {
+  enqueue(stream, "wait ");
+  return kSuccess;
+}
 
 }  // extern "C"

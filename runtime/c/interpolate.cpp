@@ -1,0 +1,92 @@
+#include "runtime/c/boundary.h"
+#include "runtime/resample/modes.h"
+
+namespace hk = halokern;
+using namespace hk::detail::c;
+
+namespace {
+
+static_assert(HALOKERN_LANCZOS == static_cast<int>(hk::InterpolationMode::Lanczos));
+
+std::vector<double> numbers(const char* name, size_t count, const double* values) {
+  if (count > hk::kMaxRank)
+    throw hk::Error(hk::ErrorCode::InvalidArgument, std::string(name) + " has too many values");
+  if (count > 0) require(name, values);
+  return {values, values + count};
+}
+
+hk::InterpolateOptions options_of(const halokern_interpolate_options* options) {
+  const auto o = read(options, HALOKERN_INTERPOLATE_DEFAULTS);
+  return {hk::InterpolationMode{o.mode}, o.align_corners != 0, o.antialias != 0,
+          numbers("scale_factor", o.scale_factor_count, o.scale_factor),
+          o.recompute_scale_factor != 0};
+}
+
+}  // namespace
+
+const char* halokern_mode_name(int32_t mode) {
+  const auto found = hk::detail::find_mode(hk::InterpolationMode{mode});
+  return found ? found->name.data() : nullptr;
+}
+
+halokern_status halokern_interpolate_shape(int32_t rank, const int64_t* input_shape,
+                                           int32_t size_count, const int64_t* size,
+                                           const halokern_interpolate_options* options,
+                                           int64_t* output_shape) {
+  return guarded("interpolate_shape", [&] {
+    const hk::Dims shape =
+        hk::interpolate_shape(dims("input_shape", rank, input_shape),
+                              dims("size", size_count, size), options_of(options));
+    copy_out("output_shape", shape, output_shape);
+  });
+}
+
+halokern_status halokern_interpolate_like_shape(int32_t rank, const int64_t* input_shape,
+                                                const int64_t* like_shape, int64_t* output_shape) {
+  return guarded("interpolate_like_shape", [&] {
+    const hk::Dims shape = hk::interpolate_like_shape(dims("input_shape", rank, input_shape),
+                                                      dims("like_shape", rank, like_shape));
+    copy_out("output_shape", shape, output_shape);
+  });
+}
+
+halokern_status halokern_interpolate(const halokern_tensor* input, const halokern_tensor* output,
+                                     const halokern_interpolate_options* options,
+                                     const halokern_execution* execution) {
+  return guarded("interpolate", [&] {
+    hk::interpolate(view("input", input), view("output", output), options_of(options),
+                    Execution(execution));
+  });
+}
+
+halokern_status halokern_interpolate_backward(const halokern_tensor* grad_output,
+                                              const halokern_tensor* grad_input,
+                                              const halokern_interpolate_options* options,
+                                              const halokern_execution* execution) {
+  return guarded("interpolate_backward", [&] {
+    hk::interpolate_backward(view("grad_output", grad_output), view("grad_input", grad_input),
+                             options_of(options), Execution(execution));
+  });
+}
+
+halokern_status halokern_interpolate_like(const halokern_tensor* input, const halokern_tensor* like,
+                                          const halokern_tensor* output,
+                                          const halokern_interpolate_options* options,
+                                          const halokern_execution* execution) {
+  return guarded("interpolate_like", [&] {
+    hk::interpolate_like(view("input", input), view("like", like), view("output", output),
+                         options_of(options), Execution(execution));
+  });
+}
+
+halokern_status halokern_interpolate_like_backward(const halokern_tensor* grad_output,
+                                                   const halokern_tensor* like,
+                                                   const halokern_tensor* grad_input,
+                                                   const halokern_interpolate_options* options,
+                                                   const halokern_execution* execution) {
+  return guarded("interpolate_like_backward", [&] {
+    hk::interpolate_like_backward(view("grad_output", grad_output), view("like", like),
+                                  view("grad_input", grad_input), options_of(options),
+                                  Execution(execution));
+  });
+}

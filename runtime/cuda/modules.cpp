@@ -1,0 +1,53 @@
+#include "runtime/cuda/modules.h"
+
+#include <cstdlib>
+#include <mutex>
+
+#include "runtime/cuda/ptx.h"
+
+namespace halokern::detail::cuda {
+namespace {
+
+// A card runs the code of its own major version, up to its own minor one.
+const MachineCode* best_for(int card, const MachineCode* list) {
+  const MachineCode* best = nullptr;
+  for (const MachineCode* code = list; code != nullptr && code->image != nullptr; ++code) {
+    const int made_for = code->compute_capability;
+    if (made_for / 10 != card / 10 || made_for > card) continue;
+    if (best == nullptr || made_for > best->compute_capability) best = code;
+  }
+  return best;
+}
+
+}  // namespace
+
+Handle Modules::load(const Code& code) const {
+  const char* cap = std::getenv("HALOKERN_CUDA_TARGET");
+  const bool wants_oldest = cap != nullptr && std::string_view(cap) == "sm_75";
+  const MachineCode* assembled =
+      wants_oldest ? nullptr : best_for(compute_capability_, code.machine_code);
+
+  const OutsideCapture outside;
+  Handle module = nullptr;
+  // A driver that is older than the assembler refuses its code, and can still compile the PTX.
+  if (assembled == nullptr || driver().load_module(&module, assembled->image) != 0) {
+    const std::string ptx = ptx_for_card(code.ptx, wants_oldest ? 75 : compute_capability_);
+    driver().check(driver().load_module(&module, ptx.c_str()), "load a kernel");
+  }
+  Handle function = nullptr;
+  driver().check(driver().module_function(&function, module, code.entry), "load a kernel");
+  return function;
+}
+
+Handle Modules::function_for(const Code& code) {
+  {
+    const std::shared_lock lock(mutex_);
+    const auto found = functions_.find(code.ptx);
+    if (found != functions_.end()) return found->second;
+  }
+  const std::unique_lock lock(mutex_);
+  if (functions_.count(code.ptx) == 0) functions_.emplace(code.ptx, load(code));
+  return functions_.at(code.ptx);
+}
+
+}  // namespace halokern::detail::cuda

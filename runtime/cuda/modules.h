@@ -1,0 +1,34 @@
+// The kernels that one context has loaded.
+#pragma once
+
+#include <shared_mutex>
+#include <unordered_map>
+
+#include "runtime/cuda/driver.h"
+#include "runtime/kernel.h"
+
+namespace halokern::detail::cuda {
+
+struct Code {
+  const char* ptx;
+  const char* entry;
+  const MachineCode* machine_code = nullptr;
+};
+
+class Modules {
+ public:
+  explicit Modules(int compute_capability) : compute_capability_(compute_capability) {}
+
+  int compute_capability() const { return compute_capability_; }
+  // Loads it the first time, which may wait for the context's running kernels.
+  Handle function_for(const Code& code);
+
+ private:
+  Handle load(const Code& code) const;
+
+  int compute_capability_;
+  std::shared_mutex mutex_;
+  std::unordered_map<const char*, Handle> functions_;  // by the address of their PTX
+};
+
+}  // namespace halokern::detail::cuda
