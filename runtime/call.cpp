@@ -154,7 +154,7 @@ void Call::launch(const Launch& what, Addresses& addresses) {
 
   machine_code_ = what.variant.machine_code;
   const Call* self = this;
-  addresses[0] = static_cast<const void*>(&self);
+  addresses[0] = reinterpret_cast<const void*>(&self);
   what.variant.function(const_cast<void**>(addresses.data()));
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
 }

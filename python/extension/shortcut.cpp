@@ -68,8 +68,8 @@ std::optional<Tensor> borrow(PyObject* object) {
   PyObject* kind = PyObject_Type(object);
   Py_DecRef(kind);
   if (kind != host.tensor_class && kind != host.parameter_class) return std::nullopt;
-  void** handle = member<void*>(object, host.tensor_offset);
-  const std::uint64_t keys = *member<std::uint64_t>(*handle, host.keys_offset);
+  Handle handle = member<char>(object, host.tensor_offset);
+  const std::uint64_t keys = *member<std::uint64_t>(*member<void*>(handle, 0), host.keys_offset);
   return (keys & ~host.tensor_keys) == 0 ? std::optional(Tensor::borrow(handle)) : std::nullopt;
 }
 

@@ -45,8 +45,8 @@ bool DeviceMemory::can_reach(const void* pointer, Handle stream) const {
   if (type == kPinnedHost || managed != 0 || owner == device_) return true;
   // Another device's memory has an address here once peer access is enabled.
   const void* address = nullptr;
-  return driver().pointer_attribute(static_cast<void*>(&address), kAddressInThisContext, pointer) ==
-             0 &&
+  return driver().pointer_attribute(reinterpret_cast<void*>(&address), kAddressInThisContext,
+                                    pointer) == 0 &&
          address == pointer;
 }
 
