@@ -144,7 +144,8 @@ Case parse_case(const Json& json) {
     c.direction = parse_name("direction", field<std::string>(json, "direction", ""),
                              {Direction::Forward, Direction::Backward, Direction::TargetBackward});
   }
-  const std::string mode = c.args.is_object() ? field(c.args, "mode", c.op) : c.op;
+  const bool has_one_mode = c.args.contains("mode") && c.args["mode"].is_string();
+  const std::string mode = has_one_mode ? c.args["mode"].get<std::string>() : c.op;
   c.name = field(json, "name", concat(mode, " ", c.shape));
   check_arguments(c);
   return c;

@@ -1,10 +1,9 @@
 #include "bench/operators.h"
 
 #include "bench/activations.h"
+#include "bench/resizes.h"
 #include "halokern/halokern.h"
 #include "runtime/operators/activation_list.h"
-#include "runtime/resample/modes.h"
-#include "tests/reference/interpolate.h"
 #include "tests/reference/losses.h"
 #include "tests/support/tensor.h"
 
@@ -12,21 +11,6 @@ namespace halokern::bench {
 namespace {
 
 using reference::Values;
-
-template <class T>
-std::vector<T> one_or_more(const Json& args, const char* key) {
-  std::vector<T> values;
-  const Json given = args.value(key, Json::array());
-  for (const Json& value : given.is_array() ? given : Json::array({given})) {
-    if (!(std::is_integral_v<T> ? value.is_number_integer() : value.is_number())) {
-      throw std::runtime_error(std::string("'") + key + "' must hold " +
-                               (std::is_integral_v<T> ? "whole " : "") + "numbers, got " +
-                               given.dump());
-    }
-    values.push_back(value.get<T>());
-  }
-  return values;
-}
 
 Reduction reduction_of(const Case& c) {
   const auto name = field<std::string>(c.args, "reduction", "mean");
@@ -116,54 +100,6 @@ Recipe loss_recipe(const Case& c) {
   return recipe;
 }
 
-InterpolationMode mode_of(const Case& c) {
-  const auto name = field<std::string>(c.args, "mode", "nearest");
-  Json names;
-  for (int i = 0; const auto mode = detail::find_mode(InterpolationMode{i}); ++i) {
-    if (mode->name == name) return mode->mode;
-    names.push_back(mode->name);
-  }
-  throw std::runtime_error("unknown mode '" + name + "'; use one of " + names.dump());
-}
-
-Recipe interpolate_recipe(const Case& c) {
-  require_known_keys(c.args, {"size", "scale_factor", "mode", "align_corners", "antialias"});
-  const InterpolateOptions o{mode_of(c), field(c.args, "align_corners", false),
-                             field(c.args, "antialias", false),
-                             one_or_more<double>(c.args, "scale_factor")};
-  const Dims small = c.shape,
-             large = interpolate_shape(small, one_or_more<int64_t>(c.args, "size"), o);
-  const bool backward = c.direction != Direction::Forward;
-  const DType type = c.dtype.value();
-  const bool is_float = type <= DType::F64;
-
-  Recipe recipe;
-  recipe.operands = {
-      input(c, type, backward ? large : small, is_float ? -1 : 0, is_float ? 1 : 100),
-      output(c, type, backward ? small : large)};
-  recipe.call = [=](Views v, const Context& context) {
-    backward ? interpolate_backward(v[0], v[1], o, context) : interpolate(v[0], v[1], o, context);
-  };
-  recipe.check = [=](const Reader& read) -> std::optional<std::string> {
-    Dims small_plane = small, large_plane = large;
-    small_plane[0] = small_plane[1] = large_plane[0] = large_plane[1] = 1;
-    const int64_t sources = support::element_count(backward ? large_plane : small_plane);
-    const int64_t targets = support::element_count(backward ? small_plane : large_plane);
-    // The last plane and, unless they are large, the first.
-    const int64_t last = small[0] * small[1] - 1;
-    for (const int64_t plane : {last, int64_t{0}}) {
-      const auto expected = reference::interpolate(type, read(0, plane * sources, sources),
-                                                   small_plane, large_plane, o, backward);
-      if (auto mismatch =
-              reference::first_mismatch(type, read(1, plane * targets, targets), expected))
-        return mismatch;
-      if (sources + targets > 500'000) break;
-    }
-    return std::nullopt;
-  };
-  return recipe;
-}
-
 }  // namespace
 
 Recipe recipe_for(const Case& c) {
@@ -172,6 +108,7 @@ Recipe recipe_for(const Case& c) {
       {"binary_cross_entropy", loss_recipe},
       {"binary_cross_entropy_with_logits", loss_recipe},
       {"interpolate", interpolate_recipe},
+      {"onnx_resize", onnx_resize_recipe},
   };
   for (const detail::Activation& f : detail::kActivations)
     recipes.emplace(f.name, activation_recipe);

@@ -57,4 +57,20 @@ T field(const Json& object, const char* key, const T& fallback) {
   }
 }
 
+// The numbers under `key`, which may also be a single one, or absent.
+template <class T>
+std::vector<T> one_or_more(const Json& args, const char* key) {
+  std::vector<T> values;
+  const Json given = args.value(key, Json::array());
+  for (const Json& value : given.is_array() ? given : Json::array({given})) {
+    if (!(std::is_integral_v<T> ? value.is_number_integer() : value.is_number())) {
+      throw std::runtime_error(std::string("'") + key + "' must hold " +
+                               (std::is_integral_v<T> ? "whole " : "") + "numbers, got " +
+                               given.dump());
+    }
+    values.push_back(value.get<T>());
+  }
+  return values;
+}
+
 }  // namespace halokern::bench

@@ -2,7 +2,7 @@
 # Building it needs neither Python nor PyTorch.
 
 add_library(halokern_torch MODULE
-  extension/activations.cpp extension/loading.cpp extension/operators.cpp extension/shortcut.cpp
+  extension/activations.cpp extension/loading.cpp extension/operators.cpp extension/resizes.cpp extension/shortcut.cpp
   extension/tensor.cpp extension/torch_abi.cpp)
 target_link_libraries(halokern_torch PRIVATE halokern_internal Halide::Runtime ${CMAKE_DL_LIBS})
 halokern_export_c_api(halokern_torch

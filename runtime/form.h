@@ -33,14 +33,26 @@ enum class Layout : std::uint8_t {
 
 // A row of the table in generators/resample/filters.cpp.
 struct Filter {
-  enum class Window { Nearest, Area, Interpolating, Antialiasing };
+  enum class Window {
+    Nearest,        // one input, found in float32
+    Rounding,       // one input, found in float64 by a convention's own steps
+    Area,           // the mean of the inputs that an output overlaps
+    Interpolating,  // the shape as it is, and the edges repeat
+    Antialiasing,   // the shape is stretched, and cut off at the edges
+    Extending,      // the shape is stretched, and the edges repeat
+  };
 
   std::string_view name;
   InterpolationMode mode;
   Window window;
   int radius;  // in pixels, before antialiasing stretches it
 
-  constexpr bool antialiases() const { return window == Window::Antialiasing; }
+  constexpr bool picks() const { return window == Window::Nearest || window == Window::Rounding; }
+  constexpr bool antialiases() const {
+    return window == Window::Antialiasing || window == Window::Extending;
+  }
+  // The sums that it needs for each output: of all weights, and of those past either edge.
+  constexpr int totals() const { return window == Window::Extending ? 3 : antialiases() ? 1 : 0; }
 };
 
 inline constexpr int kMostOptions = 4;

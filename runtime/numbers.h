@@ -21,5 +21,7 @@ constexpr DType compute_type(DType type) { return type == DType::F64 ? DType::F6
 
 // `value` as a kernel would store it: through the compute type, to nearest even.
 double round_to(DType type, double value);
+// The bits that a kernel would store. Integers saturate, and take NaN for 0.
+std::uint64_t bits_of(DType type, double value);
 
 }  // namespace halokern::detail

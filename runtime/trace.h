@@ -26,6 +26,13 @@ class Trace {
     return json(name, concat("\"", value, "\""));
   }
   Trace& json(const char* name, std::string_view value);
+  // An empty list is left out.
+  template <class Items, class ToJson>
+  Trace& list(const char* name, const Items& items, ToJson to_json) {
+    std::string text;
+    for (const auto& item : items) text += concat(text.empty() ? "[" : ", ", to_json(item));
+    return text.empty() ? *this : json(name, text + "]");
+  }
   void add_kernel(const Variant& variant);
   void set_plan(std::string_view plan) { plan_ = plan; }
   void add_declined(std::string_view plan, std::string_view reason);

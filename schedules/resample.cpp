@@ -44,6 +44,10 @@ Kernel nearest_kernel(const Spec& spec, Knobs& knobs) {
   return (on_cuda(spec) ? cuda::schedule_nearest : cpu::schedule_nearest)(spec, knobs);
 }
 
+Kernel fill_kernel(const Spec& spec, Knobs& knobs) {
+  return (on_cuda(spec) ? cuda::schedule_fill : cpu::schedule_fill)(spec, knobs);
+}
+
 Kernel sliding_kernel(const Spec& spec, Knobs& knobs) {
   return with_ends(cuda::schedule_sliding(spec, knobs));
 }

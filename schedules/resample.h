@@ -1,6 +1,7 @@
 // Schedules for the resample pattern.
 #pragma once
 
+#include "generators/resample/fill.h"
 #include "generators/resample/nearest.h"
 #include "generators/resample/tables.h"
 #include "schedules/knobs.h"
@@ -19,6 +20,7 @@ Kernel expand_kernel(const Spec& spec, Knobs& knobs);
 Kernel shrink_kernel(const Spec& spec, Knobs& knobs);
 Kernel direct_kernel(const Spec& spec, Knobs& knobs);
 Kernel nearest_kernel(const Spec& spec, Knobs& knobs);
+Kernel fill_kernel(const Spec& spec, Knobs& knobs);
 Kernel sliding_kernel(const Spec& spec, Knobs& knobs);
 Kernel spread_kernel(const Spec& spec, Knobs& knobs);
 Kernel collect_kernel(const Spec& spec, Knobs& knobs);
@@ -31,6 +33,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+Kernel schedule_fill(const Spec& spec, Knobs& knobs);
 }  // namespace cpu
 
 namespace cuda {
@@ -40,6 +43,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+Kernel schedule_fill(const Spec& spec, Knobs& knobs);
 Kernel schedule_sliding(const Spec& spec, Knobs& knobs);
 }  // namespace cuda
 

@@ -34,11 +34,32 @@ class InterpolateKernels : public InterpolateTest {
       check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast});
     }
   }
+
+  // The filters of the other conventions, and a fill in every width.
+  void check_other_filters() {
+    for (const DType type : {F16, F32, F64, U8}) {
+      for (const char* mode : {"nearest", "linear", "cubic"}) {
+        for (const bool excludes : {false, true}) {
+          Case c{type, {2, 3, 9, 401}, {2, 3, 4, 7}};
+          c.onnx = {.roi = {-0.2, 0.1, 0.9, 1.3},
+                    .sizes = {4, 7},
+                    .axes = {2, 3},
+                    .mode = mode,
+                    .coordinate_transformation_mode = "tf_crop_and_resize",
+                    .antialias = mode != std::string("nearest"),
+                    .exclude_outside = excludes,
+                    .extrapolation_value = 7};
+          ASSERT_NO_FATAL_FAILURE(check(c));
+        }
+      }
+    }
+  }
 };
 
 TEST_P(InterpolateKernels, EveryKernelMatchesTheReference) {
   cover({&kernels::resample_totals, &kernels::resample_tables, &kernels::resample_expand,
-         &kernels::resample_shrink, &kernels::resample_direct, &kernels::resample_nearest},
+         &kernels::resample_shrink, &kernels::resample_direct, &kernels::resample_nearest,
+         &kernels::resample_fill},
         [&](const auto& forced) {
           for (const DType type : {F16, BF16, F32, F64, U8}) {
             const bool copies = forced && forced->types[0] >= U8;
@@ -50,6 +71,7 @@ TEST_P(InterpolateKernels, EveryKernelMatchesTheReference) {
               if (wanted && !HasFailure()) check_forms(type, options);
             }
           }
+          if (!forced) check_other_filters();
           for (const DType type : {I8, I16, I32, I64, Bool}) {
             if (!forced) check_forms(type, {NearestExact});
           }

@@ -113,10 +113,10 @@ TEST_F(UserFiles, TheWholeLinesOfADamagedTraceAreUsed) {
   const std::string coloured = "\x1b[36m(rank 0)\x1b[0m \x1b[1;31m" + line("1") + "\x1b[0m\n",
                     matched = "\x1b[01;31m\x1b[Khalokern\x1b[m\x1b[K" + line("2").substr(8) + "\n",
                     overwritten = line("9").substr(0, 30) + line("3") + "\n";
+  const std::string before = coloured + matched + overwritten;
   for (size_t kept = 0; kept < line("9").size(); ++kept) {
     testing::internal::CaptureStderr();
-    const auto cases =
-        bench::read_cases(saved(coloured + matched + overwritten + line("9").substr(0, kept)));
+    const auto cases = bench::read_cases(saved(before + line("9").substr(0, kept)));
     const bool warned = testing::internal::GetCapturedStderr().find("line 4") != std::string::npos;
     EXPECT_EQ(warned, kept >= std::string("halokern: {").size());
     ASSERT_EQ(cases.size(), 3);

@@ -12,7 +12,7 @@ Family family() {
       {"resample_expand", expand_kernel},   {"resample_shrink", shrink_kernel},
       {"resample_direct", direct_kernel},   {"resample_nearest", nearest_kernel},
       {"resample_sliding", sliding_kernel}, {"resample_spread", spread_kernel},
-      {"resample_collect", collect_kernel},
+      {"resample_collect", collect_kernel}, {"resample_fill", fill_kernel},
   };
   resample.filters = filters();
   resample.epilogues = epilogues();

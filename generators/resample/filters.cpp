@@ -14,12 +14,12 @@ using Shape = Expr (*)(const Expr& d);
 
 Expr triangle(const Expr& d) { return select(d < 1, 1 - d, 0); }
 
-Expr keys(const Expr& d, float a) {
+Expr keys(const Expr& d, const Expr& a) {
   return select(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1,  //
                 d < 2, (((d - 5) * d + 8) * d - 4) * a, 0);
 }
-Expr sharp_cubic(const Expr& d) { return keys(d, -0.75F); }
-Expr catmull_rom(const Expr& d) { return keys(d, -0.5F); }
+Expr sharp_cubic(const Expr& d) { return keys(d, f64(-0.75F)); }
+Expr catmull_rom(const Expr& d) { return keys(d, f64(-0.5F)); }
 
 Expr sinc(const Expr& d) {
   Expr angle = d * math::constant(d, M_PI);
@@ -29,12 +29,13 @@ Expr lanczos(const Expr& d) { return select(d < 3, sinc(d) * sinc(d / 3), 0); }
 
 struct Row : Filter {
   Shape shape;
+  Expr (*family)(const Expr& d, const Expr& coefficient) = nullptr;  // in place of one shape
 };
 
 using Kind = Filter::Window;
 using Mode = InterpolationMode;
 
-// A call takes the row of its mode that antialiases, or the one that does not.
+// interpolate takes the first row of its mode that antialiases, or the first that does not.
 constexpr std::array kFilters = {
     Row{{"nearest", Mode::Nearest, Kind::Nearest, 0}, nullptr},
     Row{{"area", Mode::Area, Kind::Area, 0}, nullptr},
@@ -43,10 +44,14 @@ constexpr std::array kFilters = {
     Row{{"linear_antialias", Mode::Linear, Kind::Antialiasing, 1}, triangle},
     Row{{"cubic_antialias", Mode::Cubic, Kind::Antialiasing, 2}, catmull_rom},
     Row{{"lanczos", Mode::Lanczos, Kind::Antialiasing, 3}, lanczos},
+    // Those of other conventions.
+    Row{{"nearest_float64", Mode::Nearest, Kind::Rounding, 0}, nullptr},
+    Row{{"linear_extended", Mode::Linear, Kind::Extending, 1}, triangle},
+    Row{{"keys_extended", Mode::Cubic, Kind::Extending, 2}, nullptr, keys},
+    Row{{"keys_antialias", Mode::Cubic, Kind::Antialiasing, 2}, nullptr, keys},
 };
 
-Window nearest(const AxisMap& map, const Expr& o) {
-  Expr index = map.nearest(o);
+Window only(const Expr& index) {
   return {index, index + 1, [](const Expr&) { return f64(1); }};
 }
 
@@ -73,13 +78,21 @@ Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
   return {input_of(1 - row.radius), input_of(row.radius) + 1, weight};
 }
 
-// The shape is stretched to cover every input when shrinking, and is cut off at the edges.
-Window antialiasing(const Row& row, const AxisMap& map, const Expr& o) {
-  Expr stretch = max(map.step, 1);
+// The shape is stretched to cover every input when shrinking.
+Window stretched(const Row& row, const AxisMap& map, const Expr& o) {
   Expr centre = map.position(o);
-  auto cut = [&](const Expr& edge) { return i32(clamp(edge + 0.5F, 0, f64(map.inputs))); };
-  return {cut(centre - row.radius * stretch), cut(centre + row.radius * stretch),
-          [=](const Expr& i) { return row.shape(abs((f64(i) + 0.5F - centre) / stretch)); }};
+  Expr low = centre - row.radius * map.stretch + 0.5F,
+       high = centre + row.radius * map.stretch + 0.5F;
+  auto weight = [=](const Expr& i) {
+    Expr d = abs((f64(i) + 0.5F - centre) / map.stretch);
+    return row.family != nullptr ? row.family(d, map.coefficient) : row.shape(d);
+  };
+  if (row.window == Kind::Antialiasing) {
+    auto cut = [&](const Expr& edge) { return i32(clamp(edge, 0, f64(map.inputs))); };
+    return {cut(low), cut(high), weight};
+  }
+  Expr begin = i32(floor(low)), end = i32(floor(high));
+  return {clamp(begin, 0, map.inputs - 1), clamp(end, 1, map.inputs), weight, begin, end};
 }
 
 }  // namespace
@@ -93,13 +106,17 @@ std::vector<const Filter*> filters() {
 
 Window window_of(const Filter& filter, const AxisMap& map, const Expr& o) {
   const auto& row = static_cast<const Row&>(filter);
-  const Window window = row.window == Kind::Nearest         ? nearest(map, o)
+  const Window window = row.window == Kind::Nearest         ? only(map.nearest(o))
+                        : row.window == Kind::Rounding      ? only(map.rounded(o))
                         : row.window == Kind::Area          ? area(map, o)
                         : row.window == Kind::Interpolating ? interpolating(row, map, o)
-                                                            : antialiasing(row, map, o);
-  const Expr same = map.is_identity;
-  return {select(same, o, window.begin), select(same, o + 1, window.end),
-          [=](const Expr& i) { return select(same, 1, window.weight(i)); }};
+                                                            : stretched(row, map, o);
+  auto unless_identity = [&](const Expr& value, const Expr& same) {
+    return value.defined() ? select(map.is_identity, same, value) : value;
+  };
+  return {unless_identity(window.begin, o), unless_identity(window.end, o + 1),
+          [=](const Expr& i) { return select(map.is_identity, 1, window.weight(i)); },
+          unless_identity(window.outer_begin, o), unless_identity(window.outer_end, o + 1)};
 }
 
 }  // namespace halokern::gen

@@ -10,6 +10,8 @@ struct Window {
   Expr begin, end;
   // In float64. The weights of an antialiasing filter are still to be divided by their sum.
   std::function<Expr(const Expr& input)> weight;
+  // The same ends before the edges cut them, if what lies outside goes to the edges.
+  Expr outer_begin = {}, outer_end = {};
 };
 
 std::vector<const Filter*> filters();

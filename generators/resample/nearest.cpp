@@ -14,22 +14,26 @@ bool Nearest::runs_along_rows(const Spec& spec) {
 Nearest::Nearest(const Spec& spec, int alignment) {
   ImageParam source(spec.type(0).storage, 5, "source");
   Param<int> channels("channels"), planes("planes");
-  arguments = {rows_per_task, source, channels, planes};
+  Param<bool> is_listed("is_listed");
+  arguments = {rows_per_task, source, channels, planes, is_listed};
 
-  auto source_of = [&](const Expr& o, const std::string& axis) {
+  auto source_of = [&](const Expr& o, const std::string& axis, const std::string& direction) {
     Param<int> inputs("inputs_" + axis);
     Param<float> step("step_" + axis), phase("phase_" + axis);
     Param<bool> is_identity("is_identity_" + axis);
-    arguments.insert(arguments.end(), {inputs, step, phase, is_identity});
+    ImageParam table(Int(32), 1, direction + "_table");
+    require_dense_rows(table);
+    arguments.insert(arguments.end(), {inputs, step, phase, is_identity, table});
     const AxisMap map{inputs, {}, step, phase, {}, is_identity};
-    Expr index = select(is_identity, min(o, inputs - 1), map.nearest(o));
+    Expr index = only_if(is_listed && !is_identity, table(o),
+                         select(is_identity, min(o, inputs - 1), map.nearest(o)));
     return unsafe_promise_clamped(index, 0, inputs - 1);
   };
 
   const bool along_rows = runs_along_rows(spec);
-  Expr column = source_of(along_rows ? d0 / channels : d1, "x");
-  Expr row = source_of(along_rows ? d1 : d2, "y");
-  Expr slice = source_of(along_rows ? d2 : d3, "z");
+  Expr column = source_of(along_rows ? d0 / channels : d1, "x", "horizontal");
+  Expr row = source_of(along_rows ? d1 : d2, "y", "vertical");
+  Expr slice = source_of(along_rows ? d2 : d3, "z", "depth");
   if (along_rows) {
     source_column(d0) = column * channels + d0 % channels;
     Expr inside = unsafe_promise_clamped(source_column(d0), 0, source.dim(0).max());

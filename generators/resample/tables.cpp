@@ -29,9 +29,28 @@ Expr shared(Tables& tables, const std::string& name) {
 }
 
 AxisMap declare_maps(Tables& tables) {
-  return {per_axis<int>(tables, "inputs"),    per_axis<int>(tables, "outputs"),
-          per_axis<double>(tables, "step"),   per_axis<double>(tables, "phase"),
-          per_axis<double>(tables, "origin"), per_axis<bool>(tables, "is_identity")};
+  auto number = [&](const char* name) { return per_axis<double>(tables, name); };
+  return {per_axis<int>(tables, "inputs"),
+          per_axis<int>(tables, "outputs"),
+          number("step"),
+          number("phase"),
+          number("origin"),
+          per_axis<bool>(tables, "is_identity"),
+          number("stretch"),
+          shared<double>(tables, "coefficient")};
+}
+
+void declare_rounding(Tables& tables, AxisMap& map) {
+  auto number = [&](const std::string& name) {
+    return per_axis<double>(tables, "rounding_" + name);
+  };
+  map.rounding = {number("factor"),
+                  number("length"),
+                  number("divisor"),
+                  number("origin"),
+                  number("shift"),
+                  number("threshold"),
+                  per_axis<int>(tables, "rounding_first")};
 }
 
 // Defines `sum` over `vars` as the total weight of the first `taps` taps of a window.
@@ -43,14 +62,22 @@ Expr add_up(const Func& sum, const std::vector<Var>& vars, const Window& window,
   return sum(vars);
 }
 
+enum Total { kAll, kBefore, kAfter };
+
 }  // namespace
 
 Tables Tables::of_totals(const Spec& spec) {
   Tables tables;
   const AxisMap axis = declare_maps(tables);
-  const Window window = window_of(*spec.form.filter, axis, min(tables.o, axis.outputs - 1));
+  Window window = window_of(*spec.form.filter, axis, min(tables.o, axis.outputs - 1));
+  std::vector<Var> vars = {tables.o, tables.axis};
+  if (window.outer_begin.defined()) {
+    window.begin = select(tables.row == kAfter, axis.inputs, window.outer_begin);
+    window.end = select(tables.row == kBefore, 0, window.outer_end);
+    vars.push_back(tables.row);
+  }
   tables.result(tables.o, tables.row, tables.axis) =
-      add_up(tables.per_target, {tables.o, tables.axis}, window, shared<int>(tables, "most_taps"));
+      add_up(tables.per_target, vars, window, shared<int>(tables, "most_taps"));
   require_dense_rows(tables.result.output_buffer());
   return tables;
 }
@@ -58,7 +85,8 @@ Tables Tables::of_totals(const Spec& spec) {
 Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Tables tables;
   const Filter& filter = *spec.form.filter;
-  const AxisMap axis = declare_maps(tables);
+  AxisMap axis = declare_maps(tables);
+  declare_rounding(tables, axis);
   Expr group = per_axis<int>(tables, "group");
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = shared<bool>(tables, "transposed");
@@ -102,8 +130,15 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   const Window window = window_of(filter, axis, output);
   Expr weight = window.weight(input);
   if (filter.antialiases()) {
-    Expr total = totals(unsafe_promise_clamped(output, 0, totals.dim(0).max()), 0, tables.axis);
-    if (entry_by_entry) {
+    auto total_of = [&](Total part) -> Expr {
+      return totals(unsafe_promise_clamped(output, 0, totals.dim(0).max()), static_cast<int>(part),
+                    tables.axis);
+    };
+    Expr total = total_of(kAll);
+    if (window.outer_begin.defined()) {
+      weight += select(input == 0, total_of(kBefore), 0) +
+                select(input == axis.inputs - 1, total_of(kAfter), 0);
+    } else if (entry_by_entry) {
       Expr own = add_up(tables.own_total, shared_by, window, own_taps);
       total = only_if(own_taps == 0, total, own);
     }

@@ -16,6 +16,7 @@ struct Tables {
   // hold the inverse, and lie at any stride.
   static Tables of_weights(const Spec& spec, bool entry_by_entry);
   // result(o, 0, axis) is the sum of the weights of output `o`, which of_weights divides by.
+  // Where the edges repeat, rows 1 and 2 are the parts of it that lie before and after the axis.
   static Tables of_totals(const Spec& spec);
 
   Var o{"o"}, row{"row"}, axis{"axis"};

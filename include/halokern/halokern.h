@@ -7,5 +7,6 @@
 #include "halokern/interpolate.h"
 #include "halokern/losses.h"
 #include "halokern/mask.h"
+#include "halokern/onnx_resize.h"
 #include "halokern/rrelu.h"
 #include "halokern/tensor.h"

@@ -129,9 +129,15 @@ typedef struct halokern_interpolate_options {
   /* None, one for all spatial axes, or one each. */
   const double* scale_factor;
   size_t scale_factor_count;
+  /* None, or in place of `mode` one for each spatial axis. */
+  const int32_t* modes;
+  size_t modes_count;
+  /* None, or the part of the input to resize: a start and a stop for each spatial axis in turn. */
+  const double* window;
+  size_t window_count; /* of numbers */
 } halokern_interpolate_options;
 #define HALOKERN_INTERPOLATE_DEFAULTS \
-  {sizeof(halokern_interpolate_options), HALOKERN_NEAREST, 0, 0, 0, NULL, 0}
+  {sizeof(halokern_interpolate_options), HALOKERN_NEAREST, 0, 0, 0, NULL, 0, NULL, 0, NULL, 0}
 
 /* These write `rank` sizes. Give either `size_count` sizes, or a scale factor. */
 halokern_status halokern_interpolate_shape(int32_t rank, const int64_t* input_shape,
@@ -157,6 +163,58 @@ halokern_status halokern_interpolate_like_backward(const halokern_tensor* grad_o
                                                    const halokern_tensor* grad_input,
                                                    const halokern_interpolate_options* options,
                                                    const halokern_execution* execution);
+
+/* ---- ONNX's Resize, on any 1 to 3 axes of a tensor of any rank ---- */
+
+/* The node's inputs after X, and its attributes. A null string is the attribute's default. */
+typedef struct halokern_onnx_resize_options {
+  size_t struct_size;
+  const double* roi;
+  size_t roi_count;
+  const float* scales;
+  size_t scales_count;
+  const int64_t* sizes;
+  size_t sizes_count;
+  const int64_t* axes;
+  size_t axes_count;
+  const char* mode;
+  const char* coordinate_transformation_mode;
+  const char* nearest_mode;
+  const char* keep_aspect_ratio_policy;
+  int32_t antialias;
+  int32_t exclude_outside;
+  float cubic_coeff_a;
+  float extrapolation_value;
+} halokern_onnx_resize_options;
+#define HALOKERN_ONNX_RESIZE_DEFAULTS    \
+  {sizeof(halokern_onnx_resize_options), \
+   NULL,                                 \
+   0,                                    \
+   NULL,                                 \
+   0,                                    \
+   NULL,                                 \
+   0,                                    \
+   NULL,                                 \
+   0,                                    \
+   NULL,                                 \
+   NULL,                                 \
+   NULL,                                 \
+   NULL,                                 \
+   0,                                    \
+   0,                                    \
+   -0.75F,                               \
+   0}
+
+halokern_status halokern_onnx_resize_shape(int32_t rank, const int64_t* input_shape,
+                                           const halokern_onnx_resize_options* options,
+                                           int64_t* output_shape);
+halokern_status halokern_onnx_resize(const halokern_tensor* input, const halokern_tensor* output,
+                                     const halokern_onnx_resize_options* options,
+                                     const halokern_execution* execution);
+halokern_status halokern_onnx_resize_backward(const halokern_tensor* grad_output,
+                                              const halokern_tensor* grad_input,
+                                              const halokern_onnx_resize_options* options,
+                                              const halokern_execution* execution);
 
 /* ---- Losses. The weights may be null. ---- */
 

@@ -24,6 +24,11 @@ enum class InterpolationMode {
   Lanczos,  // needs `antialias`
 };
 
+// A stretch of an axis, in pixels from its edge: {0, length} is all of it.
+struct Interval {
+  double start = 0, stop = 0;
+};
+
 // The forward and the backward take the same options.
 struct InterpolateOptions {
   InterpolationMode mode = InterpolationMode::Nearest;
@@ -33,6 +38,12 @@ struct InterpolateOptions {
   // must agree with it, and sets the distance between samples unless it is recomputed.
   std::vector<double> scale_factor = {};
   bool recompute_scale_factor = false;
+  // In place of `mode`, one for each spatial axis. `align_corners` and `antialias` then act on the
+  // axes that take them.
+  std::vector<InterpolationMode> modes = {};
+  // The part of the input to resize: one interval for each spatial axis. Taps may reach out of it.
+  // It takes no factor, no `align_corners` and no area mode.
+  std::vector<Interval> window = {};
 };
 
 // The output's shape, from either `size` (one for all spatial axes, or one each) or the options'

@@ -44,26 +44,6 @@ Tensor loss_gradient(const Tensor& g, const Tensor& input, const Tensor& target,
   });
 }
 
-// `size` is that of the result, in either direction.
-Tensor resample_op(const Tensor& input, const std::vector<int64_t>& size,
-                   const std::vector<double>& factors, int64_t mode, bool align_corners,
-                   bool antialias, bool backward) {
-  const ConstTensorView source = input.view();
-  InterpolateOptions options{static_cast<InterpolationMode>(mode), align_corners, antialias};
-  const Dims shape = interpolate_shape(source.shape(), size, options);
-  options.scale_factor = factors;
-
-  const int64_t channels = shape[1];
-  const bool channels_last =
-      channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
-  Tensor result = Tensor::empty(
-      source.dtype(), shape,
-      channels_last ? channels_last_strides(shape) : contiguous_strides(shape), source.device());
-  (backward ? interpolate_backward : interpolate)(source, result.mutable_view(), options,
-                                                  TorchContext(source.device()));
-  return result;
-}
-
 std::vector<Operator> all_operators() {
   std::vector<Operator> all = activation_operators();
   all.insert(
@@ -74,10 +54,8 @@ std::vector<Operator> all_operators() {
        {"bce_backward(Tensor grad, Tensor input, Tensor target, Tensor? weight, Tensor? "
         "pos_weight, "
         "bool logits, int reduction, bool of_target) -> Tensor",
-        kEntries<loss_gradient>},
-       {"resample(Tensor input, SymInt[] size, float[] factors, int mode, bool align_corners, bool "
-        "antialias, bool backward) -> Tensor",
-        kEntries<resample_op>}});
+        kEntries<loss_gradient>}});
+  for (const Operator& resize : resize_operators()) all.push_back(resize);
   return all;
 }
 

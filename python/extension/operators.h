@@ -24,6 +24,7 @@ struct Operator {
 };
 
 std::vector<Operator> activation_operators();
+std::vector<Operator> resize_operators();
 
 using std::int64_t;
 using Optional = const std::optional<Tensor>&;

@@ -1,7 +1,17 @@
 """The C API of the package's library, as ctypes sees it. A call through it releases the GIL."""
 
 import ctypes
-from ctypes import POINTER, c_double, c_int32, c_int64, c_size_t, c_uint64, c_void_p
+from ctypes import (
+    POINTER,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+)
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, ClassVar
@@ -31,6 +41,10 @@ def call(function: str, *arguments: Any) -> None:
 
 def array_of(kind: Any, values: Any) -> Any:
     return (kind * len(values))(*values)
+
+
+def counted(kind: Any, values: Any) -> tuple[Any, int]:
+    return array_of(kind, values), len(values)
 
 
 class Tensor(ctypes.Structure):
@@ -71,6 +85,31 @@ class InterpolateOptions(_Growing):
         ("recompute_scale_factor", c_int32),
         ("scale_factor", POINTER(c_double)),
         ("scale_factor_count", c_size_t),
+        ("modes", POINTER(c_int32)),
+        ("modes_count", c_size_t),
+        ("window", POINTER(c_double)),
+        ("window_count", c_size_t),
+    )
+
+
+class OnnxResizeOptions(_Growing):
+    _fields_ = (
+        ("roi", POINTER(c_double)),
+        ("roi_count", c_size_t),
+        ("scales", POINTER(c_float)),
+        ("scales_count", c_size_t),
+        ("sizes", POINTER(c_int64)),
+        ("sizes_count", c_size_t),
+        ("axes", POINTER(c_int64)),
+        ("axes_count", c_size_t),
+        ("mode", c_char_p),
+        ("coordinate_transformation_mode", c_char_p),
+        ("nearest_mode", c_char_p),
+        ("keep_aspect_ratio_policy", c_char_p),
+        ("antialias", c_int32),
+        ("exclude_outside", c_int32),
+        ("cubic_coeff_a", c_float),
+        ("extrapolation_value", c_float),
     )
 
 

@@ -24,7 +24,7 @@ def _picks_as_we_do(mode: str, dtype: torch.dtype, length: int, size: Any, facto
         else torch._C._nn.upsample_nearest1d
     )
     expected = theirs(indices, size and [size], factor and [factor])
-    return torch.equal(resize(indices, size, factor, mode, None, None, False), expected)
+    return torch.equal(resize(indices, size, factor, mode, None, None, False, None), expected)
 
 
 def _departure(
@@ -100,7 +100,7 @@ def interpolate(
 ) -> Tensor:
     """Ours, but contiguous wherever PyTorch's is, since the caller may take a view of it."""
     output = resize(
-        input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias
+        input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, None
     )
     return (
         output

@@ -76,16 +76,29 @@ class Curved(Gradient):
 
 
 class Transposed(Gradient):
-    """A resize in either direction. The derivative of each is the other."""
+    """A resize in either direction, which takes the sizes of its result first and whether it is the
+    backward last. The derivative of each is the other."""
+
+    first_sized_axis = 2
 
     def remember(self, grad: Tensor) -> torch.Size:
-        return grad.shape[2:]
+        return grad.shape[self.first_sized_axis :]
+
+    def transposed(self, sizes: Sequence[int], *options: Any) -> tuple[Any, ...]:
+        return sizes, *options[:-1], not options[-1]
 
     def derivatives(
         self, needed: Sequence[bool], outer: Tensor, grad: Any, *kept: Any
     ) -> Derivatives:
-        _, *options, backward = kept
-        return (self(outer, list(grad), *options, not backward),)
+        return (self(outer, *self.transposed(list(grad), *kept[1:])),)
+
+
+class OfOnnxResize(Transposed):
+    first_sized_axis = 0
+
+    def transposed(self, sizes: Sequence[int], *options: Any) -> tuple[Any, ...]:
+        """The extrapolation value is a constant, and so is in no derivative."""
+        return sizes, *options[:-2], 0.0, not options[-1]
 
 
 class OfLoss(Gradient):

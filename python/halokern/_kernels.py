@@ -109,12 +109,21 @@ def _loss_gradient(grad: Tensor, input: Tensor, target: Tensor, *options: Any) -
     return torch.empty_like(target if options[-1] else input)
 
 
-@_shapes("resample")
-def _resampled(input: Tensor, size: Sequence[int], *_: Any) -> Tensor:
-    batch, channels = input.shape[:2]
+def _resized(input: Tensor, shape: Sequence[int]) -> Tensor:
+    channels = input.size(1) if input.dim() >= 3 else 1
     if not (channels > 1 and input.stride(1) == 1 and input.stride(-1) >= channels):
-        return input.new_empty((batch, channels, *size))
-    strides = [channels]
-    for length in reversed(size):
+        return input.new_empty(shape)
+    strides = [shape[1]]
+    for length in reversed(shape[2:]):
         strides.insert(0, strides[0] * length)
-    return input.new_empty_strided((batch, channels, *size), (strides[0], 1, *strides[1:]))
+    return input.new_empty_strided(shape, (strides[0], 1, *strides[1:]))
+
+
+@_shapes("resample", "resample_by_axis")
+def _resampled(input: Tensor, size: Sequence[int], *_: Any) -> Tensor:
+    return _resized(input, (*input.shape[:2], *size))
+
+
+@_shapes("onnx_resize")
+def _of_shape(input: Tensor, shape: Sequence[int], *_: Any) -> Tensor:
+    return _resized(input, shape)

@@ -11,7 +11,7 @@ from torch._C._autograd import CreationMeta, _get_creation_meta
 from torch._C._autograd import _top_saved_tensors_default_hooks as _saved_tensor_hooks
 
 from ._curvatures import CURVATURES
-from ._gradients import Curved, Flat, Gradient, OfLoss, Transposed
+from ._gradients import Curved, Flat, Gradient, OfLoss, OfOnnxResize, Transposed
 from ._kernels import ACTIVATIONS, FROM_RESULT, WITH_MASK, kernel
 from ._nodes import FromEither, FromOperands, FromRecord, FromSaved, FromSmallRecord, recorder
 from ._obstacles import ORDINARY
@@ -171,20 +171,23 @@ def _loss(
     return output
 
 
-_transposed = Transposed("resample")
-_record_resample = recorder(FromSaved, "resample")
+def _resize(gradient: Transposed) -> Callable[..., Tensor]:
+    record = recorder(FromSaved, gradient.name)
 
+    def resize(input: Tensor, size: list[int], *options: Any) -> Tensor:
+        output = gradient.kernel(input, size, *options)
+        if input.requires_grad and is_grad_enabled():
+            reverse = gradient.transposed(input.shape[gradient.first_sized_axis :], *options)
+            record(input, (output, (), (gradient, reverse)))
+        return output
 
-def _resample(input: Tensor, size: list[int], *options: Any) -> Tensor:
-    output = _transposed.kernel(input, size, *options)
-    if input.requires_grad and is_grad_enabled():
-        reverse = input.shape[2:], *options[:-1], not options[-1]
-        _record_resample(input, (output, (), (_transposed, reverse)))
-    return output
+    return resize
 
 
 for _name in ACTIVATIONS:
     _Activation(_name)
 _Recording("rrelu", "rrelu_backward")
 _Recording("rrelu_with_mask", "rrelu_backward_from_mask")
-OPERATORS.update(bce=_loss, bce_backward=_bce_gradient, resample=_resample)
+OPERATORS.update(bce=_loss, bce_backward=_bce_gradient)
+for _each in (Transposed("resample"), Transposed("resample_by_axis"), OfOnnxResize("onnx_resize")):
+    OPERATORS[_each.name] = _resize(_each)

@@ -3,6 +3,7 @@
 All of it is PyTorch's own operators, and so works under every transform and exporter.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -10,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx import Proxy
 
-from ._obstacles import FLOATS, REALS
-from ._resizes import NEAREST, check, per_axis
-from ._taps import is_fixed, resize_axis
+from ._obstacles import FLOATS, REALS, other_type
+from ._resizes import NEAREST, UNWEIGHTED, check, checked_window, per_axis, picks
+from ._taps import computed, is_fixed, resize_axis
 
 PYTORCH_HAS_LANCZOS = "lanczos" in (F.interpolate.__doc__ or "")
 _LINEAR = {1: "linear", 2: "bilinear", 3: "trilinear"}
@@ -24,7 +25,7 @@ _OUR_MODES_BY_RANK = {
 _INTEGERS = REALS - FLOATS - {torch.uint8}
 
 
-def _is_autocast(input: Any) -> bool:
+def is_autocast(input: Any) -> bool:
     if isinstance(input, Proxy) or not (input.is_cuda or input.is_cpu):
         return False
     return torch.is_autocast_enabled(input.device.type)
@@ -53,11 +54,11 @@ def binary_cross_entropy(
     if isinstance(input, Proxy) or isinstance(target, Proxy) or not input.is_floating_point():
         return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
     is_mixed = target.dtype != input.dtype and target.is_floating_point()
-    if input.element_size() == 2 and (is_mixed or _is_autocast(input)):
+    if input.element_size() == 2 and (is_mixed or is_autocast(input)):
         input = input.float()
     if target.dtype != input.dtype:
         target = target.to(input.dtype)
-    if _is_autocast(input):
+    if is_autocast(input):
         with torch.autocast(input.device.type, enabled=False):
             return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
     return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
@@ -69,9 +70,11 @@ def _pytorch_mode(mode: str, axes: int) -> str:
     return "bicubic" if mode == "cubic" and axes == 2 else mode
 
 
-def is_ours_alone(input: Tensor, mode: str, align_corners: Any, antialias: bool) -> bool:
+def is_ours_alone(input: Tensor, mode: Any, align_corners: Any, antialias: bool) -> bool:
     """Whether we define this resize, and PyTorch has no kernel for it under any name."""
     axes, dtype = input.dim() - 2, input.dtype
+    if isinstance(mode, (list, tuple)):
+        return dtype in (REALS if picks(mode) else FLOATS | {torch.uint8})
     if mode in NEAREST:
         return dtype in _INTEGERS
     if not (dtype in FLOATS or dtype == torch.uint8):
@@ -91,47 +94,62 @@ def is_ours_alone(input: Tensor, mode: str, align_corners: Any, antialias: bool)
     return antialias and input.element_size() == 2 if input.is_cpu else dtype == torch.uint8
 
 
+def _check_modes(input: Tensor, modes: list[str], align_corners: Any, antialias: bool) -> None:
+    """What the kernel would refuse, and resize_axis would not."""
+    if not is_ours_alone(input, modes, align_corners, antialias):
+        raise RuntimeError(f"halokern: {other_type(input)}")
+    for mode in modes:
+        if mode not in (*UNWEIGHTED, *_OUR_MODES_BY_RANK[len(modes)]):
+            raise ValueError(f"halokern: mode {mode} is not for {len(modes)} spatial axes")
+        if mode == "lanczos" and (align_corners or not antialias):
+            raise ValueError("halokern: mode lanczos needs antialias, and takes no align_corners")
+
+
+def recorded(function: Callable[..., Tensor], input: Proxy, *args: Any, **kwargs: Any) -> Any:
+    """torch.fx knows no shapes, and so must keep whole a resize that depends on them."""
+    return input.tracer.create_proxy("call_function", function, (input, *args), kwargs)
+
+
 def interpolate(
     input: Tensor,
     size: Any = None,
     scale_factor: Any = None,
-    mode: str = "nearest",
+    mode: Any = "nearest",
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
+    *,
+    window: Any = None,
 ) -> Tensor:
     """PyTorch's, with our modes and types too, and keeping the input's type under autocast."""
     options = align_corners, recompute_scale_factor, antialias
+    is_by_axis = window is not None or isinstance(mode, (list, tuple))
+    if isinstance(input, Proxy) and is_by_axis:
+        return recorded(interpolate, input, size, scale_factor, mode, *options, window=window)
     if isinstance(input, Proxy) or not isinstance(input, Tensor):
         return F.interpolate(input, size, scale_factor, mode, *options)
-    if _is_autocast(input):
+    if is_autocast(input):
         with torch.autocast(input.device.type, enabled=False):
-            return interpolate(input, size, scale_factor, mode, *options)
+            return interpolate(input, size, scale_factor, mode, *options, window=window)
     axes = input.dim() - 2
-    if not is_ours_alone(input, mode, align_corners, antialias):
+    if not (is_by_axis or is_ours_alone(input, mode, align_corners, antialias)):
         return F.interpolate(input, size, scale_factor, _pytorch_mode(mode, axes), *options)
 
     check(input.dim(), size, scale_factor, mode, *options)
-    output = input
-    if mode not in NEAREST:
-        output = input.to(torch.promote_types(input.dtype, torch.float32))
-    if mode == "area":
-        output = F.interpolate(output, size, scale_factor, mode, *options)
-    else:
-        sizes, factors = per_axis("size", size, axes), per_axis("scale_factor", scale_factor, axes)
+    windows = checked_window(window, input.shape[2:], size, mode, align_corners)
+    modes = per_axis("mode", mode, axes)
+    _check_modes(input, modes, align_corners, antialias)
+    sizes, factors = per_axis("size", size, axes), per_axis("scale_factor", scale_factor, axes)
+
+    def resize(values: Tensor) -> Tensor:
+        if mode == "area":
+            return F.interpolate(values, size, scale_factor, mode, *options)
         for axis in range(axes):
-            output = resize_axis(
-                output,
-                axis + 2,
-                sizes[axis],
-                factors[axis],
-                mode,
-                bool(align_corners),
-                *options[1:],
-            )
-    if input.dtype == torch.uint8:
-        output = output.round().clamp(0, 255)
-    return output.to(input.dtype)
+            how = sizes[axis], factors[axis], modes[axis], bool(align_corners), *options[1:]
+            values = resize_axis(values, axis + 2, *how, windows[axis] if windows else None)
+        return values
+
+    return computed(input, picks(mode), resize)
 
 
 def interpolate_as_ours(

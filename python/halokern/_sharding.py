@@ -49,10 +49,17 @@ def pointwise(operator: Callable[..., Tensor], input: Any, *options: Any) -> Ten
     )
 
 
-def resample(input: Any, size: Sequence[int], *options: Any) -> Tensor:
+def resample(name: str, input: Any, size: Sequence[int], *options: Any) -> Tensor:
     placements = _keeping(input.placements, lambda axis: axis < 2)
-    local = operator_named("resample")(_local(input, input, placements), size, *options)
+    local = operator_named(name)(_local(input, input, placements), size, *options)
     return _joined(local, input, placements, (*input.shape[:2], *size))
+
+
+def onnx_resize(
+    input: Any, shape: Sequence[int], whole: Sequence[int], call: Callable[[Tensor], Tensor]
+) -> Tensor:
+    placements = _keeping(input.placements, lambda axis: axis not in whole)
+    return _joined(call(_local(input, input, placements)), input, placements, shape)
 
 
 def rrelu(input: Any, state: Tensor | None, lower: float, upper: float) -> tuple[Tensor, Tensor]:

@@ -16,7 +16,8 @@ from typing import Any
 
 from . import _c_api as c
 from . import _views
-from ._resizes import check, per_axis
+from ._onnx_attributes import Attributes
+from ._resizes import check, checked_window, per_axis
 
 __all__ = [
     "binary_cross_entropy",
@@ -29,6 +30,7 @@ __all__ = [
     "interpolate",
     "leaky_relu",
     "mish",
+    "onnx_resize",
     "relu",
     "relu6",
     "rrelu",
@@ -103,7 +105,12 @@ class _Call:
     def resized(self, shape: list[int]) -> c.Tensor:
         """Channels-last if the input's channels are closer together than its columns."""
         order, strides = [*range(len(shape))], self.input.strides
-        if strides and self.shape[1] > 1 and 0 < abs(strides[1]) < abs(strides[len(shape) - 1]):
+        if (
+            strides
+            and len(shape) > 2
+            and self.shape[1] > 1
+            and 0 < abs(strides[1]) < abs(strides[len(shape) - 1])
+        ):
             order.append(order.pop(1))
         return self.output(shape, order)
 
@@ -112,25 +119,53 @@ def interpolate(
     input: Array,
     size: int | Sequence[int] | None = None,
     scale_factor: float | Sequence[float] | None = None,
-    mode: str = "nearest",
+    mode: str | Sequence[str] = "nearest",
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
+    *,
+    window: Sequence[tuple[float, float]] | None = None,
     **how: Any,
 ) -> Array:
-    """Resizes the 1 to 3 spatial axes of an (N, C, ...) array."""
+    """Resizes the 1 to 3 spatial axes of an (N, C, ...) array, or a (start, stop) of each."""
     call = _Call(input, **how)
     rank = call.input.rank
     check(rank, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
     sizes = [] if size is None else [_int64("size", n) for n in per_axis("size", size, rank - 2)]
     factors = [] if sizes else per_axis("scale_factor", scale_factor, rank - 2)
     flags = map(bool, (align_corners, antialias, recompute_scale_factor))
+    modes = [c.MODES.index(each) for each in per_axis("mode", mode, rank - 2)]
+    pairs = checked_window(window, call.shape[2:], size, mode, align_corners)
     options = c.InterpolateOptions(
-        c.MODES.index(mode), *flags, c.array_of(ctypes.c_double, factors), len(factors)
+        modes[0],
+        *flags,
+        *c.counted(ctypes.c_double, factors),
+        *c.counted(ctypes.c_int32, [] if isinstance(mode, str) else modes),
+        *c.counted(ctypes.c_double, [end for pair in pairs for end in pair]),
     )
     shape, given = (ctypes.c_int64 * rank)(), c.array_of(ctypes.c_int64, sizes)
     c.call("interpolate_shape", rank, call.input.shape, len(sizes), given, options, shape)
     return call.run("interpolate", call.resized([*shape]), options)
+
+
+def onnx_resize(
+    X: Array, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any
+) -> Array:
+    """ONNX's Resize of opset 19, with its attributes' names and defaults, on any 1 to 3 axes."""
+    how = {key: attributes.pop(key) for key in ("out", "threads", "stream") if key in attributes}
+    call = _Call(X, **how)
+    a = Attributes(call.shape, roi, scales, sizes, attributes)
+    options = c.OnnxResizeOptions(
+        *c.counted(ctypes.c_double, a.roi),
+        *c.counted(ctypes.c_float, a.scales),
+        *c.counted(ctypes.c_int64, a.sizes),
+        *c.counted(ctypes.c_int64, a.axes),
+        *(choice.encode() for choice in a.choices),
+        *(a.antialias, a.exclude_outside, a.cubic_coeff_a, a.extrapolation_value),
+    )
+    shape = (ctypes.c_int64 * call.input.rank)()
+    c.call("onnx_resize_shape", call.input.rank, call.input.shape, options, shape)
+    return call.run("onnx_resize", call.resized([*shape]), options)
 
 
 def leaky_relu(

@@ -30,6 +30,7 @@ from ._activations import (
 )
 from ._interpolate import interpolate, interpolate_like
 from ._losses import binary_cross_entropy, binary_cross_entropy_with_logits
+from ._onnx_resize import onnx_resize
 
 __all__ = [
     "binary_cross_entropy",
@@ -46,6 +47,7 @@ __all__ = [
     "leaky_relu",
     "leaky_relu_",
     "mish",
+    "onnx_resize",
     "relu",
     "relu6",
     "relu_",

@@ -46,6 +46,8 @@ def check_dtensor():
         (lambda x, t: H.rrelu(x - t), any_axis),
         (lambda x, t: H.rrelu(x - t, training=True), [0]),
         (lambda x, t: H.interpolate(x * t, (9, 4), mode="bicubic"), [0, 1]),
+        (lambda x, t: H.interpolate(x * t, 4, window=[(1, 4), (0.5, 7)]), [0, 1]),
+        (lambda x, t: H.onnx_resize(x * t, sizes=[len(x), 4, 5, 9], mode="linear"), [0, 2]),
         (lambda x, t: H.binary_cross_entropy(x, t, weight, reduction="none"), any_axis),
         (lambda x, t: H.binary_cross_entropy(x, t, reduction="sum"), []),
         (lambda x, t: H.binary_cross_entropy_with_logits(x, t, weight, pos_weight=pos_weight), []),

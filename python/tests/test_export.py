@@ -114,6 +114,21 @@ def test_modes_that_pytorch_lacks_are_exported_too(exporter):
     torch.testing.assert_close(traced(x), OurModes()(x))
 
 
+class Conventions(nn.Module):
+    def forward(self, x):
+        y = H.interpolate(x, (7, 9), mode=("nearest", "cubic"), window=((0, 1.5), (0.25, 2)))
+        z = H.onnx_resize(x, sizes=[7, 9], axes=[2, 3], mode="cubic", antialias=1)
+        return y + z + H.onnx_resize(x, scales=[1, 1, 1.5, 1.25]).mean()
+
+
+@pytest.mark.parametrize("exporter", [name for name in EXPORTERS if name != "jit.script"])
+def test_the_conventions_are_exported_too(exporter):
+    traced = EXPORTERS[exporter](Conventions().eval(), torch.randn(2, 3, 5, 6))
+    assert exporter == "fx" or not [name for name in operators_of(traced) if "halokern" in name]
+    x = torch.randn(2, 3, 11, 31)
+    torch.testing.assert_close(traced(x), Conventions()(x))
+
+
 @pytest.mark.parametrize("name", halokern.OPERATORS)
 def test_every_module_can_be_scripted(name, ops, jit):
     x = torch.rand(1, 2, 3, 3)

@@ -1,3 +1,4 @@
+#include "halokern/onnx_resize.h"
 #include "runtime/c/boundary.h"
 #include "runtime/resample/modes.h"
 
@@ -8,8 +9,9 @@ namespace {
 
 static_assert(HALOKERN_LANCZOS == static_cast<int>(hk::InterpolationMode::Lanczos));
 
-std::vector<double> numbers(const char* name, size_t count, const double* values) {
-  if (count > hk::kMaxRank)
+template <class T>
+std::vector<T> numbers(const char* name, size_t count, const T* values, size_t per_axis = 1) {
+  if (count > hk::kMaxRank * per_axis)
     throw hk::Error(hk::ErrorCode::InvalidArgument, std::string(name) + " has too many values");
   if (count > 0) require(name, values);
   return {values, values + count};
@@ -17,9 +19,36 @@ std::vector<double> numbers(const char* name, size_t count, const double* values
 
 hk::InterpolateOptions options_of(const halokern_interpolate_options* options) {
   const auto o = read(options, HALOKERN_INTERPOLATE_DEFAULTS);
-  return {hk::InterpolationMode{o.mode}, o.align_corners != 0, o.antialias != 0,
-          numbers("scale_factor", o.scale_factor_count, o.scale_factor),
-          o.recompute_scale_factor != 0};
+  hk::InterpolateOptions result{
+      hk::InterpolationMode{o.mode}, o.align_corners != 0, o.antialias != 0,
+      numbers("scale_factor", o.scale_factor_count, o.scale_factor), o.recompute_scale_factor != 0};
+  for (const int32_t mode : numbers("modes", o.modes_count, o.modes))
+    result.modes.push_back(hk::InterpolationMode{mode});
+  const std::vector<double> ends = numbers("window", o.window_count, o.window);
+  if (ends.size() % 2 != 0)
+    throw hk::Error(hk::ErrorCode::InvalidArgument, "window must have a stop for each start");
+  for (size_t i = 0; i < ends.size(); i += 2) result.window.push_back({ends[i], ends[i + 1]});
+  return result;
+}
+
+hk::OnnxResizeOptions options_of(const halokern_onnx_resize_options* options) {
+  const auto o = read(options, HALOKERN_ONNX_RESIZE_DEFAULTS);
+  const hk::OnnxResizeOptions defaults;
+  auto text = [](const char* given, const std::string& usual) {
+    return given != nullptr ? given : usual;
+  };
+  return {numbers("roi", o.roi_count, o.roi, 2),
+          numbers("scales", o.scales_count, o.scales),
+          numbers("sizes", o.sizes_count, o.sizes),
+          numbers("axes", o.axes_count, o.axes),
+          text(o.mode, defaults.mode),
+          text(o.coordinate_transformation_mode, defaults.coordinate_transformation_mode),
+          text(o.nearest_mode, defaults.nearest_mode),
+          text(o.keep_aspect_ratio_policy, defaults.keep_aspect_ratio_policy),
+          o.antialias != 0,
+          o.exclude_outside != 0,
+          o.cubic_coeff_a,
+          o.extrapolation_value};
 }
 
 }  // namespace
@@ -88,5 +117,34 @@ halokern_status halokern_interpolate_like_backward(const halokern_tensor* grad_o
     hk::interpolate_like_backward(view("grad_output", grad_output), view("like", like),
                                   view("grad_input", grad_input), options_of(options),
                                   Execution(execution));
+  });
+}
+
+halokern_status halokern_onnx_resize_shape(int32_t rank, const int64_t* input_shape,
+                                           const halokern_onnx_resize_options* options,
+                                           int64_t* output_shape) {
+  return guarded("onnx_resize_shape", [&] {
+    const hk::Dims shape =
+        hk::onnx_resize_shape(dims("input_shape", rank, input_shape), options_of(options));
+    copy_out("output_shape", shape, output_shape);
+  });
+}
+
+halokern_status halokern_onnx_resize(const halokern_tensor* input, const halokern_tensor* output,
+                                     const halokern_onnx_resize_options* options,
+                                     const halokern_execution* execution) {
+  return guarded("onnx_resize", [&] {
+    hk::onnx_resize(view("input", input), view("output", output), options_of(options),
+                    Execution(execution));
+  });
+}
+
+halokern_status halokern_onnx_resize_backward(const halokern_tensor* grad_output,
+                                              const halokern_tensor* grad_input,
+                                              const halokern_onnx_resize_options* options,
+                                              const halokern_execution* execution) {
+  return guarded("onnx_resize_backward", [&] {
+    hk::onnx_resize_backward(view("grad_output", grad_output), view("grad_input", grad_input),
+                             options_of(options), Execution(execution));
   });
 }

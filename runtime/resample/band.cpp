@@ -13,7 +13,12 @@ using Window = Filter::Window;
 // are powers of two are exact.
 double rounding_slack(const Band& band) {
   const auto length = static_cast<double>(std::max(band.inputs, band.outputs));
-  if (band.filter->window != Window::Nearest) return length * 0x1p-40;
+  if (band.filter->window != Window::Nearest) {
+    // A small part of a long axis has large positions and a small step.
+    const double furthest =
+        std::abs(band.rounding.origin) + static_cast<double>(band.rounding.first + band.inputs);
+    return std::max(length * 0x1p-40, furthest * 0x1p-50 / (band.transposed ? band.step : 1));
+  }
   int exponent = 0;
   return std::frexp(band.step, &exponent) == 0.5 && length < 0x1p22 ? 0 : length * 0x1p-21;
 }
@@ -23,19 +28,26 @@ double integers_within(double length, double slack) {
   return slack == 0 ? std::ceil(length) : std::floor(length + slack) + 1;
 }
 
+// How far the positions of the outputs reach past the edges, whose inputs then have more readers.
+double overhang(const Band& band) {
+  if (band.filter->window != Window::Rounding) return 0;
+  return std::max(0.0, -band.position(0)) +
+         std::max(0.0, band.position(band.outputs - 1) - static_cast<double>(band.inputs));
+}
+
 double unbounded_taps(const Band& band, int64_t count) {
   const auto n = static_cast<double>(count);
   if (band.filter->window == Window::Area) {
     const int64_t offset = band.targets() - std::gcd(band.inputs, band.outputs);
     return static_cast<double>(divide_up(count * band.sources() + offset, band.targets()));
   }
-  if (band.filter->window == Window::Nearest) {
-    return band.transposed ? integers_within(n / band.step, rounding_slack(band))
-                           : integers_within((n - 1) * band.step, rounding_slack(band)) + 1;
+  if (band.filter->picks()) {
+    if (band.transposed)
+      return integers_within((n + overhang(band)) / band.step, rounding_slack(band));
+    return count == 1 ? 1 : integers_within((n - 1) * band.step, rounding_slack(band)) + 1;
   }
   // These filters fall to 0 at their ends, so a tap that only rounding lets in weighs nothing.
-  const bool stretched = band.filter->antialiases();
-  const double width = 2 * band.filter->radius * (stretched ? std::max(band.step, 1.0) : 1);
+  const double width = 2 * band.filter->radius * (band.filter->antialiases() ? band.stretch : 1);
   const double length = band.transposed ? (n - 1 + width) / band.step : (n - 1) * band.step + width;
   return std::ceil(length * (1 - 0x1p-48));
 }
@@ -56,7 +68,8 @@ int64_t Band::span(int64_t count, int group) const {
   const int64_t distance = (std::min(count, targets()) - 1) / group * group;
   if (distance == 0 || is_identity) return std::min(distance + taps(group), sources());
   const auto targets_apart = static_cast<double>(distance);
-  const double sources_apart = transposed ? targets_apart / step : targets_apart * step;
+  const double sources_apart =
+      transposed ? (targets_apart + overhang(*this)) / step : targets_apart * step;
   return at_most(
       integers_within(sources_apart, rounding_slack(*this)) + static_cast<double>(taps(group)),
       sources());

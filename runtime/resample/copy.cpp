@@ -38,20 +38,32 @@ std::optional<Choice> along_rows(const Call& call, const Problem& problem, const
   return variant != nullptr ? std::optional(Choice{*rows, variant, need.shapes}) : std::nullopt;
 }
 
+std::optional<Choice> with_any_strides(const Call& call, const Problem& problem,
+                                       const Types& bits) {
+  const Need need{kernels::resample_nearest, bits, problem.shape_class(problem.channels())};
+  const Variant* variant = call.find(need, {Layout::Strided});
+  if (variant == nullptr) return std::nullopt;
+  return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant, need.shapes};
+}
+
 }  // namespace
 
 Offer offer_copy(const Call& call, const Problem& problem) {
   if (!problem.copies_bits()) return "it is for the forward of the nearest modes";
-  if (std::ranges::any_of(problem.bands, &Band::origin))
-    return "an axis does not start at its edge";
 
   const Types bits = bits_of_size(size_of(problem.source.dtype()));
-  if (const std::optional<Choice> choice = along_channels(call, problem)) return *choice;
-  if (const std::optional<Choice> choice = along_rows(call, problem, bits)) return *choice;
-  const Need need{kernels::resample_nearest, bits, problem.shape_class(problem.channels())};
-  const Variant* variant = call.find(need, {Layout::Strided});
-  if (variant == nullptr) return kNoVariant;
-  return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant, need.shapes};
+  std::optional<Choice> choice = along_channels(call, problem);
+  if (!choice) choice = along_rows(call, problem, bits);
+  if (!choice) choice = with_any_strides(call, problem, bits);
+  if (!choice) return kNoVariant;
+
+  // The kernel works out PyTorch's indices by itself, and reads any others from tables.
+  for (int axis = 0; axis < 3; ++axis) {
+    const Band& band = problem.bands[axis];
+    if (!band.is_identity && band.filter->window == Filter::Window::Rounding)
+      choice->tables = {.axes = axis + 1, .has_indices_alone = true};
+  }
+  return *choice;
 }
 
 void run_copy(const Job& job) {
@@ -68,12 +80,16 @@ void run_copy(const Job& job) {
          .source = &source,
          .channels = channels,
          .planes = source.extent(3),
+         .is_listed = job.tables.axes > 0,
          // An axis that is not resampled may stand for a loop over planes.
          .inputs =
              PerAxis<int>{source.extent(x) / channels, source.extent(x + 1), source.extent(x + 2)},
          .step = per_axis([&](int axis) { return static_cast<float>(bands[axis].step); }),
          .phase = per_axis([&](int axis) { return static_cast<float>(bands[axis].phase); }),
          .is_identity = per_axis([&](int axis) { return bands[axis].is_identity; }),
+         .horizontal_table = job.weights.of_axis(0),
+         .vertical_table = job.weights.of_axis(1),
+         .depth_table = job.weights.of_axis(2),
          .target = &target});
   });
 }

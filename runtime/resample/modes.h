@@ -42,4 +42,13 @@ constexpr const Filter* find_filter(InterpolationMode mode, bool antialias) {
   return nullptr;
 }
 
+// The last one is that of the other conventions, which may set its coefficient.
+constexpr const Filter* find_filter(InterpolationMode mode, Filter::Window window) {
+  const Filter* found = nullptr;
+  for (const Filter& filter : kFilters) {
+    if (filter.mode == mode && filter.window == window) found = &filter;
+  }
+  return found;
+}
+
 }  // namespace halokern::detail

@@ -95,7 +95,8 @@ void reserve_for_any_alignment(Call& call, const Problem& problem) {
   for (size_t a = size_of(problem.source.dtype()); a <= kWidestAccess; a *= 2) {
     for (size_t b = size_of(problem.target.dtype()); b <= kWidestAccess; b *= 2) {
       const ConstTensorView source = placed(problem.source, a), target = placed(problem.target, b);
-      const Problem moved{source, target, problem.bands, problem.epilogue};
+      const Problem moved{source,           target,          problem.bands,
+                          problem.epilogue, problem.options, problem.channel_axis};
       call.might_need(Tables(call, moved, decide(call, moved).choice.tables).bytes());
     }
   }

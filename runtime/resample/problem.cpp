@@ -3,7 +3,7 @@
 namespace halokern::detail {
 
 bool Problem::copies_bits() const {
-  return filter().window == Filter::Window::Nearest && !bands[0].transposed &&
+  return std::ranges::all_of(bands, &Filter::picks, &Band::filter) && !bands[0].transposed &&
          epilogue == nullptr && source.dtype() == target.dtype();
 }
 
@@ -50,7 +50,7 @@ void Problem::plan_traffic(Call& call, bool writes_row_by_row) const {
 Arrangement::Dimension Arrangement::spatial(int axis) const {
   Dimension dimension;
   const int tensor_axis = problem_->source.rank() - 1 - axis;
-  for (int side = 0; side < 2 && tensor_axis >= 2; ++side) {
+  for (int side = 0; side < 2 && tensor_axis > problem_->channel_axis; ++side) {
     dimension.extent[side] = problem_->view(side).shape()[tensor_axis];
     dimension.stride[side] = stride_along(problem_->view(side), tensor_axis);
   }
@@ -61,6 +61,10 @@ Loops::Loop Arrangement::batch_loop(int tensor_axis) const {
   return {
       problem_->source.shape()[tensor_axis],
       {stride_along(problem_->source, tensor_axis), stride_along(problem_->target, tensor_axis)}};
+}
+
+void Arrangement::add_batch_loops() {
+  for (int axis = problem_->channel_axis - 1; axis >= 0; --axis) loops_.push_back(batch_loop(axis));
 }
 
 void Arrangement::fill_with_loops(std::initializer_list<int> dimensions) {
@@ -84,7 +88,7 @@ std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t int
                                              int least_axes) {
   Arrangement a(problem);
   const Dimension x = a.spatial(0);
-  const Loops::Loop channel_loop = a.batch_loop(1);
+  const Loops::Loop channel_loop = a.batch_loop(problem.channel_axis);
   auto pixels_are_apart_by = [&](int64_t distance) {
     return (x.extent[kSource] == 1 || x.stride[kSource] == distance) &&
            (x.extent[kTarget] == 1 || x.stride[kTarget] == distance);
@@ -105,13 +109,13 @@ std::optional<Arrangement> Arrangement::rows(const Problem& problem, int64_t int
 std::optional<Arrangement> Arrangement::strided_rows(const Problem& problem) {
   Arrangement a(problem);
   a.dimensions_[0] = a.spatial(0);
-  a.loops_.push_back(a.batch_loop(1));
+  a.loops_.push_back(a.batch_loop(problem.channel_axis));
   a.add_outer_axes(/*least_axes=*/2);
   return a.has_narrow_offsets() ? std::optional(a) : std::nullopt;
 }
 
 void Arrangement::add_outer_axes(int least_axes) {
-  loops_.push_back(batch_loop(0));
+  add_batch_loops();
   while (axes > least_axes && problem_->bands[axes - 1].is_identity) --axes;
   for (int axis = 1; axis < 3; ++axis) {
     const Dimension dimension = spatial(axis);
@@ -132,16 +136,17 @@ Arrangement Arrangement::pixels(const Problem& problem, bool any_strides) {
   a.axes = problem.bands[2].inputs > 1 || problem.bands[2].outputs > 1 ? 3 : 2;
   a.footprint_.wide_offsets = any_strides;
 
-  const Loops::Loop channel_loop = a.batch_loop(1);
+  const Loops::Loop channel_loop = a.batch_loop(problem.channel_axis);
   if (any_strides) {
     a.loops_.loops[a.loops_.rank++] = channel_loop;
-    a.loops_.push_back(a.batch_loop(0));
+    a.add_batch_loops();
     a.fill_with_loops({0, 4});
   } else {
     a.dimensions_[0] = {{channel_loop.extent, channel_loop.extent},
                         {channel_loop.strides[kSource], channel_loop.strides[kTarget]}};
     if (channel_loop.extent == 1) a.dimensions_[0].stride = {1, 1};
-    a.loops_.push_back(a.batch_loop(0));
+    a.add_batch_loops();
+    a.loops_.sort_and_merge(kTarget);
     a.fill_with_loops({4});
   }
   return a;

@@ -24,10 +24,11 @@ struct Problem {
   // What the store does to each value, if anything; see generators/resample/ends.h.
   const Epilogue* epilogue = nullptr;
   Options options = {};
+  // The spatial axes follow it, and all before it are batch axes.
+  int channel_axis = 1;
 
   const ConstTensorView& view(int side) const { return side == kSource ? source : target; }
-  const Filter& filter() const { return *bands[0].filter; }
-  int64_t channels() const { return source.shape()[1]; }
+  int64_t channels() const { return source.shape()[channel_axis]; }
   int64_t work() const { return std::max(source.element_count(), target.element_count()); }
   Types types() const { return {source.dtype(), target.dtype(), target.dtype()}; }
   Scalars scalars() const { return {source.dtype(), options}; }
@@ -96,6 +97,7 @@ class Arrangement {
                     static_cast<int64_t>(size_of(problem.target.dtype()))} {}
   Dimension spatial(int axis) const;
   Loops::Loop batch_loop(int tensor_axis) const;
+  void add_batch_loops();
   void add_outer_axes(int least_axes);
   void fill_with_loops(std::initializer_list<int> dimensions);
   void describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const;

@@ -1,5 +1,7 @@
 #include "runtime/resample/tables.h"
 
+#include <cmath>
+
 #include "kernels/resample.h"
 
 namespace halokern::detail {
@@ -14,12 +16,19 @@ constexpr int kMostOwnTaps = 16;
 int bit_length(int64_t value) { return 64 - __builtin_clzll(static_cast<std::uint64_t>(value)); }
 int largest(const PerAxis<int>& values) { return std::max({values.x, values.y, values.z}); }
 
+// The most weights that one output's total has.
+int taps_to_add_up(const Band& band) {
+  if (band.filter->window == Filter::Window::Extending && !band.is_identity)
+    return static_cast<int>(std::ceil(2 * band.filter->radius * band.stretch));
+  return static_cast<int>(Band{band, band.filter, /*transposed=*/false}.taps());
+}
+
 }  // namespace
 
 Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
     : call_(call),
       problem_(problem),
-      type_(compute_type(problem.source.dtype())),
+      type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
       shapes_(shapes.of) {
   const int axes = shapes.axes;
   if (axes == 0) return;
@@ -27,12 +36,8 @@ Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
     taps_[axis] = std::max(shapes_[axis].fixed_taps,
                            static_cast<int>(problem.bands[axis].taps(shapes_[axis].group)));
   }
-  const Batch all = batch_of(0, axes);
-  const int per_batch =
-      call.on_cuda() && all.targets * all.rows <= kMostBatchedEntries / axes ? axes : 1;
-
-  for (int axis = 0; axis < axes; axis += per_batch) {
-    Batch batch = batch_of(axis, per_batch);
+  for (int axis = 0; axis < axes;) {
+    Batch batch = batch_of(axis, axes_to_batch(axis, axes));
     const int64_t entries = batch.targets * batch.rows * batch.axes;
     if (entries > kMaxKernelIndex) {
       call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", problem.bands[axis].inputs,
@@ -41,9 +46,20 @@ Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
     }
     batch.table_offset = bytes_;
     batch.totals_offset = bytes_ += entries * size_of(type_);
-    if (problem.filter().antialiases()) bytes_ += batch.outputs * batch.axes * sizeof(double);
+    bytes_ += batch.outputs * problem.bands[axis].filter->totals() * batch.axes * sizeof(double);
     batches_.push_back(batch);
+    axis += batch.axes;
   }
+}
+
+int Tables::axes_to_batch(int first_axis, int axes) const {
+  if (!call_.on_cuda()) return 1;
+  const std::array<Band, 3>& bands = problem_.bands;
+  int count = 1;
+  while (first_axis + count < axes && bands[first_axis + count].filter == bands[first_axis].filter)
+    ++count;
+  const Batch all = batch_of(first_axis, count);
+  return all.targets * all.rows <= kMostBatchedEntries / count ? count : 1;
 }
 
 Tables::Batch Tables::batch_of(int first_axis, int axes) const {
@@ -76,20 +92,22 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   const auto phase = each([&](int axis) { return bands[axis].phase; });
   const auto origin = each([&](int axis) { return bands[axis].origin; });
   const auto is_identity = each([&](int axis) { return bands[axis].is_identity; });
-  const int forward_taps = largest(each([&](int axis) {
-    return static_cast<int>(Band{bands[axis], bands[axis].filter, /*transposed=*/false}.taps());
-  }));
+  const auto stretch = each([&](int axis) { return bands[axis].stretch; });
+  const double coefficient = bands[batch.first_axis].coefficient;
+  const int forward_taps = largest(each([&](int axis) { return taps_to_add_up(bands[axis]); }));
 
   // An entry costs about as much as moving this many elements.
   constexpr int kElementsPerEntry = 32;
   const int64_t entries = batch.targets * batch.rows;
   call_.share_work(entries, {.task_size = 32768 / kElementsPerEntry});
 
-  const Form form{.filter = &problem_.filter()};
+  const Form form{.filter = bands[batch.first_axis].filter};
+  const int sums = form.filter->totals();
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
-  totals.then(batch.outputs, 1).then(1, 0).then(batch.axes, batch.outputs);
-  const int own_taps = call_.on_cuda() && forward_taps <= kMostOwnTaps ? forward_taps : 0;
-  if (form.filter->antialiases() && own_taps == 0) {
+  totals.then(batch.outputs, 1).then(sums, batch.outputs).then(batch.axes, sums * batch.outputs);
+  const bool adds_up_itself = call_.on_cuda() && sums == 1 && forward_taps <= kMostOwnTaps;
+  const int own_taps = adds_up_itself ? forward_taps : 0;
+  if (sums > 0 && !adds_up_itself) {
     const auto& kernel = kernels::resample_totals;
     call_.launch(kernel, call_.require({kernel, all_of(DType::F64)}, form), "any",
                  {.inputs = inputs,
@@ -98,6 +116,8 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
                   .phase = phase,
                   .origin = origin,
                   .is_identity = is_identity,
+                  .stretch = stretch,
+                  .coefficient = coefficient,
                   .most_taps = forward_taps,
                   .target = &totals});
   }
@@ -111,6 +131,9 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   Buffer table(memory);
   lay_out(table).then(batch.axes, entries);
   const bool searches = bands[0].transposed || shapes_[1].has_inverse;
+  auto rounding = [&](double Rounding::*part) {
+    return each([&](int axis) { return bands[axis].rounding.*part; });
+  };
   const auto& kernel = kernels::resample_tables;
   call_.launch(kernel, call_.require({kernel, all_of(type_)}, form), "any",
                {.inputs = inputs,
@@ -119,6 +142,16 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
                 .phase = phase,
                 .origin = origin,
                 .is_identity = is_identity,
+                .stretch = stretch,
+                .coefficient = coefficient,
+                .rounding_factor = rounding(&Rounding::factor),
+                .rounding_length = rounding(&Rounding::length),
+                .rounding_divisor = rounding(&Rounding::divisor),
+                .rounding_origin = rounding(&Rounding::origin),
+                .rounding_shift = rounding(&Rounding::shift),
+                .rounding_threshold = rounding(&Rounding::threshold),
+                .rounding_first =
+                    each([&](int axis) { return static_cast<int>(bands[axis].rounding.first); }),
                 .group = each([&](int axis) { return shapes_[axis].group; }),
                 .taps = each([&](int axis) { return taps_[axis]; }),
                 .transposed = bands[0].transposed,

@@ -20,6 +20,7 @@ struct TableShape {
 struct TableShapes {
   int axes = 0;
   std::array<TableShape, 3> of = {};
+  bool has_indices_alone = false;  // which are then 32 bits wide for every type
 };
 
 class Tables {
@@ -33,7 +34,7 @@ class Tables {
   int taps(int axis) const { return taps_[axis]; }
 
  private:
-  // Axes that one launch fills, and so have tables of one size.
+  // Axes that one launch fills, and so have one filter and tables of one size.
   struct Batch {
     int first_axis, axes;
     int64_t targets, rows, outputs;
@@ -41,6 +42,7 @@ class Tables {
   };
 
   Batch batch_of(int first_axis, int axes) const;
+  int axes_to_batch(int first_axis, int axes) const;
   void fill(const Batch& batch, std::byte* scratch);
 
   Call& call_;

@@ -20,7 +20,7 @@ struct Route {
 
 std::optional<Route> route_of(const Problem& problem, int64_t factor, int axes) {
   const Band& x = problem.bands[0];
-  const Filter& filter = problem.filter();
+  const Filter& filter = *x.filter;
   const Filter* repeating = find_filter(InterpolationMode::Nearest, /*antialias=*/false);
   if (filter.antialiases()) return std::nullopt;
   if (x.outputs > x.inputs)
@@ -70,7 +70,7 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
   for (int axis = 1; axis < arrangement.axes; ++axis) {
     const Band& band = problem.bands[axis];
     if (band.whole_factor(*band.filter) == 0 || band.step != x.step || band.filter != x.filter)
-      return "the axes differ in their ratios";
+      return "the axes differ in their ratios or filters";
   }
   const std::optional<Route> route = route_of(problem, factor, arrangement.axes);
   if (!route) return "it has no kernel for this filter and direction";

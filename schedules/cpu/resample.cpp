@@ -140,4 +140,15 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
+Kernel schedule_fill(const Spec& spec, Knobs& knobs) {
+  knobs.offer("task_size", 32768, {8192, 131072});
+  Fill k(spec);
+  split_into_tasks(k.result, {k.d1, k.d2, k.d3}, k.rows_per_task);
+  const int lanes = 2 * spec.target.natural_vector_size(spec.type(0).storage);
+  const Halide::Internal::Dimension row = k.result.output_buffer().dim(0);
+  k.result.specialize(row.stride() == 1 && row.extent() >= lanes)
+      .vectorize(k.d0, lanes, kShiftInwards);
+  return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/true};
+}
+
 }  // namespace halokern::gen::cpu

@@ -4,16 +4,13 @@
 #include <cmath>
 #include <numbers>
 
+#include "tests/reference/separable.h"
+
 namespace halokern::reference {
 namespace {
 
 using Mode = InterpolationMode;
 using Real = long double;
-
-struct Tap {
-  int64_t output, input;
-  double weight;
-};
 
 bool is_nearest(Mode mode) { return mode == Mode::Nearest || mode == Mode::NearestExact; }
 bool is_linear(Mode mode) {
@@ -22,12 +19,6 @@ bool is_linear(Mode mode) {
 
 int64_t whole_part(double value) { return static_cast<int64_t>(value); }
 
-double keys(double d, double a) {
-  d = std::abs(d);
-  if (d <= 1) return (a + 2) * d * d * d - (a + 3) * d * d + 1;
-  return d < 2 ? a * d * d * d - 5 * a * d * d + 8 * a * d - 4 * a : 0;
-}
-
 double sinc(double d) {
   return d == 0 ? 1 : std::sin(std::numbers::pi * d) / (std::numbers::pi * d);
 }
@@ -35,12 +26,19 @@ double sinc(double d) {
 class Axis {
  public:
   // `factor` is 0 unless one is kept.
-  Axis(int64_t inputs, int64_t outputs, double factor, const InterpolateOptions& options)
-      : inputs_(inputs), outputs_(outputs), factor_(factor), options_(options) {
+  Axis(int64_t inputs, int64_t outputs, double factor, Mode mode, const Interval* window,
+       const InterpolateOptions& options)
+      : inputs_(inputs),
+        outputs_(outputs),
+        factor_(factor),
+        mode_(mode),
+        window_(window),
+        options_(options) {
     const auto in = static_cast<double>(inputs), out = static_cast<double>(outputs);
-    step_ = options.align_corners ? (outputs > 1 ? (in - 1) / (out - 1) : 0)
-            : factor > 0          ? 1 / factor
-                                  : in / out;
+    step_ = window != nullptr       ? (window->stop - window->start) / out
+            : options.align_corners ? (outputs > 1 ? (in - 1) / (out - 1) : 0)
+            : factor > 0            ? 1 / factor
+                                    : in / out;
     for (int64_t o = 0; o < outputs; ++o) add_taps(o);
   }
 
@@ -49,13 +47,16 @@ class Axis {
  private:
   void add_taps(int64_t o) {
     const auto position = static_cast<double>(o);
-    const double source =
-        options_.align_corners ? step_ * position : step_ * (position + 0.5) - 0.5;
-    if (inputs_ == outputs_) return add(o, o, 1);
-    if (is_nearest(options_.mode)) return add_nearest(o);
-    if (options_.mode == Mode::Area) return add_area(o);
-    if (options_.antialias) return add_antialiased(o, step_ * (position + 0.5));
-    if (is_linear(options_.mode)) {
+    const double start = window_ != nullptr ? window_->start : 0,
+                 centre = start + step_ * (position + 0.5);
+    const double source = options_.align_corners ? step_ * position : centre - 0.5;
+    if (inputs_ == outputs_ && (window_ == nullptr || step_ == 1)) return add(o, o, 1);
+    if (is_nearest(mode_) && window_ != nullptr)
+      return add(o, whole_part(mode_ == Mode::Nearest ? start + step_ * position : centre), 1);
+    if (is_nearest(mode_)) return add_nearest(o);
+    if (mode_ == Mode::Area) return add_area(o);
+    if (options_.antialias) return add_antialiased(o, centre);
+    if (is_linear(mode_)) {
       const double z = std::max(source, 0.0);
       add(o, static_cast<int64_t>(z), 1 - (z - std::floor(z)));
       return add(o, static_cast<int64_t>(z) + 1, z - std::floor(z));
@@ -72,8 +73,7 @@ class Axis {
   void add_nearest(int64_t o) {
     const float step = factor_ > 0 ? static_cast<float>(1 / factor_)
                                    : static_cast<float>(inputs_) / static_cast<float>(outputs_);
-    const float position =
-        static_cast<float>(o) + (options_.mode == Mode::NearestExact ? 0.5F : 0.0F);
+    const float position = static_cast<float>(o) + (mode_ == Mode::NearestExact ? 0.5F : 0.0F);
     add(o, static_cast<int64_t>(position * step), 1.0);
   }
 
@@ -84,7 +84,7 @@ class Axis {
   }
 
   void add_antialiased(int64_t o, double centre) {
-    const bool linear = is_linear(options_.mode), lanczos = options_.mode == Mode::Lanczos;
+    const bool linear = is_linear(mode_), lanczos = mode_ == Mode::Lanczos;
     const double stretch = std::max(step_, 1.0), reach = (linear ? 1 : lanczos ? 3 : 2) * stretch;
     const int64_t end = std::min(whole_part(centre + reach + 0.5), inputs_);
     const size_t first = taps.size();
@@ -103,68 +103,28 @@ class Axis {
 
   int64_t inputs_, outputs_;
   double factor_, step_;
+  Mode mode_;
+  const Interval* window_;
   const InterpolateOptions& options_;
 };
-
-// A sum, the sum of its terms' magnitudes, and the same as if every weight were 1.
-struct Sums {
-  Real value = 0, magnitude = 0, unweighted = 0;
-};
-
-std::vector<Sums> apply(const std::vector<Sums>& from, const Axis& axis, int64_t sources,
-                        int64_t targets, int64_t inner, bool backward) {
-  const int64_t outer = static_cast<int64_t>(from.size()) / (sources * inner);
-  std::vector<Sums> to(outer * targets * inner);
-  for (int64_t plane = 0; plane < outer; ++plane) {
-    for (const Tap& tap : axis.taps) {
-      const Sums* source = &from[(plane * sources + (backward ? tap.output : tap.input)) * inner];
-      Sums* target = &to[(plane * targets + (backward ? tap.input : tap.output)) * inner];
-      for (int64_t i = 0; i < inner; ++i) {
-        target[i].value += tap.weight * source[i].value;
-        target[i].magnitude += std::abs(tap.weight) * source[i].magnitude;
-        target[i].unweighted += source[i].unweighted;
-      }
-    }
-  }
-  return to;
-}
 
 }  // namespace
 
 std::vector<Expected> interpolate(DType type, const Values& values, const Dims& input_shape,
                                   const Dims& output_shape, const InterpolateOptions& options,
                                   bool backward) {
-  std::vector<Sums> sums;
-  sums.reserve(values.size());
-  for (const double value : values) sums.push_back({value, std::abs(value), std::abs(value)});
-
   const bool keeps_factor = !options.scale_factor.empty() && !options.recompute_scale_factor;
-  int64_t inner = 1;
-  int64_t longest = 1;
+  Separable resize{input_shape, output_shape};
   for (int d = input_shape.size() - 1; d >= 2; --d) {
     const double factor =
         keeps_factor ? options.scale_factor[options.scale_factor.size() == 1 ? 0 : d - 2] : 0;
-    const int64_t sources = backward ? output_shape[d] : input_shape[d];
-    const int64_t targets = backward ? input_shape[d] : output_shape[d];
-    sums = apply(sums, Axis(input_shape[d], output_shape[d], factor, options), sources, targets,
-                 inner, backward);
-    inner *= targets;
-    longest = std::max(longest, input_shape[d]);
+    const Mode mode = options.modes.empty() ? options.mode : options.modes[d - 2];
+    const Interval* window = options.window.empty() ? nullptr : &options.window[d - 2];
+    resize.axes.emplace_back(
+        d, Axis(input_shape[d], output_shape[d], factor, mode, window, options).taps);
+    resize.picks &= is_nearest(mode);
   }
-
-  // Positions are float64, here as in the library, so each weight is known only this well.
-  const double weight_error =
-      is_nearest(options.mode) ? 0 : 0x1p-50 * static_cast<double>(longest + 8);
-  std::vector<Expected> expected;
-  expected.reserve(sums.size());
-  for (const Sums& sum : sums) {
-    const auto tolerance =
-        static_cast<double>(16 * epsilon(type) * sum.magnitude + weight_error * sum.unweighted);
-    const bool copies = is_nearest(options.mode) && !backward;
-    expected.push_back(
-        {static_cast<double>(sum.value), copies ? 0 : tolerance + smallest_normal(type), !copies});
-  }
-  return expected;
+  return resize.apply(type, values, backward);
 }
 
 }  // namespace halokern::reference

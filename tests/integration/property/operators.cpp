@@ -8,7 +8,6 @@
 #include "runtime/operators/activation_list.h"
 #include "tests/integration/property/trial.h"
 #include "tests/reference/activations.h"
-#include "tests/reference/interpolate.h"
 #include "tests/reference/losses.h"
 
 namespace halokern::property {
@@ -216,94 +215,13 @@ void try_loss_gradient(Trial& t) {
   });
 }
 
-struct Mode {
-  InterpolationMode mode;
-  const char* filter;
-  int axes;  // that its name insists on, or 0
-};
-
-// Mostly valid for this many spatial axes.
-std::pair<InterpolateOptions, std::string> any_mode(Trial& t, int axes) {
-  using enum InterpolationMode;
-  const Mode m = t.one_of<Mode>({{Nearest, "nearest", 0},
-                                 {NearestExact, "nearest", 0},
-                                 {Area, "area", 0},
-                                 {Linear, "linear", 0},
-                                 {Bilinear, "linear", 2},
-                                 {Trilinear, "linear", 3},
-                                 {Cubic, "cubic", 0},
-                                 {Bicubic, "cubic", 2},
-                                 {Tricubic, "cubic", 3},
-                                 {Lanczos, "lanczos", 0}});
-  const bool flexible = m.mode >= Linear && m.mode <= Tricubic;
-  const int odds = flexible ? 2 : 16;
-  InterpolateOptions o{m.mode, t.one_in(odds), t.one_in(odds) != (m.mode == Lanczos)};
-  t.require(m.axes == 0 || m.axes == axes, ShapeMismatch);
-  t.require(flexible || (!o.align_corners && o.antialias == (m.mode == Lanczos)), InvalidArgument);
-  if (t.one_in(64)) o.mode = InterpolationMode{10};
-  t.require(o.mode == m.mode, InvalidArgument);
-  return {o, m.filter};
-}
-
-// The output's shape, by size or by factors, which go into the options.
-Dims any_resizing(Trial& t, Dims shape, bool by_factor, InterpolateOptions& options) {
-  options.recompute_scale_factor = t.one_in(4);
-  for (int axis = 2; axis < shape.size(); ++axis) {
-    t.require(shape[axis] >= 1, ShapeMismatch);
-    if (by_factor) {
-      const double factor =
-          options.scale_factor.emplace_back(t.scalar(t.one_of({2.0, 0.77, 2.05})));
-      const double length = static_cast<double>(shape[axis]) * factor;
-      t.require(factor > 0 && std::isfinite(factor), InvalidArgument);
-      shape[axis] = length >= 0 && length < 0x1p62 ? static_cast<int64_t>(length) : 1;
-    } else {
-      shape[axis] = t.length(shape.size() - 1);
-    }
-    t.require(shape[axis] >= 1, ShapeMismatch);
-  }
-  return shape;
-}
-
-void try_interpolate(Trial& t) {
-  using enum DType;
-  const bool backward = t.one_in(2), like = t.one_in(4);
-  const auto axes = static_cast<int>(t.one_in(32) ? t.one_of({0, 4}) : t.between(1, 3));
-  t.require(axes >= 1 && axes <= 3, ShapeMismatch);
-  InterpolateOptions o;
-  std::string filter;
-  std::tie(o, filter) = any_mode(t, axes);
-  const DType type = t.one_in(4) ? t.one_of({U8, U8, U8, I8, I16, I32, I64, Bool}) : t.float_type();
-  t.require(type <= F64 || (!backward && (type == U8 || filter == "nearest")), TypeMismatch);
-
-  Dims from = {t.length(8), t.length(t.one_of({4, 3}))};
-  while (from.size() < axes + 2) from.push_back(t.length(axes + 1));
-  const Dims to = any_resizing(t, from, !like && t.one_in(3), o);
-  const Range range = type <= F64 ? Range{} : Range{0, type == Bool ? 1.0 : 127};
-  const Operand source = t.input(type, backward ? to : from, range);
-  const Operand target = t.output(type, backward ? from : to, Role::Output);
-  const ConstTensorView model(nullptr, Bool, to, Device::cuda(7));  // only its shape counts
-  if (!t.call([&](const Context& c) {
-        like
-            ? (backward ? interpolate_like_backward : interpolate_like)(source, model, target, o, c)
-            : (backward ? interpolate_backward : interpolate)(source, target, o, c);
-      }))
-    return;
-
-  const bool sized = o.scale_factor.empty();
-  const Dims size = std::vector(to.begin() + 2, sized ? to.end() : to.begin() + 2);
-  if ((like ? interpolate_like_shape(from, to) : interpolate_shape(from, size, o)) != to)
-    throw Violation("the shape function disagrees with the call");
-  t.expect("interpolate, " + filter + (backward ? ", gradient" : ""), target,
-           reference::interpolate(type, source.values, from, to, o, backward));
-}
-
 }  // namespace
 
 void try_any_function(Trial& trial) {
   // The families with more options are listed more often.
   trial.one_of({try_activation, try_activation, try_activation, try_activation, try_rrelu, try_loss,
                 try_loss, try_loss_gradient, try_loss_gradient, try_interpolate, try_interpolate,
-                try_interpolate, try_interpolate})(trial);
+                try_interpolate, try_interpolate, try_onnx_resize, try_onnx_resize})(trial);
 }
 
 }  // namespace halokern::property

@@ -91,6 +91,8 @@ class Trial : public Choices {
   std::set<ErrorCode> due_errors_;
 };
 
+void try_interpolate(Trial& trial);
+void try_onnx_resize(Trial& trial);
 // Draws one of the API's functions, and tries it.
 void try_any_function(Trial& trial);
 

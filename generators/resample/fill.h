@@ -1,0 +1,22 @@
+// Writes the same bits to every element: what a resize leaves of its target where it has no source.
+#pragma once
+
+#include "generators/patterns/buffers.h"
+#include "generators/spec.h"
+
+namespace halokern::gen {
+
+struct Fill {
+  explicit Fill(const Spec& spec) {
+    result(d0, d1, d2, d3) = Halide::cast(spec.type(0).storage, bits);
+    allow_any_strides(result.output_buffer());
+  }
+
+  Param<int> rows_per_task{"rows_per_task"};
+  Param<std::uint64_t> bits{"bits"};
+  std::vector<Halide::Argument> arguments = {rows_per_task, bits};
+  Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"};
+  Func result{"result"};
+};
+
+}  // namespace halokern::gen

@@ -1,0 +1,77 @@
+#include "runtime/resample/part.h"
+
+#include "runtime/resample/modes.h"
+#include "runtime/resample/plans.h"
+
+namespace halokern::detail {
+namespace {
+
+// Rows that are cut at multiples of this stay whole vectors.
+constexpr int64_t kAlignment = 16;
+
+int tensor_axis(const Part& part, int axis) { return part.input.rank() - 1 - axis; }
+int axes_of(const Part& part) { return part.input.rank() - 1 - part.channel_axis; }
+
+// PyTorch's nearest modes need no tables, and have the kernels for whole factors.
+std::optional<Box> use_plain_nearest(Part& part) {
+  std::array<Band, 3> bands = part.bands;
+  Box read = Box::all_of(part.input);
+  for (int axis = 0; axis < 3; ++axis) {
+    Band& band = bands[axis];
+    if (band.filter->window != Filter::Window::Rounding) return std::nullopt;
+    const auto [begin, end] =
+        band.is_identity ? std::pair(int64_t{0}, band.inputs) : band.reach(*band.filter);
+    std::optional<AxisMap> plain = band.as_nearest();
+    if (!plain && (plain = band.cut_to(begin, end).as_nearest())) {
+      read.begin[tensor_axis(part, axis)] = begin;
+      read.end[tensor_axis(part, axis)] = end;
+    }
+    if (!plain) return std::nullopt;
+    band = {*plain, find_filter(InterpolationMode::Nearest, /*antialias=*/false), band.transposed};
+  }
+  part.bands = bands;
+  return read;
+}
+
+// A cut costs the gradient its own launches for the zeros, so it must save a quarter of an axis.
+Box cut_to_what_is_read(Part& part) {
+  Box read = Box::all_of(part.input);
+  for (int axis = 0; axis < axes_of(part); ++axis) {
+    Band& band = part.bands[axis];
+    if (band.is_identity) continue;
+    auto [begin, end] = band.reach(*band.filter);
+    if (axis == 0) {
+      begin -= begin % kAlignment;
+      end = std::min(round_up(end, kAlignment), band.inputs);
+    }
+    if (4 * (end - begin) > 3 * band.inputs) continue;
+    band = {band.cut_to(begin, end), band.filter, band.transposed};
+    read.begin[tensor_axis(part, axis)] = begin;
+    read.end[tensor_axis(part, axis)] = end;
+  }
+  return read;
+}
+
+}  // namespace
+
+void run_part(Call& call, Part part) {
+  const bool backward = part.bands[0].transposed;
+  const ConstTensorView sampled = part.sampled.within(part.output);
+  Box read = Box::all_of(part.input);
+  if (sampled.element_count() == 0) {
+    read.end = read.begin;
+  } else {
+    const std::optional<Box> plain = use_plain_nearest(part);
+    read = plain ? *plain : cut_to_what_is_read(part);
+    const ConstTensorView input = read.within(part.input);
+    run_resampling(call, {.source = backward ? sampled : input,
+                          .target = backward ? input : sampled,
+                          .bands = part.bands,
+                          .channel_axis = part.channel_axis});
+  }
+  // This comes last, since the resampling may still refuse the call.
+  backward ? fill_outside(call, part.input, read, 0)
+           : fill_outside(call, part.output, part.sampled, part.elsewhere);
+}
+
+}  // namespace halokern::detail

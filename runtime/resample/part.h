@@ -1,0 +1,22 @@
+// A resampling that reads only a part of its input, or has a source for only a part of its output.
+#pragma once
+
+#include "runtime/resample/fill.h"
+#include "runtime/resample/problem.h"
+
+namespace halokern::detail {
+
+// The tensors have the shapes of the forward's, and the bands map `sampled` to the whole input.
+struct Part {
+  const ConstTensorView& input;
+  const ConstTensorView& output;
+  std::array<Band, 3> bands;
+  int channel_axis = 1;
+  Box sampled = Box::all_of(output);
+  double elsewhere = 0;  // the output's value outside `sampled`
+};
+
+// Its time follows the inputs that are read, and the target's bytes.
+void run_part(Call& call, Part part);
+
+}  // namespace halokern::detail
