@@ -134,6 +134,18 @@ TEST_P(Conventions, AWindowOfTheSameLengthIsStillResampled) {
   EXPECT_TRUE(holds(y, {1.5, 2.5, 3.5, 5}));
 }
 
+TEST_P(Conventions, ARoiOfNoWidthRepeatsOnePosition) {
+  for (const double end : {0.0, -0.0}) {
+    Case c{F32, {2, 4}, {2, 3}};
+    c.onnx = {.roi = {0, end},
+              .sizes = {3},
+              .axes = {1},
+              .mode = "linear",
+              .coordinate_transformation_mode = "tf_crop_and_resize"};
+    check_every_plan(c);
+  }
+}
+
 TEST_P(Conventions, TheScratchOfASmallWindowFollowsTheWindow) {
   const TensorView large(nullptr, F32, {1, 1, 40000, 40000}, device()),
       small(nullptr, F32, {1, 1, 512, 512}, device());
@@ -148,6 +160,7 @@ TEST_P(Conventions, TheExtrapolationValueIsRoundedAsAResultIs) {
   for (const DType type : {F16, BF16, F32, F64, U8, I8, I16, I32, I64}) {
     for (const float value :
          {-0.0F, 2.5F, -3.3F, 1e-6F, 1e-30F, 65519.0F, -1e9F, 1e30F, -INFINITY}) {
+      if (type == I64 && std::abs(value) > 1e18) continue;  // no double holds its limits
       const Tensor x = of({1, 1}, type), y = empty(type, {2});
       onnx_resize(x, y,
                   {.roi = {2, 3},

@@ -67,7 +67,7 @@ TEST_F(UserFiles, ABadTableNamesTheFileAndTheEntry) {
   const auto read = gen::read_tuning_table;
   EXPECT_TRUE(refused(read, R"({"format": 2, "entries": []})", "format 2"));
   EXPECT_TRUE(refused(read, table_of(kEntry).substr(0, 60), "line 3"));
-  EXPECT_TRUE(refused(read, "", "end of input"));
+  EXPECT_TRUE(refused(read, "", "parse error at line 1, column 1"));
   EXPECT_TRUE(refused(read, changed("128", "\"128\""), "entry 2: knob 'threads'"));
   EXPECT_TRUE(refused(read, changed("128", "1.5"), "entry 2: knob 'threads'"));
   EXPECT_TRUE(refused(read, changed("128", "4294967424"), "entry 2: knob 'threads'"));

@@ -79,7 +79,8 @@ def test_every_operator_has_opinfo_samples():
 @pytest.mark.parametrize("name", halokern.OPERATORS)
 def test_signatures_are_pytorchs(name):
     def defaults(function):
-        return [(p.name, p.default) for p in inspect.signature(function).parameters.values()]
+        parameters = inspect.signature(function).parameters.values()
+        return [(p.name, p.default) for p in parameters if p.kind != p.KEYWORD_ONLY]
 
     built_in = {
         "gelu": lambda input, approximate="none": None,

@@ -197,7 +197,7 @@ void resize(Call& call, const Operand& input, const Operand& output,
       Sources sources = sources_of(attributes, *found);
       sources.rounding.threshold = threshold_of(attributes.nearest_mode);
       // A roi that runs backwards is one that runs forwards over the reversed output.
-      if (sources.rounding.factor < 0) {
+      if (std::signbit(sources.rounding.factor)) {
         resized = reversed(resized, d);
         sources.rounding.factor *= -1;
         sources.phase = static_cast<double>(1 - found->outputs);

@@ -39,7 +39,13 @@ class Axis {
             : options.align_corners ? (outputs > 1 ? (in - 1) / (out - 1) : 0)
             : factor > 0            ? 1 / factor
                                     : in / out;
-    for (int64_t o = 0; o < outputs; ++o) add_taps(o);
+    for (int64_t o = 0; o < outputs; ++o) {
+      const size_t first = taps.size();
+      add_taps(o);
+      if (window == nullptr || is_nearest(mode)) continue;
+      // Rounding may move a position that is on a pixel, which lets in the next by that little.
+      for (const int64_t i : {taps[first].input - 1, taps.back().input + 1}) add(o, i, 0);
+    }
   }
 
   std::vector<Tap> taps;

@@ -132,12 +132,13 @@ void try_onnx_resize(Trial& t) {
   t.require(!o.antialias || o.mode != "nearest", InvalidArgument);
   const DType type = any_type(t, o.mode == "nearest", backward);
 
-  const auto rank = static_cast<int>(t.between(1, 6));
+  // A faulty view has another first length, which would be no fault if that axis were resized.
+  const auto rank = static_cast<int>(t.between(2, 6));
   Dims from, to;
   for (int axis = 0; axis < rank; ++axis) {
     from.push_back(t.length(rank + 1));
     const bool is_resized =
-        o.axes.size() < 3 && (t.one_in(2) || (axis == rank - 1 && o.axes.empty()));
+        axis > 0 && o.axes.size() < 3 && (t.one_in(2) || (axis == rank - 1 && o.axes.empty()));
     to.push_back(is_resized ? t.length(rank + 1) : from[axis]);
     if (!is_resized) continue;
     o.axes.push_back(axis);
