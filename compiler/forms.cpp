@@ -32,6 +32,7 @@ std::vector<Form> with(const Form& form, const std::string& key, const Json& val
   if (key == "axes") add().axes = value;
   if (key == "taps") add().taps = value;
   if (key == "factor") add().factor = value;
+  if (key == "asymmetric") add().asymmetric = value;
   if (key == "load" && value == "strided") add().strided_load = true;
   if (key == "store" && value == "strided") add().strided_store = true;
   for (const auto& [layout, name] : kLayouts) {
@@ -81,6 +82,7 @@ std::string name_of(const Form& form) {
   if (form.taps > 0) name << "_" << form.taps << "taps";
   if (form.axes > 0) name << "_" << form.axes << "d";
   if (form.factor > 0) name << layout;
+  if (form.asymmetric) name << "_asymmetric";
   if (form.strided_load) name << "_strided_load";
   if (form.strided_store) name << "_strided_store";
   if (form.epilogue != nullptr) name << "_" << form.epilogue->name;
@@ -93,7 +95,7 @@ std::string source_of(const Form& form, const Family& family) {
        << ", " << form.taps << ", " << form.factor << ", "
        << address_in("kFilters", family.filters, form.filter) << ", " << form.strided_load << ", "
        << form.strided_store << ", " << address_in("kEpilogues", family.epilogues, form.epilogue)
-       << "}";
+       << ", " << form.asymmetric << "}";
   return text.str();
 }
 

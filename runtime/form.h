@@ -72,12 +72,15 @@ struct Form {
   // The ends of a resampling. Strided rows may have gaps between their elements, or run backwards.
   bool strided_load = false, strided_store = false;
   const Epilogue* epilogue = nullptr;
+  // With a whole factor: the first output lies on the first input, and not before it.
+  bool asymmetric = false;
 
   constexpr int axis_count() const { return axes > 0 ? axes : 3; }
   constexpr bool operator==(const Form& other) const {
     return layout == other.layout && axes == other.axes && taps == other.taps &&
            factor == other.factor && filter == other.filter && strided_load == other.strided_load &&
-           strided_store == other.strided_store && epilogue == other.epilogue;
+           strided_store == other.strided_store && epilogue == other.epilogue &&
+           asymmetric == other.asymmetric;
   }
 
   // Whether the lanes of a vector are the channels of one pixel.

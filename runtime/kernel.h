@@ -27,7 +27,7 @@ using Types = std::array<DType, 3>;
 constexpr Types all_of(DType type) { return {type, type, type}; }
 
 // What generated code is called with: the address of the call, and then that of each argument.
-using Addresses = std::array<const void*, 64>;
+using Addresses = std::array<const void*, 72>;
 
 // A CUDA kernel, assembled for one architecture. A list of them ends with a null image.
 struct MachineCode {

@@ -44,7 +44,7 @@ class Conventions : public InterpolateTest {
                         .keep_aspect_ratio_policy = std::string(one_of(onnx::kPolicies)),
                         .exclude_outside = between(0, 2) == 0,
                         .cubic_coeff_a = one_of(std::array{-0.75F, -0.5F}),
-                        .extrapolation_value = 100.5};
+                        .extrapolation_value = one_of(std::array{0.0F, 100.5F})};
     o.antialias = o.mode != "nearest" && between(0, 1) == 0;
     if (o.mode == "nearest" && between(0, 3) == 0) c.type = one_of(std::array{I8, I16, I32, I64});
     std::vector<int> axes(c.input.size() - 2);
@@ -110,7 +110,7 @@ TEST_P(Conventions, OnnxResizeMatchesTheReference) {
   expect_fast(plans);
 }
 
-TEST_P(Conventions, WholeFactorsKeepTheirKernelsOnlyWhereTheMapIsThePlainOne) {
+TEST_P(Conventions, WholeFactorsKeepTheirKernelsOnlyWhereOneHasTheMap) {
   if (GetParam() == Target::baseline) GTEST_SKIP() << "it has no such kernels";
   auto takes_them = [&](const char* mode, const char* coordinates, const char* nearest_mode) {
     Case c{F32, {1, 2, 16, 32}, {1, 2, 32, 64}};
@@ -125,13 +125,31 @@ TEST_P(Conventions, WholeFactorsKeepTheirKernelsOnlyWhereTheMapIsThePlainOne) {
   EXPECT_TRUE(takes_them("linear", "pytorch_half_pixel", "floor"));
   EXPECT_FALSE(takes_them("nearest", "asymmetric", "ceil"));
   EXPECT_FALSE(takes_them("nearest", "half_pixel", "floor"));
-  EXPECT_FALSE(takes_them("linear", "asymmetric", "floor"));
+  EXPECT_TRUE(takes_them("linear", "asymmetric", "floor"));
+  EXPECT_FALSE(takes_them("cubic", "asymmetric", "floor"));
+  EXPECT_FALSE(takes_them("linear", "align_corners", "floor"));
 }
 
 TEST_P(Conventions, AWindowOfTheSameLengthIsStillResampled) {
   const Tensor x = of({0, 2, 4, 8}, F32, Dims{1, 1, 4}), y = empty(F32, {1, 1, 4});
   interpolate(x, y, {.mode = Linear, .window = {{1, 3}}});
   EXPECT_TRUE(holds(y, {1.5, 2.5, 3.5, 5}));
+}
+
+TEST_P(Conventions, AnOutputOnAnInputOrWithNoSourceReadsNoOther) {
+  Values values(512, NAN);
+  values[0] = 3;
+  const Tensor x = of(values, F32, Dims{1, 1, 16, 32}), y = empty(F32, {1, 1, 32, 64});
+  OnnxResizeOptions options{.roi = {-0.1, 0, 1, 1},
+                            .scales = {2, 2},
+                            .axes = {2, 3},
+                            .mode = "linear",
+                            .coordinate_transformation_mode = "asymmetric"};
+  onnx_resize(x, y, options);
+  EXPECT_EQ(y.read()[0], 3);
+  options.coordinate_transformation_mode = "tf_crop_and_resize";
+  onnx_resize(x, y, options);
+  EXPECT_EQ(y.read()[9], 0);
 }
 
 TEST_P(Conventions, ARoiOfNoWidthRepeatsOnePosition) {

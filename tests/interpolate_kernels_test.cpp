@@ -9,6 +9,16 @@ namespace kernels = detail::kernels;
 
 class InterpolateKernels : public InterpolateTest {
  protected:
+  // An empty interval stands for a window that leaves out a little of each axis.
+  void check(Case c) {
+    if (!c.options.window.empty()) {
+      c.options.window.clear();
+      for (int d = 2; d < c.input.size(); ++d)
+        c.options.window.push_back({0.3, static_cast<double>(c.input[d]) - 0.4});
+    }
+    InterpolateTest::check(c);
+  }
+
   // Shapes that between them reach every form of every kernel.
   void check_forms(DType type, const InterpolateOptions& options) {
     const std::vector<std::pair<Dims, Dims>> pairs = {{{2, 3, 40}, {2, 3, 96}},
@@ -74,6 +84,7 @@ TEST_P(InterpolateKernels, EveryKernelMatchesTheReference) {
           if (!forced) check_other_filters();
           for (const DType type : {I8, I16, I32, I64, Bool}) {
             if (!forced) check_forms(type, {NearestExact});
+            if (!forced) check_forms(type, {.window = {{}}});
           }
         });
 }
@@ -99,6 +110,12 @@ TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
           for (const InterpolationMode mode :
                {one_of(std::array{Nearest, NearestExact, Area}), Linear, Cubic})
             ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}));
+          if (factor == 2 && small.size() == 4) {
+            Case asymmetric{type, small, large, {}, layout};
+            asymmetric.onnx = {
+                .sizes = large, .mode = "linear", .coordinate_transformation_mode = "asymmetric"};
+            ASSERT_NO_FATAL_FAILURE(check(asymmetric));
+          }
           ASSERT_NO_FATAL_FAILURE(
               check({type, large, small, {one_of(std::array{Area, Linear})}, layout}));
         }

@@ -7,6 +7,37 @@ namespace halokern::gen {
 
 using namespace Halide;
 
+namespace {
+
+struct Axis {
+  Axis(const Spec& spec, const std::string& name, const std::string& direction,
+       std::vector<Argument>& arguments)
+      : is_listed(spec.form.filter != nullptr),
+        inputs("inputs_" + name),
+        step("step_" + name),
+        phase("phase_" + name),
+        is_identity("is_identity_" + name),
+        table(Int(32), 1, direction + "_table") {
+    require_dense_rows(table);
+    arguments.insert(arguments.end(), {inputs, step, phase, is_identity, table});
+  }
+
+  // An axis that is left as it is may stand for planes, and so be longer than its table.
+  Expr source_of(const Expr& o) const {
+    const AxisMap map{inputs, {}, step, phase, {}, is_identity};
+    Expr picked = is_listed ? table(select(is_identity, 0, o)) : map.nearest(o);
+    return unsafe_promise_clamped(select(is_identity, min(o, inputs - 1), picked), 0, inputs - 1);
+  }
+
+  bool is_listed;
+  Param<int> inputs;
+  Param<float> step, phase;
+  Param<bool> is_identity;
+  ImageParam table;
+};
+
+}  // namespace
+
 bool Nearest::runs_along_rows(const Spec& spec) {
   return spec.form.layout == Layout::Rows || spec.form.layout == Layout::AlignedRows;
 }
@@ -14,28 +45,19 @@ bool Nearest::runs_along_rows(const Spec& spec) {
 Nearest::Nearest(const Spec& spec, int alignment) {
   ImageParam source(spec.type(0).storage, 5, "source");
   Param<int> channels("channels"), planes("planes");
-  Param<bool> is_listed("is_listed");
-  arguments = {rows_per_task, source, channels, planes, is_listed};
+  arguments = {rows_per_task, source, channels, planes};
 
-  auto source_of = [&](const Expr& o, const std::string& axis, const std::string& direction) {
-    Param<int> inputs("inputs_" + axis);
-    Param<float> step("step_" + axis), phase("phase_" + axis);
-    Param<bool> is_identity("is_identity_" + axis);
-    ImageParam table(Int(32), 1, direction + "_table");
-    require_dense_rows(table);
-    arguments.insert(arguments.end(), {inputs, step, phase, is_identity, table});
-    const AxisMap map{inputs, {}, step, phase, {}, is_identity};
-    Expr index = only_if(is_listed && !is_identity, table(o),
-                         select(is_identity, min(o, inputs - 1), map.nearest(o)));
-    return unsafe_promise_clamped(index, 0, inputs - 1);
-  };
+  const Axis x(spec, "x", "horizontal", arguments), y(spec, "y", "vertical", arguments),
+      z(spec, "z", "depth", arguments);
 
   const bool along_rows = runs_along_rows(spec);
-  Expr column = source_of(along_rows ? d0 / channels : d1, "x", "horizontal");
-  Expr row = source_of(along_rows ? d1 : d2, "y", "vertical");
-  Expr slice = source_of(along_rows ? d2 : d3, "z", "depth");
+  Expr column = x.source_of(along_rows ? d0 / channels : d1);
+  Expr row = y.source_of(along_rows ? d1 : d2);
+  Expr slice = z.source_of(along_rows ? d2 : d3);
   if (along_rows) {
-    source_column(d0) = column * channels + d0 % channels;
+    Expr element = column * channels + d0 % channels;
+    // A planar row reads its table in whole vectors.
+    source_column(d0) = x.is_listed ? only_if(channels == 1, x.table(d0), element) : element;
     Expr inside = unsafe_promise_clamped(source_column(d0), 0, source.dim(0).max());
     gathered(d0, d1, d2, d3, n) = source(inside, row, slice, min(d3, planes - 1), n);
   } else {

@@ -1,6 +1,6 @@
 // The forward of the nearest modes: a copy of bits. PyTorch's index is cheap, so it needs no table.
-// With `is_listed`, the indices come from tables; else the map's origin must be 0.
-// The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n); "channels",
+// A form with a filter reads its indices from that filter's tables. Else the map's origin must be
+// 0. The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n); "channels",
 // "aligned_channels" and "strided" have (c, x, y, z, n).
 #pragma once
 

@@ -25,7 +25,12 @@ class Pattern {
     const int factor = form_.factor, o = place * factor + offset;
     if (o < 0 || o >= kInputs * factor) return 0;
     // In float32, which is exact here, and in which the simplifier knows floor.
-    const AxisMap map{kInputs, kInputs * factor, 1.0F / factor, 0.5F, {}, cast<bool>(0)};
+    const AxisMap map{kInputs,
+                      kInputs * factor,
+                      1.0F / factor,
+                      form_.asymmetric ? 0.0F : 0.5F,
+                      form_.asymmetric ? Expr(0.5F) : Expr(),
+                      cast<bool>(0)};
     const Window window = window_of(*form_.filter, map, o);
     const Expr input = static_cast<int>(place);
     const Expr weight = cast<double>(window.weight(input));
@@ -178,7 +183,9 @@ class Builder {
       return mux((o - reach) % factor, by_phase);
     };
     auto value = [&](int tap) { return moved(source, axis, first + tap); };
-    return unrolled_sum(2 * reach / factor + 1, weight, value, ZeroWeights::Absent);
+    Expr sum = unrolled_sum(2 * reach / factor + 1, weight, value, ZeroWeights::Absent);
+    // An output that lies on an input has no other tap.
+    return form_.asymmetric ? select(o % factor == 0, moved(source, axis, o / factor), sum) : sum;
   }
 
   // The two ends take the weight that stopped at them.

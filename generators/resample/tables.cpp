@@ -87,6 +87,8 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   const Filter& filter = *spec.form.filter;
   AxisMap axis = declare_maps(tables);
   declare_rounding(tables, axis);
+  Expr blank_before = per_axis<int>(tables, "blank_before");
+  Expr blank_after = per_axis<int>(tables, "blank_after");
   Expr group = per_axis<int>(tables, "group");
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = shared<bool>(tables, "transposed");
@@ -144,7 +146,9 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
     }
     weight /= select(total == 0, 1, total);
   }
-  weight = select(tap < taps && input >= window.begin && input < window.end, weight, 0);
+  Expr is_blank = output < blank_before || output >= axis.outputs - blank_after;
+  weight =
+      select(!is_blank && tap < taps && input >= window.begin && input < window.end, weight, 0);
 
   const Type type = spec.compute_type();
   const Type bits = Int(type.bits());

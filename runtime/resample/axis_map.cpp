@@ -111,10 +111,14 @@ std::optional<AxisMap> AxisMap::as_nearest() const {
 
 int64_t AxisMap::whole_factor(const Filter& filter) const {
   const auto [shorter, longer] = std::minmax(inputs, outputs);
-  const bool is_centred = phase == 0.5 || (filter.window == Window::Nearest && phase == 0);
+  const bool is_centred =
+      origin == 0 && (phase == 0.5 || (filter.window == Window::Nearest && phase == 0));
+  const bool is_known = filter.window == Window::Interpolating && outputs > inputs
+                            ? is_centred || is_asymmetric()
+                            : is_centred && filter.window != Window::Rounding;
   const bool is_whole = shorter >= 2 && longer <= kLongestExactAxis && longer % shorter == 0 &&
-                        step == ratio(inputs, outputs) && origin == 0 && is_centred &&
-                        filter.window != Window::Rounding;
+                        step == ratio(inputs, outputs) && is_known &&
+                        blank_before + blank_after == 0;
   return is_whole ? longer / shorter : 0;
 }
 

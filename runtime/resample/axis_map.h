@@ -41,9 +41,11 @@ struct AxisMap {
   // A map of PyTorch's nearest modes that picks as this one's rounding does, if one is easily seen.
   std::optional<AxisMap> as_nearest() const;
 
-  // The whole factor by which the axis grows or shrinks, if the cells of the two sides share their
-  // edges and `filter` sees the same pattern in each. Else 0.
+  // The whole factor by which the axis grows or shrinks, if `filter` sees the same pattern in
+  // each cell: with the cells of the two sides sharing their edges, or asymmetrically. Else 0.
   int64_t whole_factor(const Filter& filter) const;
+  // Whether the first output lies on the first input.
+  bool is_asymmetric() const { return phase == 0 && origin == 0.5; }
 
   int64_t inputs = 1, outputs = 1;
   double step = 1;     // inputs per output; never negative
@@ -52,7 +54,9 @@ struct AxisMap {
   bool is_identity = true;  // then the axis is left as it is, whatever the filter
   double stretch = 1;       // of an antialiasing filter
   double coefficient = 0;   // of a filter that is a family of shapes
-  Rounding rounding = {};   // of Filter::Window::Rounding, for which the position is only close
+  // So many outputs at either end weigh all their taps by 0. Only the forward may have any.
+  int64_t blank_before = 0, blank_after = 0;
+  Rounding rounding = {};  // of Filter::Window::Rounding, for which the position is only close
 };
 
 }  // namespace halokern::detail

@@ -5,6 +5,13 @@
 namespace halokern::detail {
 namespace {
 
+// The kernel works out PyTorch's indices by itself, and reads any others from their tables.
+Form form_of(const Problem& problem, Layout layout) {
+  const Filter* filter = problem.bands[0].filter;
+  return {.layout = layout,
+          .filter = filter->window == Filter::Window::Rounding ? filter : nullptr};
+}
+
 // Pixels with contiguous channels move in whole vectors, whatever their type.
 std::optional<Choice> along_channels(const Call& call, const Problem& problem) {
   Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
@@ -14,7 +21,7 @@ std::optional<Choice> along_channels(const Call& call, const Problem& problem) {
   const int unit = call.on_cuda() ? 4 : 1;
   const Need need{kernels::resample_nearest, bits_of_size(unit),
                   problem.shape_class(problem.channels())};
-  const Form form{call.on_cuda() ? Layout::AlignedChannels : Layout::Channels};
+  const Form form = form_of(problem, call.on_cuda() ? Layout::AlignedChannels : Layout::Channels);
   const Variant* variant = call.find(need, form, [&](const Variant& v) {
     const int64_t vector_bytes = v.knobs.lanes * unit;
     const auto lanes = static_cast<int>(divide_up(vector_bytes, size));
@@ -31,17 +38,17 @@ std::optional<Choice> along_rows(const Call& call, const Problem& problem, const
   const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
   if (!rows) return std::nullopt;
   const Need need{kernels::resample_nearest, bits, problem.shape_class(rows->channels)};
-  const Variant* variant = call.find(need, {Layout::AlignedRows}, [&](const Variant& v) {
-    return rows->has_whole_vectors(kTarget, v.knobs.lanes);
-  });
-  if (variant == nullptr) variant = call.find(need, {Layout::Rows});
+  const Variant* variant =
+      call.find(need, form_of(problem, Layout::AlignedRows),
+                [&](const Variant& v) { return rows->has_whole_vectors(kTarget, v.knobs.lanes); });
+  if (variant == nullptr) variant = call.find(need, form_of(problem, Layout::Rows));
   return variant != nullptr ? std::optional(Choice{*rows, variant, need.shapes}) : std::nullopt;
 }
 
 std::optional<Choice> with_any_strides(const Call& call, const Problem& problem,
                                        const Types& bits) {
   const Need need{kernels::resample_nearest, bits, problem.shape_class(problem.channels())};
-  const Variant* variant = call.find(need, {Layout::Strided});
+  const Variant* variant = call.find(need, form_of(problem, Layout::Strided));
   if (variant == nullptr) return std::nullopt;
   return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant, need.shapes};
 }
@@ -56,13 +63,8 @@ Offer offer_copy(const Call& call, const Problem& problem) {
   if (!choice) choice = along_rows(call, problem, bits);
   if (!choice) choice = with_any_strides(call, problem, bits);
   if (!choice) return kNoVariant;
-
-  // The kernel works out PyTorch's indices by itself, and reads any others from tables.
-  for (int axis = 0; axis < 3; ++axis) {
-    const Band& band = problem.bands[axis];
-    if (!band.is_identity && band.filter->window == Filter::Window::Rounding)
-      choice->tables = {.axes = axis + 1, .has_indices_alone = true};
-  }
+  if (choice->variant->form.filter != nullptr)
+    choice->tables = {.axes = 3, .has_indices_alone = true};
   return *choice;
 }
 
@@ -80,7 +82,6 @@ void run_copy(const Job& job) {
          .source = &source,
          .channels = channels,
          .planes = source.extent(3),
-         .is_listed = job.tables.axes > 0,
          // An axis that is not resampled may stand for a loop over planes.
          .inputs =
              PerAxis<int>{source.extent(x) / channels, source.extent(x + 1), source.extent(x + 2)},

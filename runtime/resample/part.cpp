@@ -1,5 +1,7 @@
 #include "runtime/resample/part.h"
 
+#include <cmath>
+
 #include "runtime/resample/modes.h"
 #include "runtime/resample/plans.h"
 
@@ -33,6 +35,26 @@ std::optional<Box> use_plain_nearest(Part& part) {
   return read;
 }
 
+// Resampling a thin border along with the rest keeps the target's rows whole and aligned, and gives
+// it zeros. The result is the box to resample.
+Box take_in_thin_borders(Part& part) {
+  Box box = part.sampled;
+  if (part.bands[0].transposed || part.bands[0].filter->picks()) return box;
+  for (int axis = 0; axis < axes_of(part); ++axis) {
+    Band& band = part.bands[axis];
+    const int d = tensor_axis(part, axis);
+    const int64_t length = part.output.shape()[d];
+    if (band.outputs == length || 4 * band.outputs < 3 * length || band.outputs < 2) continue;
+    band.blank_before = box.begin[d];
+    band.blank_after = length - box.end[d];
+    band.phase -= static_cast<double>(band.blank_before);
+    box.begin[d] = 0;
+    box.end[d] = band.outputs = length;
+    band.is_identity = false;
+  }
+  return box;
+}
+
 // A cut costs the gradient its own launches for the zeros, so it must save a quarter of an axis.
 Box cut_to_what_is_read(Part& part) {
   Box read = Box::all_of(part.input);
@@ -56,7 +78,8 @@ Box cut_to_what_is_read(Part& part) {
 
 void run_part(Call& call, Part part) {
   const bool backward = part.bands[0].transposed;
-  const ConstTensorView sampled = part.sampled.within(part.output);
+  const Box written = take_in_thin_borders(part);
+  const ConstTensorView sampled = written.within(part.output);
   Box read = Box::all_of(part.input);
   if (sampled.element_count() == 0) {
     read.end = read.begin;
@@ -70,8 +93,9 @@ void run_part(Call& call, Part part) {
                           .channel_axis = part.channel_axis});
   }
   // This comes last, since the resampling may still refuse the call.
+  const bool is_zero = part.elsewhere == 0 && !std::signbit(part.elsewhere);
   backward ? fill_outside(call, part.input, read, 0)
-           : fill_outside(call, part.output, part.sampled, part.elsewhere);
+           : fill_outside(call, part.output, is_zero ? written : part.sampled, part.elsewhere);
 }
 
 }  // namespace halokern::detail

@@ -135,32 +135,35 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
     return each([&](int axis) { return bands[axis].rounding.*part; });
   };
   const auto& kernel = kernels::resample_tables;
-  call_.launch(kernel, call_.require({kernel, all_of(type_)}, form), "any",
-               {.inputs = inputs,
-                .outputs = outputs,
-                .step = step,
-                .phase = phase,
-                .origin = origin,
-                .is_identity = is_identity,
-                .stretch = stretch,
-                .coefficient = coefficient,
-                .rounding_factor = rounding(&Rounding::factor),
-                .rounding_length = rounding(&Rounding::length),
-                .rounding_divisor = rounding(&Rounding::divisor),
-                .rounding_origin = rounding(&Rounding::origin),
-                .rounding_shift = rounding(&Rounding::shift),
-                .rounding_threshold = rounding(&Rounding::threshold),
-                .rounding_first =
-                    each([&](int axis) { return static_cast<int>(bands[axis].rounding.first); }),
-                .group = each([&](int axis) { return shapes_[axis].group; }),
-                .taps = each([&](int axis) { return taps_[axis]; }),
-                .transposed = bands[0].transposed,
-                .search_steps = searches ? bit_length(largest(outputs)) : 0,
-                .weights_first = by_target,
-                .has_inverse = each([&](int axis) { return shapes_[axis].has_inverse; }),
-                .own_taps = own_taps,
-                .totals = &totals,
-                .target = &table});
+  call_.launch(
+      kernel, call_.require({kernel, all_of(type_)}, form), "any",
+      {.inputs = inputs,
+       .outputs = outputs,
+       .step = step,
+       .phase = phase,
+       .origin = origin,
+       .is_identity = is_identity,
+       .stretch = stretch,
+       .coefficient = coefficient,
+       .rounding_factor = rounding(&Rounding::factor),
+       .rounding_length = rounding(&Rounding::length),
+       .rounding_divisor = rounding(&Rounding::divisor),
+       .rounding_origin = rounding(&Rounding::origin),
+       .rounding_shift = rounding(&Rounding::shift),
+       .rounding_threshold = rounding(&Rounding::threshold),
+       .rounding_first =
+           each([&](int axis) { return static_cast<int>(bands[axis].rounding.first); }),
+       .blank_before = each([&](int axis) { return static_cast<int>(bands[axis].blank_before); }),
+       .blank_after = each([&](int axis) { return static_cast<int>(bands[axis].blank_after); }),
+       .group = each([&](int axis) { return shapes_[axis].group; }),
+       .taps = each([&](int axis) { return taps_[axis]; }),
+       .transposed = bands[0].transposed,
+       .search_steps = searches ? bit_length(largest(outputs)) : 0,
+       .weights_first = by_target,
+       .has_inverse = each([&](int axis) { return shapes_[axis].has_inverse; }),
+       .own_taps = own_taps,
+       .totals = &totals,
+       .target = &table});
 
   for (int i = 0; i < batch.axes; ++i) {
     Buffer& buffer = buffers_[batch.first_axis + i];

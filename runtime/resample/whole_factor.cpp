@@ -69,7 +69,8 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
   if (!arrangement.is_fast()) return "neither rows nor channels are contiguous";
   for (int axis = 1; axis < arrangement.axes; ++axis) {
     const Band& band = problem.bands[axis];
-    if (band.whole_factor(*band.filter) == 0 || band.step != x.step || band.filter != x.filter)
+    if (band.whole_factor(*band.filter) == 0 || band.step != x.step || band.filter != x.filter ||
+        band.is_asymmetric() != x.is_asymmetric())
       return "the axes differ in their ratios or filters";
   }
   const std::optional<Route> route = route_of(problem, factor, arrangement.axes);
@@ -85,7 +86,8 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
                     .axes = arrangement.axes,
                     .factor = static_cast<int>(factor),
                     .filter = route->filter,
-                    .epilogue = problem.epilogue};
+                    .epilogue = problem.epilogue,
+                    .asymmetric = x.is_asymmetric()};
     const Variant* variant = call.find(
         need, form, [&](const Variant& v) { return fits(v, arrangement, route->spreads); });
     if (variant != nullptr) return Choice{arrangement, variant};

@@ -98,6 +98,10 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
       .vectorize(k.d0)
       .unroll(k.d1)
       .unroll(second);
+  if (along_rows && spec.form.filter != nullptr) {
+    k.source_column.compute_at(item).store_in(MemoryType::Stack).bound_extent(k.d0, lanes);
+    k.source_column.vectorize(k.d0);
+  }
   k.gathered.bound_extent(k.d0, lanes).bound_extent(k.d1, rows).bound_extent(second, depth);
   return {k.result,
           k.arguments,

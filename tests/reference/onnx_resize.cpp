@@ -34,7 +34,7 @@ struct Axis {
   }
 
   // An output with no source has none.
-  std::vector<Tap> taps_of(int64_t o) const {
+  std::vector<Tap> taps_of(int64_t o, double& magnification) const {
     const double x = source(static_cast<double>(o));
     std::vector<Tap> taps;
     if (options.coordinate_transformation_mode == "tf_crop_and_resize" && (x < 0 || x > inputs - 1))
@@ -58,6 +58,7 @@ struct Axis {
         add(i, options.mode == "linear" ? std::max(1 - d, 0.0) : keys(d, options.cubic_coeff_a));
     }
     for (Tap& tap : taps) tap.weight /= total;
+    magnification = std::max(magnification, 1 / std::abs(total));
     return taps;
   }
 
@@ -91,7 +92,7 @@ std::vector<Expected> onnx_resize(DType type, const Values& values, const Dims& 
   const bool is_float32 =
       std::ranges::all_of(options.roi, [](double x) { return static_cast<float>(x) == x; });
 
-  Separable resize{input_shape, output_shape, {}, options.mode == "nearest"};
+  Separable resize{input_shape, output_shape, {}, 1, options.mode == "nearest"};
   std::vector<std::vector<bool>> lacks_source(rank);
   for (int i = 0; i < count; ++i) {
     const int d = axes[i];
@@ -105,7 +106,7 @@ std::vector<Expected> onnx_resize(DType type, const Values& values, const Dims& 
     if (axis.scale == 1 && axis.start == 0 && axis.end == 1) continue;
     std::vector<Tap>& taps = resize.axes.emplace_back(d, std::vector<Tap>()).second;
     for (int64_t o = 0; o < output_shape[d]; ++o) {
-      const std::vector<Tap> own = axis.taps_of(o);
+      const std::vector<Tap> own = axis.taps_of(o, resize.magnification);
       taps.insert(taps.end(), own.begin(), own.end());
       lacks_source[d].push_back(own.empty());
     }

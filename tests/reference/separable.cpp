@@ -56,7 +56,8 @@ std::vector<Expected> Separable::apply(DType type, const Values& values, bool ba
   }
 
   // Positions are float64, here as in the library, so each weight is known only this well.
-  const double weight_error = picks ? 0 : 0x1p-50 * static_cast<double>(longest + 8);
+  const double weight_error =
+      picks ? 0 : 0x1p-50 * static_cast<double>(longest + 8) * magnification;
   std::vector<Expected> expected;
   expected.reserve(sums.size());
   for (const Sums& sum : sums) {

@@ -16,7 +16,9 @@ struct Separable {
 
   Dims input_shape, output_shape;
   std::vector<std::pair<int, std::vector<Tap>>> axes = {};  // the others are left as they are
-  bool picks = true;                                        // every weight is exactly 1
+  // How much dividing weights by a small sum has magnified their errors.
+  double magnification = 1;
+  bool picks = true;  // every weight is exactly 1
 };
 
 double keys(double d, double a);
