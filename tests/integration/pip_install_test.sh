@@ -30,4 +30,4 @@ mkdir refusing
 ln -s /bin/false refusing/apt-get
 PATH=$work/refusing:$PATH CMAKE_GENERATOR=Ninja \
   CMAKE_ARGS="-DHALOKERN_TYPES=u8 -DHALOKERN_TARGETS=baseline -DCMAKE_IGNORE_PATH=/usr/include" \
-  expect_resizing "halokern @ git+file://$source"
+  expect_resizing "git+file://$source"
