@@ -7,7 +7,7 @@ file(READ cases.json grid)
 file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/grid.inc" CONTENT "R\"json(@grid@)json\"\n" @ONLY)
 
 add_library(halokern_timing STATIC
-  activations.cpp case.cpp operators.cpp recipe.cpp resizes.cpp selection.cpp workload.cpp)
+  activations.cpp case.cpp logits.cpp operators.cpp recipe.cpp resizes.cpp selection.cpp workload.cpp)
 halokern_add_kernels(halokern_timing baseline)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)
 target_compile_options(halokern_timing PUBLIC -O1)

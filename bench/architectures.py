@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
@@ -9,7 +10,13 @@ import torchvision
 import transformers
 from torch import Tensor, nn
 
-Loss = Callable[[], Tensor]
+import halokern.functional as H
+
+
+class Training(NamedTuple):
+    model: nn.Module
+    loss: Callable[[], Tensor]
+    fused_loss: Callable[[], Tensor] | None = None  # the same, without storing enlarged logits
 
 
 @dataclass(frozen=True)
@@ -17,43 +24,54 @@ class Architecture:
     name: str
     batch: int
     side: int
-    build: Callable[[Tensor], tuple[nn.Module, Loss]]  # from a batch of pictures
+    build: Callable[[Tensor], Training]  # from a batch of pictures
 
 
 def _pixel_labels(x: Tensor, classes: int) -> Tensor:
     return torch.randint(classes, x[:, 0].shape)
 
 
-def _segformer(x: Tensor) -> tuple[nn.Module, Loss]:
+def _segformer(x: Tensor) -> Training:
     config = transformers.SegformerConfig(num_labels=150)
     model, labels = transformers.SegformerForSemanticSegmentation(config), _pixel_labels(x, 150)
-    return model, lambda: model(x, labels=labels).loss
+    return Training(
+        model,
+        lambda: model(x, labels=labels).loss,
+        lambda: H.interpolate_cross_entropy(model(x).logits, labels, ignore_index=255),
+    )
 
 
-def _segmenter(name: str) -> Callable[[Tensor], tuple[nn.Module, Loss]]:
-    def build(x: Tensor) -> tuple[nn.Module, Loss]:
+def _segmenter(name: str) -> Callable[[Tensor], Training]:
+    def build(x: Tensor) -> Training:
         model = torchvision.models.get_model(name, weights_backbone=None, num_classes=21)
         labels = _pixel_labels(x, 21)
-        return model, lambda: F.cross_entropy(model(x)["out"], labels)
+
+        def fused_loss() -> Tensor:
+            features = model.backbone(x)
+            return H.interpolate_cross_entropy(
+                model.classifier(features.get("out", features)), labels
+            )
+
+        return Training(model, lambda: F.cross_entropy(model(x)["out"], labels), fused_loss)
 
     return build
 
 
-def _depth_anything(x: Tensor) -> tuple[nn.Module, Loss]:
+def _depth_anything(x: Tensor) -> Training:
     model = transformers.DepthAnythingForDepthEstimation(transformers.DepthAnythingConfig())
     depth = torch.rand_like(x[:, 0])
-    return model, lambda: F.l1_loss(model(x).predicted_depth, depth)
+    return Training(model, lambda: F.l1_loss(model(x).predicted_depth, depth))
 
 
-def _classifier(name: str) -> Callable[[Tensor], tuple[nn.Module, Loss]]:
-    def build(x: Tensor) -> tuple[nn.Module, Loss]:
+def _classifier(name: str) -> Callable[[Tensor], Training]:
+    def build(x: Tensor) -> Training:
         model, labels = torchvision.models.get_model(name), torch.randint(1000, x.shape[:1])
-        return model, lambda: F.cross_entropy(model(x), labels)
+        return Training(model, lambda: F.cross_entropy(model(x), labels))
 
     return build
 
 
-def _dcgan(x: Tensor) -> tuple[nn.Module, Loss]:
+def _dcgan(x: Tensor) -> Training:
     """DCGAN with resize-convolutions, after Odena, Dumoulin and Olah. It waits on the host."""
 
     def up(inputs: int, outputs: int) -> list[nn.Module]:
@@ -82,7 +100,7 @@ def _dcgan(x: Tensor) -> tuple[nn.Module, Loss]:
         of_fakes = F.binary_cross_entropy_with_logits(critic(generator(noise)), fake)
         return of_fakes + F.binary_cross_entropy_with_logits(critic(x), real)
 
-    return nn.ModuleList([generator, critic]), loss
+    return Training(nn.ModuleList([generator, critic]), loss)
 
 
 ARCHITECTURES = (

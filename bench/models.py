@@ -21,6 +21,7 @@ RIVALS: dict[str, Callable[[], contextlib.AbstractContextManager[Any]]] = {
     "stock": contextlib.nullcontext,
     "auto": lambda: halokern.patch("auto"),
     "plain": halokern.patch,
+    "fused": lambda: halokern.patch("auto"),  # and the fused loss, where a model has one
 }
 TURN_SECONDS = 0.05
 
@@ -29,13 +30,15 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
     torch.manual_seed(0)
     batch = flags.batch or architecture.batch
     with torch.device(flags.device):
-        model, loss_of = architecture.build(torch.randn(batch, 3, *[architecture.side] * 2))
+        pictures = torch.randn(batch, 3, *[architecture.side] * 2)
+        model, stock_loss, fused_loss = architecture.build(pictures)
+    rivals = [rival for rival in RIVALS if rival != "fused" or fused_loss]
     # With no learning rate every step does the same work, on the same weights.
     optimizer = torch.optim.SGD(model.train().parameters(), lr=0, momentum=0.9)
 
-    def train() -> torch.Tensor:
+    def train(rival: str) -> torch.Tensor:
         with torch.autocast(flags.device, torch.bfloat16, enabled=flags.device == "cuda"):
-            loss = loss_of()
+            loss = fused_loss() if fused_loss and rival == "fused" else stock_loss()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -43,35 +46,40 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
 
     def turn(rival: str, steps: int) -> float:
         with RIVALS[rival]():
-            train().item()
+            train(rival).item()
             begun = time.perf_counter()
             for _ in range(steps):
-                loss = train()
+                loss = train(rival)
             loss.item()
             return (time.perf_counter() - begun) / steps
 
-    losses = {}
-    for rival, switch in RIVALS.items():
+    losses, peak_bytes = {}, {}
+    for rival in rivals:
         torch.manual_seed(0)
-        with switch():
-            losses[rival] = train().item()
+        with RIVALS[rival]():
+            losses[rival] = train(rival).item()
+            if flags.device == "cuda":
+                torch.cuda.reset_peak_memory_stats()
+                train(rival)
+                peak_bytes[rival] = torch.cuda.max_memory_allocated()
         torch.testing.assert_close(losses[rival], losses["stock"], rtol=0.02, atol=0)
 
     steps = max(1, round(TURN_SECONDS / turn("stock", 1)))
     rounds: list[dict[str, float]] = []
     deadline = time.perf_counter() + flags.seconds
     while not rounds or time.perf_counter() < deadline:
-        first = len(rounds) % len(RIVALS)  # so that no rival always follows the same one
-        order = [*RIVALS][first:] + [*RIVALS][:first]
+        first = len(rounds) % len(rivals)  # so that no rival always follows the same one
+        order = rivals[first:] + rivals[:first]
         rounds.append({rival: turn(rival, steps) for rival in order})
     return {
         "name": architecture.name,
         "batch": batch,
         "side": architecture.side,
         "rounds": len(rounds),
-        "seconds": {rival: statistics.median(r[rival] for r in rounds) for rival in RIVALS},
+        "peak_bytes": peak_bytes,
+        "seconds": {rival: statistics.median(r[rival] for r in rounds) for rival in rivals},
         "speedup": {
-            rival: statistics.median(r["stock"] / r[rival] for r in rounds) for rival in RIVALS
+            rival: statistics.median(r["stock"] / r[rival] for r in rounds) for rival in rivals
         },
     }
 
@@ -102,9 +110,8 @@ def main() -> None:
     tiny = step(CALLS["leaky_relu"], F, torch.rand(1024, device=flags.device))
     (tiny_step,) = microseconds([tiny], flags.device)
     print(f"{hardware}, PyTorch {torch.__version__}, whose tiny step takes {tiny_step:.0f} us here")
-    print(
-        "{:38}{:>8}{:>17}{:>17}".format("milliseconds a step", "stock", 'patch("auto")', "patch()")
-    )
+    headings = "milliseconds a step", "stock", 'patch("auto")', "patch()", "auto, fused loss"
+    print("{:38}{:>8}{:>17}{:>17}{:>17}".format(*headings))
 
     results = []
     for architecture in flags.models:
@@ -112,8 +119,10 @@ def main() -> None:
         label = f"{result['name']}, {result['batch']} x {result['side']} x {result['side']}"
         cells = "".join(
             f"{1e3 * result['seconds'][rival]:10.1f}{result['speedup'][rival]:6.2f}x"
-            for rival in ("auto", "plain")
+            for rival in [*result["seconds"]][1:]
         )
+        if "fused" in (peaks := result["peak_bytes"]):
+            cells += f"   peak {peaks['fused'] / 1e9:.1f} GB, stock {peaks['stock'] / 1e9:.1f}"
         print(f"{label:38}{1e3 * result['seconds']['stock']:8.1f}{cells}", flush=True)
     if flags.json:
         report = {"hardware": hardware, "torch": torch.__version__, "tiny_step_us": tiny_step}

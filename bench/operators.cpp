@@ -1,6 +1,7 @@
 #include "bench/operators.h"
 
 #include "bench/activations.h"
+#include "bench/logits.h"
 #include "bench/resizes.h"
 #include "halokern/halokern.h"
 #include "runtime/operators/activation_list.h"
@@ -11,14 +12,6 @@ namespace halokern::bench {
 namespace {
 
 using reference::Values;
-
-Reduction reduction_of(const Case& c) {
-  const auto name = field<std::string>(c.args, "reduction", "mean");
-  if (name != "none" && name != "sum" && name != "mean") {
-    throw std::runtime_error("unknown reduction '" + name + "'; use none, sum or mean");
-  }
-  return name == "none" ? Reduction::None : name == "sum" ? Reduction::Sum : Reduction::Mean;
-}
 
 void call_loss(bool logits, Direction direction, const BceWithLogitsOptions& o, Views v,
                const Context& context) {
@@ -102,6 +95,14 @@ Recipe loss_recipe(const Case& c) {
 
 }  // namespace
 
+Reduction reduction_of(const Case& c) {
+  const auto name = field<std::string>(c.args, "reduction", "mean");
+  if (name != "none" && name != "sum" && name != "mean") {
+    throw std::runtime_error("unknown reduction '" + name + "'; use none, sum or mean");
+  }
+  return name == "none" ? Reduction::None : name == "sum" ? Reduction::Sum : Reduction::Mean;
+}
+
 Recipe recipe_for(const Case& c) {
   std::map<std::string, Recipe (*)(const Case&)> recipes = {
       {"rrelu", rrelu_recipe},
@@ -109,6 +110,11 @@ Recipe recipe_for(const Case& c) {
       {"binary_cross_entropy_with_logits", loss_recipe},
       {"interpolate", interpolate_recipe},
       {"onnx_resize", onnx_resize_recipe},
+      {"interpolate_argmax", logits_recipe},
+      {"interpolate_threshold", logits_recipe},
+      {"interpolate_cross_entropy", logits_recipe},
+      {"interpolate_binary_cross_entropy_with_logits", logits_recipe},
+      {"interpolate_overlap", logits_recipe},
   };
   for (const detail::Activation& f : detail::kActivations)
     recipes.emplace(f.name, activation_recipe);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/recipe.h"
+#include "halokern/losses.h"
 
 namespace halokern::bench {
 
@@ -9,5 +10,7 @@ namespace halokern::bench {
 Recipe recipe_for(const Case& c);
 // Throws unless the operator and its arguments are known.
 void check_arguments(const Case& c);
+
+Reduction reduction_of(const Case& c);
 
 }  // namespace halokern::bench

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import logit_peers
 import torch
 import torch._functorch.config
 import torch.nn.functional as F
@@ -82,6 +83,9 @@ def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
         )
 
     x = uniform(0.01, 0.99) if case["op"] == "binary_cross_entropy" else uniform(-2, 2)
+    if case["op"] in logit_peers.OPERATORS:
+        x.requires_grad_(case["op"] in logit_peers.LOSSES)
+        return [x, *logit_peers.make_target(case, device)]
     return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
 
 
@@ -139,7 +143,8 @@ def time_both_ways(
     """A CPU is shared with other work, so its rivals take turns. On CUDA each runs alone."""
     groups = [list(functions)] if flags.device == "cpu" else [[name] for name in functions]
     seconds: dict[str, list[float]] = {name: [] for name in functions}
-    for group, make_timer in itertools.product(groups, (forward_timer, backward_timer)):
+    ways = (forward_timer, backward_timer) if sets[0][0].requires_grad else (forward_timer,)
+    for group, make_timer in itertools.product(groups, ways):
         timers = [make_timer(functions[name], sets, flags.device) for name in group]
         medians = median_seconds(timers, flags.device, flags.seconds)
         del timers  # and their tensors, before the next are made
@@ -148,10 +153,23 @@ def time_both_ways(
     return seconds
 
 
+def step(function: Function, inputs: Inputs) -> None:
+    y = function(*inputs)
+    if y.requires_grad:
+        torch.autograd.grad(y, inputs[0], torch.rand_like(y))
+
+
+def peak_bytes(function: Function, inputs: Inputs) -> int:
+    """What a step holds on the GPU beyond its inputs."""
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    step(function, inputs)
+    return torch.cuda.max_memory_allocated() - before
+
+
 def can_run(name: str, function: Function, case: Case, inputs: Inputs) -> bool:
     try:
-        y = function(*inputs)
-        torch.autograd.grad(y, inputs[0], torch.rand_like(y))
+        step(function, inputs)
     except (NotImplementedError, RuntimeError) as error:
         print(f"  {name} cannot run {case['name']}: {str(error).splitlines()[0]}")
         return False
@@ -159,11 +177,20 @@ def can_run(name: str, function: Function, case: Case, inputs: Inputs) -> bool:
 
 
 def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
+    is_fused = case["op"] in logit_peers.OPERATORS
+    if is_fused and flags.device == "cpu":  # their batches are a GPU's
+        case = case | {"shape": [math.ceil(case["shape"][0] / 8), *case["shape"][1:]]}
     sets = [make_inputs(case, dtype, flags.device)]
-    check(case, sets[0])
-    ours, eager = function_of(case, H), function_of(case, F)
+    (logit_peers.check if is_fused else check)(case, sets[0])
+    ours, eager = (
+        (logit_peers.ours(case), logit_peers.theirs(case))
+        if is_fused
+        else (function_of(case, H), function_of(case, F))
+    )
     moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
     count = min(24, max(3 if flags.device == "cuda" else 1, math.ceil(BYTES_IN_ROTATION / moved)))
+    if is_fused:  # the peers hold gigabytes for each set, and arithmetic bounds ours
+        count = 2 if flags.device == "cuda" else 1
     sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
 
     torch.compiler.reset()
@@ -174,23 +201,30 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     seconds = time_both_ways({"halokern": ours, **rivals}, sets, flags)
     peers = [sum(seconds[name]) for name in rivals]
     speedup = min(peers) / sum(seconds["halokern"]) if peers else None
-    return case | {
+    result = {
         "dtype": str(dtype).removeprefix("torch."),
         "seconds": seconds,
         "step_speedup": speedup,
     }
+    if is_fused and flags.device == "cuda":
+        result["peak_bytes"] = {
+            name: peak_bytes(f, sets[0]) for name, f in {"halokern": ours, **rivals}.items()
+        }
+    return case | result
 
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
-    parser.add_argument("--cases", type=Path, default=Path(__file__).with_name("cases.json"))
+    parser.add_argument("--cases", type=Path, help="default: cases.json, and then logits.json")
     parser.add_argument("--op", help="only this operator")
     parser.add_argument("--match", default="", help="only the cases whose name matches")
     parser.add_argument(
         "--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu"
     )
     parser.add_argument(
-        "--dtype", help="such as float32,bfloat16 (default: float32, and float16 on CUDA)"
+        "--dtype",
+        help="such as float32,bfloat16 (default: float32, and float16 on CUDA, where the "
+        "operators on enlarged logits take bfloat16 alone)",
     )
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seconds", type=float, default=0.1, help="how long to repeat each timing")
@@ -205,10 +239,12 @@ def parse_flags() -> argparse.Namespace:
     if not set(names) <= {"float16", "bfloat16", "float32", "float64"}:
         parser.error(f"--dtype takes float16, bfloat16, float32 and float64, got {flags.dtype}")
     flags.dtypes = [getattr(torch, name) for name in names]
+    files = [Path(__file__).with_name(name) for name in ("cases.json", "logits.json")]
     try:
         listed = [
             {"name": f"{case['op']} {case['shape']}"} | case
-            for case in json.loads(flags.cases.read_bytes())
+            for file in ([flags.cases] if flags.cases else files)
+            for case in json.loads(file.read_bytes())
         ]
     except (OSError, ValueError, KeyError, TypeError) as error:
         parser.error(f"{flags.cases} must be a JSON list of cases with 'op' and 'shape': {error}")
@@ -220,6 +256,11 @@ def parse_flags() -> argparse.Namespace:
     if not flags.cases:
         parser.error("no case matches these flags")
     return flags
+
+
+def dtypes_of(case: Case, flags: argparse.Namespace) -> list[torch.dtype]:
+    is_usual = flags.dtype is None and flags.device == "cuda"
+    return [torch.bfloat16] if is_usual and case["op"] in logit_peers.OPERATORS else flags.dtypes
 
 
 def main() -> None:
@@ -234,7 +275,7 @@ def main() -> None:
     print(f"{'':46}{'halokern':>20}{'eager':>20}{'torch.compile':>20}  step speed-up")
 
     results = []
-    work = [(case, dtype) for case in flags.cases for dtype in flags.dtypes]
+    work = [(case, dtype) for case in flags.cases for dtype in dtypes_of(case, flags)]
     for number, (case, dtype) in enumerate(work, 1):
         result = measure(case, dtype, flags)
         results.append(result)
@@ -244,12 +285,14 @@ def main() -> None:
         )
         times = "".join(f"{cell:>20}" for cell in cells)
         label = f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}"
-        print(f"{label}{times}{result['step_speedup'] or math.nan:9.2f}x", flush=True)
+        peaks = " / ".join(f"{peak / 1e6:.0f}" for peak in result.get("peak_bytes", {}).values())
+        memory = f"   peak MB {peaks}" if peaks else ""
+        print(f"{label}{times}{result['step_speedup'] or math.nan:9.2f}x{memory}", flush=True)
 
     print("\nGeometric mean speed-up of a step, over the faster peer")
     for op in dict.fromkeys(result["op"] for result in results):
         if speedups := [r["step_speedup"] for r in results if r["op"] == op and r["step_speedup"]]:
-            print(f"  {op:36}{statistics.geometric_mean(speedups):6.2f}x")
+            print(f"  {op:46}{statistics.geometric_mean(speedups):6.2f}x")
     report = {"hardware": hardware, "torch": torch.__version__, "results": results}
     if flags.json:
         flags.json.write_text(json.dumps(report, indent=1))

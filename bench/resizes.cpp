@@ -63,13 +63,11 @@ struct Resize {
 
 }  // namespace
 
-Recipe interpolate_recipe(const Case& c) {
-  require_known_keys(c.args,
-                     {"size", "scale_factor", "mode", "align_corners", "antialias", "window"});
+InterpolateOptions interpolate_options_of(const Case& c, const char* default_mode) {
   InterpolateOptions o{.align_corners = field(c.args, "align_corners", false),
                        .antialias = field(c.args, "antialias", false),
                        .scale_factor = one_or_more<double>(c.args, "scale_factor")};
-  const Json mode = c.args.value("mode", Json("nearest"));
+  const Json mode = c.args.value("mode", Json(default_mode));
   for (const Json& name : mode)
     (mode.is_array() ? o.modes.emplace_back() : o.mode) = mode_named(name);
   for (const Json& ends : c.args.value("window", Json::array())) {
@@ -78,6 +76,13 @@ Recipe interpolate_recipe(const Case& c) {
                                c.args["window"].dump());
     o.window.push_back({ends[0], ends[1]});
   }
+  return o;
+}
+
+Recipe interpolate_recipe(const Case& c) {
+  require_known_keys(c.args,
+                     {"size", "scale_factor", "mode", "align_corners", "antialias", "window"});
+  const InterpolateOptions o = interpolate_options_of(c, "nearest");
   const Resize<InterpolateOptions> resize{interpolate, interpolate_backward,
                                           reference::interpolate};
   return resize.recipe(c, interpolate_shape(c.shape, one_or_more<int64_t>(c.args, "size"), o), o,

@@ -2,8 +2,11 @@
 #pragma once
 
 #include "bench/recipe.h"
+#include "halokern/interpolate.h"
 
 namespace halokern::bench {
+
+InterpolateOptions interpolate_options_of(const Case& c, const char* default_mode);
 
 Recipe interpolate_recipe(const Case& c);
 Recipe onnx_resize_recipe(const Case& c);

@@ -69,8 +69,10 @@ std::vector<Case> Selection::cases() const {
     for (const DType type : types) {
       for (const Direction direction : directions) {
         const bool forward = direction == Direction::Forward;
+        const bool has_gradient =
+            type <= DType::F64 && c.op != "interpolate_argmax" && c.op != "interpolate_threshold";
         if ((!direction_.empty() && forward != (direction_ == "forward")) ||
-            (!forward && type > DType::F64))
+            (!forward && !has_gradient))
           continue;
         Case& chosen = cases.emplace_back(c);
         chosen.dtype = type;

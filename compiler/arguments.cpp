@@ -1,7 +1,6 @@
 #include "compiler/arguments.h"
 
 #include <nlohmann/json.hpp>
-#include <set>
 #include <sstream>
 
 namespace halokern::gen {
@@ -13,7 +12,12 @@ using Halide::Argument;
 struct Field {
   std::string type, name;
   std::string member = {};  // of the field, if it holds several arguments
+  std::string group = {};   // the struct that holds the field, if not the kernel's own
 };
+
+std::string numbered(const std::string& name, int index) {
+  return index == 0 ? name : name + std::to_string(index + 1);
+}
 
 bool takes(const Variant& variant, const std::string& name) {
   const std::vector<Argument>& all = variant.kernel.arguments;
@@ -28,7 +32,7 @@ bool is_epilogue_option(const Variant& variant, const Argument& argument) {
 }
 
 // step_x, step_y and step_z become one PerAxis, and with step_c and step_n one Place.
-Field field_of(const Variant& variant, const Argument& argument) {
+Field ungrouped_field_of(const Variant& variant, const Argument& argument) {
   const std::string& name = argument.name;
   if (argument.is_buffer()) return {"const Buffer*", name};
   const std::string type = argument.type.is_bool() ? "bool" : c_name_of(argument.type);
@@ -39,12 +43,33 @@ Field field_of(const Variant& variant, const Argument& argument) {
           name.substr(last_word + 1)};
 }
 
+Field field_of(const Variant& variant, const Argument& argument) {
+  Field field = ungrouped_field_of(variant, argument);
+  const auto group = variant.kernel.groups.find(argument.name);
+  if (group == variant.kernel.groups.end()) return field;
+  field.group = group->second;
+  if (field.name.rfind(field.group + "_", 0) == 0) field.name.erase(0, field.group.size() + 1);
+  return field;
+}
+
+std::string camel_case(const std::string& name) {
+  std::string result;
+  for (size_t i = 0; i < name.size(); ++i) {
+    const bool starts_word = i == 0 || name[i - 1] == '_';
+    if (name[i] != '_') result += starts_word ? static_cast<char>(std::toupper(name[i])) : name[i];
+  }
+  return result;
+}
+
+std::string type_of_group(const std::string& group) { return camel_case(group) + "Group"; }
+
 std::string resampling_address(const Variant& variant, const Argument& argument) {
   if (is_epilogue_option(variant, argument))
     return "a.options.value->address_of(\"" + argument.name + "\")";
   const Field field = field_of(variant, argument);
-  if (argument.is_buffer()) return "a." + field.name + ".value->raw()";
-  return "&a." + field.name + ".value" + (field.member.empty() ? "" : "." + field.member);
+  const std::string path = "a." + (field.group.empty() ? "" : field.group + ".value.") + field.name;
+  if (argument.is_buffer()) return path + ".value->raw()";
+  return "&" + path + ".value" + (field.member.empty() ? "" : "." + field.member);
 }
 
 std::string pointwise_address(const Variant& variant, const Argument& argument) {
@@ -59,10 +84,10 @@ std::string pointwise_address(const Variant& variant, const Argument& argument) 
 }  // namespace
 
 std::string arguments_type(const Json& request) {
-  return request.at("arguments").get<std::string>() + "Arguments";
+  return request.value("arguments", camel_case(request.at("kernel"))) + "Arguments";
 }
 
-bool is_pointwise(const Json& request) { return request.at("arguments") == "Pointwise"; }
+bool is_pointwise(const Json& request) { return request.value("arguments", "") == "Pointwise"; }
 
 std::string c_name_of(const Halide::Type& type) {
   if (type.is_float()) return type.bits() == 64 ? "double" : "float";
@@ -70,19 +95,29 @@ std::string c_name_of(const Halide::Type& type) {
   return (type.is_uint() ? "uint" : "int") + std::to_string(type.bits()) + "_t";
 }
 
-std::string struct_source(const Json& request) {
+std::vector<std::string> struct_sources(const Json& request) {
   const Variant variant = define(manifest_cells(request).front());
-  std::ostringstream text;
-  text << "struct " << arguments_type(request) << " {\n";
-  std::set<std::string> written;
+  std::map<std::string, std::string> bodies;  // by group
+  auto add = [&](const std::string& group, const std::string& type, const std::string& name) {
+    const std::string line = "  Given<" + type + "> " + name + ";\n";
+    if (bodies[group].find(line) == std::string::npos) bodies[group] += line;
+  };
   for (const Argument& argument : variant.kernel.arguments) {
+    if (is_epilogue_option(variant, argument)) continue;
     const Field field = field_of(variant, argument);
-    if (!is_epilogue_option(variant, argument) && written.insert(field.name).second)
-      text << "  Given<" << field.type << "> " << field.name << ";\n";
+    add(field.group, field.type, field.name);
+    if (!field.group.empty()) add("", type_of_group(field.group), field.group);
   }
-  if (variant.kernel.has_ends) text << "  Given<const Scalars*> options;\n";
-  text << "  Given<const Buffer*> target;\n};\n";
-  return text.str();
+  if (variant.kernel.has_ends) add("", "const Scalars*", "options");
+  for (int i = 0; i < variant.kernel.output.outputs(); ++i)
+    add("", "const Buffer*", numbered("target", i));
+
+  std::vector<std::string> sources;
+  for (const auto& [group, body] : bodies) {
+    const std::string type = group.empty() ? arguments_type(request) : type_of_group(group);
+    sources.insert(sources.begin(), "struct " + type + " {\n" + body + "};\n");
+  }
+  return sources;
 }
 
 std::string binder_source(const Json& request, const Variant& variant) {
@@ -92,8 +127,8 @@ std::string binder_source(const Json& request, const Variant& variant) {
   for (const Argument& argument : variant.kernel.arguments)
     addresses.push_back((pointwise ? pointwise_address : resampling_address)(variant, argument));
   for (int i = 0; i < variant.kernel.output.outputs(); ++i) {
-    addresses.push_back(pointwise ? "a.output" + std::string(i > 0 ? "2" : "") + ".raw()"
-                                  : "a.target.value->raw()");
+    addresses.push_back("a." + (pointwise ? numbered("output", i) + ".raw()"
+                                          : numbered("target", i) + ".value->raw()"));
   }
 
   std::ostringstream text;

@@ -9,12 +9,13 @@
 
 namespace halokern::gen {
 
+// Kernels whose build names their "arguments" share that struct. Any other has its own.
 std::string arguments_type(const Json& request);
 bool is_pointwise(const Json& request);
 std::string c_name_of(const Halide::Type& type);
 
-// The definition of a resampling's struct.
-std::string struct_source(const Json& request);
+// The definitions of a resampling's groups of arguments, and then of its struct.
+std::vector<std::string> struct_sources(const Json& request);
 // The parameters and the body of a Variant::bind.
 std::string binder_source(const Json& request, const Variant& variant);
 

@@ -44,8 +44,10 @@ std::string header_of(const Json& request, const Family& family) {
   if (!pointwise) write_resampling_tables(text, request, family);
   std::set<std::string> written;
   for (const Json& kernel : request["kernels"]) {
-    if (!pointwise && written.insert(arguments_type(kernel)).second)
-      text << struct_source(kernel) << "\n";
+    if (pointwise || !written.insert(arguments_type(kernel)).second) continue;
+    for (const std::string& source : struct_sources(kernel)) {
+      if (written.insert(source).second) text << source << "\n";
+    }
   }
 
   std::string addresses;

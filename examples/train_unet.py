@@ -9,6 +9,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 
+import numpy as np
 import skimage.data
 import skimage.filters
 import torch
@@ -39,13 +40,17 @@ class UNet(nn.Module):
         return self.head(x)
 
 
-def photographs(device: str) -> list[Tensor]:
-    """Each with its edges as a fourth channel."""
+def edges_of(grey: np.ndarray) -> np.ndarray:
+    return skimage.filters.sobel(grey) > 0.05
+
+
+def photographs(device: str, label: Callable[[np.ndarray], np.ndarray] = edges_of) -> list[Tensor]:
+    """Each with its labels as a fourth channel."""
     pictures = []
     for pixels in (skimage.data.astronaut(), skimage.data.chelsea(), skimage.data.coffee()):
-        edges = torch.tensor(skimage.filters.sobel(pixels.mean(-1) / 255) > 0.05)
+        labels = torch.tensor(label(pixels.mean(-1) / 255))
         pictures.append(
-            torch.cat([torch.tensor(pixels).movedim(-1, 0) / 255, edges[None]]).to(device)
+            torch.cat([torch.tensor(pixels).movedim(-1, 0) / 255, labels[None]]).to(device)
         )
     return pictures
 
@@ -56,9 +61,13 @@ def batch(pictures: list[Tensor], count: int, side: int) -> tuple[Tensor, Tensor
         picture = pictures[index % len(pictures)]
         top, left = (int(torch.randint(length - side + 1, ())) for length in picture.shape[1:])
         crops.append(picture[:, top : top + side, left : left + side])
-    images, edges = torch.stack(crops).split([3, 1], dim=1)
+    return noisy_inputs_and_labels(torch.stack(crops))
+
+
+def noisy_inputs_and_labels(pictures: Tensor) -> tuple[Tensor, Tensor]:
+    images, labels = pictures.split([3, 1], dim=1)
     noisy = 4 * (images - 0.5) + 0.1 * torch.randn_like(images)
-    return noisy.contiguous(memory_format=torch.channels_last), edges.contiguous()
+    return noisy.contiguous(memory_format=torch.channels_last), labels.contiguous()
 
 
 @dataclass

@@ -45,6 +45,8 @@ struct Kernel {
   std::vector<Pass> passes;
   bool wide_offsets = false;  // 64-bit
   bool has_ends = false;      // and so takes the options of an epilogue
+  // For an argument's name, the struct within the kernel's own that holds it, if any.
+  std::map<std::string, std::string> groups = {};
 };
 
 class Knobs;

@@ -2,8 +2,8 @@
 # Building it needs neither Python nor PyTorch.
 
 add_library(halokern_torch MODULE
-  extension/activations.cpp extension/loading.cpp extension/operators.cpp extension/resizes.cpp extension/shortcut.cpp
-  extension/tensor.cpp extension/torch_abi.cpp)
+  extension/activations.cpp extension/loading.cpp extension/logits.cpp extension/operators.cpp
+  extension/resizes.cpp extension/shortcut.cpp extension/tensor.cpp extension/torch_abi.cpp)
 target_link_libraries(halokern_torch PRIVATE halokern_internal Halide::Runtime ${CMAKE_DL_LIBS})
 halokern_export_c_api(halokern_torch
   halokern_activation halokern_load_kernels halokern_open_shortcuts halokern_register halokern_shortcut)

@@ -16,4 +16,17 @@ inline Var fuse_all(Halide::Stage stage, const std::vector<Var>& loops) {
   return fused;
 }
 
+// The same, where an intermediate is indexed by those loops. Halide has no exact bounds for nested
+// `%`, so a split by 1 gives each of their values a name.
+inline Var fuse_exactly(Halide::Stage stage, const std::vector<Var>& loops) {
+  std::vector<Halide::VarOrRVar> order;
+  for (const Var& loop : loops) {
+    const Var once(loop.name() + "_once");
+    stage.split(loop, loop, once, 1, Halide::TailStrategy::RoundUp);
+    order.emplace_back(once);
+  }
+  order.insert(order.end(), loops.begin(), loops.end());
+  return fuse_all(stage.reorder(order), loops);
+}
+
 }  // namespace halokern::gen

@@ -173,6 +173,11 @@ Expr multiply_add(const Expr& a, const Expr& b, const Expr& c) {
                 a * b + c);
 }
 
+Expr times(const Expr& coefficient, const Expr& term) {
+  if (Internal::is_const_one(coefficient)) return term;
+  return select(coefficient == 0, 0, coefficient * term);
+}
+
 Expr divide(const Expr& a, const Expr& b) {
   return prefer_hardware(a / b, [&] { return a * special_function("rcp.approx.ftz.f", b); });
 }

@@ -28,6 +28,8 @@ Expr at_most(const Expr& x, double bound);
 Expr magnitude(const Expr& x);
 // a * b + c. Fused on CUDA and from AVX2 on.
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
+// A coefficient of 0 drops its term, so that an infinite one gives the limit.
+Expr times(const Expr& coefficient, const Expr& term);
 // a / b to 2 ulp, for a normal b of at most 2^126.
 Expr divide(const Expr& a, const Expr& b);
 

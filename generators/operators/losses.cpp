@@ -1,5 +1,5 @@
 // Binary cross entropy, of probabilities and of logits.
-#include "generators/numerics/math.h"
+#include "generators/numerics/logit_loss.h"
 #include "schedules/pointwise.h"
 
 namespace halokern::gen {
@@ -50,40 +50,9 @@ class Probabilities {
   Expr least_cost_, surprise_;  // -log(larger), and log(larger / smaller)
 };
 
-class Logits {
- public:
+struct Logits : LogitLoss {
   Logits(Map& map, Value x, Value t)
-      : x_(x),
-        t_(t),
-        p_(map.optional_factor("pos_weight", kTarget)),
-        up_(x),
-        down_(up_.mirrored()) {}
-
-  // Both softplus terms hold log(1 + exp(-|x|)), and one of them |x| too.
-  Expr loss(Value factor) const {
-    const bool is_plain = Halide::Internal::is_const_one(p_);
-    Expr positive = is_plain ? t_ : p_ * t_;
-    Expr curve = is_plain ? up_.bend() : (1 - t_ + positive) * up_.bend();
-    Expr value = times(select(x_ > 0, 1 - t_, positive), math::magnitude(x_)) + curve;
-    return Halide::Internal::is_const_one(factor) ? value : unless_nan(times(factor, value));
-  }
-  Expr input_gradient(Value factor) const {
-    return factor * ((1 - t_) * up_.sigmoid() - p_ * t_ * down_.sigmoid());
-  }
-  Expr target_gradient(Value factor) const {
-    return unless_nan(times(factor, times(p_, down_.softplus()) - up_.softplus()));
-  }
-
- private:
-  // A term with a zero coefficient is dropped, so that infinite logits give the limit.
-  static Expr times(Value coefficient, Value term) {
-    if (Halide::Internal::is_const_one(coefficient)) return term;
-    return select(coefficient == 0, 0, coefficient * term);
-  }
-  Expr unless_nan(Value value) const { return select(is_nan(x_), x_, value); }
-
-  Expr x_, t_, p_;
-  math::Logistic up_, down_;  // of x, and of -x
+      : LogitLoss(x, t, map.optional_factor("pos_weight", kTarget)) {}
 };
 
 template <class Loss>

@@ -1,18 +1,37 @@
-// The kernels behind interpolate and its gradient.
+// The kernels behind the resizes, and behind the operators on enlarged logits.
 #include "schedules/resample.h"
 
 #include "generators/resample/filters.h"
+#include "schedules/logits.h"
 
 namespace halokern::gen {
 
 Family family() {
   Family resample;
   resample.kernels = {
-      {"resample_totals", totals_kernel},   {"resample_tables", tables_kernel},
-      {"resample_expand", expand_kernel},   {"resample_shrink", shrink_kernel},
-      {"resample_direct", direct_kernel},   {"resample_nearest", nearest_kernel},
-      {"resample_sliding", sliding_kernel}, {"resample_spread", spread_kernel},
-      {"resample_collect", collect_kernel}, {"resample_fill", fill_kernel},
+      {"resample_totals", totals_kernel},
+      {"resample_tables", tables_kernel},
+      {"resample_expand", expand_kernel},
+      {"resample_shrink", shrink_kernel},
+      {"resample_direct", direct_kernel},
+      {"resample_nearest", nearest_kernel},
+      {"resample_sliding", sliding_kernel},
+      {"resample_spread", spread_kernel},
+      {"resample_collect", collect_kernel},
+      {"resample_fill", fill_kernel},
+      {"logits_argmax", kernel_of(argmax)},
+      {"logits_cross_entropy", kernel_of(cross_entropy)},
+      {"logits_cross_entropy_backward", kernel_of(cross_entropy_gradient, Classes::Together)},
+      {"logits_binary_loss", kernel_of(binary_loss)},
+      {"logits_binary_loss_sums", kernel_of(binary_loss_sums, Classes::Apart)},
+      {"logits_binary_loss_backward", kernel_of(binary_loss_gradient, Classes::Apart)},
+      {"logits_softmax", kernel_of(softmax)},
+      {"logits_softmax_overlap", kernel_of(softmax_overlap, Classes::Together)},
+      {"logits_softmax_overlap_backward", kernel_of(softmax_overlap_gradient, Classes::Together)},
+      {"logits_sigmoid_overlap", kernel_of(sigmoid_overlap, Classes::Apart)},
+      {"logits_sigmoid_overlap_backward", kernel_of(sigmoid_overlap_gradient, Classes::Apart)},
+      {"logits_partial_sums", partial_sums_kernel},
+      {"logits_bad_labels", bad_labels_kernel},
   };
   resample.filters = filters();
   resample.epilogues = epilogues();

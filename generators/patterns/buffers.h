@@ -33,7 +33,8 @@ inline void require_whole_vectors(Halide::OutputImageParam buffer, int lanes) {
   if (lanes > 1) buffer.dim(0).set_extent(buffer.dim(0).extent() / lanes * lanes);
 }
 
-// A branch, not a select: `value` may read a buffer that is absent.
+// A branch, not a select: `value` may read a buffer that is absent. It must do so in one place, as
+// Halide lifts a repeated load out of its branch.
 inline Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& value,
                             const Halide::Expr& otherwise) {
   using Halide::Internal::Call;

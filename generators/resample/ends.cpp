@@ -16,7 +16,9 @@ struct Row : Epilogue {
   Expr (*apply)(const Expr& value, Options options);
 };
 
-const std::vector<Row> kEpilogues = {};
+Expr exceeds(const Expr& value, Options options) { return select(value > options[0], 1, 0); }
+
+const std::vector<Row> kEpilogues = {{{"exceeds", {"threshold"}}, exceeds}};
 
 void lay_out(const OutputImageParam& buffer, bool is_strided, int alignment) {
   is_strided ? allow_any_strides(buffer) : require_dense_rows(buffer, alignment);

@@ -27,12 +27,15 @@ Gather::Gather(const std::string& name, const Spec& spec, Sum kind, int group, i
   tap = RDom(0, unroll, 0, (taps_ + unroll - 1) / unroll, name + "_tap");
 }
 
+void Gather::limit_to_one_run() { tap = RDom(0, unroll, 0, 1, sum.name() + "_tap"); }
+
 Expr Gather::as_index(const Expr& value) { return unsafe_promise_clamped(value, 0, kMaxLength); }
 
-Expr Gather::first(const Expr& o) const {
-  Expr bits = table_(o / group * group, 0);
-  return cast<int>(reinterpret(Int(bits.type().bits()), bits));
+Expr Gather::index_in(const Expr& entry) {
+  return cast<int>(reinterpret(Int(entry.type().bits()), entry));
 }
+
+Expr Gather::first(const Expr& o) const { return index_in(table_(o / group * group, 0)); }
 
 Expr Gather::step(const Expr& k) const { return unroll > 1 ? min(k, taps_ - 1) : k; }
 
@@ -42,7 +45,7 @@ Expr Gather::operator()(const std::vector<Expr>& at) const {
 
 Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
                     const std::function<Expr(const Expr&)>& source) {
-  Expr k = tap.y * unroll + tap.x;
+  Expr k = current_tap();
   std::vector<Var> weight_vars;
   std::copy_if(vars.begin(), vars.end(), std::back_inserter(weight_vars),
                [&](const Var& var) { return Internal::expr_uses_var(o, var.name()); });

@@ -16,6 +16,11 @@ class Gather {
   // The taps come in runs of `unroll`.
   Gather(const std::string& name, const Spec& spec, Sum kind, int group = 1, int unroll = 1);
 
+  // For a table with at most `unroll` taps. Call it before `define`.
+  void limit_to_one_run();
+
+  // A table holds an index as the bits of a float.
+  static Expr index_in(const Expr& entry);
   // This has no bounds. Halide clamps a Func's values to theirs, and a multiple would overflow.
   Expr first(const Expr& o) const;
   // Gives bounds to an index that came from a table.
@@ -23,6 +28,7 @@ class Gather {
   // The source index of tap `k`: past the first, and for target `o`.
   Expr step(const Expr& k) const;
   Expr index(const Expr& o, const Expr& k) const { return as_index(first(o)) + step(k); }
+  Expr current_tap() const { return tap.y * unroll + tap.x; }
   // Defines `sum` over `vars`, for target `o`, from the value that each tap reads.
   Expr define(const std::vector<Var>& vars, const Expr& o,
               const std::function<Expr(const Expr& k)>& source);

@@ -5,6 +5,7 @@
 #include "halokern/context.h"
 #include "halokern/error.h"
 #include "halokern/interpolate.h"
+#include "halokern/logits.h"
 #include "halokern/losses.h"
 #include "halokern/mask.h"
 #include "halokern/onnx_resize.h"

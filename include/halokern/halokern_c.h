@@ -266,6 +266,120 @@ halokern_status halokern_binary_cross_entropy_with_logits_target_backward(
     const halokern_tensor* grad_target, const halokern_bce_with_logits_options* options,
     const halokern_execution* execution);
 
+/* ---- Labels and losses at full resolution, from logits that are never stored enlarged ---- */
+
+/* Their options share these fields with halokern_interpolate_options. */
+#define HALOKERN_LOGITS_RESIZE_FIELDS \
+  int32_t mode;                       \
+  int32_t align_corners;              \
+  const int32_t* modes;               \
+  size_t modes_count;                 \
+  const double* window;               \
+  size_t window_count
+#define HALOKERN_LOGITS_RESIZE_DEFAULTS HALOKERN_LINEAR, 0, NULL, 0, NULL, 0
+
+typedef struct halokern_interpolate_argmax_options {
+  size_t struct_size;
+  HALOKERN_LOGITS_RESIZE_FIELDS;
+} halokern_interpolate_argmax_options;
+#define HALOKERN_INTERPOLATE_ARGMAX_DEFAULTS \
+  {sizeof(halokern_interpolate_argmax_options), HALOKERN_LOGITS_RESIZE_DEFAULTS}
+
+/* `maxima` may be null. */
+halokern_status halokern_interpolate_argmax(const halokern_tensor* input,
+                                            const halokern_tensor* labels,
+                                            const halokern_tensor* maxima,
+                                            const halokern_interpolate_argmax_options* options,
+                                            const halokern_execution* execution);
+
+typedef struct halokern_interpolate_threshold_options {
+  size_t struct_size;
+  HALOKERN_LOGITS_RESIZE_FIELDS;
+  double threshold;
+} halokern_interpolate_threshold_options;
+#define HALOKERN_INTERPOLATE_THRESHOLD_DEFAULTS \
+  {sizeof(halokern_interpolate_threshold_options), HALOKERN_LOGITS_RESIZE_DEFAULTS, 0}
+
+halokern_status halokern_interpolate_threshold(
+    const halokern_tensor* input, const halokern_tensor* mask,
+    const halokern_interpolate_threshold_options* options, const halokern_execution* execution);
+
+typedef struct halokern_interpolate_cross_entropy_options {
+  size_t struct_size;
+  HALOKERN_LOGITS_RESIZE_FIELDS;
+  const halokern_tensor* weight;
+  int64_t ignore_index;
+  double label_smoothing;
+  int32_t reduction;
+  int32_t check_range;
+} halokern_interpolate_cross_entropy_options;
+#define HALOKERN_INTERPOLATE_CROSS_ENTROPY_DEFAULTS    \
+  {sizeof(halokern_interpolate_cross_entropy_options), \
+   HALOKERN_LOGITS_RESIZE_DEFAULTS,                    \
+   NULL,                                               \
+   -100,                                               \
+   0,                                                  \
+   HALOKERN_REDUCTION_MEAN,                            \
+   0}
+
+/* It writes one size. */
+halokern_status halokern_interpolate_cross_entropy_record_shape(int32_t rank,
+                                                                const int64_t* target_shape,
+                                                                int64_t* record_shape);
+/* `record` may be null if no gradient follows. */
+halokern_status halokern_interpolate_cross_entropy(
+    const halokern_tensor* input, const halokern_tensor* target, const halokern_tensor* loss,
+    const halokern_tensor* record, const halokern_interpolate_cross_entropy_options* options,
+    const halokern_execution* execution);
+halokern_status halokern_interpolate_cross_entropy_backward(
+    const halokern_tensor* grad_output, const halokern_tensor* input, const halokern_tensor* target,
+    const halokern_tensor* record, const halokern_tensor* grad_input,
+    const halokern_interpolate_cross_entropy_options* options, const halokern_execution* execution);
+
+typedef struct halokern_interpolate_bce_with_logits_options {
+  size_t struct_size;
+  HALOKERN_LOGITS_RESIZE_FIELDS;
+  int32_t reduction;
+  const halokern_tensor* weight;
+  const halokern_tensor* pos_weight;
+  double focal_gamma;
+} halokern_interpolate_bce_with_logits_options;
+#define HALOKERN_INTERPOLATE_BCE_WITH_LOGITS_DEFAULTS    \
+  {sizeof(halokern_interpolate_bce_with_logits_options), \
+   HALOKERN_LOGITS_RESIZE_DEFAULTS,                      \
+   HALOKERN_REDUCTION_MEAN,                              \
+   NULL,                                                 \
+   NULL,                                                 \
+   0}
+
+halokern_status halokern_interpolate_binary_cross_entropy_with_logits(
+    const halokern_tensor* input, const halokern_tensor* target, const halokern_tensor* loss,
+    const halokern_interpolate_bce_with_logits_options* options,
+    const halokern_execution* execution);
+halokern_status halokern_interpolate_binary_cross_entropy_with_logits_backward(
+    const halokern_tensor* grad_output, const halokern_tensor* input, const halokern_tensor* target,
+    const halokern_tensor* grad_input, const halokern_interpolate_bce_with_logits_options* options,
+    const halokern_execution* execution);
+
+typedef struct halokern_interpolate_overlap_options {
+  size_t struct_size;
+  HALOKERN_LOGITS_RESIZE_FIELDS;
+  int32_t check_range;
+  int64_t ignore_index;
+} halokern_interpolate_overlap_options;
+#define HALOKERN_INTERPOLATE_OVERLAP_DEFAULTS \
+  {sizeof(halokern_interpolate_overlap_options), HALOKERN_LOGITS_RESIZE_DEFAULTS, 0, -100}
+
+halokern_status halokern_interpolate_overlap(const halokern_tensor* input,
+                                             const halokern_tensor* target,
+                                             const halokern_tensor* sums,
+                                             const halokern_interpolate_overlap_options* options,
+                                             const halokern_execution* execution);
+halokern_status halokern_interpolate_overlap_backward(
+    const halokern_tensor* grad_sums, const halokern_tensor* input, const halokern_tensor* target,
+    const halokern_tensor* grad_input, const halokern_interpolate_overlap_options* options,
+    const halokern_execution* execution);
+
 /* ---- Activations. One whose options are only declared has none yet, and takes null. ---- */
 
 /* One bit an element, for tensors of the shape, type and device of `like`, whose data is not read.

@@ -7,11 +7,6 @@
 namespace halokern::torch {
 namespace {
 
-// PyTorch numbers its reductions none, mean, sum.
-Reduction reduction_of(int64_t code) {
-  return std::array{Reduction::None, Reduction::Mean, Reduction::Sum}.at(code);
-}
-
 Tensor loss_op(const Tensor& input, const Tensor& target, Optional weight, Optional pos_weight,
                bool logits, int64_t reduction, bool widen) {
   const ConstTensorView x = input.view();
@@ -56,6 +51,7 @@ std::vector<Operator> all_operators() {
         "bool logits, int reduction, bool of_target) -> Tensor",
         kEntries<loss_gradient>}});
   for (const Operator& resize : resize_operators()) all.push_back(resize);
+  for (const Operator& fused : logits_operators()) all.push_back(fused);
   return all;
 }
 

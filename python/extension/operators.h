@@ -25,9 +25,34 @@ struct Operator {
 
 std::vector<Operator> activation_operators();
 std::vector<Operator> resize_operators();
+std::vector<Operator> logits_operators();
 
 using std::int64_t;
 using Optional = const std::optional<Tensor>&;
+using Integers = const std::vector<int64_t>&;
+using Reals = const std::vector<double>&;
+
+// PyTorch numbers its reductions none, mean, sum.
+inline Reduction reduction_of(int64_t code) {
+  return std::array{Reduction::None, Reduction::Mean, Reduction::Sum}.at(code);
+}
+
+template <class Options>
+void set_modes_and_window(Options& options, Integers modes, Reals starts, Reals stops) {
+  for (const int64_t mode : modes) options.modes.push_back(static_cast<InterpolationMode>(mode));
+  for (size_t axis = 0; axis < starts.size(); ++axis)
+    options.window.push_back({starts[axis], stops.at(axis)});
+}
+
+// A resize's result, which is channels-last if its source is.
+inline Tensor empty_resized(const ConstTensorView& source, const Dims& shape, DType type) {
+  const int64_t channels = source.rank() >= 3 ? source.shape()[1] : 1;
+  const bool channels_last =
+      channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
+  return Tensor::empty(type, shape,
+                       channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
+                       source.device());
+}
 
 inline std::optional<ConstTensorView> view_of(Optional tensor) {
   return tensor ? std::optional(tensor->view()) : std::nullopt;

@@ -5,19 +5,10 @@
 namespace halokern::torch {
 namespace {
 
-using Integers = const std::vector<int64_t>&;
-using Reals = const std::vector<double>&;
-
-// The result is channels-last if the source is.
 template <class Resize, class Options>
 Tensor resized(Resize resize, const ConstTensorView& source, const Dims& shape,
                const Options& options) {
-  const int64_t channels = source.rank() >= 3 ? source.shape()[1] : 1;
-  const bool channels_last =
-      channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
-  Tensor result = Tensor::empty(
-      source.dtype(), shape,
-      channels_last ? channels_last_strides(shape) : contiguous_strides(shape), source.device());
+  Tensor result = empty_resized(source, shape, source.dtype());
   resize(source, result.mutable_view(), options, TorchContext(source.device()));
   return result;
 }
@@ -40,9 +31,7 @@ Tensor resample_by_axis_op(const Tensor& input, Integers size, Reals factors, In
                            Reals starts, Reals stops, bool align_corners, bool antialias,
                            bool backward) {
   InterpolateOptions options{InterpolationMode::Nearest, align_corners, antialias, factors};
-  for (const int64_t mode : modes) options.modes.push_back(static_cast<InterpolationMode>(mode));
-  for (size_t axis = 0; axis < starts.size(); ++axis)
-    options.window.push_back({starts[axis], stops.at(axis)});
+  set_modes_and_window(options, modes, starts, stops);
   return interpolated(input, size, options, backward);
 }
 

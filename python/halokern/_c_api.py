@@ -92,6 +92,23 @@ class InterpolateOptions(_Growing):
     )
 
 
+class LogitsOptions(_Growing):
+    """Those of interpolate_argmax."""
+
+    _fields_ = (
+        ("mode", c_int32),
+        ("align_corners", c_int32),
+        ("modes", POINTER(c_int32)),
+        ("modes_count", c_size_t),
+        ("window", POINTER(c_double)),
+        ("window_count", c_size_t),
+    )
+
+
+class ThresholdOptions(LogitsOptions):
+    _fields_ = (("threshold", c_double),)
+
+
 class OnnxResizeOptions(_Growing):
     _fields_ = (
         ("roi", POINTER(c_double)),

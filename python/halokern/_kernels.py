@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._c_api import PATH
+from ._c_api import DTYPES, PATH
 from ._shortcuts import open_shortcuts, shortcut
 
 NONE, MEAN, SUM = range(3)
@@ -122,6 +122,45 @@ def _resized(input: Tensor, shape: Sequence[int]) -> Tensor:
 @_shapes("resample", "resample_by_axis")
 def _resampled(input: Tensor, size: Sequence[int], *_: Any) -> Tensor:
     return _resized(input, (*input.shape[:2], *size))
+
+
+@_shapes("interpolate_argmax")
+def _labels(input: Tensor, size: Sequence[int], *options: Any) -> tuple[Tensor, Tensor]:
+    *_, code, return_max = options
+    labels = input.new_empty((input.size(0), *size), dtype=getattr(torch, DTYPES[code]))
+    return labels, input.new_empty(labels.shape if return_max else 0)
+
+
+@_shapes("interpolate_threshold")
+def _flags(input: Tensor, size: Sequence[int], *_: Any) -> Tensor:
+    return torch.empty_like(_resampled(input, size), dtype=torch.bool)
+
+
+def _wide(input: Tensor, shape: Sequence[int]) -> Tensor:
+    return input.new_empty(shape, dtype=torch.promote_types(input.dtype, torch.float32))
+
+
+@_shapes("interpolate_cross_entropy")
+def _loss_and_record(input: Tensor, target: Tensor, *options: Any) -> tuple[Tensor, Tensor]:
+    *_, reduction, _, _ = options
+    loss = _wide(input, target.shape if reduction == NONE else ())
+    return loss, _wide(input, [target.numel() + 2])
+
+
+@_shapes("interpolate_bce")
+def _binary_loss(input: Tensor, target: Tensor, *options: Any) -> Tensor:
+    *_, reduction, _ = options
+    return _wide(input, target.shape if reduction == NONE else ())
+
+
+@_shapes("interpolate_overlap")
+def _three_sums(input: Tensor, *_: Any) -> Tensor:
+    return _wide(input, (*input.shape[:2], 3))
+
+
+@_shapes(*(f"interpolate_{loss}_backward" for loss in ("cross_entropy", "bce", "overlap")))
+def _like_logits(grad: Tensor, input: Tensor, *_: Any) -> Tensor:
+    return torch.empty_like(input)
 
 
 @_shapes("onnx_resize")

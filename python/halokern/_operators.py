@@ -13,6 +13,7 @@ from torch._C._autograd import _top_saved_tensors_default_hooks as _saved_tensor
 from ._curvatures import CURVATURES
 from ._gradients import Curved, Flat, Gradient, OfLoss, OfOnnxResize, Transposed
 from ._kernels import ACTIVATIONS, FROM_RESULT, WITH_MASK, kernel
+from ._logit_operators import LOGIT_OPERATORS
 from ._nodes import FromEither, FromOperands, FromRecord, FromSaved, FromSmallRecord, recorder
 from ._obstacles import ORDINARY
 
@@ -188,6 +189,6 @@ for _name in ACTIVATIONS:
     _Activation(_name)
 _Recording("rrelu", "rrelu_backward")
 _Recording("rrelu_with_mask", "rrelu_backward_from_mask")
-OPERATORS.update(bce=_loss, bce_backward=_bce_gradient)
+OPERATORS.update(LOGIT_OPERATORS, bce=_loss, bce_backward=_bce_gradient)
 for _each in (Transposed("resample"), Transposed("resample_by_axis"), OfOnnxResize("onnx_resize")):
     OPERATORS[_each.name] = _resize(_each)

@@ -66,7 +66,7 @@ def count_left(operator: str, reason: str) -> None:
 
 
 @while_tracing
-def _count_handed_over(operator: str, reason: str) -> None:
+def count_handed_over(operator: str, reason: str) -> None:
     if _is_strict():
         raise RuntimeError(
             f"halokern cannot serve this call of {operator} ({reason}), "
@@ -95,14 +95,14 @@ def _after_refusal(
     except (ValueError, TypeError, RuntimeError, AssertionError, IndexError) as error:
         theirs_is_better = route.switched or isinstance(error, torch.OutOfMemoryError)
         raise (error if theirs_is_better else refusal) from None
-    _count_handed_over(route.operator, str(refusal).removeprefix("halokern: "))
+    count_handed_over(route.operator, str(refusal).removeprefix("halokern: "))
     return result
 
 
 def _hand_over(route: Route, reason: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if reason.startswith(OTHER_TYPE) and not (is_dynamo_compiling() or _is_strict()):
         return _after_refusal(route, RuntimeError(f"halokern: {reason}"), args, kwargs)
-    _count_handed_over(route.operator, reason)
+    count_handed_over(route.operator, reason)
     return in_pytorch(route.theirs, args, kwargs)
 
 

@@ -96,9 +96,11 @@ def current_stream(array: Any) -> int:
     return library.cuda.get_current_stream().ptr if name == "cupy" else 0
 
 
-def empty(array: Any, model: Tensor, shape: list[int], order: list[int]) -> Any:
+def empty(
+    array: Any, model: Tensor, shape: list[int], order: list[int], other_type: str = ""
+) -> Any:
     """With the library, type and device of `array`, and its axes in `order` from the outermost."""
-    library, dtype = _library_of(array), DTYPES[model.dtype]
+    library, dtype = _library_of(array), other_type or DTYPES[model.dtype]
     lengths = [shape[axis] for axis in order]
     back = [order.index(axis) for axis in range(len(order))]
     if library is None:
@@ -106,8 +108,8 @@ def empty(array: Any, model: Tensor, shape: list[int], order: list[int]) -> Any:
             raise TypeError(f"halokern: give `out` for a {type(array).__name__} like this one")
         return np.empty(lengths, dtype).transpose(back)
     if library.__name__ == "torch":
-        return array.new_empty(lengths).permute(back)
+        return array.new_empty(lengths, dtype=getattr(library, dtype)).permute(back)
     if library.__name__ == "cupy":
         with array.device:
-            return library.empty(lengths, array.dtype).transpose(back)
-    return np.empty(lengths, array.dtype).transpose(back)
+            return library.empty(lengths, other_type or array.dtype).transpose(back)
+    return np.empty(lengths, other_type or array.dtype).transpose(back)

@@ -17,7 +17,7 @@ from typing import Any
 from . import _c_api as c
 from . import _views
 from ._onnx_attributes import Attributes
-from ._resizes import check, checked_window, per_axis
+from ._resizes import check, checked_window, label_type, of_logits, per_axis
 
 __all__ = [
     "binary_cross_entropy",
@@ -28,6 +28,8 @@ __all__ = [
     "hardswish",
     "hardtanh",
     "interpolate",
+    "interpolate_argmax",
+    "interpolate_threshold",
     "leaky_relu",
     "mish",
     "onnx_resize",
@@ -80,10 +82,12 @@ class _Call:
         strides, axes = self.input.strides, range(self.input.rank)
         return sorted(axes, key=lambda axis: -abs(strides[axis])) if strides else [*axes]
 
-    def output(self, shape: list[int], order: list[int], like: Array = None) -> c.Tensor:
+    def output(
+        self, shape: list[int], order: list[int], like: Array = None, dtype: str = ""
+    ) -> c.Tensor:
         if self.out is None:
             array, model = (self.array, self.input) if like is None else like
-            self.out = _views.empty(array, model, shape, order)
+            self.out = _views.empty(array, model, shape, order, dtype)
         return _views.view("the output", self.out, self.stream, is_written=True)
 
     def run(self, function: str, *arguments: Any) -> Array:
@@ -102,7 +106,7 @@ class _Call:
         shape, order = (self.shape, self.order()) if reduction == "none" else ([], [])
         return self.run(name, viewed, self.output(shape, order, (target, viewed)), options)
 
-    def resized(self, shape: list[int]) -> c.Tensor:
+    def resized(self, shape: list[int], dtype: str = "") -> c.Tensor:
         """Channels-last if the input's channels are closer together than its columns."""
         order, strides = [*range(len(shape))], self.input.strides
         if (
@@ -112,7 +116,22 @@ class _Call:
             and 0 < abs(strides[1]) < abs(strides[len(shape) - 1])
         ):
             order.append(order.pop(1))
-        return self.output(shape, order)
+        return self.output(shape, order, dtype=dtype)
+
+    def enlarged(
+        self, size: Any, mode: Any, align_corners: bool, window: Any
+    ) -> tuple[list[int], tuple[Any, ...]]:
+        """The shape of the enlarged logits, and the options for their resize."""
+        sizes, modes, pairs = of_logits(self.shape, size, mode, align_corners, window)
+        rank, given = (
+            self.input.rank,
+            c.array_of(ctypes.c_int64, [_int64("size", n) for n in sizes]),
+        )
+        shape = (ctypes.c_int64 * rank)()
+        c.call("interpolate_shape", rank, self.input.shape, len(sizes), given, None, shape)
+        codes = c.counted(ctypes.c_int32, [c.MODES.index(each) for each in modes])
+        ends = c.counted(ctypes.c_double, [end for pair in pairs for end in pair])
+        return [*shape], (0, bool(align_corners), *codes, *ends)
 
 
 def interpolate(
@@ -146,6 +165,47 @@ def interpolate(
     shape, given = (ctypes.c_int64 * rank)(), c.array_of(ctypes.c_int64, sizes)
     c.call("interpolate_shape", rank, call.input.shape, len(sizes), given, options, shape)
     return call.run("interpolate", call.resized([*shape]), options)
+
+
+def interpolate_argmax(
+    input: Array,
+    size: int | Sequence[int],
+    mode: str | Sequence[str] = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: Any = "int64",
+    return_max: bool = False,
+    window: Sequence[tuple[float, float]] | None = None,
+    **how: Any,
+) -> Array:
+    """interpolate(input, size).argmax(1), and with return_max also the maxima."""
+    call = _Call(input, **how)
+    (batch, classes, *sizes), resize = call.enlarged(size, mode, align_corners, window)
+    shape, order = [batch, *sizes], [*range(1 + len(sizes))]
+    output = call.output(shape, order, dtype=label_type(dtype, classes))
+    maxima = _views.empty(input, call.input, shape, order) if return_max else None
+    labels = call.run(
+        "interpolate_argmax", output, call.pointer("maxima", maxima), c.LogitsOptions(*resize)
+    )
+    return (labels, maxima) if return_max else labels
+
+
+def interpolate_threshold(
+    input: Array,
+    size: int | Sequence[int],
+    threshold: float = 0.0,
+    mode: str | Sequence[str] = "linear",
+    align_corners: bool = False,
+    *,
+    window: Sequence[tuple[float, float]] | None = None,
+    **how: Any,
+) -> Array:
+    """interpolate(input, size) > threshold."""
+    call = _Call(input, **how)
+    shape, resize = call.enlarged(size, mode, align_corners, window)
+    return call.run(
+        "interpolate_threshold", call.resized(shape, "bool"), c.ThresholdOptions(*resize, threshold)
+    )
 
 
 def onnx_resize(

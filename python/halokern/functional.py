@@ -29,6 +29,13 @@ from ._activations import (
     tanh_,
 )
 from ._interpolate import interpolate, interpolate_like
+from ._logits import (
+    interpolate_argmax,
+    interpolate_binary_cross_entropy_with_logits,
+    interpolate_cross_entropy,
+    interpolate_overlap,
+    interpolate_threshold,
+)
 from ._losses import binary_cross_entropy, binary_cross_entropy_with_logits
 from ._onnx_resize import onnx_resize
 
@@ -43,7 +50,12 @@ __all__ = [
     "hardtanh",
     "hardtanh_",
     "interpolate",
+    "interpolate_argmax",
+    "interpolate_binary_cross_entropy_with_logits",
+    "interpolate_cross_entropy",
     "interpolate_like",
+    "interpolate_overlap",
+    "interpolate_threshold",
     "leaky_relu",
     "leaky_relu_",
     "mish",

@@ -1,4 +1,7 @@
-"""Subclasses of the modules in torch.nn that run halokern's kernels. They add no state."""
+"""Modules that run halokern's kernels.
+
+A namesake of one in torch.nn subclasses it, and adds no state.
+"""
 
 from ._torch_hook import require_torch
 
@@ -18,7 +21,10 @@ __all__ = [
     "BCELoss",
     "BCEWithLogitsLoss",
     "Hardtanh",
+    "InterpolateBCEWithLogitsLoss",
+    "InterpolateCrossEntropyLoss",
     "InterpolateLike",
+    "InterpolateOverlap",
     "LeakyReLU",
     "RReLU",
     "ReLU",
@@ -168,4 +174,77 @@ class InterpolateLike(nn.Module):
     def forward(self, input: Tensor, like: Tensor) -> Tensor:
         return functional.interpolate_like(
             input, like, self.mode, self.align_corners, self.antialias
+        )
+
+
+class _EnlargingLoss(nn.Module):
+    """A loss on logits that are enlarged to the target's size, and never stored at it."""
+
+    def __init__(self, mode: Any, align_corners: bool) -> None:
+        super().__init__()
+        self.mode, self.align_corners = mode, align_corners
+
+
+class InterpolateCrossEntropyLoss(_EnlargingLoss):
+    weight: Tensor | None
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        label_smoothing: float = 0.0,
+        mode: Any = "linear",
+        align_corners: bool = False,
+    ) -> None:
+        super().__init__(mode, align_corners)
+        self.register_buffer("weight", weight)
+        self.ignore_index, self.reduction = ignore_index, reduction
+        self.label_smoothing = label_smoothing
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        options = self.ignore_index, self.reduction, self.label_smoothing
+        return functional.interpolate_cross_entropy(
+            input, target, self.weight, *options, self.mode, self.align_corners
+        )
+
+
+class InterpolateBCEWithLogitsLoss(_EnlargingLoss):
+    weight: Tensor | None
+    pos_weight: Tensor | None
+
+    def __init__(
+        self,
+        weight: Tensor | None = None,
+        pos_weight: Tensor | None = None,
+        reduction: str = "mean",
+        mode: Any = "linear",
+        align_corners: bool = False,
+        *,
+        focal_gamma: float = 0.0,
+    ) -> None:
+        super().__init__(mode, align_corners)
+        self.register_buffer("weight", weight)
+        self.register_buffer("pos_weight", pos_weight)
+        self.reduction, self.focal_gamma = reduction, focal_gamma
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        options = self.weight, self.pos_weight, self.reduction, self.mode, self.align_corners
+        return functional.interpolate_binary_cross_entropy_with_logits(
+            input, target, *options, focal_gamma=self.focal_gamma
+        )
+
+
+class InterpolateOverlap(_EnlargingLoss):
+    """It gives the three sums of each image and class, from which Dice and its kin are one line."""
+
+    def __init__(
+        self, ignore_index: int = -100, mode: Any = "linear", align_corners: bool = False
+    ) -> None:
+        super().__init__(mode, align_corners)
+        self.ignore_index = ignore_index
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return functional.interpolate_overlap(
+            input, target, self.ignore_index, self.mode, self.align_corners
         )

@@ -12,7 +12,7 @@ import halokern
 import halokern.functional as H
 
 
-def check_ddp(rank):
+def check_ddp(rank, loss_of, side):
     model = halokern.convert(
         nn.Sequential(
             nn.Conv2d(3, 4, 3),
@@ -23,9 +23,9 @@ def check_ddp(rank):
         )
     )
     alone, parallel = copy.deepcopy(model), nn.parallel.DistributedDataParallel(model)
-    x, t = torch.randn(4, 3, 7, 7), torch.rand(4, 1, 9, 9)
-    expected = H.binary_cross_entropy_with_logits(alone(x), t)
-    loss = H.binary_cross_entropy_with_logits(parallel(x.chunk(2)[rank]), t.chunk(2)[rank])
+    x, t = torch.randn(4, 3, 7, 7), torch.rand(4, 1, side, side)
+    expected = loss_of(alone(x), t)
+    loss = loss_of(parallel(x.chunk(2)[rank]), t.chunk(2)[rank])
     expected.backward()
     loss.backward()
     dist.all_reduce(loss := loss.detach())
@@ -33,6 +33,12 @@ def check_ddp(rank):
     torch.testing.assert_close(
         [p.grad for p in model.parameters()], [p.grad for p in alone.parameters()]
     )
+
+
+def fused_losses(x, t):
+    loss = H.interpolate_cross_entropy(torch.cat([x, -x], 1), t[:, 0].round().long())
+    loss = loss + H.interpolate_binary_cross_entropy_with_logits(x, t)
+    return loss + H.interpolate_overlap(x, t).log().mean()
 
 
 def check_dtensor():
@@ -80,7 +86,8 @@ def worker(rank, rendezvous):
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     dist.init_process_group("gloo", f"file://{rendezvous}", rank=rank, world_size=2)
     torch.manual_seed(0)
-    check_ddp(rank)
+    check_ddp(rank, H.binary_cross_entropy_with_logits, 9)
+    check_ddp(rank, fused_losses, 20)
     check_dtensor()
     dist.barrier()
     dist.destroy_process_group()

@@ -1,10 +1,12 @@
-"""The example and the benchmark, run as a user runs them."""
+"""The examples and the benchmarks, run as a user runs them."""
 
 import json
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+from PIL import Image
 
 ROOT = Path(__file__).parents[2]
 
@@ -29,6 +31,26 @@ def test_the_unet_learns_as_it_does_with_pytorch(device):
     assert losses[-1] < losses[0] - 0.02
     assert float(re.search(r"at most (\S+)\.", output)[1]) < 1e-3
     assert "identical weights" in output
+
+
+def test_the_segmenter_follows_the_stock_loss_and_saves_its_labels(device, tmp_path):
+    flags = "--device", device, "--steps", "30", "--output", tmp_path / "labels.png"
+    output = run("examples/train_segmenter.py", *flags)
+    assert float(re.search(r"at most (\S+)\.", output)[1]) < 1e-2
+    assert int(re.search(r"(\d+)% of the labels", output)[1]) > 60
+    picture = Image.open(tmp_path / "labels.png")
+    assert (picture.size, len(picture.getcolors())) == ((512, 512), 4)
+
+
+def test_the_benchmark_checks_and_times_the_operators_on_logits(device, tmp_path):
+    cases = {case["op"]: case for case in json.loads((ROOT / "bench/logits.json").read_text())}
+    for case in cases.values():
+        case["shape"], case["args"]["size"] = [2, 3, 4, 5], [9, 20]
+    (tmp_path / "cases.json").write_text(json.dumps([*cases.values()]))
+    files = "--cases", tmp_path / "cases.json", "--json", tmp_path / "results.json"
+    run("bench/peers.py", *files, "--device", device, "--no-compile", "--seconds", "0")
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert [len(result["seconds"]["eager"]) for result in results] == [2, 1, 1, 2, 2]
 
 
 def test_the_benchmark_times_every_peer(device, tmp_path):

@@ -1,5 +1,5 @@
 #include "halokern/onnx_resize.h"
-#include "runtime/c/boundary.h"
+#include "runtime/c/resizes.h"
 #include "runtime/resample/modes.h"
 
 namespace hk = halokern;
@@ -9,25 +9,12 @@ namespace {
 
 static_assert(HALOKERN_LANCZOS == static_cast<int>(hk::InterpolationMode::Lanczos));
 
-template <class T>
-std::vector<T> numbers(const char* name, size_t count, const T* values, size_t per_axis = 1) {
-  if (count > hk::kMaxRank * per_axis)
-    throw hk::Error(hk::ErrorCode::InvalidArgument, std::string(name) + " has too many values");
-  if (count > 0) require(name, values);
-  return {values, values + count};
-}
-
 hk::InterpolateOptions options_of(const halokern_interpolate_options* options) {
   const auto o = read(options, HALOKERN_INTERPOLATE_DEFAULTS);
   hk::InterpolateOptions result{
       hk::InterpolationMode{o.mode}, o.align_corners != 0, o.antialias != 0,
       numbers("scale_factor", o.scale_factor_count, o.scale_factor), o.recompute_scale_factor != 0};
-  for (const int32_t mode : numbers("modes", o.modes_count, o.modes))
-    result.modes.push_back(hk::InterpolationMode{mode});
-  const std::vector<double> ends = numbers("window", o.window_count, o.window);
-  if (ends.size() % 2 != 0)
-    throw hk::Error(hk::ErrorCode::InvalidArgument, "window must have a stop for each start");
-  for (size_t i = 0; i < ends.size(); i += 2) result.window.push_back({ends[i], ends[i + 1]});
+  read_modes_and_window(o, result);
   return result;
 }
 

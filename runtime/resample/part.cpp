@@ -24,7 +24,8 @@ std::optional<Box> use_plain_nearest(Part& part) {
     const auto [begin, end] =
         band.is_identity ? std::pair(int64_t{0}, band.inputs) : band.reach(*band.filter);
     std::optional<AxisMap> plain = band.as_nearest();
-    if (!plain && (plain = band.cut_to(begin, end).as_nearest())) {
+    if (!plain) {
+      plain = band.cut_to(begin, end).as_nearest();
       read.begin[tensor_axis(part, axis)] = begin;
       read.end[tensor_axis(part, axis)] = end;
     }

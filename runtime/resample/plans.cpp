@@ -110,7 +110,7 @@ void run_resampling(Call& call, const Problem& problem) {
   explain(call, problem, *plan);
 
   Tables tables(call, problem, choice.tables);
-  tables.fill();
+  tables.fill(call.scratch(tables.bytes()));
   call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
                   choice.variant->knobs);
   problem.plan_traffic(call);

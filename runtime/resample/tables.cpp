@@ -75,8 +75,7 @@ Tables::Batch Tables::batch_of(int first_axis, int axes) const {
   return batch;
 }
 
-void Tables::fill() {
-  std::byte* scratch = call_.scratch(bytes_);
+void Tables::fill(std::byte* scratch) {
   for (const Batch& batch : batches_) fill(batch, scratch);
 }
 

@@ -28,8 +28,8 @@ class Tables {
   Tables(Call& call, const Problem& problem, const TableShapes& shapes);
 
   size_t bytes() const { return bytes_; }
-  // Takes the call's scratch memory, and launches the kernels that fill it.
-  void fill();
+  // Launches the kernels that fill this much scratch memory.
+  void fill(std::byte* scratch);
   const Buffer* of_axis(int axis) const { return &buffers_[axis]; }
   int taps(int axis) const { return taps_[axis]; }
 

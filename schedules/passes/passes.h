@@ -37,6 +37,10 @@ Pass transpose_by_butterflies(int lanes);
 // Turns each gather at constant places from an intermediate of one vector into a shuffle of it.
 Pass shuffle_registers();
 
+// Gives each vector access to these buffers a branch for a stride of 1, and a load one for a stride
+// of 0 too. Their indices must be evenly spaced, though they may be clamped from above.
+Pass branch_on_strides(const std::vector<std::string>& buffers);
+
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
 

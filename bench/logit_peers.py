@@ -1,0 +1,93 @@
+"""The operators on enlarged logits, as a model has them in PyTorch's operators."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+import halokern.functional as H
+
+Case = dict[str, Any]
+
+
+def _binary_loss(z: Tensor, target: Tensor, focal_gamma: float = 0) -> Tensor:
+    t = target.to(z.dtype)
+    if focal_gamma == 0:
+        return F.binary_cross_entropy_with_logits(z, t)
+    p = z.sigmoid()
+    miss = 1 - (p * t + (1 - p) * (1 - t))
+    return (F.binary_cross_entropy_with_logits(z, t, reduction="none") * miss**focal_gamma).mean()
+
+
+def _overlap(z: Tensor, target: Tensor) -> Tensor:
+    if target.dim() == z.dim():
+        p, t = z.sigmoid(), target
+    else:
+        classes = torch.arange(z.size(1), device=z.device).view(-1, *[1] * (z.dim() - 2))
+        p, t = z.softmax(1), target[:, None] == classes
+    axes = [*range(2, z.dim())]
+    return torch.stack([p.sum(axes), (p * t).sum(axes), t.sum(axes, dtype=p.dtype)], 2)
+
+
+LABELS: dict[str, Callable[..., Tensor]] = {
+    "interpolate_argmax": lambda z: z.argmax(1),
+    "interpolate_threshold": lambda z: z > 0,
+}
+LOSSES: dict[str, Callable[..., Tensor]] = {
+    "interpolate_cross_entropy": F.cross_entropy,
+    "interpolate_binary_cross_entropy_with_logits": _binary_loss,
+    "interpolate_overlap": _overlap,
+}
+OPERATORS = LABELS | LOSSES
+
+
+def make_target(case: Case, device: str) -> list[Tensor]:
+    (batch, classes, *_), arguments = case["shape"], case["args"]
+    if case["op"] in LABELS:
+        return []
+    if "binary" not in case["op"] and arguments.get("labels", True):
+        return [torch.randint(classes, (batch, *arguments["size"]), device=device)]
+    masks = torch.rand(batch, classes, *arguments["size"], device=device).round_()
+    return [masks.to(getattr(torch, arguments.get("target_dtype", "float32")))]
+
+
+def _options(case: Case, *names: str) -> dict[str, Any]:
+    return {name: case["args"][name] for name in names if name in case["args"]}
+
+
+def ours(case: Case) -> Callable[..., Tensor]:
+    options = _options(case, "align_corners", "size" if case["op"] in LABELS else "focal_gamma")
+    return partial(getattr(H, case["op"]), **options)
+
+
+def theirs(case: Case) -> Callable[..., Tensor]:
+    """A 16-bit loss is taken under autocast, as in training."""
+    mode = ("linear", "bilinear", "trilinear")[len(case["shape"]) - 3]
+    resize = partial(F.interpolate, mode=mode, **_options(case, "size", "align_corners"))
+    reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma"))
+    is_loss = case["op"] in LOSSES
+
+    def function(x: Tensor, *target: Tensor) -> Tensor:
+        with torch.autocast(x.device.type, enabled=is_loss and x.element_size() == 2):
+            return reduce(resize(x), *target)
+
+    return function
+
+
+def check(case: Case, inputs: list[Tensor]) -> None:
+    """Compares the last image's result and gradient with PyTorch's in float64."""
+    x, *target = (t[-1:].detach() for t in inputs)
+    x, wide = x.requires_grad_(), x.double().requires_grad_()
+    y, expected = ours(case)(x, *target), theirs(case)(wide, *target)
+    if case["op"] in LABELS:
+        # Rounding may tip a few near ties.
+        assert (y != expected).double().mean() < 1e-4, case["name"]
+        return
+    torch.testing.assert_close(y.double(), expected, rtol=1e-4, atol=0)
+    g = torch.rand_like(y)
+    (dx,), (wanted,) = torch.autograd.grad(y, x, g), torch.autograd.grad(expected, wide, g.double())
+    slack = 1e-4 * wanted.abs().max().item()
+    torch.testing.assert_close(dx.double(), wanted, rtol=torch.finfo(x.dtype).eps, atol=slack)

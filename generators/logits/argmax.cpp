@@ -1,0 +1,20 @@
+#include "generators/logits/operators.h"
+#include "generators/numerics/math.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+void argmax(Sweep& s, const Spec& spec) {
+  enum { kClass, kLargest };
+  FuncRef best = s.running();
+  best = Tuple(0, math::constant(s.logit, -INFINITY));
+  Expr wins = s.logit > best[kLargest] || (is_nan(s.logit) && !is_nan(best[kLargest]));
+  best = Tuple(select(wins, s.site.c, best[kClass]), select(wins, s.logit, best[kLargest]));
+
+  const Element& target = spec.type(1);
+  const bool is_float = target.name == spec.type(0).name;
+  s.define(Tuple(is_float ? target.round(best[kLargest]) : cast(target.storage, best[kClass])));
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,64 @@
+#include "generators/logits/operators.h"
+#include "generators/numerics/logit_loss.h"
+#include "generators/patterns/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+// For a base in [0, 1], and an exponent above 0.
+Expr power(const Expr& base, const Expr& exponent) {
+  Expr log = select(base > 0.5F, math::log1p_near_zero(base - 1),
+                    -math::minus_log_below_half(base, /*may_be_subnormal=*/true));
+  return only_if(exponent == 2, base * base, math::exp_of_negative(exponent * log));
+}
+
+// Binary cross entropy, times the focal loss's power of the chance of a miss.
+class BinaryLoss {
+ public:
+  BinaryLoss(const Signature& in, const Spec& spec, const Site& at, const Expr& logit)
+      : t_(Numbers(in.group("truth"), spec, "truth").at(at)),
+        weight_(Numbers(in.group("weight"), spec, "weight").at(at)),
+        plain_(logit, t_, Numbers(in.group("pos_weight"), spec, "pos_weight").at(at)),
+        gamma_(cast(t_.type(), in.scalar(Float(64), "focal_gamma"))),
+        up_(logit),
+        miss_(t_ * up_.mirrored().sigmoid() + (1 - t_) * up_.sigmoid()) {}
+
+  Expr value() const { return plain_.loss(weight_ * focus()); }
+  Expr slope() const {
+    Expr of_miss = math::times((1 - 2 * t_) * up_.slope(), plain_.loss(one())) / miss_;
+    Expr of_focus = only_if(gamma_ == 0, 0 * one(), select(miss_ == 0, 0, gamma_ * of_miss));
+    return weight_ * focus() * (plain_.input_gradient(one()) + of_focus);
+  }
+
+ private:
+  Expr one() const { return math::constant(t_, 1); }
+  Expr focus() const { return only_if(gamma_ == 0, one(), power(miss_, gamma_)); }
+
+  Expr t_, weight_;
+  LogitLoss plain_;
+  Expr gamma_;
+  math::Logistic up_;
+  Expr miss_;
+};
+
+}  // namespace
+
+void binary_loss(LogitMap& map, const Spec& spec) {
+  map.define(BinaryLoss(map.in, spec, map.site, map.logit).value());
+}
+
+void binary_loss_sums(PlaneSums& sums, const Spec& spec) {
+  sums.define({BinaryLoss(sums.in, spec, sums.site, sums.logit).value()});
+}
+
+void binary_loss_gradient(LogitGradient& g, const Spec& spec) {
+  const BinaryLoss loss(g.in, spec, g.site, g.logit);
+  const ImageParam grad_output = g.in.strided(spec.compute_type(), 5, "grad_output");
+  Expr scale = cast(spec.compute_type(), g.in.scalar(Float(64), "scale"));
+  g.define(spec, scale * g.site.read(grad_output) * loss.slope());
+}
+
+}  // namespace halokern::gen

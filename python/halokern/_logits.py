@@ -1,0 +1,151 @@
+"""The functions of halokern.functional that enlarge logits without storing them."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, cast
+
+import torch
+from torch import Tensor
+
+from . import _portable_logits
+from ._c_api import DTYPES, MODES
+from ._library import operator_named
+from ._obstacles import FLOATS, REALS, obstacle, sharding_for
+from ._resizes import REDUCTIONS, check_loss, check_target, label_type, of_logits
+from ._rule import F, Function, Reason, Route, entry
+
+Size = int | Sequence[int]
+Mode = str | Sequence[str]
+Window = Sequence[tuple[float, float]] | None
+
+
+def _resize(
+    input: Tensor, size: Any, mode: Mode, align_corners: bool, window: Window
+) -> tuple[Any, ...]:
+    """The sizes, and the four arguments that every kernel takes for its resize."""
+    sizes, modes, pairs = of_logits(input.shape, size, mode, align_corners, window)
+    sizes = [n if isinstance(n, (int, torch.SymInt)) else operator.index(n) for n in sizes]
+    starts, stops = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
+    return sizes, [MODES.index(each) for each in modes], starts, stops, bool(align_corners)
+
+
+def _sharded(input: Tensor, *_: Any, **__: Any) -> str | None:
+    return "a DTensor" if sharding_for(input) else None
+
+
+def _loss_obstacle(input: Tensor, *arguments: Any, **keywords: Any) -> str | None:
+    for each in (*arguments, *keywords.values()):
+        if isinstance(each, Tensor) and (reason := obstacle(each, REALS) or _sharded(each)):
+            return reason
+    return _sharded(input)
+
+
+def _served(theirs: Function, further: Reason = _sharded) -> Callable[[F], F]:
+    """These have no namesake in PyTorch, so they are not among the routes that patch switches."""
+    return lambda ours: cast(F, entry(Route(ours.__name__, ours, theirs, FLOATS, further)))
+
+
+def _argmax(input: Tensor, resize: Sequence[Any], dtype: torch.dtype, return_max: bool) -> Any:
+    code = DTYPES.index(label_type(dtype, input.size(1)))
+    labels, maxima = operator_named("interpolate_argmax")(input.detach(), *resize, code, return_max)
+    return (labels, maxima) if return_max else labels
+
+
+@_served(_portable_logits.argmax)
+def interpolate_argmax(
+    input: Tensor,
+    size: Size,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: torch.dtype = torch.int64,
+    return_max: bool = False,
+    window: Window = None,
+) -> Any:
+    """interpolate(input, size).argmax(1), and with return_max also the maxima."""
+    return _argmax(input, _resize(input, size, mode, align_corners, window), dtype, return_max)
+
+
+@_served(_portable_logits.exceeds)
+def interpolate_threshold(
+    input: Tensor,
+    size: Size,
+    threshold: float = 0.0,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    *,
+    window: Window = None,
+) -> Tensor:
+    """interpolate(input, size) > threshold."""
+    resize = _resize(input, size, mode, align_corners, window)
+    return operator_named("interpolate_threshold")(input.detach(), *resize, float(threshold))
+
+
+@_served(_portable_logits.cross_entropy, _loss_obstacle)
+def interpolate_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    ignore_index: int = -100,
+    reduction: str = "mean",
+    label_smoothing: float = 0.0,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    *,
+    return_argmax: bool = False,
+    window: Window = None,
+) -> Any:
+    """The cross entropy of class indices and the input enlarged to their size, in float32 or 64."""
+    check_loss(reduction)
+    check_target(input.shape, target.shape, has_classes=False)
+    label_type(target.dtype, input.size(1) if return_argmax else 0)
+    resize = _resize(input, target.shape[1:], mode, align_corners, window)
+    if weight is not None:
+        weight = weight.to(torch.promote_types(input.dtype, torch.float32))
+    options = REDUCTIONS.index(reduction), ignore_index, float(label_smoothing)
+    loss, _ = operator_named("interpolate_cross_entropy")(
+        input, target, weight, *resize[1:], *options
+    )
+    return (loss, _argmax(input, resize, target.dtype, False)) if return_argmax else loss
+
+
+@_served(_portable_logits.binary_loss, _loss_obstacle)
+def interpolate_binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    pos_weight: Tensor | None = None,
+    reduction: str = "mean",
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    *,
+    focal_gamma: float = 0.0,
+    window: Window = None,
+) -> Tensor:
+    """The binary loss of the input enlarged to the target's size. focal_gamma makes it focal."""
+    check_loss(reduction, focal_gamma)
+    check_target(input.shape, target.shape, has_classes=True)
+    resize = _resize(input, target.shape[2:], mode, align_corners, window)
+    options = REDUCTIONS.index(reduction), float(focal_gamma)
+    return operator_named("interpolate_bce")(
+        input, target, weight, pos_weight, *resize[1:], *options
+    )
+
+
+@_served(_portable_logits.overlap, _loss_obstacle)
+def interpolate_overlap(
+    input: Tensor,
+    target: Tensor,
+    ignore_index: int = -100,
+    mode: Mode = "linear",
+    align_corners: bool = False,
+    *,
+    window: Window = None,
+) -> Tensor:
+    """(N, C, 3): the sums over pixels of p, p * t and t, for Dice, Jaccard and Tversky losses.
+
+    For class indices, p is the softmax of the enlarged input. With a C axis, it is the sigmoid.
+    """
+    check_target(input.shape, target.shape, has_classes=target.dim() == input.dim())
+    resize = _resize(input, target.shape[2 - input.dim() :], mode, align_corners, window)
+    return operator_named("interpolate_overlap")(input, target, *resize[1:], ignore_index)

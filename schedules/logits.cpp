@@ -1,0 +1,244 @@
+// An item is the same on both devices: a block of logits that is a vector wide on the CPU, and one
+// column wide on CUDA. The general form, "strided", takes one logit at a time.
+#include "schedules/logits.h"
+
+#include "generators/logits/sums.h"
+#include "schedules/loops.h"
+#include "schedules/passes/passes.h"
+#include "schedules/registers.h"
+#include "schedules/target.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+using Block = std::vector<std::pair<Var, int>>;
+
+bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
+
+int lanes_of(const Spec& spec, Knobs& knobs) {
+  if (on_cuda(spec) || is_general(spec)) return 1;
+  return knobs.fix("lanes", spec.target.natural_vector_size(spec.compute_type()));
+}
+
+int classes_of(const Spec& spec, Knobs& knobs, Classes classes) {
+  return is_general(spec) || classes == Classes::Apart ? 1 : knobs.get("planes", 4, {1, 2, 8});
+}
+
+template <class Pattern>
+Pattern define(const Spec& spec, Knobs& knobs, Formula<Pattern> formula, Classes classes) {
+  Pattern pattern(spec, on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching,
+                  {lanes_of(spec, knobs), is_general(spec) ? 1 : knobs.get("group", 4, {2, 8}),
+                   classes_of(spec, knobs, classes)});
+  formula(pattern, spec);
+  return pattern;
+}
+
+// The first dimension of the block is the vector.
+void keep_in_registers(Func f, const LoopLevel& level, const Block& block) {
+  if (!f.defined()) return;
+  f.compute_at(level).store_in(MemoryType::Stack);
+  for (const Var& var : f.args()) {
+    const auto side = std::find_if(block.begin(), block.end(),
+                                   [&](const auto& s) { return s.first.same_as(var); });
+    f.bound_extent(var, side == block.end() ? 1 : side->second);
+    if (side != block.end()) side == block.begin() ? f.vectorize(var) : f.unroll(var);
+  }
+}
+
+// A single column has two weights, which serve all its rows and classes.
+void keep_weights_at(const Logits& logits, const LoopLevel& level, const Var& column) {
+  const Func& weights = logits.horizontal.weights;
+  if (logits.horizontal.group == 1)
+    keep_in_registers(weights, level, {{column, 1}, {weights.args().back(), 2}});
+}
+
+void enlarge_at(Enlarged& e, const LoopLevel& level) {
+  const std::pair lanes(e.x, e.block.lanes), rows(e.y, e.block.rows), classes(e.c, e.block.classes);
+  accumulate_at(e.vertical, level, {lanes, rows, classes});
+  accumulate_at(e.logits.horizontal, {e.vertical.sum, e.vertical.tap.x}, {lanes, classes});
+}
+
+Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
+  std::vector<Pass> passes = {divide_by_multiplying()};
+  if (on_cuda(spec)) {
+    passes.insert(passes.begin(), resolve_register_indices());
+  } else if (!is_general(spec)) {
+    std::vector<std::string> tensors;
+    for (const OutputImageParam& output : result.output_buffers()) tensors.push_back(output.name());
+    for (const Argument& argument : in.arguments()) {
+      if (argument.dimensions >= 4) tensors.push_back(argument.name);
+    }
+    passes.insert(passes.begin(), branch_on_strides(tensors));
+  }
+  return {result,     in.arguments(), passes, /*wide_offsets=*/is_general(spec), /*has_ends=*/false,
+          in.groups()};
+}
+
+// Shares out the `outer` loops, and those of `inner` too on CUDA. Gives the loop over items.
+LoopLevel share_out(const Spec& spec, Knobs& knobs, Func f, const Var& inner,
+                    std::vector<Var> outer, const Expr& rows_per_task) {
+  Var task("task"), item("item");
+  if (on_cuda(spec)) {
+    outer.insert(outer.begin(), inner);
+    f.gpu_tile(fuse_exactly(f, outer), task, item, knobs.get("threads", 128, {64, 256}), kGuard);
+  } else {
+    knobs.offer("task_size", 65536, {16384, 262144});
+    f.split(fuse_exactly(f, outer), task, item, rows_per_task, kGuard).parallel(task);
+  }
+  f.never_partition_all();
+  return {f, on_cuda(spec) ? item : inner};
+}
+
+// For a result that has the enlarged x and y.
+LoopLevel tile_pixels(const Spec& spec, Knobs& knobs, Enlarged& e) {
+  Var lane("lane"), row("row");
+  const std::vector<Var> vars = e.result.args();
+  e.result.tile(e.x, e.y, lane, row, e.block.lanes, e.block.rows, kGuard).vectorize(lane);
+  if (on_cuda(spec)) e.result.unroll(row);
+  const LoopLevel item =
+      share_out(spec, knobs, e.result, e.x, {vars.begin() + 1, vars.end()}, e.rows_per_task);
+  keep_weights_at(e.logits, item, e.x);
+  return item;
+}
+
+// The columns of a run are summed into shared memory or cache, and then across.
+LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g, int classes) {
+  Var place("place"), klass("klass"), item("item"), lane("lane");
+  const int tile_width = knobs.fix("tile_width", 1024);
+  knobs.offer("group_x", on_cuda(spec) ? 64 : 256, {16, 32, 64, 128, 256});
+  g.result.split(g.x, g.x, place, g.run, kGuard)
+      .split(g.c, g.c, klass, classes, kGuard)
+      .reorder(place, klass, g.x, g.y, g.z, g.c);
+  g.sums.bound_extent(g.column, g.span).bound_extent(g.c, classes).never_partition_all();
+  for (const Var& var : {g.r, g.y, g.z, g.n}) g.sums.bound_extent(var, 1);
+  if (on_cuda(spec)) {
+    const Var block = fuse_exactly(g.result, {g.x, g.y, g.z, g.c, g.n});
+    g.result.fuse(place, klass, place)
+        .split(place, place, item, g.threads, kGuard)
+        .reorder(place, item)
+        .gpu_threads(item)
+        .gpu_blocks(block)
+        .never_partition_all();
+    g.sums.compute_at(g.result, block)
+        .store_in(MemoryType::GPUShared)
+        .split(g.column, g.column, item, g.threads, kGuard)
+        .reorder(g.c, g.column, item)
+        .unroll(g.c)
+        .gpu_threads(item);
+    accumulate_at(g.across, {g.result, place}, {{g.x, 1}});
+  } else {
+    g.result.reorder(klass, place).unroll(klass);
+    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task))
+        .store_in(MemoryType::Stack)
+        .bound_storage(g.column, tile_width)
+        .split(g.column, g.column, lane, g.lanes, TailStrategy::RoundUp)
+        .reorder(lane, g.c, g.column)
+        .vectorize(lane)
+        .unroll(g.c);
+    accumulate_at(g.across, {g.result, place}, {{g.x, 1}, {g.c, classes}});
+  }
+  return {g.sums, g.column};
+}
+
+LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
+  const LoopLevel item =
+      share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task);
+  accumulate_at(g.across, item, {{g.x, 1}});
+  return {g.across.sum, g.across.tap.x};
+}
+
+}  // namespace
+
+Generator kernel_of(Formula<LogitMap> formula) {
+  return [=](const Spec& spec, Knobs& knobs) {
+    LogitMap map = define(spec, knobs, formula, Classes::Apart);
+    enlarge_at(map, tile_pixels(spec, knobs, map));
+    return finish(spec, map.result, map.in);
+  };
+}
+
+Generator kernel_of(Formula<Sweep> formula) {
+  return [=](const Spec& spec, Knobs& knobs) {
+    Sweep s = define(spec, knobs, formula, Classes::Apart);
+    const LoopLevel item = tile_pixels(spec, knobs, s);
+    for (const Func& f : {s.kept, s.state})
+      keep_in_registers(f, item, {{s.x, s.block.lanes}, {s.y, s.block.rows}});
+    s.state.update().reorder(s.x, s.y, s.k).vectorize(s.x).unroll(s.y).never_partition_all();
+    enlarge_at(s, {s.state, s.k});
+    return finish(spec, s.result, s.in);
+  };
+}
+
+Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
+  return [=](const Spec& spec, Knobs& knobs) {
+    PlaneSums p = define(spec, knobs, formula, classes);
+    knobs.offer("steps", on_cuda(spec) ? 8 : 256, {4, 8, 16, 64, 256});
+    Var klass("klass");
+    p.result.bound(p.lane, 0, p.block.lanes)
+        .split(p.c, p.c, klass, p.block.classes, kGuard)
+        .reorder(p.lane, klass, p.slot, p.c)
+        .vectorize(p.lane)
+        .unroll(klass);
+    const LoopLevel item = share_out(spec, knobs, p.result, p.slot, {p.c, p.n}, p.rows_per_task);
+    keep_in_registers(p.sums, item, {{p.lane, p.block.lanes}, {p.c, p.block.classes}});
+    Stage step = p.sums.update();
+    step.reorder(p.lane, p.c, p.step.x, p.step.y).vectorize(p.lane).unroll(p.c);
+    if (on_cuda(spec)) step.unroll(p.step.x);
+    step.never_partition_all();
+    keep_weights_at(p.logits, {p.sums, p.step.y}, p.x);
+    enlarge_at(p, {p.sums, p.step.y});
+    return finish(spec, p.result, p.in);
+  };
+}
+
+Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
+  return [=](const Spec& spec, Knobs& knobs) {
+    LogitGradient g(spec, lanes_of(spec, knobs));
+    formula(g, spec);
+    const std::pair lanes(g.column, g.lanes), planes(g.c, classes_of(spec, knobs, classes));
+    const LoopLevel column = is_general(spec) ? recompute_columns(spec, knobs, g)
+                                              : stage_columns(spec, knobs, g, planes.second);
+    const LoopLevel slice(g.through.sum, g.through.tap.x);
+    keep_weights_at(g.logits, column, g.column);
+    accumulate_at(g.through, column, {lanes, planes});
+    accumulate_at(g.logits.horizontal, slice, {lanes, {g.side, 3}, planes});
+    accumulate_at(g.down, slice, {lanes, planes});
+    keep_in_registers(g.kept, {g.down.sum, g.down.tap.x}, {lanes});
+    return finish(spec, g.result, g.in);
+  };
+}
+
+Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs) {
+  PartialSums s(spec);
+  if (on_cuda(spec)) {
+    RVar load("load");
+    const LoopLevel item = share_out(spec, knobs, s.result, s.i, {s.k, s.c, s.n}, s.rows_per_task);
+    keep_in_registers(s.sums, item, {});
+    s.sums.update().split(s.step, s.step, load, 8, kGuard).unroll(load);
+  } else {
+    // A task reads its terms step by step, since the steps lie far apart.
+    Var within("within"), task("task"), item("item");
+    const int width = knobs.fix("tile_width", 1024);
+    knobs.offer("task_size", 65536, {});
+    s.result.split(s.i, s.i, within, width, kGuard);
+    s.result
+        .split(fuse_exactly(s.result, {s.i, s.k, s.c, s.n}), task, item, s.rows_per_task, kGuard)
+        .parallel(task)
+        .never_partition_all();
+    s.sums.compute_at(s.result, item).store_in(MemoryType::Stack).bound_storage(s.i, width);
+    for (const Var& var : {s.k, s.c, s.n}) s.sums.bound_extent(var, 1);
+    s.sums.update().reorder(s.i, s.step).vectorize(s.i, 8, kGuard);
+  }
+  return finish(spec, s.result, s.in);
+}
+
+Kernel bad_labels_kernel(const Spec& spec, Knobs& knobs) {
+  BadLabels b(spec);
+  share_out(spec, knobs, b.result, b.x, {b.y, b.z, b.n}, b.rows_per_task);
+  return finish(spec, b.result, b.in);
+}
+
+}  // namespace halokern::gen

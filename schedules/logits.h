@@ -1,0 +1,23 @@
+// The patterns on enlarged logits, each with the schedule for the spec's device.
+#pragma once
+
+#include "generators/logits/operators.h"
+#include "schedules/knobs.h"
+
+namespace halokern::gen {
+
+template <class Pattern>
+using Formula = void (*)(Pattern&, const Spec&);
+
+// Whether the classes of a pixel have operands in common, and so gain by being taken together.
+enum class Classes { Apart, Together };
+
+Generator kernel_of(Formula<LogitMap> formula);
+Generator kernel_of(Formula<Sweep> formula);
+Generator kernel_of(Formula<PlaneSums> formula, Classes classes);
+Generator kernel_of(Formula<LogitGradient> formula, Classes classes);
+
+Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs);
+Kernel bad_labels_kernel(const Spec& spec, Knobs& knobs);
+
+}  // namespace halokern::gen
