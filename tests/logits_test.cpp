@@ -68,6 +68,16 @@ class EnlargedLogits : public BackendTest {
         maxima, each(maxima, [&](int64_t p) { return Expected{in.largest(p), in.error}; })));
   }
 
+  void check_threshold(const Logits& in, Layout layout) {
+    const Tensor mask = empty(Bool, in.shape, layout);
+    interpolate_threshold(in.x, mask, {in.resize, 0.5});
+    const Values found = mask.read();
+    for (size_t k = 0; k < found.size(); ++k) {
+      if (std::abs(in.z[k] - 0.5) <= in.error) continue;
+      ASSERT_EQ(found[k], in.z[k] > 0.5 ? 1 : 0) << detail::concat(in.x.shape(), " to ", in.shape);
+    }
+  }
+
   // A masked class is nobody's label.
   Tensor draw_labels(const Logits& in) {
     Values labels;
@@ -201,16 +211,13 @@ TEST_P(EnlargedLogits, LongRowsMatchTheReference) {
 }
 
 TEST_P(EnlargedLogits, ThresholdMatchesTheReference) {
-  for (int i = 0; i < 300; ++i) {
-    const Logits in = draw(kFloatTypes[i % 4]);
-    const Tensor mask = empty(Bool, in.shape, any_layout());
-    interpolate_threshold(in.x, mask, {in.resize, 0.5});
-    const Values found = mask.read();
-    for (size_t k = 0; k < found.size(); ++k) {
-      if (std::abs(in.z[k] - 0.5) <= in.error) continue;
-      ASSERT_EQ(found[k], in.z[k] > 0.5 ? 1 : 0) << i;
+  auto sweep = [&](const auto& /*forced*/) {
+    for (int i = 0; i < 400 && !HasFailure(); ++i) check_threshold(draw(kFloatTypes[i % 4]), any_layout());
+    for (const DType type : kFloatTypes) {
+      check_threshold({random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}}, Layout::ChannelsLast);
     }
-  }
+  };
+  cover({&kernels::resample_expand, &kernels::resample_direct}, sweep, detail::epilogues::exceeds);
 }
 
 TEST_P(EnlargedLogits, TiesGoToTheLowestClassAndTheFirstNanWins) {

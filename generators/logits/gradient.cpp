@@ -26,9 +26,10 @@ LogitGradient::LogitGradient(const Spec& spec, int lanes)
                      {site.x, clamp(y + side - 1, 0, logits.extent(1) - 1), site.z, c, n});
   Expr starts_above = vertical.first(site.y) < y;
   auto row = [&](int i) { return logits.horizontal({column, i, c, r, y, slice_, z, n}); };
-  logit = unrolled_sum(
-      2, [&](int tap) { return vertical.weight(site.y, tap); },
-      [&](int tap) { return select(starts_above, row(tap), row(tap + 1)); }, ZeroWeights::Skipped);
+  for (int tap = 0; tap < 2; ++tap) {
+    logit = add_tap(logit, vertical.weight(site.y, tap),
+                    select(starts_above, row(tap), row(tap + 1)), ZeroWeights::Skipped);
+  }
 }
 
 Expr LogitGradient::start_of(const Expr& index) const {

@@ -87,8 +87,8 @@ PlaneSums::PlaneSums(Call& call, const Need& need, const Problem& problem, int k
       divide_up(x.outputs, knobs.lanes) * divide_up(y.outputs, knobs.group) * z.outputs;
   // So many steps keep the partial sums within one number a pixel.
   const int64_t fewest = divide_up(kinds * problem.channels(), knobs.group);
-  steps_ = even_share(blocks, std::max<int64_t>(knobs.steps, fewest));
-  slots_ = divide_up(blocks, steps_);
+  slots_ = std::max<int64_t>(1, std::min(divide_up(blocks, knobs.steps), blocks / fewest));
+  steps_ = divide_up(blocks, slots_);
   lists_ = {compute_type(problem.source.dtype()),
             nullptr,
             slots_ * knobs.lanes,

@@ -11,7 +11,7 @@ constexpr int64_t kTermsAtOnce = 64;
 void add_up_once(Call& call, const Lists& lists, int64_t length, int64_t count, int64_t step,
                  const Buffer& sums, const Scaling& scaling) {
   const auto& kernel = kernels::logits_partial_sums;
-  const Variant& variant = call.require({kernel, all_of(lists.type)}, {Layout::Dense});
+  const Variant& variant = call.require({kernel, all_of(lists.type)}, {Layout::Unaligned});
   Buffer terms(lists.data), divisor(scaling.divisor);
   terms.then(count, 1)
       .then(divide_up(length, count), step)
