@@ -55,10 +55,16 @@ void keep_weights_at(const Logits& logits, const LoopLevel& level, const Var& co
     keep_in_registers(weights, level, {{column, 1}, {weights.args().back(), 2}});
 }
 
+// The loop over a vector's taps is short, so a picture gets one with no branch for a second slice.
+void enlarge_rows_at(Logits& logits, const LoopLevel& level, const Block& block) {
+  accumulate_at(logits.horizontal, level, block);
+  if (logits.horizontal.group > 1) logits.horizontal.sum.update().specialize(logits.is_flat());
+}
+
 void enlarge_at(Enlarged& e, const LoopLevel& level) {
   const std::pair lanes(e.x, e.block.lanes), rows(e.y, e.block.rows), classes(e.c, e.block.classes);
   accumulate_at(e.vertical, level, {lanes, rows, classes});
-  accumulate_at(e.logits.horizontal, {e.vertical.sum, e.vertical.tap.x}, {lanes, classes});
+  enlarge_rows_at(e.logits, {e.vertical.sum, e.vertical.tap.x}, {lanes, classes});
 }
 
 Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
@@ -162,12 +168,19 @@ Generator kernel_of(Formula<LogitMap> formula) {
 
 Generator kernel_of(Formula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
-    Sweep s = define(spec, knobs, formula, Classes::Apart);
+    Sweep s = define(spec, knobs, formula, Classes::Together);
     const LoopLevel item = tile_pixels(spec, knobs, s);
     for (const Func& f : {s.kept, s.state})
       keep_in_registers(f, item, {{s.x, s.block.lanes}, {s.y, s.block.rows}});
-    s.state.update().reorder(s.x, s.y, s.k).vectorize(s.x).unroll(s.y).never_partition_all();
-    enlarge_at(s, {s.state, s.k});
+    RVar classes("classes"), klass("klass");
+    s.state.update()
+        .split(s.k, classes, klass, s.block.classes, kGuard)
+        .reorder(s.x, s.y, klass, classes)
+        .vectorize(s.x)
+        .unroll(s.y)
+        .unroll(klass)
+        .never_partition_all();
+    enlarge_at(s, {s.state, classes});
     return finish(spec, s.result, s.in);
   };
 }
@@ -204,9 +217,9 @@ Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
     const LoopLevel slice(g.through.sum, g.through.tap.x);
     keep_weights_at(g.logits, column, g.column);
     accumulate_at(g.through, column, {lanes, planes});
-    accumulate_at(g.logits.horizontal, slice, {lanes, {g.side, 3}, planes});
+    enlarge_rows_at(g.logits, slice, {lanes, {g.side, 3}, planes});
     accumulate_at(g.down, slice, {lanes, planes});
-    keep_in_registers(g.kept, {g.down.sum, g.down.tap.x}, {lanes});
+    for (const Func& kept : g.kept) keep_in_registers(kept, {g.down.sum, g.down.tap.x}, {lanes});
     return finish(spec, g.result, g.in);
   };
 }

@@ -18,7 +18,8 @@ void BackendTest::SetUp() {
 }
 
 void BackendTest::cover(const std::vector<const detail::Kernel*>& kernels,
-                        const std::function<void(const std::optional<detail::Variant>&)>& sweep, const detail::Epilogue* epilogue) {
+                        const std::function<void(const std::optional<detail::Variant>&)>& sweep,
+                        const detail::Epilogue* epilogue) {
   std::set<const detail::Variant*> launched;
   detail::Overrides overrides;
   overrides.best_cpu_target = GetParam();
@@ -31,7 +32,8 @@ void BackendTest::cover(const std::vector<const detail::Kernel*>& kernels,
   }
   for (const detail::Kernel* kernel : kernels) {
     for (const detail::Variant& variant : *kernel) {
-      if (variant.target != GetParam() || variant.form.epilogue != epilogue || HasFatalFailure()) continue;
+      if (variant.target != GetParam() || variant.form.epilogue != epilogue || HasFatalFailure())
+        continue;
       SCOPED_TRACE(std::string(variant.symbol) + " for " + std::string(variant.shapes));
       if (variant.tuned) {
         overrides.rival_kernel = kernel->name;

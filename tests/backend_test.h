@@ -55,7 +55,8 @@ class BackendTest : public testing::TestWithParam<Target> {
   // Runs `sweep`, then again with each tuned variant of the kernels forced, for that variant's
   // types. Fails unless every variant of this backend that has this epilogue was launched.
   void cover(const std::vector<const detail::Kernel*>& kernels,
-             const std::function<void(const std::optional<detail::Variant>& forced)>& sweep, const detail::Epilogue* epilogue = nullptr);
+             const std::function<void(const std::optional<detail::Variant>& forced)>& sweep,
+             const detail::Epilogue* epilogue = nullptr);
 
   // The forms that `work` launched.
   std::set<std::string> forms_launched_by(const std::function<void()>& work);

@@ -212,9 +212,11 @@ TEST_P(EnlargedLogits, LongRowsMatchTheReference) {
 
 TEST_P(EnlargedLogits, ThresholdMatchesTheReference) {
   auto sweep = [&](const auto& /*forced*/) {
-    for (int i = 0; i < 400 && !HasFailure(); ++i) check_threshold(draw(kFloatTypes[i % 4]), any_layout());
+    for (int i = 0; i < 400 && !HasFailure(); ++i)
+      check_threshold(draw(kFloatTypes[i % 4]), any_layout());
     for (const DType type : kFloatTypes) {
-      check_threshold({random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}}, Layout::ChannelsLast);
+      check_threshold({random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}},
+                      Layout::ChannelsLast);
     }
   };
   cover({&kernels::resample_expand, &kernels::resample_direct}, sweep, detail::epilogues::exceeds);

@@ -69,17 +69,17 @@ void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
                    total_weight = g.in.dense(type, 1, "total_weight");
   Expr is_mean = g.in.scalar(Bool(), "is_mean");
 
-  enum { kLabel, kLogSum, kOfSoftmax, kOfLabel, kOfEach };
-  const Tuple pixel = g.once_a_pixel([&](const Site& at) {
-    Expr label = labels.at(at), kept = weights.kept() * weights.of(label);
-    Expr scale = at.read(grad_output) * only_if(is_mean, 1 / total_weight(0), cast(type, 1));
-    return Tuple(label, at.read(log_sums), scale * (kept + weights.spread() * weights.total()),
-                 scale * kept, scale * weights.spread());
-  });
-  Expr wanted = math::multiply_add(pixel[kOfEach], weights.of(g.site.c),
-                                   select(g.site.c == pixel[kLabel], pixel[kOfLabel], 0));
-  Expr slope = math::multiply_add(probability(g.logit, pixel[kLogSum]), pixel[kOfSoftmax], -wanted);
-  g.define(spec, select(pixel[kLabel] >= 0, slope, 0));
+  Expr label = g.once_a_pixel(labels.at(g.site)), log_sum = g.once_a_pixel(g.site.read(log_sums));
+  Expr share = only_if(is_mean, 1 / total_weight(0), cast(type, 1));
+  Expr scale = g.once_a_pixel(g.site.read(grad_output) * share);
+  Expr of_label = g.once_a_pixel(scale * weights.kept() * weights.of(label));
+  Expr of_each = g.once_a_pixel(scale * weights.spread());
+  Expr of_softmax = g.once_a_pixel(math::multiply_add(of_each, weights.total(), of_label));
+
+  Expr wanted =
+      math::multiply_add(of_each, weights.of(g.site.c), select(g.site.c == label, of_label, 0));
+  Expr slope = math::multiply_add(probability(g.logit, log_sum), of_softmax, -wanted);
+  g.define(spec, select(label >= 0, slope, 0));
 }
 
 }  // namespace halokern::gen

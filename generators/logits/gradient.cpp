@@ -21,7 +21,7 @@ LogitGradient::LogitGradient(const Spec& spec, int lanes)
   span = shared.scalar(Int(32), "span");
   threads = shared.scalar(Int(32), "threads");
 
-  site = site_of_row(down.current_tap());
+  site = {start_of(r) + column, down.index(y, down.tap.y), through.index(z, slice_), c, n};
   logits.define_rows({column, side, c, r, y, slice_, z, n},
                      {site.x, clamp(y + side - 1, 0, logits.extent(1) - 1), site.z, c, n});
   Expr starts_above = vertical.first(site.y) < y;
@@ -36,14 +36,11 @@ Expr LogitGradient::start_of(const Expr& index) const {
   return Gather::as_index(across.first(index * run)) / lanes * lanes;
 }
 
-Site LogitGradient::site_of_row(const Expr& tap) const {
-  return {start_of(r) + column, down.index(y, tap), through.index(z, slice_), c, n};
-}
-
-Tuple LogitGradient::once_a_pixel(const std::function<Tuple(const Site&)>& values) {
-  Var tap("row");
-  kept(column, r, tap, y, slice_, z, n) = values(site_of_row(tap));
-  return kept(column, r, down.current_tap(), y, slice_, z, n);
+Expr LogitGradient::once_a_pixel(const Expr& value) {
+  const Var tap("row");
+  const Func& f = kept.emplace_back("kept" + std::to_string(kept.size()));
+  f(column, r, tap, y, slice_, z, n) = Internal::substitute(down.tap.y.name(), tap, value);
+  return f(column, r, down.tap.y, y, slice_, z, n);
 }
 
 void LogitGradient::define(const Spec& spec, const Expr& slope) {

@@ -12,8 +12,8 @@ namespace halokern::gen {
 struct LogitGradient {
   LogitGradient(const Spec& spec, int lanes);
 
-  // Keeps what the slope needs of a pixel, for all its classes.
-  Halide::Tuple once_a_pixel(const std::function<Halide::Tuple(const Site&)>& values);
+  // Keeps a value at `site` that does not depend on the class.
+  Expr once_a_pixel(const Expr& value);
   // Of the loss, at `logit` and `site`.
   void define(const Spec& spec, const Expr& slope);
 
@@ -26,12 +26,12 @@ struct LogitGradient {
   Var r{"r"}, column{"column"}, side{"side"};  // the run, within its span, and of the three rows
   Site site;
   Expr logit;
-  Func kept{"kept"}, sums{"sums"}, result{"result"};
+  std::vector<Func> kept;
+  Func sums{"sums"}, result{"result"};
 
  private:
   // The first column of a run's span, where a vector starts.
   Expr start_of(const Expr& index) const;
-  Site site_of_row(const Expr& tap) const;
 
   Var slice_{"slice"};  // among those that read z
 };

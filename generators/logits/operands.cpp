@@ -48,7 +48,7 @@ void Logits::define_rows(const std::vector<Var>& vars, const Site& at) {
     Expr a = depth_.weight(at.z, 0), b = depth_.weight(at.z, 1), first = depth_.first(at.z);
     Expr both =
         add_tap(a * load(first), b, load(min(first + 1, extent(2) - 1)), ZeroWeights::Absent);
-    return only_if(a != 0 && b != 0, both, load(first + select(a == 0, 1, 0)));
+    return only_if(!is_flat() && a != 0 && b != 0, both, load(first + select(a == 0, 1, 0)));
   });
 }
 

@@ -36,6 +36,7 @@ class Logits {
   // Defines `horizontal` over `vars`: a row of the source at `at.y`, enlarged along x and z.
   void define_rows(const std::vector<Var>& vars, const Site& at);
   Expr extent(int dimension) const { return source_.dim(dimension).extent(); }
+  Expr is_flat() const { return extent(2) == 1; }
 
   Gather horizontal;
 

@@ -53,13 +53,10 @@ void softmax_overlap_gradient(LogitGradient& g, const Spec& spec) {
                    labels = g.in.strided(Int(32), 4, "labels"),
                    mean_slopes = g.in.strided(type, 4, "mean_slopes"),
                    grad_sums = g.in.strided(type, 3, "grad_sums");
-  enum { kLogSum, kLabel, kMeanSlope };
-  const Tuple pixel = g.once_a_pixel([&](const Site& at) {
-    return Tuple(at.read(log_sums), at.read(labels), at.read(mean_slopes));
-  });
-  Expr slope = slope_at_p(grad_sums, g.site, one_hot(spec, g.site, pixel[kLabel]));
-  Expr p = probability(g.logit, pixel[kLogSum]);
-  g.define(spec, select(pixel[kLabel] >= 0, p * (slope - pixel[kMeanSlope]), 0));
+  auto of_pixel = [&](const ImageParam& list) { return g.once_a_pixel(g.site.read(list)); };
+  Expr label = of_pixel(labels), p = probability(g.logit, of_pixel(log_sums));
+  Expr slope = slope_at_p(grad_sums, g.site, one_hot(spec, g.site, label));
+  g.define(spec, select(label >= 0, p * (slope - of_pixel(mean_slopes)), 0));
 }
 
 void sigmoid_overlap(PlaneSums& sums, const Spec& spec) {

@@ -21,6 +21,17 @@ struct Run {
   Expr first, length, is_dense, dense;
 };
 
+// Halide does not see that an index from a table is the same in every lane.
+class RevealBroadcasts : public IRMutator {
+  using IRMutator::visit;
+
+  Expr visit(const Reinterpret* bits) override {
+    const auto* repeated = bits->value.as<Broadcast>();
+    if (repeated == nullptr || bits->type.lanes() != repeated->lanes) return IRMutator::visit(bits);
+    return Broadcast::make(reinterpret(bits->type.element_of(), repeated->value), repeated->lanes);
+  }
+};
+
 class BranchOnStrides : public IRMutator {
  public:
   explicit BranchOnStrides(const std::vector<std::string>& buffers)
@@ -62,6 +73,12 @@ class BranchOnStrides : public IRMutator {
     const Run run(store->index);
     return LetStmt::make(name, mutate(store->value),
                          IfThenElse::make(run.is_dense, at(run.dense), at(store->index)));
+  }
+
+  Stmt visit(const For* loop) override {
+    if (loop->for_type != ForType::Parallel) return IRMutator::visit(loop);
+    return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy,
+                     loop->device_api, mutate(simplify(RevealBroadcasts().mutate(loop->body))));
   }
 
   std::set<std::string> buffers_;
