@@ -66,13 +66,13 @@ def ours(case: Case) -> Callable[..., Tensor]:
 def theirs(case: Case) -> Callable[..., Tensor]:
     """A 16-bit loss is taken under autocast, as in training."""
     mode = ("linear", "bilinear", "trilinear")[len(case["shape"]) - 3]
-    resize = partial(F.interpolate, mode=mode, **_options(case, "size", "align_corners"))
+    resize = _options(case, "size", "align_corners")
     reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma"))
     is_loss = case["op"] in LOSSES
 
     def function(x: Tensor, *target: Tensor) -> Tensor:
         with torch.autocast(x.device.type, enabled=is_loss and x.element_size() == 2):
-            return reduce(resize(x), *target)
+            return reduce(F.interpolate(x, mode=mode, **resize), *target)
 
     return function
 

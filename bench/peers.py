@@ -201,7 +201,7 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     seconds = time_both_ways({"halokern": ours, **rivals}, sets, flags)
     peers = [sum(seconds[name]) for name in rivals]
     speedup = min(peers) / sum(seconds["halokern"]) if peers else None
-    result = {
+    result: dict[str, Any] = {
         "dtype": str(dtype).removeprefix("torch."),
         "seconds": seconds,
         "step_speedup": speedup,

@@ -115,7 +115,9 @@ std::vector<std::string> struct_sources(const Json& request) {
   std::vector<std::string> sources;
   for (const auto& [group, body] : bodies) {
     const std::string type = group.empty() ? arguments_type(request) : type_of_group(group);
-    sources.insert(sources.begin(), "struct " + type + " {\n" + body + "};\n");
+    std::ostringstream source;
+    source << "struct " << type << " {\n" << body << "};\n";
+    sources.insert(sources.begin(), source.str());
   }
   return sources;
 }

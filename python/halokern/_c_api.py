@@ -95,7 +95,7 @@ class InterpolateOptions(_Growing):
 class LogitsOptions(_Growing):
     """Those of interpolate_argmax."""
 
-    _fields_ = (
+    _fields_: ClassVar[Any] = (
         ("mode", c_int32),
         ("align_corners", c_int32),
         ("modes", POINTER(c_int32)),

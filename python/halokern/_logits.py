@@ -42,7 +42,11 @@ def _loss_obstacle(input: Tensor, *arguments: Any, **keywords: Any) -> str | Non
 
 def _served(theirs: Function, further: Reason = _sharded) -> Callable[[F], F]:
     """These have no namesake in PyTorch, so they are not among the routes that patch switches."""
-    return lambda ours: cast(F, entry(Route(ours.__name__, ours, theirs, FLOATS, further)))
+
+    def serve(ours: F) -> F:
+        return cast(F, entry(Route(ours.__name__, ours, theirs, FLOATS, further)))
+
+    return serve
 
 
 def _argmax(input: Tensor, resize: Sequence[Any], dtype: torch.dtype, return_max: bool) -> Any:

@@ -70,9 +70,9 @@ struct Axis {
 double scale_of(const OnnxResizeOptions& options, const Dims& shape, const std::vector<int>& axes,
                 int i) {
   if (options.sizes.empty()) return options.scales[i];
-  std::vector<double> ratios;
+  std::vector<double> ratios(options.sizes.size());
   for (int k = 0; k < options.sizes.size(); ++k)
-    ratios.push_back(static_cast<double>(options.sizes[k]) / static_cast<double>(shape[axes[k]]));
+    ratios[k] = static_cast<double>(options.sizes[k]) / static_cast<double>(shape[axes[k]]);
   const std::string& policy = options.keep_aspect_ratio_policy;
   return policy == "stretch"      ? ratios[i]
          : policy == "not_larger" ? std::ranges::min(ratios)
