@@ -70,17 +70,20 @@ std::vector<Case> parse_trace(const std::string& text, const std::string& origin
   int number = 0, damaged = 0;
   for (std::string line; std::getline(lines, line);) {
     const std::string place = concat(origin, ", line ", ++number);
-    const size_t start = line.rfind(kTracePrefix);
-    if (start == std::string::npos) continue;
-    line.erase(0, start + kTracePrefix.size() - 1);
-    if (!Json::accept(line)) {
-      if (damaged++ == 0) first_damaged = place;
-      continue;
+    std::istringstream redrawn(line);  // as by a progress bar
+    for (std::string part; std::getline(redrawn, part, '\r');) {
+      const size_t start = part.rfind(kTracePrefix);
+      if (start == std::string::npos) continue;
+      part.erase(0, start + kTracePrefix.size() - 1);
+      if (!Json::accept(part)) {
+        if (damaged++ == 0) first_damaged = place;
+        continue;
+      }
+      const Json json = parse_json(part, place);
+      Case c = within(place, [&] { return parse_case(json); });
+      c.direction = c.direction.value_or(Direction::Forward);
+      if (seen.insert(c.to_json().dump()).second) cases.push_back(std::move(c));
     }
-    const Json json = parse_json(line, place);
-    Case c = within(place, [&] { return parse_case(json); });
-    c.direction = c.direction.value_or(Direction::Forward);
-    if (seen.insert(c.to_json().dump()).second) cases.push_back(std::move(c));
   }
   if (cases.empty()) throw std::runtime_error(first_damaged + ": no line of the trace is whole");
   if (damaged > 0) {

@@ -27,10 +27,15 @@ int classes_of(const Spec& spec, Knobs& knobs, Classes classes) {
   return is_general(spec) || classes == Classes::Apart ? 1 : knobs.get("planes", 4, {1, 2, 8});
 }
 
+int rows_of(const Spec& spec, Knobs& knobs, bool of_gradient) {
+  if (is_general(spec)) return 1;
+  return of_gradient ? knobs.get("rows", on_cuda(spec) ? 4 : 8, {2, 4, 8}) : knobs.get("group", 4, {2, 8});
+}
+
 template <class Pattern>
 Pattern define(const Spec& spec, Knobs& knobs, Formula<Pattern> formula, Classes classes) {
   Pattern pattern(spec, on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching,
-                  {lanes_of(spec, knobs), is_general(spec) ? 1 : knobs.get("group", 4, {2, 8}),
+                  {lanes_of(spec, knobs), rows_of(spec, knobs, std::is_same_v<Pattern, LogitGradient>),
                    classes_of(spec, knobs, classes)});
   formula(pattern, spec);
   return pattern;
@@ -110,16 +115,21 @@ LoopLevel tile_pixels(const Spec& spec, Knobs& knobs, Enlarged& e) {
   return item;
 }
 
-// The columns of a run are summed into shared memory or cache, and then across.
-LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g, int classes) {
-  Var place("place"), klass("klass"), item("item"), lane("lane");
-  const int tile_width = knobs.fix("tile_width", 1024);
+// The columns of a run are summed into shared memory or cache, and then across. Gives the loop over
+// the columns.
+LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
+  constexpr int kSharedFloats = 12 * 1024;  // that any card gives a block
+  const auto [lanes, rows, classes] = g.block;
+  Var place("place"), row("row"), klass("klass"), item("item"), lane("lane");
+  knobs.fix("tile_width", on_cuda(spec) ? kSharedFloats / classes / (rows + 2) : 1024);
   knobs.offer("group_x", on_cuda(spec) ? 64 : 256, {16, 32, 64, 128, 256});
-  g.result.split(g.x, g.x, place, g.run, kGuard)
+  g.result.tile(g.x, g.y, place, row, g.run, rows, kGuard)
       .split(g.c, g.c, klass, classes, kGuard)
-      .reorder(place, klass, g.x, g.y, g.z, g.c);
-  g.sums.bound_extent(g.column, g.span).bound_extent(g.c, classes).never_partition_all();
-  for (const Var& var : {g.r, g.y, g.z, g.n}) g.sums.bound_extent(var, 1);
+      .reorder(row, place, klass, g.x, g.y, g.z, g.c)
+      .unroll(row);
+  g.sums.bound_extent(g.column, g.span).bound_extent(g.c, classes).bound(g.row, 0, rows + 2);
+  for (const Var& var : {g.r, g.band, g.z, g.n}) g.sums.bound_extent(var, 1);
+  Stage zeros = g.sums, gaps = g.sums.update();
   if (on_cuda(spec)) {
     const Var block = fuse_exactly(g.result, {g.x, g.y, g.z, g.c, g.n});
     g.result.fuse(place, klass, place)
@@ -128,24 +138,19 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g, int cl
         .gpu_threads(item)
         .gpu_blocks(block)
         .never_partition_all();
-    g.sums.compute_at(g.result, block)
-        .store_in(MemoryType::GPUShared)
-        .split(g.column, g.column, item, g.threads, kGuard)
-        .reorder(g.c, g.column, item)
-        .unroll(g.c)
-        .gpu_threads(item);
-    accumulate_at(g.across, {g.result, place}, {{g.x, 1}});
+    g.sums.compute_at(g.result, block).store_in(MemoryType::GPUShared);
+    for (Stage stage : {zeros, gaps}) stage.split(g.column, g.column, item, g.threads, kGuard).gpu_threads(item);
+    zeros.reorder(g.c, g.row, g.column, item).unroll(g.row);
+    gaps.reorder(g.c, g.gap.x, g.gap.y, g.column, item);
   } else {
-    g.result.reorder(klass, place).unroll(klass);
-    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task))
-        .store_in(MemoryType::Stack)
-        .bound_storage(g.column, tile_width)
-        .split(g.column, g.column, lane, g.lanes, TailStrategy::RoundUp)
-        .reorder(lane, g.c, g.column)
-        .vectorize(lane)
-        .unroll(g.c);
-    accumulate_at(g.across, {g.result, place}, {{g.x, 1}, {g.c, classes}});
+    g.result.reorder(klass, place);
+    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task)).align_storage(g.column, lanes);
+    for (Stage stage : {zeros, gaps}) stage.split(g.column, g.column, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
+    gaps.reorder(lane, g.c, g.gap.x, g.gap.y, g.column);
   }
+  for (Stage stage : {zeros, gaps}) stage.unroll(g.c).never_partition_all();
+  gaps.unroll(g.gap.x);
+  accumulate_at(g.across, {g.result, on_cuda(spec) ? place : klass}, {{g.x, 1}, {g.y, rows}});
   return {g.sums, g.column};
 }
 
@@ -153,7 +158,10 @@ LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   const LoopLevel item =
       share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task);
   accumulate_at(g.across, item, {{g.x, 1}});
-  return {g.across.sum, g.across.tap.x};
+  const LoopLevel column(g.across.sum, g.across.tap.x);
+  keep_in_registers(g.sums, column, {});
+  g.sums.update().never_partition_all();
+  return column;
 }
 
 }  // namespace
@@ -209,17 +217,18 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
 
 Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    LogitGradient g(spec, lanes_of(spec, knobs));
-    formula(g, spec);
-    const std::pair lanes(g.column, g.lanes), planes(g.c, classes_of(spec, knobs, classes));
-    const LoopLevel column = is_general(spec) ? recompute_columns(spec, knobs, g)
-                                              : stage_columns(spec, knobs, g, planes.second);
-    const LoopLevel slice(g.through.sum, g.through.tap.x);
-    keep_weights_at(g.logits, column, g.column);
-    accumulate_at(g.through, column, {lanes, planes});
-    enlarge_rows_at(g.logits, slice, {lanes, {g.side, 3}, planes});
-    accumulate_at(g.down, slice, {lanes, planes});
-    for (const Func& kept : g.kept) keep_in_registers(kept, {g.down.sum, g.down.tap.x}, {lanes});
+    LogitGradient g = define(spec, knobs, formula, classes);
+    const std::pair lanes(g.column, g.block.lanes), planes(g.c, g.block.classes),
+        sides(g.side, g.block.rows == 1 ? 1 : 2);
+    keep_weights_at(g.logits, (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g), g.column);
+    accumulate_at(g.through, {g.sums, g.gap.y}, {lanes, sides, planes});
+
+    const LoopLevel slice(g.through.sum, g.through.tap.x), row(g.shares, g.down.tap.x);
+    enlarge_rows_at(g.logits, slice, {lanes, {g.side, 2}, planes});
+    keep_in_registers(g.shares, slice, {lanes, sides, planes});
+    g.shares.update().reorder(g.column, g.side, g.c, g.down.tap.x, g.down.tap.y).vectorize(g.column).unroll(g.side).unroll(g.c).never_partition_all();
+    keep_in_registers(g.slopes, row, {lanes, planes});
+    for (const Func& kept : g.kept) keep_in_registers(kept, row, {lanes});
     return finish(spec, g.result, g.in);
   };
 }

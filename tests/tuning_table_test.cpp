@@ -122,6 +122,7 @@ TEST_F(UserFiles, TheWholeLinesOfADamagedTraceAreUsed) {
     ASSERT_EQ(cases.size(), 3);
     for (int i = 0; i < 3; ++i) EXPECT_EQ(cases[i].shape, Dims{i + 1});
   }
+  EXPECT_EQ(bench::read_cases(saved(line("1") + "\r" + line("2") + "\r 50%|##  |\n")).size(), 2);
 }
 
 TEST_F(UserFiles, ALogWithoutATraceNamesTheVariable) {

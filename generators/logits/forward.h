@@ -6,11 +6,6 @@
 
 namespace halokern::gen {
 
-// The logits that are enlarged together, and so share their loads.
-struct LogitBlock {
-  int lanes, rows, classes;
-};
-
 struct Enlarged {
   Enlarged(const Spec& spec, Gather::Sum sum, LogitBlock block);
 

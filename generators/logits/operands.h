@@ -14,6 +14,11 @@ struct Site {
   Expr read(const ImageParam& tensor) const;
 };
 
+// The logits that are taken together, and so share their loads.
+struct LogitBlock {
+  int lanes, rows, classes;
+};
+
 // The table of an axis on which no output has more than two taps; see resample/tables.h.
 class TwoTaps {
  public:

@@ -140,7 +140,7 @@ TensorView RealTrial::with_fault(const TensorView& view, Role role) {
   Device device = view.device();
   const ErrorCode code = one_of({TypeMismatch, ShapeMismatch, DeviceMismatch, InvalidArgument});
   if (code == TypeMismatch) {
-    type = type == DType::I32 ? DType::I8 : DType::I32;
+    type = type == DType::I8 ? DType::I32 : DType::I8;
   } else if (code == ShapeMismatch) {
     if (shape.empty()) shape = strides = {1};
     shape[0] += role == Role::BroadcastInput ? 10007 : 1;
