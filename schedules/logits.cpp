@@ -18,9 +18,12 @@ using Block = std::vector<std::pair<Var, int>>;
 
 bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
 
-int lanes_of(const Spec& spec, Knobs& knobs) {
+// A formula is one long chain of instructions, so a CPU needs several vectors of it at once. A
+// sweep has them in its rows.
+int lanes_of(const Spec& spec, Knobs& knobs, bool of_sweep) {
   if (on_cuda(spec) || is_general(spec)) return 1;
-  return knobs.fix("lanes", spec.target.natural_vector_size(spec.compute_type()));
+  const int vector = spec.target.natural_vector_size(spec.compute_type());
+  return knobs.get("lanes", of_sweep ? vector : 2 * vector, {vector, 2 * vector, 4 * vector});
 }
 
 int classes_of(const Spec& spec, Knobs& knobs, Classes classes) {
@@ -29,13 +32,15 @@ int classes_of(const Spec& spec, Knobs& knobs, Classes classes) {
 
 int rows_of(const Spec& spec, Knobs& knobs, bool of_gradient) {
   if (is_general(spec)) return 1;
-  return of_gradient ? knobs.get("rows", on_cuda(spec) ? 4 : 8, {2, 4, 8}) : knobs.get("group", 4, {2, 8});
+  return of_gradient ? knobs.get("rows", on_cuda(spec) ? 4 : 8, {2, 4, 8})
+                     : knobs.get("group", 4, {2, 8});
 }
 
 template <class Pattern>
 Pattern define(const Spec& spec, Knobs& knobs, Formula<Pattern> formula, Classes classes) {
   Pattern pattern(spec, on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching,
-                  {lanes_of(spec, knobs), rows_of(spec, knobs, std::is_same_v<Pattern, LogitGradient>),
+                  {lanes_of(spec, knobs, std::is_same_v<Pattern, Sweep>),
+                   rows_of(spec, knobs, std::is_same_v<Pattern, LogitGradient>),
                    classes_of(spec, knobs, classes)});
   formula(pattern, spec);
   return pattern;
@@ -139,13 +144,16 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
         .gpu_blocks(block)
         .never_partition_all();
     g.sums.compute_at(g.result, block).store_in(MemoryType::GPUShared);
-    for (Stage stage : {zeros, gaps}) stage.split(g.column, g.column, item, g.threads, kGuard).gpu_threads(item);
+    for (Stage stage : {zeros, gaps})
+      stage.split(g.column, g.column, item, g.threads, kGuard).gpu_threads(item);
     zeros.reorder(g.c, g.row, g.column, item).unroll(g.row);
     gaps.reorder(g.c, g.gap.x, g.gap.y, g.column, item);
   } else {
     g.result.reorder(klass, place);
-    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task)).align_storage(g.column, lanes);
-    for (Stage stage : {zeros, gaps}) stage.split(g.column, g.column, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
+    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task))
+        .align_storage(g.column, lanes);
+    for (Stage stage : {zeros, gaps})
+      stage.split(g.column, g.column, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
     gaps.reorder(lane, g.c, g.gap.x, g.gap.y, g.column);
   }
   for (Stage stage : {zeros, gaps}) stage.unroll(g.c).never_partition_all();
@@ -220,13 +228,19 @@ Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
     LogitGradient g = define(spec, knobs, formula, classes);
     const std::pair lanes(g.column, g.block.lanes), planes(g.c, g.block.classes),
         sides(g.side, g.block.rows == 1 ? 1 : 2);
-    keep_weights_at(g.logits, (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g), g.column);
+    keep_weights_at(
+        g.logits, (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g), g.column);
     accumulate_at(g.through, {g.sums, g.gap.y}, {lanes, sides, planes});
 
     const LoopLevel slice(g.through.sum, g.through.tap.x), row(g.shares, g.down.tap.x);
     enlarge_rows_at(g.logits, slice, {lanes, {g.side, 2}, planes});
     keep_in_registers(g.shares, slice, {lanes, sides, planes});
-    g.shares.update().reorder(g.column, g.side, g.c, g.down.tap.x, g.down.tap.y).vectorize(g.column).unroll(g.side).unroll(g.c).never_partition_all();
+    g.shares.update()
+        .reorder(g.column, g.side, g.c, g.down.tap.x, g.down.tap.y)
+        .vectorize(g.column)
+        .unroll(g.side)
+        .unroll(g.c)
+        .never_partition_all();
     keep_in_registers(g.slopes, row, {lanes, planes});
     for (const Func& kept : g.kept) keep_in_registers(kept, row, {lanes});
     return finish(spec, g.result, g.in);

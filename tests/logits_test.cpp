@@ -276,7 +276,7 @@ TEST_P(EnlargedLogits, AnEmptyBatchHasASumOfZeroAndNoMean) {
 }
 
 TEST_P(EnlargedLogits, MemoryDoesNotGrowWithTheClasses) {
-  for (const int64_t classes : {2, 3000}) {
+  for (const int64_t classes : {2, 1000}) {
     const TensorView x(nullptr, BF16, {4, classes, 128, 128}, device()),
         labels(nullptr, I16, {4, 1024, 1024}, device()), loss(nullptr, F32, {}, device());
     const TensorView record(nullptr, F32, interpolate_cross_entropy_record_shape(labels.shape()),

@@ -57,7 +57,7 @@ void cross_entropy(Sweep& s, const Spec& spec) {
   auto if_labelled = [&](const Expr& value) {
     return select(label >= 0, value, label == Labels::kIgnored, zero, math::nan(zero));
   };
-  s.define(Tuple(state[kLargest] + log_sum, if_labelled(loss), if_labelled(weight)));
+  s.define(Tuple(if_labelled(loss), state[kLargest] + log_sum, if_labelled(weight)));
 }
 
 void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {

@@ -29,8 +29,7 @@ void Enlarged::enlarge(const Site& at, const Placement& place) {
 void Enlarged::set_result(const std::vector<Var>& vars, const Tuple& values) {
   result(vars) = values;
   // The other buffers take their bounds from the first.
-  for (OutputImageParam buffer : result.output_buffers()) buffer.dim(0).set_stride(Expr());
-  start_at_zero(result.output_buffers().front());
+  allow_any_strides(result.output_buffers().front());
 }
 
 LogitMap::LogitMap(const Spec& spec, Gather::Sum sum, LogitBlock block)

@@ -25,6 +25,7 @@ struct Enlarged {
 
   // Defines `logit` and `site`.
   void enlarge(const Site& at, const Placement& place = [](const Site& same) { return same; });
+  // Only the first value may go to a tensor with gaps in its rows.
   void set_result(const std::vector<Var>& vars, const Halide::Tuple& values);
 };
 

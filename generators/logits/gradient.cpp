@@ -30,7 +30,8 @@ LogitGradient::LogitGradient(const Spec& spec, Gather::Sum sum, LogitBlock block
   above_ = select(is_early, vertical.weight(site.y, 1), vertical.weight(site.y, 0));
   below_ = select(is_early, 0, vertical.weight(site.y, 1));
 
-  logits.define_rows({column, side, c, r, y, slice_, z, n}, {site.x, inside(y + side), site.z, c, n});
+  logits.define_rows({column, side, c, r, y, slice_, z, n},
+                     {site.x, inside(y + side), site.z, c, n});
   auto source_row = [&](int i) { return logits.horizontal({column, i, c, r, y, slice_, z, n}); };
   logit = add_tap(above_ * source_row(0), below_, source_row(1), ZeroWeights::Skipped);
 }
@@ -56,8 +57,9 @@ void LogitGradient::define(const Spec& spec, const Expr& slope) {
   const Expr zero = cast(slope.type(), 0);
   FuncRef share = shares(column, side, c, r, y, slice_, z, n);
   share = zero;
-  share = add_tap(share, select(side == 0, above_, below_),
-                  at_each_row(slopes, {column, c, r, y, slice_, z, n}, slope), ZeroWeights::Skipped);
+  share =
+      add_tap(share, select(side == 0, above_, below_),
+              at_each_row(slopes, {column, c, r, y, slice_, z, n}, slope), ZeroWeights::Skipped);
   through.define({column, side, c, r, y, z, n}, z,
                  [&](const Expr& k) { return shares(column, side, c, r, y, k, z, n); });
 

@@ -87,8 +87,8 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
     if (options.check_range) of.labels.check_range(call, weights);
     if (options.weight && options.label_smoothing != 0)
       add_up_serially(call, *options.weight, of.total_in(log_sums, kOfClasses));
-    const PixelBuffer first(of.list_at(log_sums)),
-        second(reduces ? of.list_at(losses) : ConstTensorView(loss)), third(of.list_at(weights));
+    const PixelBuffer first(reduces ? of.list_at(losses) : ConstTensorView(loss)),
+        second(of.list_at(log_sums)), third(of.list_at(weights));
     call.launch(kernel, sweep.variant, "any",
                 {.logits = sweep.prepare_sweep(tables),
                  .labels = of.labels.arguments(),

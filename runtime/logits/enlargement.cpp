@@ -165,7 +165,8 @@ GradientGroup LogitGradient::prepare(std::byte* tables) {
           .down_taps = backward_.taps(1),
           .through_table = backward_.of_axis(2),
           .through_taps = backward_.taps(2),
-          .rows_per_task = units_per_task(variant.knobs, work / rows * variant.knobs.rows * variant.knobs.planes),
+          .rows_per_task = units_per_task(variant.knobs,
+                                          work / rows * variant.knobs.rows * variant.knobs.planes),
           .run = run_,
           .span = span_,
           .threads = round_up(even_share(span_, kMostThreads), kWarp)};

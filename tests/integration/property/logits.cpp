@@ -77,7 +77,8 @@ void try_argmax(Trial& t) {
   if (!t.call([&](const Context& c) { interpolate_argmax(x, labels, maxima, {l.resize}, c); }))
     return;
   const reference::EnlargedLogits z = l.enlarged(x);
-  t.expect_each("enlarged maxima", maxima, [&](int64_t p) { return Expected{z.largest(p), z.error}; });
+  t.expect_each("enlarged maxima", maxima,
+                [&](int64_t p) { return Expected{z.largest(p), z.error}; });
 }
 
 void try_threshold(Trial& t) {
@@ -96,7 +97,8 @@ void try_threshold(Trial& t) {
 void try_cross_entropy(Trial& t) {
   const Logits l(t, /*has_labels=*/true);
   const bool backward = t.one_in(3);
-  InterpolateCrossEntropyOptions o{l.resize, any_reduction(t), {}, kIgnored, t.scalar(0.1), t.one_in(4)};
+  InterpolateCrossEntropyOptions o{l.resize, any_reduction(t), {},
+                                   kIgnored, t.scalar(0.1),    t.one_in(4)};
   t.require(o.label_smoothing >= 0 && o.label_smoothing <= 1, InvalidArgument);
   const Operand x = t.input(l.type, l.from), target = l.labels(t);
   std::optional<Operand> weight, record;
@@ -120,7 +122,8 @@ void try_cross_entropy(Trial& t) {
 void try_binary_loss(Trial& t) {
   const Logits l(t, /*has_labels=*/false);
   const bool backward = t.one_in(2);
-  InterpolateBceWithLogitsOptions o{l.resize, any_reduction(t), {}, {}, t.scalar(t.one_of({0.0, 2.0}))};
+  InterpolateBceWithLogitsOptions o{
+      l.resize, any_reduction(t), {}, {}, t.scalar(t.one_of({0.0, 2.0}))};
   t.require(o.focal_gamma >= 0 && std::isfinite(o.focal_gamma), InvalidArgument);
   const Operand x = t.input(l.type, l.from), target = l.masks(t);
   const Operand weight = t.operand(Role::BroadcastInput, F32, {l.to[l.to.size() - 1]}, {0.25, 1});
@@ -128,14 +131,18 @@ void try_binary_loss(Trial& t) {
   (is_positive ? o.pos_weight : o.weight) = weight;
   const std::array out = l.results(t, backward, o.reduction == Reduction::None ? l.to : Dims());
   if (!t.call([&](const Context& c) {
-        backward ? interpolate_binary_cross_entropy_with_logits_backward(out[0], x, target, out[1], o, c)
-                 : interpolate_binary_cross_entropy_with_logits(x, target, out[0], o, c);
+        backward
+            ? interpolate_binary_cross_entropy_with_logits_backward(out[0], x, target, out[1], o, c)
+            : interpolate_binary_cross_entropy_with_logits(x, target, out[0], o, c);
       }))
     return;
-  std::array<Values, 2> factors = {Values(target.values.size(), 1), Values(target.values.size(), 1)};
-  for (int64_t i = 0; i < target.element_count(); ++i) factors[is_positive ? 1 : 0][i] = weight.at(i, l.to);
+  std::array<Values, 2> factors = {Values(target.values.size(), 1),
+                                   Values(target.values.size(), 1)};
+  for (int64_t i = 0; i < target.element_count(); ++i)
+    factors[is_positive ? 1 : 0][i] = weight.at(i, l.to);
   expect(t, "binary loss", backward, out[1],
-         reference::binary_loss(l.enlarged(x), target.values, factors[0], factors[1], o, gradient_in(out[0])));
+         reference::binary_loss(l.enlarged(x), target.values, factors[0], factors[1], o,
+                                gradient_in(out[0])));
 }
 
 void try_overlap(Trial& t) {
