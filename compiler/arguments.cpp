@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "compiler/forms.h"
+
 namespace halokern::gen {
 namespace {
 
@@ -50,15 +52,6 @@ Field field_of(const Variant& variant, const Argument& argument) {
   field.group = group->second;
   if (field.name.rfind(field.group + "_", 0) == 0) field.name.erase(0, field.group.size() + 1);
   return field;
-}
-
-std::string camel_case(const std::string& name) {
-  std::string result;
-  for (size_t i = 0; i < name.size(); ++i) {
-    const bool starts_word = i == 0 || name[i - 1] == '_';
-    if (name[i] != '_') result += starts_word ? static_cast<char>(std::toupper(name[i])) : name[i];
-  }
-  return result;
 }
 
 std::string type_of_group(const std::string& group) { return camel_case(group) + "Group"; }

@@ -43,6 +43,15 @@ void check_alike(const Call& call, const Operand& model, std::initializer_list<O
   }
 }
 
+void check_reduction(const Call& call, Reduction reduction) {
+  if (reduction >= Reduction::None && reduction <= Reduction::Mean) return;
+  call.fail(ErrorCode::InvalidArgument, "reduction must be None, Sum or Mean");
+}
+
+const char* name_of_reduction(Reduction reduction) {
+  return std::array{"none", "sum", "mean"}.at(static_cast<size_t>(reduction));
+}
+
 void check_device(const Call& call, const Operand& operand, Device device) {
   if (operand->device() == device) return;
   call.fail(ErrorCode::DeviceMismatch, operand.name, " must be on ", device,

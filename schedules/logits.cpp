@@ -1,5 +1,5 @@
-// An item is the same on both devices: a block of logits that is a vector wide on the CPU, and one
-// column wide on CUDA. The general form, "strided", takes one logit at a time.
+// An item is the same on both devices: a block of logits that is whole vectors wide on the CPU, and
+// one column wide on CUDA. The general form, "strided", takes one logit at a time.
 #include "schedules/logits.h"
 
 #include "generators/logits/sums.h"
@@ -13,8 +13,6 @@ namespace halokern::gen {
 using namespace Halide;
 
 namespace {
-
-using Block = std::vector<std::pair<Var, int>>;
 
 bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
 
@@ -46,18 +44,6 @@ Pattern define(const Spec& spec, Knobs& knobs, Formula<Pattern> formula, Classes
   return pattern;
 }
 
-// The first dimension of the block is the vector.
-void keep_in_registers(Func f, const LoopLevel& level, const Block& block) {
-  if (!f.defined()) return;
-  f.compute_at(level).store_in(MemoryType::Stack);
-  for (const Var& var : f.args()) {
-    const auto side = std::find_if(block.begin(), block.end(),
-                                   [&](const auto& s) { return s.first.same_as(var); });
-    f.bound_extent(var, side == block.end() ? 1 : side->second);
-    if (side != block.end()) side == block.begin() ? f.vectorize(var) : f.unroll(var);
-  }
-}
-
 // A single column has two weights, which serve all its rows and classes.
 void keep_weights_at(const Logits& logits, const LoopLevel& level, const Var& column) {
   const Func& weights = logits.horizontal.weights;
@@ -66,7 +52,7 @@ void keep_weights_at(const Logits& logits, const LoopLevel& level, const Var& co
 }
 
 // The loop over a vector's taps is short, so a picture gets one with no branch for a second slice.
-void enlarge_rows_at(Logits& logits, const LoopLevel& level, const Block& block) {
+void enlarge_rows_at(Logits& logits, const LoopLevel& level, const RegisterBlock& block) {
   accumulate_at(logits.horizontal, level, block);
   if (logits.horizontal.group > 1) logits.horizontal.sum.update().specialize(logits.is_flat());
 }
@@ -186,8 +172,9 @@ Generator kernel_of(Formula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
     Sweep s = define(spec, knobs, formula, Classes::Together);
     const LoopLevel item = tile_pixels(spec, knobs, s);
-    for (const Func& f : {s.kept, s.state})
-      keep_in_registers(f, item, {{s.x, s.block.lanes}, {s.y, s.block.rows}});
+    for (const Func& f : {s.kept, s.state}) {
+      if (f.defined()) keep_in_registers(f, item, {{s.x, s.block.lanes}, {s.y, s.block.rows}});
+    }
     RVar classes("classes"), klass("klass");
     s.state.update()
         .split(s.k, classes, klass, s.block.classes, kGuard)

@@ -13,22 +13,23 @@ Gather::Sum sum_for(const Spec& spec) {
   return on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching;
 }
 
-void accumulate_at(Gather& gather, const LoopLevel& level,
-                   const std::vector<std::pair<Var, int>>& block) {
-  Func sum = gather.sum;
-  sum.compute_at(level).store_in(MemoryType::Stack);
-  for (const Var& var : sum.args()) {
+void keep_in_registers(Func f, const LoopLevel& level, const RegisterBlock& block) {
+  f.compute_at(level).store_in(MemoryType::Stack);
+  for (const Var& var : f.args()) {
     const auto sized = std::find_if(block.begin(), block.end(),
                                     [&](const auto& side) { return side.first.same_as(var); });
     const int extent = sized == block.end() ? 1 : sized->second;
-    if (extent > 0) sum.bound_extent(var, extent);
+    if (extent > 0) f.bound_extent(var, extent);
+    if (sized != block.end()) sized == block.begin() ? f.vectorize(var) : f.unroll(var);
   }
+}
 
+void accumulate_at(Gather& gather, const LoopLevel& level, const RegisterBlock& block) {
+  Func sum = gather.sum;
+  keep_in_registers(sum, level, block);
   std::vector<VarOrRVar> order;
   for (const auto& side : block) {
-    for (Stage stage : {Stage(sum), sum.update()}) {
-      order.empty() ? stage.vectorize(side.first) : stage.unroll(side.first);
-    }
+    order.empty() ? sum.update().vectorize(side.first) : sum.update().unroll(side.first);
     order.emplace_back(side.first);
   }
   order.insert(order.end(), {gather.tap.x, gather.tap.y});

@@ -45,7 +45,7 @@ Expr Gather::operator()(const std::vector<Expr>& at) const {
 
 Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
                     const std::function<Expr(const Expr&)>& source) {
-  Expr k = current_tap();
+  Expr k = tap.y * unroll + tap.x;
   std::vector<Var> weight_vars;
   std::copy_if(vars.begin(), vars.end(), std::back_inserter(weight_vars),
                [&](const Var& var) { return Internal::expr_uses_var(o, var.name()); });

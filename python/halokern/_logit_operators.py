@@ -10,8 +10,8 @@ from . import _portable_logits
 from ._c_api import MODES
 from ._gradients import Derivatives, Gradient
 from ._kernels import kernel
+from ._logit_arguments import REDUCTIONS
 from ._nodes import FromSaved, recorder
-from ._resizes import REDUCTIONS
 from ._rule import count_handed_over
 
 

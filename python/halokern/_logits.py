@@ -10,8 +10,8 @@ from torch import Tensor
 from . import _portable_logits
 from ._c_api import DTYPES, MODES
 from ._library import operator_named
+from ._logit_arguments import REDUCTIONS, check_loss, check_target, label_type, of_logits
 from ._obstacles import FLOATS, REALS, obstacle, sharding_for
-from ._resizes import REDUCTIONS, check_loss, check_target, label_type, of_logits
 from ._rule import F, Function, Reason, Route, entry
 
 Size = int | Sequence[int]

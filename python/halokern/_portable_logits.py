@@ -7,8 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx import Proxy
 
+from ._logit_arguments import check_loss, check_target, label_type, of_logits
 from ._portable import interpolate, recorded
-from ._resizes import check_loss, check_target, label_type, of_logits
 
 
 def _enlarged(input: Tensor, size: Any, mode: Any, align_corners: bool, window: Any) -> Tensor:

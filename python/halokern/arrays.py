@@ -16,8 +16,9 @@ from typing import Any
 
 from . import _c_api as c
 from . import _views
+from ._logit_arguments import label_type, of_logits
 from ._onnx_attributes import Attributes
-from ._resizes import check, checked_window, label_type, of_logits, per_axis
+from ._resizes import check, checked_window, per_axis
 
 __all__ = [
     "binary_cross_entropy",

@@ -107,10 +107,8 @@ void check_gradient(const Call& call, const Operand& input, const Operand& grad_
 }
 
 Dims checked_loss_shape(Call& call, Reduction reduction, const Dims& unreduced) {
-  if (reduction < Reduction::None || reduction > Reduction::Mean)
-    call.fail(ErrorCode::InvalidArgument, "reduction must be None, Sum or Mean");
-  if (Trace* trace = call.trace())
-    trace->word("reduction", std::array{"none", "sum", "mean"}.at(static_cast<size_t>(reduction)));
+  check_reduction(call, reduction);
+  if (Trace* trace = call.trace()) trace->word("reduction", name_of_reduction(reduction));
   return reduction == Reduction::None ? unreduced : Dims();
 }
 

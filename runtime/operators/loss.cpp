@@ -13,9 +13,7 @@ Operand pos_weight_of(const Loss& loss) {
 
 // `value` is the loss or its gradient.
 Types check(const Call& call, const Loss& loss, const Operand& value) {
-  if (loss.reduction < Reduction::None || loss.reduction > Reduction::Mean) {
-    call.fail(ErrorCode::InvalidArgument, "reduction must be None, Sum or Mean");
-  }
+  check_reduction(call, loss.reduction);
   check_float(call, loss.input);
   check_same_shape(call, loss.target, loss.input);
   if (loss.reduction == Reduction::None) {
@@ -40,9 +38,7 @@ Types check(const Call& call, const Loss& loss, const Operand& value) {
 void describe(Call& call, const Loss& loss, const Types& types) {
   Trace* trace = call.trace();
   if (trace == nullptr) return;
-  constexpr std::array kReductions = {"none", "sum", "mean"};
-  trace->input(*loss.input.view)
-      .word("reduction", kReductions.at(static_cast<size_t>(loss.reduction)));
+  trace->input(*loss.input.view).word("reduction", name_of_reduction(loss.reduction));
   if (types[1] != types[0]) trace->word("target_dtype", name_of(types[1]));
   if (types[2] != types[1]) trace->word("loss_dtype", name_of(types[2]));
   for (const Operand& factor : {loss.weight, pos_weight_of(loss)}) {
