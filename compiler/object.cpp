@@ -20,7 +20,8 @@ std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline
   std::map<std::string, Halide::Parameter> parameters;
   Halide::serialize_pipeline(pipeline, serialized, parameters);
   std::ostringstream text;
-  text << std::string(serialized.begin(), serialized.end()) << target << lowering;
+  text << std::string(serialized.begin(), serialized.end()) << target << lowering
+       << variant.kernel.registers;
   for (const Pass& pass : variant.kernel.passes) text << pass.description << ";";
   for (const Halide::Argument& argument : variant.kernel.arguments)
     text << argument.name << argument.type << int{argument.dimensions} << ";";
@@ -35,7 +36,8 @@ void compile_unless_current(const Variant& variant, const fs::path& folder,
 
   const fs::path stem = folder / variant.symbol;
   make_unless_current(stem.string() + ".o", fingerprint(variant, pipeline, target, lowering), [&] {
-    lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target, stem);
+    lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target,
+          variant.kernel.registers, stem);
   });
 }
 

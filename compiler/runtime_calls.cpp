@@ -27,8 +27,8 @@ Expr call_hook(Type type, const std::string& name, std::vector<Expr> arguments) 
 
 class BindRuntimeCalls : public IRMutator {
  public:
-  BindRuntimeCalls(const Module& module, std::string name)
-      : module_(module), name_(std::move(name)) {}
+  BindRuntimeCalls(const Module& module, std::string name, int registers)
+      : module_(module), name_(std::move(name)), registers_(registers) {}
 
   std::string ptx;
 
@@ -60,6 +60,9 @@ class BindRuntimeCalls : public IRMutator {
       ptx = replace_all(without_comments(static_cast<const char*>(buffer.data())),
                         run[1].as<StringImm>()->value, "kernel");
       ptx = replace_all(ptx, ".entry kernel", ".entry " + name_);
+      if (registers_ > 0)
+        ptx.insert(ptx.find('{', ptx.find(".entry")),
+                   ".maxnreg " + std::to_string(registers_) + "\n");
     }
 
     // With device addresses for the buffers, the list is what cuLaunchKernel takes.
@@ -102,14 +105,16 @@ class BindRuntimeCalls : public IRMutator {
 
   const Module& module_;
   std::string name_;
+  int registers_;
   Scope<> in_workspace_;
   int workspace_slots_ = 0;
 };
 
 }  // namespace
 
-BoundFunction bind_runtime_calls(const Module& module, const Stmt& body, const std::string& name) {
-  BindRuntimeCalls binder(module, name);
+BoundFunction bind_runtime_calls(const Module& module, const Stmt& body, const std::string& name,
+                                 int registers) {
+  BindRuntimeCalls binder(module, name, registers);
   Stmt bound = binder.mutate(body);
   return {bound, binder.ptx};
 }

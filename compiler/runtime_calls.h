@@ -15,7 +15,7 @@ struct BoundFunction {
 
 // `name` becomes the name of the CUDA entry point, which profilers show.
 BoundFunction bind_runtime_calls(const Halide::Module& module, const Halide::Internal::Stmt& body,
-                                 const std::string& name);
+                                 const std::string& name, int registers);
 
 // The function `name`_load, which takes a call alone, and loads the kernel without launching it.
 Halide::Internal::LoweredFunc loader_of(const std::string& ptx, const std::string& name);

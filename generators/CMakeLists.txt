@@ -45,8 +45,9 @@ halokern_add_pattern(pointwise
   patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
   ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
 halokern_add_pattern(resample
-  logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/forward.cpp
-  logits/gradient.cpp logits/operands.cpp logits/overlap.cpp logits/signature.cpp logits/sums.cpp
+  logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/enlarged.cpp
+  logits/forward.cpp logits/gaps.cpp logits/gradient.cpp
+  logits/operands.cpp logits/overlap.cpp logits/signature.cpp logits/sums.cpp
   resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
   resample/nearest.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
   ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp

@@ -47,6 +47,9 @@ struct Kernel {
   bool has_ends = false;      // and so takes the options of an epilogue
   // For an argument's name, the struct within the kernel's own that holds it, if any.
   std::map<std::string, std::string> groups = {};
+  // The most that a CUDA thread may have, or 0. Left alone, ptxas spends them on invariants until
+  // too few threads fit to hide their loads.
+  int registers = 0;
 };
 
 class Knobs;

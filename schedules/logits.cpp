@@ -17,50 +17,46 @@ namespace {
 bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
 
 // A formula is one long chain of instructions, so a CPU needs several vectors of it at once. A
-// sweep has them in its rows.
-int lanes_of(const Spec& spec, Knobs& knobs, bool of_sweep) {
-  if (on_cuda(spec) || is_general(spec)) return 1;
+// sweep has them in its classes. The rows of a block hide the latency of a GPU's loads.
+LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, bool of_sweep = false) {
+  if (is_general(spec)) return {1, 1, 1};
   const int vector = spec.target.natural_vector_size(spec.compute_type());
-  return knobs.get("lanes", of_sweep ? vector : 2 * vector, {vector, 2 * vector, 4 * vector});
+  const int lanes = on_cuda(spec) ? 1
+                                  : knobs.get("lanes", of_sweep ? vector : 2 * vector,
+                                              {vector, 2 * vector, 4 * vector});
+  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 1, {1, 2, 4, 8});
+  return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {2, 8})};
 }
 
-int classes_of(const Spec& spec, Knobs& knobs, Classes classes) {
-  return is_general(spec) || classes == Classes::Apart ? 1 : knobs.get("planes", 4, {1, 2, 8});
+// The loops at which an item, a block of its classes, and a turn of its rows begin.
+struct Levels {
+  LoopLevel item, classes, turn;
+};
+
+void fetch_at(const Enlarged& e, const Levels& levels) {
+  for (Enlarged::Fetched fetched : e.fetched) {
+    const std::vector<Var> vars = fetched.values.args();
+    auto has = [&](const Var& var) {
+      return std::any_of(vars.begin(), vars.end(), [&](const Var& v) { return v.same_as(var); });
+    };
+    keep_in_registers(fetched.values,
+                      has(e.row) ? levels.turn
+                      : has(e.c) ? levels.classes
+                                 : levels.item,
+                      {{e.x, e.block.lanes}, {e.row, e.block.rows}, {e.c, e.block.classes}});
+    for (const Expr& condition : fetched.likely) fetched.values.specialize(condition);
+  }
 }
 
-int rows_of(const Spec& spec, Knobs& knobs, bool of_gradient) {
-  if (is_general(spec)) return 1;
-  return of_gradient ? knobs.get("rows", on_cuda(spec) ? 4 : 8, {2, 4, 8})
-                     : knobs.get("group", 4, {2, 8});
-}
-
-template <class Pattern>
-Pattern define(const Spec& spec, Knobs& knobs, Formula<Pattern> formula, Classes classes) {
-  Pattern pattern(spec, on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching,
-                  {lanes_of(spec, knobs, std::is_same_v<Pattern, Sweep>),
-                   rows_of(spec, knobs, std::is_same_v<Pattern, LogitGradient>),
-                   classes_of(spec, knobs, classes)});
-  formula(pattern, spec);
-  return pattern;
-}
-
-// A single column has two weights, which serve all its rows and classes.
-void keep_weights_at(const Logits& logits, const LoopLevel& level, const Var& column) {
-  const Func& weights = logits.horizontal.weights;
-  if (logits.horizontal.group == 1)
-    keep_in_registers(weights, level, {{column, 1}, {weights.args().back(), 2}});
-}
-
-// The loop over a vector's taps is short, so a picture gets one with no branch for a second slice.
-void enlarge_rows_at(Logits& logits, const LoopLevel& level, const RegisterBlock& block) {
-  accumulate_at(logits.horizontal, level, block);
-  if (logits.horizontal.group > 1) logits.horizontal.sum.update().specialize(logits.is_flat());
-}
-
-void enlarge_at(Enlarged& e, const LoopLevel& level) {
-  const std::pair lanes(e.x, e.block.lanes), rows(e.y, e.block.rows), classes(e.c, e.block.classes);
-  accumulate_at(e.vertical, level, {lanes, rows, classes});
-  enlarge_rows_at(e.logits, {e.vertical.sum, e.vertical.tap.x}, {lanes, classes});
+// Enlarges the two source rows of a gap at `level`. A picture gets code with no second slice.
+void enlarge_at(Enlarged& e, const LoopLevel& level, const LoopLevel& column) {
+  Gather& horizontal = e.horizontal;
+  accumulate_at(horizontal, level, {{e.x, e.block.lanes}, {e.side, 2}, {e.c, e.block.classes}});
+  horizontal.sum.update().specialize(e.is_flat());
+  // A single column has two weights, which serve all its rows and classes.
+  if (e.block.lanes == 1)
+    keep_in_registers(horizontal.weights, column,
+                      {{e.x, 1}, {horizontal.weights.args().back(), 2}});
 }
 
 Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
@@ -79,46 +75,58 @@ Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
           in.groups()};
 }
 
+Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, Classes classes) {
+  Kernel kernel = finish(spec, e.result, e.in);
+  if (on_cuda(spec) && !is_general(spec))
+    kernel.registers =
+        knobs.get("registers", classes == Classes::Apart ? 64 : 80, {48, 64, 80, 96, 128});
+  return kernel;
+}
+
 // Shares out the `outer` loops, and those of `inner` too on CUDA. Gives the loop over items.
 LoopLevel share_out(const Spec& spec, Knobs& knobs, Func f, const Var& inner,
-                    std::vector<Var> outer, const Expr& rows_per_task) {
+                    std::vector<Var> outer, const Expr& items_per_task) {
   Var task("task"), item("item");
   if (on_cuda(spec)) {
     outer.insert(outer.begin(), inner);
     f.gpu_tile(fuse_exactly(f, outer), task, item, knobs.get("threads", 128, {64, 256}), kGuard);
   } else {
     knobs.offer("task_size", 65536, {16384, 262144});
-    f.split(fuse_exactly(f, outer), task, item, rows_per_task, kGuard).parallel(task);
+    f.split(fuse_exactly(f, outer), task, item, items_per_task, kGuard).parallel(task);
   }
   f.never_partition_all();
   return {f, on_cuda(spec) ? item : inner};
 }
 
-// For a result that has the enlarged x and y.
-LoopLevel tile_pixels(const Spec& spec, Knobs& knobs, Enlarged& e) {
-  Var lane("lane"), row("row");
-  const std::vector<Var> vars = e.result.args();
-  e.result.tile(e.x, e.y, lane, row, e.block.lanes, e.block.rows, kGuard).vectorize(lane);
-  if (on_cuda(spec)) e.result.unroll(row);
-  const LoopLevel item =
-      share_out(spec, knobs, e.result, e.x, {vars.begin() + 1, vars.end()}, e.rows_per_task);
-  keep_weights_at(e.logits, item, e.x);
-  return item;
+// Gives the loop over a thread's turns.
+LoopLevel store_items(const Spec& spec, Knobs& knobs, StoringItems& s) {
+  RVar task("task"), item("item");
+  Stage store = s.result.update().vectorize(s.store[0]).never_partition_all();
+  if (on_cuda(spec)) {
+    store.unroll(s.store[1]);
+    store.gpu_tile(s.store[3], task, item, knobs.get("threads", 128, {64, 256}), kGuard);
+  } else {
+    knobs.offer("task_size", 65536, {16384, 262144});
+    store.split(s.store[3], task, item, s.items_per_task, kGuard).parallel(task);
+  }
+  return {s.result, s.store[2]};
 }
 
 // The columns of a run are summed into shared memory or cache, and then across. Gives the loop over
 // the columns.
 LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   constexpr int kSharedFloats = 12 * 1024;  // that any card gives a block
-  const auto [lanes, rows, classes] = g.block;
-  Var place("place"), row("row"), klass("klass"), item("item"), lane("lane");
-  knobs.fix("tile_width", on_cuda(spec) ? kSharedFloats / classes / (rows + 2) : 1024);
-  knobs.offer("group_x", on_cuda(spec) ? 64 : 256, {16, 32, 64, 128, 256});
-  g.result.tile(g.x, g.y, place, row, g.run, rows, kGuard)
-      .split(g.c, g.c, klass, classes, kGuard)
+  const int lanes = g.block.lanes;
+  Var place("place"), row("row_of_band"), klass("klass"), item("item"), lane("lane");
+  // On CUDA the width is fixed, so that all the sums of a column lie at constant offsets.
+  const int width = knobs.get("tile_width", on_cuda(spec) ? 128 : 1024, {128, 256, 512});
+  if (on_cuda(spec) && width * g.block.classes * g.band_rows > kSharedFloats)
+    throw std::runtime_error("tile_width times planes times rows may be at most 12288");
+  g.result.tile(g.x, g.y, place, row, g.run, g.band_rows, kGuard)
+      .split(g.c, g.c, klass, g.block.classes, kGuard)
       .reorder(row, place, klass, g.x, g.y, g.z, g.c)
       .unroll(row);
-  g.sums.bound_extent(g.column, g.span).bound_extent(g.c, classes).bound(g.row, 0, rows + 2);
+  g.sums.bound_extent(g.x, g.span).bound_extent(g.c, g.block.classes).bound(g.line, 0, g.band_rows);
   for (const Var& var : {g.r, g.band, g.z, g.n}) g.sums.bound_extent(var, 1);
   Stage zeros = g.sums, gaps = g.sums.update();
   if (on_cuda(spec)) {
@@ -129,109 +137,122 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
         .gpu_threads(item)
         .gpu_blocks(block)
         .never_partition_all();
-    g.sums.compute_at(g.result, block).store_in(MemoryType::GPUShared);
+    g.sums.compute_at(g.result, block).store_in(MemoryType::GPUShared).bound_storage(g.x, width);
     for (Stage stage : {zeros, gaps})
-      stage.split(g.column, g.column, item, g.threads, kGuard).gpu_threads(item);
-    zeros.reorder(g.c, g.row, g.column, item).unroll(g.row);
-    gaps.reorder(g.c, g.gap.x, g.gap.y, g.column, item);
+      stage.split(g.x, g.x, item, g.threads, kGuard).gpu_threads(item);
+    zeros.reorder(g.c, g.line, g.x, item).unroll(g.line);
+    gaps.reorder(g.c, g.gap.x, g.gap.y, g.gap.z, g.x, item);
   } else {
     g.result.reorder(klass, place);
-    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task))
-        .align_storage(g.column, lanes);
+    g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.items_per_task))
+        .align_storage(g.x, lanes);
     for (Stage stage : {zeros, gaps})
-      stage.split(g.column, g.column, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
-    gaps.reorder(lane, g.c, g.gap.x, g.gap.y, g.column);
+      stage.split(g.x, g.x, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
+    gaps.reorder(lane, g.c, g.gap.x, g.gap.y, g.gap.z, g.x);
   }
   for (Stage stage : {zeros, gaps}) stage.unroll(g.c).never_partition_all();
-  gaps.unroll(g.gap.x);
-  accumulate_at(g.across, {g.result, on_cuda(spec) ? place : klass}, {{g.x, 1}, {g.y, rows}});
-  return {g.sums, g.column};
+  accumulate_at(g.across, {g.result, on_cuda(spec) ? place : klass},
+                {{g.x, 1}, {g.y, g.band_rows}});
+  return {g.sums, g.x};
 }
 
 LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   const LoopLevel item =
-      share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.rows_per_task);
+      share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.items_per_task);
   accumulate_at(g.across, item, {{g.x, 1}});
-  const LoopLevel column(g.across.sum, g.across.tap.x);
-  keep_in_registers(g.sums, column, {});
-  g.sums.update().never_partition_all();
-  return column;
+  keep_in_registers(g.sums, {g.across.sum, g.across.tap.x}, {});
+  g.sums.update().reorder(g.gap.x, g.gap.y, g.gap.z, g.x, g.c).never_partition_all();
+  return {g.sums, g.x};
 }
 
 }  // namespace
 
 Generator kernel_of(Formula<LogitMap> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
-    LogitMap map = define(spec, knobs, formula, Classes::Apart);
-    enlarge_at(map, tile_pixels(spec, knobs, map));
-    return finish(spec, map.result, map.in);
+    LogitMap map(spec, block_of(spec, knobs, Classes::Apart));
+    formula(map, spec);
+    const LoopLevel turn = store_items(spec, knobs, map);
+    fetch_at(map, {turn, turn, turn});
+    enlarge_at(map, turn, turn);
+    return finish(spec, knobs, map, Classes::Apart);
   };
 }
 
 Generator kernel_of(Formula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
-    Sweep s = define(spec, knobs, formula, Classes::Together);
-    const LoopLevel item = tile_pixels(spec, knobs, s);
-    for (const Func& f : {s.kept, s.state}) {
-      if (f.defined()) keep_in_registers(f, item, {{s.x, s.block.lanes}, {s.y, s.block.rows}});
-    }
-    RVar classes("classes"), klass("klass");
-    s.state.update()
-        .split(s.k, classes, klass, s.block.classes, kGuard)
-        .reorder(s.x, s.y, klass, classes)
-        .vectorize(s.x)
-        .unroll(s.y)
-        .unroll(klass)
-        .never_partition_all();
-    enlarge_at(s, {s.state, classes});
-    return finish(spec, s.result, s.in);
+    Sweep s(spec, block_of(spec, knobs, Classes::Together, /*of_sweep=*/true));
+    formula(s, spec);
+    const LoopLevel turn = store_items(spec, knobs, s), classes(s.state, s.blocks);
+    keep_in_registers(s.state, turn, {{s.x, s.block.lanes}, {s.row, s.block.rows}});
+    Stage step = s.state.update();
+    step.reorder(s.x, s.row, s.blocks).vectorize(s.x).unroll(s.row).never_partition_all();
+    fetch_at(s, {turn, classes, turn});
+    enlarge_at(s, classes, turn);
+    if (s.likely.defined() && !is_general(spec)) step.specialize(s.likely);
+    return finish(spec, knobs, s, Classes::Together);
   };
 }
 
 Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    PlaneSums p = define(spec, knobs, formula, classes);
+    PlaneSums p(spec, block_of(spec, knobs, classes));
+    formula(p, spec);
     knobs.offer("steps", on_cuda(spec) ? 8 : 256, {4, 8, 16, 64, 256});
     Var klass("klass");
-    p.result.bound(p.lane, 0, p.block.lanes)
+    p.result.bound(p.x, 0, p.block.lanes)
         .split(p.c, p.c, klass, p.block.classes, kGuard)
-        .reorder(p.lane, klass, p.slot, p.c)
-        .vectorize(p.lane)
+        .reorder(p.x, klass, p.slot, p.c)
+        .vectorize(p.x)
         .unroll(klass);
-    const LoopLevel item = share_out(spec, knobs, p.result, p.slot, {p.c, p.n}, p.rows_per_task);
-    keep_in_registers(p.sums, item, {{p.lane, p.block.lanes}, {p.c, p.block.classes}});
-    Stage step = p.sums.update();
-    step.reorder(p.lane, p.c, p.step.x, p.step.y).vectorize(p.lane).unroll(p.c);
-    if (on_cuda(spec)) step.unroll(p.step.x);
-    step.never_partition_all();
-    keep_weights_at(p.logits, {p.sums, p.step.y}, p.x);
-    enlarge_at(p, {p.sums, p.step.y});
-    return finish(spec, p.result, p.in);
+    const LoopLevel slot = share_out(spec, knobs, p.result, p.slot, {p.c, p.n}, p.items_per_task),
+                    turn(p.sums, p.step.y);
+    keep_in_registers(p.sums, slot, {{p.x, p.block.lanes}, {p.c, p.block.classes}});
+    p.sums.update()
+        .reorder(p.x, p.c, p.step.x, p.step.y, p.step.z)
+        .vectorize(p.x)
+        .unroll(p.c)
+        .unroll(p.step.x)
+        .never_partition_all();
+    const LoopLevel item(p.sums, p.step.z);
+    fetch_at(p, {item, slot, turn});
+    enlarge_at(p, item, item);
+    return finish(spec, knobs, p, classes);
   };
 }
 
 Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    LogitGradient g = define(spec, knobs, formula, classes);
-    const std::pair lanes(g.column, g.block.lanes), planes(g.c, g.block.classes),
-        sides(g.side, g.block.rows == 1 ? 1 : 2);
-    keep_weights_at(
-        g.logits, (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g), g.column);
-    accumulate_at(g.through, {g.sums, g.gap.y}, {lanes, sides, planes});
+    const LogitBlock block = block_of(spec, knobs, classes);
+    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {2, 4, 16}));
+    formula(g, spec);
+    const LoopLevel column = (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g),
+                    gap(g.sums, g.gap.y);
+    g.sums.update().unroll(g.gap.x);
+    enlarge_at(g, gap, column);
+    fetch_at(g, {{g.sums, g.gap.z}, column, {g.shares, g.step.y}});
 
-    const LoopLevel slice(g.through.sum, g.through.tap.x), row(g.shares, g.down.tap.x);
-    enlarge_rows_at(g.logits, slice, {lanes, {g.side, 2}, planes});
-    keep_in_registers(g.shares, slice, {lanes, sides, planes});
+    const std::pair lanes(g.x, block.lanes), planes(g.c, block.classes);
+    keep_in_registers(g.shares, gap, {lanes, {g.side, 2}, planes});
     g.shares.update()
-        .reorder(g.column, g.side, g.c, g.down.tap.x, g.down.tap.y)
-        .vectorize(g.column)
+        .reorder(g.x, g.side, g.c, g.step.x, g.step.y)
+        .vectorize(g.x)
         .unroll(g.side)
         .unroll(g.c)
+        .unroll(g.step.x)
         .never_partition_all();
-    keep_in_registers(g.slopes, row, {lanes, planes});
-    for (const Func& kept : g.kept) keep_in_registers(kept, row, {lanes});
-    return finish(spec, g.result, g.in);
+    keep_in_registers(g.slopes, {g.shares, g.step.x}, {lanes, planes});
+    return finish(spec, knobs, g, classes);
   };
+}
+
+Kernel gaps_kernel(const Spec& spec, Knobs& knobs) {
+  GapTable table(spec);
+  Var task("task");
+  table.result.reorder(table.field, table.i).unroll(table.field).never_partition_all();
+  if (on_cuda(spec))
+    table.result.gpu_tile(table.i, task, table.i, knobs.fix("threads", 128), kGuard);
+  keep_in_registers(table.start, {table.result, table.i}, {});
+  return finish(spec, table.result, table.in);
 }
 
 Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs) {

@@ -17,6 +17,7 @@ Generator kernel_of(Formula<Sweep> formula);
 Generator kernel_of(Formula<PlaneSums> formula, Classes classes);
 Generator kernel_of(Formula<LogitGradient> formula, Classes classes);
 
+Kernel gaps_kernel(const Spec& spec, Knobs& knobs);
 Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs);
 Kernel bad_labels_kernel(const Spec& spec, Knobs& knobs);
 

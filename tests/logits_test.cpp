@@ -168,6 +168,9 @@ class EnlargedLogits : public BackendTest {
       for (int i = 0; i < count && !HasFailure(); ++i) {
         const Logits in = draw(kFloatTypes[i % 4]);
         SCOPED_TRACE(detail::concat(i, ": ", in.type, " ", in.x.shape(), " to ", in.shape));
+        detail::Overrides overrides = *detail::ScopedOverrides::current();
+        if (between(0, 7) == 0) overrides.plan = "strided";
+        const detail::ScopedOverrides scope(overrides);
         check(in, i / 4);
       }
     });
@@ -181,7 +184,7 @@ TEST_P(EnlargedLogits, ArgmaxMatchesTheReference) {
 
 TEST_P(EnlargedLogits, CrossEntropyAndItsGradientMatchTheReference) {
   check_draws({&kernels::logits_cross_entropy, &kernels::logits_cross_entropy_backward,
-               &kernels::logits_partial_sums, &kernels::logits_bad_labels},
+               &kernels::logits_gaps, &kernels::logits_partial_sums, &kernels::logits_bad_labels},
               400, [&](const Logits& in, int /*round*/) { check_cross_entropy(in); });
 }
 
@@ -215,11 +218,17 @@ TEST_P(EnlargedLogits, ThresholdMatchesTheReference) {
     for (int i = 0; i < 400 && !HasFailure(); ++i)
       check_threshold(draw(kFloatTypes[i % 4]), any_layout());
     for (const DType type : kFloatTypes) {
+      for (const auto& [from, to] : {std::pair{Dims{2, 3, 5, 8}, Dims{2, 3, 10, 16}},
+                                     {{2, 3, 5, 8}, {2, 3, 20, 32}},
+                                     {{1, 2, 5, 4, 8}, {1, 2, 10, 8, 16}},
+                                     {{1, 2, 3, 4, 7}, {1, 2, 5, 9, 16}}})
+        check_threshold({random(type, from, -4, 4), to, {}}, Layout::Contiguous);
       check_threshold({random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}},
                       Layout::ChannelsLast);
     }
   };
-  cover({&kernels::resample_expand, &kernels::resample_direct}, sweep, detail::epilogues::exceeds);
+  cover({&kernels::resample_expand, &kernels::resample_spread, &kernels::resample_direct}, sweep,
+        detail::epilogues::exceeds);
 }
 
 TEST_P(EnlargedLogits, TiesGoToTheLowestClassAndTheFirstNanWins) {

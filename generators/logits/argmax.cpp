@@ -9,8 +9,10 @@ void argmax(Sweep& s, const Spec& spec) {
   enum { kClass, kLargest };
   FuncRef best = s.running();
   best = Tuple(0, math::constant(s.logit, -INFINITY));
-  Expr wins = s.logit > best[kLargest] || (is_nan(s.logit) && !is_nan(best[kLargest]));
-  best = Tuple(select(wins, s.site.c, best[kClass]), select(wins, s.logit, best[kLargest]));
+  best = s.fold(best, [&](const Tuple& so_far) {
+    Expr wins = !(s.logit <= so_far[kLargest]) && !is_nan(so_far[kLargest]);
+    return Tuple(select(wins, s.site.c, so_far[kClass]), select(wins, s.logit, so_far[kLargest]));
+  });
 
   const Element& target = spec.type(1);
   const bool is_float = target.name == spec.type(0).name;

@@ -18,12 +18,12 @@ Expr power(const Expr& base, const Expr& exponent) {
 // Binary cross entropy, times the focal loss's power of the chance of a miss.
 class BinaryLoss {
  public:
-  BinaryLoss(const Signature& in, const Spec& spec, const Site& at, const Expr& logit)
-      : t_(Numbers(in.group("truth"), spec, "truth").at(at)),
-        weight_(Numbers(in.group("weight"), spec, "weight").at(at)),
-        plain_(logit, t_, Numbers(in.group("pos_weight"), spec, "pos_weight").at(at)),
-        gamma_(cast(t_.type(), in.scalar(Float(64), "focal_gamma"))),
-        up_(logit),
+  BinaryLoss(Enlarged& e, const Spec& spec)
+      : t_(e.fetch(Numbers(e.in.group("truth"), spec, "truth"))),
+        weight_(factor(e, spec, "weight")),
+        plain_(e.logit, t_, factor(e, spec, "pos_weight")),
+        gamma_(cast(t_.type(), e.in.scalar(Float(64), "focal_gamma"))),
+        up_(e.logit),
         miss_(t_ * up_.mirrored().sigmoid() + (1 - t_) * up_.sigmoid()) {}
 
   Expr value() const { return plain_.loss(weight_ * focus()); }
@@ -34,6 +34,9 @@ class BinaryLoss {
   }
 
  private:
+  static Expr factor(Enlarged& e, const Spec& spec, const std::string& name) {
+    return e.fetch(Numbers(e.in.group(name), spec, name, /*is_optional=*/true));
+  }
   Expr one() const { return math::constant(t_, 1); }
   Expr focus() const { return only_if(gamma_ == 0, one(), power(miss_, gamma_)); }
 
@@ -46,19 +49,17 @@ class BinaryLoss {
 
 }  // namespace
 
-void binary_loss(LogitMap& map, const Spec& spec) {
-  map.define(BinaryLoss(map.in, spec, map.site, map.logit).value());
-}
+void binary_loss(LogitMap& map, const Spec& spec) { map.define(BinaryLoss(map, spec).value()); }
 
 void binary_loss_sums(PlaneSums& sums, const Spec& spec) {
-  sums.define({BinaryLoss(sums.in, spec, sums.site, sums.logit).value()});
+  sums.define({BinaryLoss(sums, spec).value()});
 }
 
 void binary_loss_gradient(LogitGradient& g, const Spec& spec) {
-  const BinaryLoss loss(g.in, spec, g.site, g.logit);
+  const BinaryLoss loss(g, spec);
   const ImageParam grad_output = g.in.strided(spec.compute_type(), 5, "grad_output");
   Expr scale = cast(spec.compute_type(), g.in.scalar(Float(64), "scale"));
-  g.define(spec, scale * g.site.read(grad_output) * loss.slope());
+  g.define(g.fetch(scale * g.site.read(grad_output)) * loss.slope());
 }
 
 }  // namespace halokern::gen

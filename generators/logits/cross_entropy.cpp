@@ -14,6 +14,7 @@ class ClassWeights {
   ClassWeights(const Signature& in, const Spec& spec, Expr classes)
       : classes_(std::move(classes)),
         smoothing_(cast(spec.compute_type(), in.scalar(Float(64), "label_smoothing"))),
+        is_smoothed_(in.scalar(Bool(), "is_smoothed")),
         are_given_(in.scalar(Bool(), "has_weights")),
         weights_(in.strided(spec.compute_type(), 1, "weights")),
         total_(in.dense(spec.compute_type(), 1, "class_total")) {}
@@ -21,16 +22,17 @@ class ClassWeights {
   Expr of(const Expr& c) const {
     return only_if(are_given_, weights_(clamp(c, 0, classes_ - 1)), cast(weights_.type(), 1));
   }
+  Expr are_sharp() const { return !is_smoothed_; }
   // The share of its label's weight that a pixel keeps, and the share of each class's that it gets.
   Expr kept() const { return 1 - smoothing_; }
   Expr spread() const { return smoothing_ / cast(smoothing_.type(), classes_); }
   // It is known only if there is smoothing.
   Expr total() const {
-    return only_if(are_given_ && smoothing_ != 0, total_(0), cast(weights_.type(), classes_));
+    return only_if(are_given_ && is_smoothed_, total_(0), cast(weights_.type(), classes_));
   }
 
  private:
-  Expr classes_, smoothing_, are_given_;
+  Expr classes_, smoothing_, is_smoothed_, are_given_;
   ImageParam weights_, total_;
 };
 
@@ -39,15 +41,18 @@ class ClassWeights {
 void cross_entropy(Sweep& s, const Spec& spec) {
   const Labels labels(s.in.group("labels"));
   const ClassWeights weights(s.in.group("classes"), spec, labels.classes);
-  Expr label = s.once_a_pixel(labels.at(s.site)), zero = math::constant(s.logit, 0);
+  Expr label = s.fetch(labels), presence = s.presence(), zero = math::constant(s.logit, 0);
+  Expr class_weight = s.fetch(weights.of(s.site.c) * presence);
+  s.likely = weights.are_sharp();
 
   enum { kSum, kOfLabel, kWeighted, kLargest };
   FuncRef state = s.running();
   state = Tuple(zero, zero, zero, SoftmaxStep::start(zero));
-  const SoftmaxStep step(s.logit, state[kLargest]);
-  state =
-      Tuple(step.add(state[kSum], zero + 1), select(s.site.c == label, s.logit, state[kOfLabel]),
-            state[kWeighted] + math::times(weights.of(s.site.c), s.logit), step.largest);
+  const SoftmaxStep step(s, state[kLargest]);
+  auto pick = [&](const Expr& found) { return select(s.site.c == label, s.logit, found); };
+  auto weigh = [&](const Expr& sum) { return sum + math::times(class_weight, s.logit); };
+  state = Tuple(step.add(state[kSum], presence), s.fold(state[kOfLabel], pick),
+                select(weights.are_sharp(), zero, s.fold(state[kWeighted], weigh)), step.largest);
 
   Expr log_sum = log_of_sum(state[kSum]), weight = weights.of(label);
   Expr of_label = state[kLargest] - state[kOfLabel] + log_sum;
@@ -69,17 +74,16 @@ void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
                    total_weight = g.in.dense(type, 1, "total_weight");
   Expr is_mean = g.in.scalar(Bool(), "is_mean");
 
-  Expr label = g.once_a_pixel(labels.at(g.site)), log_sum = g.once_a_pixel(g.site.read(log_sums));
-  Expr share = only_if(is_mean, 1 / total_weight(0), cast(type, 1));
-  Expr scale = g.once_a_pixel(g.site.read(grad_output) * share);
-  Expr of_label = g.once_a_pixel(scale * weights.kept() * weights.of(label));
-  Expr of_each = g.once_a_pixel(scale * weights.spread());
-  Expr of_softmax = g.once_a_pixel(math::multiply_add(of_each, weights.total(), of_label));
+  Expr label = g.fetch(labels), log_sum = g.fetch(g.site.read(log_sums));
+  Expr share = g.fetch(only_if(is_mean, 1 / total_weight(0), cast(type, 1)));
+  Expr scale = g.fetch(g.site.read(grad_output) * share);
+  Expr of_label = g.fetch(scale * weights.kept() * weights.of(label));
+  Expr of_each = scale * weights.spread();
+  Expr of_softmax = math::multiply_add(of_each, g.fetch(weights.total()), of_label);
 
-  Expr wanted =
-      math::multiply_add(of_each, weights.of(g.site.c), select(g.site.c == label, of_label, 0));
-  Expr slope = math::multiply_add(probability(g.logit, log_sum), of_softmax, -wanted);
-  g.define(spec, select(label >= 0, slope, 0));
+  Expr minus_wanted = math::multiply_add(of_each, g.fetch(-weights.of(g.site.c)),
+                                         select(g.fetch(g.site.c) == label, -of_label, 0));
+  g.define(math::multiply_add(probability(g.logit, log_sum), of_softmax, minus_wanted), label >= 0);
 }
 
 }  // namespace halokern::gen

@@ -6,78 +6,109 @@ namespace halokern::gen {
 
 using namespace Halide;
 
-Enlarged::Enlarged(const Spec& spec, Gather::Sum sum, LogitBlock block)
-    : block(block),
-      rows_per_task(in.group("logits").scalar(Int(32), "rows_per_task")),
-      logits(in.group("logits"), spec, block.lanes),
-      vertical("vertical", spec, sum, block.rows) {
-  in.group("logits").add_table_of(vertical);
+Items::Items(const Spec& spec, LogitBlock block) : Enlarged(spec, block) {
+  auto number = [&](const char* name) { return in.group("items").scalar(Int(32), name); };
+  width_ = number("width");
+  gaps_ = number("gaps");
+  shares_ = number("shares");
+  depth_ = number("depth");
+  items_in_plane_ = number("in_plane");
+  count_ = number("count");
 }
 
-void Enlarged::enlarge(const Site& at, const Placement& place) {
-  Var tap("vertical_tap"), leader("leader");
-  Site row = place({x, leader * block.rows, z, c, n});
-  row.y = vertical.index(row.y, tap);
-  logits.define_rows({x, tap, leader, z, c, n}, row);
-  vertical.define({x, y, z, c, n}, place({x, y, z, c, n}).y, [&](const Expr& k) {
-    return logits.horizontal({x, k, y / block.rows, z, c, n});
-  });
-  site = place(at);
-  logit = vertical({at.x, at.y, at.z, at.c, at.n});
+void Items::enlarge(const std::vector<Var>& outer, const Expr& klass, const Expr& image) {
+  outer_ = outer;
+  Expr across = (width_ + block.lanes - 1) / block.lanes, line = item / across;
+  Expr gap = Gather::as_index(line / shares_ % gaps_);
+  const Site first{Gather::as_index(item % across) * block.lanes + x,
+                   gaps.start(gap) + (turn * shares_ + line % shares_) * block.rows,
+                   Gather::as_index(line / shares_ / gaps_ % depth_), klass, image};
+  Enlarged::enlarge(first, gaps.start(gap + 1), fetch(gaps.source_row(gap)));
 }
 
-void Enlarged::set_result(const std::vector<Var>& vars, const Tuple& values) {
-  result(vars) = values;
+StoringItems::StoringItems(const Spec& spec, LogitBlock block)
+    : Items(spec, block), store(0, block.lanes, 0, block.rows, 0, turns, 0, count_, "store") {}
+
+void StoringItems::scatter(const std::vector<Expr>& place, const Tuple& values) {
+  auto stored = [&](const Expr& value) {
+    return with(value,
+                {{x, store[0]}, {row, store[1]}, {c, 0}, {turn, store[2]}, {item, store[3]}});
+  };
+  store.where(stored(with(exists_, {{row, 0}})));
+  store.where(stored(exists_));
+  guard(store, stored(site.x), width_);
+
+  std::vector<Expr> at, unset, parts;
+  for (const Expr& index : place) at.push_back(stored(index));
+  for (const Expr& value : values.as_vector()) {
+    unset.push_back(undef(value.type()));
+    parts.push_back(stored(value));
+  }
+  result(std::vector<Var>(place.size())) = Tuple(unset);
+  result(at) = Tuple(parts);
+  result.update().allow_race_conditions();
   // The other buffers take their bounds from the first.
   allow_any_strides(result.output_buffers().front());
 }
 
-LogitMap::LogitMap(const Spec& spec, Gather::Sum sum, LogitBlock block)
-    : Enlarged(spec, sum, block) {
-  enlarge({x, y, z, c, n});
+LogitMap::LogitMap(const Spec& spec, LogitBlock block) : StoringItems(spec, block) {
+  enlarge({item}, Gather::as_index(plane() % extent(3)), Gather::as_index(plane() / extent(3)));
 }
 
-Sweep::Sweep(const Spec& spec, Gather::Sum sum, LogitBlock block)
-    : Enlarged(spec, sum, block), k(0, logits.extent(3), "k") {
-  enlarge({x, y, z, k, n});
+void LogitMap::define(const Expr& value) {
+  scatter({site.x, site.y, site.z, site.c, site.n}, Tuple(value));
 }
 
-Expr Sweep::once_a_pixel(const Expr& value) {
-  kept(x, y, z, n) = value;
-  return kept(x, y, z, n);
+Sweep::Sweep(const Spec& spec, LogitBlock block)
+    : StoringItems(spec, block),
+      blocks(0, (extent(3) + block.classes - 1) / block.classes, "blocks") {
+  enlarge({item}, c, Gather::as_index(plane()));
+  blocks.where(exists_);
 }
 
-PlaneSums::PlaneSums(const Spec& spec, Gather::Sum sum, LogitBlock block)
-    : Enlarged(spec, sum, block) {
-  const Signature plane = in.group("plane");
-  auto number = [&](const char* name) { return plane.scalar(Int(32), name); };
-  Expr width = number("width"), height = number("height"), depth = number("depth");
-  Expr steps = number("steps"), slot_stride = number("slot_stride"),
-       step_stride = number("step_stride");
-  step = RDom(0, block.rows, 0, steps, "step");
+Tuple Sweep::fold(Tuple state, const std::function<Tuple(const Tuple&)>& step) const {
+  for (int i = 0; i < block.classes; ++i) {
+    state = step(state);
+    for (size_t part = 0; part < state.size(); ++part)
+      state[part] = with(state[part], {{c, blocks * block.classes + i}});
+  }
+  return state;
+}
 
-  Expr across = (width + block.lanes - 1) / block.lanes,
-       down = (height + block.rows - 1) / block.rows;
-  auto slice_of = [&](const Expr& index) { return index / across / down; };
-  Expr index = slot * slot_stride + step.y * step_stride;
-  // The intermediates are indexed by block, since `%` would make their bounds inexact.
-  enlarge({lane, step.x, index, c, n}, [&](const Site& at) -> Site {
-    return {Gather::as_index(at.z % across) * block.lanes + at.x,
-            Gather::as_index(at.z / across % down) * block.rows + at.y,
-            Gather::as_index(min(slice_of(at.z), depth - 1)), at.c, at.n};
-  });
-  is_inside_ = site.x < width && site.y < height && slice_of(index) < depth;
+Expr Sweep::fold(const Expr& start, const std::function<Expr(const Expr&)>& step) const {
+  return fold(Tuple(start), [&](const Tuple& state) { return Tuple(step(state[0])); })[0];
+}
+
+Expr Sweep::presence() { return fetch(cast(logit.type(), clamp(extent(3) - c, 0, 1))); }
+
+void Sweep::define(const Tuple& values) { scatter({site.x, site.y, site.z, site.n}, values); }
+
+PlaneSums::PlaneSums(const Spec& spec, LogitBlock block) : Items(spec, block) {
+  auto number = [&](const char* name) { return in.group("plane").scalar(Int(32), name); };
+  step = RDom(0, block.rows, 0, turns, 0, number("steps"), "step");
+  index_ = slot * number("slot_stride");
+  index_ += step.z * number("step_stride");
+  enlarge({item, n}, c, n);
+  step.where(index_ < items_in_plane_);
+  step.where(at_step(with(exists_, {{row, 0}})));
+  step.where(at_step(exists_));
+}
+
+Expr PlaneSums::at_step(const Expr& value) const {
+  return with(value, {{row, step.x}, {turn, step.y}, {item, index_}});
 }
 
 void PlaneSums::define(const std::vector<Expr>& terms) {
-  const std::vector<Var> vars = {lane, slot, c, n};
+  const std::vector<Var> vars = {x, slot, c, n};
   sums(vars) = Tuple(std::vector<Expr>(terms.size(), cast(logit.type(), 0)));
   auto current = [&] { return terms.size() == 1 ? Tuple(Expr(sums(vars))) : Tuple(sums(vars)); };
+  Expr is_inside = block.lanes == 1 ? Internal::const_true() : site.x < width_;
   Tuple next = current();
   for (size_t i = 0; i < terms.size(); ++i)
-    next[i] = select(is_inside_, next[i] + terms[i], next[i]);
+    next[i] = at_step(select(is_inside, next[i] + terms[i], next[i]));
   sums(vars) = next;
-  set_result(vars, current());
+  result(vars) = current();
+  allow_any_strides(result.output_buffers().front());
 }
 
 }  // namespace halokern::gen

@@ -1,67 +1,76 @@
-// The three ways to go over enlarged logits without storing them. An operator is a formula of
-// `logit` at `site`, in one of these.
+// The three ways to go over enlarged logits without storing them.
 #pragma once
 
-#include "generators/logits/operands.h"
+#include "generators/logits/enlarged.h"
 
 namespace halokern::gen {
 
-struct Enlarged {
-  Enlarged(const Spec& spec, Gather::Sum sum, LogitBlock block);
+// An item is a vector of columns in one gap of one slice, or one of the `shares` of a tall gap.
+// Items are numbered through a plane, and then on through the planes.
+struct Items : Enlarged {
+  Items(const Spec& spec, LogitBlock block);
 
-  LogitBlock block;
-  Signature in;
-  Expr rows_per_task;
-  Logits logits;
-  Gather vertical;
-  Var x{"x"}, y{"y"}, z{"z"}, c{"c"}, n{"n"};
-  Site site;
-  Expr logit;
-  Func result{"result"};
+  Var item{"item"};
 
  protected:
-  // From the coordinates of the intermediates to those of the enlarged logits.
-  using Placement = std::function<Site(const Site&)>;
+  Expr plane() const { return item / items_in_plane_; }
+  void enlarge(const std::vector<Var>& outer, const Expr& klass, const Expr& image);
 
-  // Defines `logit` and `site`.
-  void enlarge(const Site& at, const Placement& place = [](const Site& same) { return same; });
+  Expr width_, gaps_, shares_, depth_, items_in_plane_, count_;
+};
+
+// Items that store their own results.
+struct StoringItems : Items {
+  StoringItems(const Spec& spec, LogitBlock block);
+
+  RDom store;  // the lanes, the rows, the turns and the items
+
+ protected:
   // Only the first value may go to a tensor with gaps in its rows.
-  void set_result(const std::vector<Var>& vars, const Halide::Tuple& values);
+  void scatter(const std::vector<Expr>& place, const Halide::Tuple& values);
 };
 
 // A result for each logit.
-struct LogitMap : Enlarged {
-  LogitMap(const Spec& spec, Gather::Sum sum, LogitBlock block);
-  void define(const Expr& value) { set_result({x, y, z, c, n}, Halide::Tuple(value)); }
+struct LogitMap : StoringItems {
+  LogitMap(const Spec& spec, LogitBlock block);
+  void define(const Expr& value);
 };
 
-// Results for each pixel, from a state that passes over the classes.
-struct Sweep : Enlarged {
-  Sweep(const Spec& spec, Gather::Sum sum, LogitBlock block);
+// Results for each pixel, from a state that passes over the classes, a block at a time.
+struct Sweep : StoringItems {
+  Sweep(const Spec& spec, LogitBlock block);
 
-  // Keeps a value that does not depend on the class.
-  Expr once_a_pixel(const Expr& value);
+  // Applies `step` to each class of the block in turn. Past the last class, that one repeats.
+  Halide::Tuple fold(Halide::Tuple state,
+                     const std::function<Halide::Tuple(const Halide::Tuple&)>& step) const;
+  Expr fold(const Expr& start, const std::function<Expr(const Expr&)>& step) const;
+  // 1, or 0 for such a repeat.
+  Expr presence();
+
   // Assign the first state to this, and then the next. Halide may store one part of the next before
   // it computes the following, so a part that others read goes last.
-  Halide::FuncRef running() { return state(x, y, z, n); }
-  void define(const Halide::Tuple& values) { set_result({x, y, z, n}, values); }
+  Halide::FuncRef running() { return state(x, row, turn, item); }
+  void define(const Halide::Tuple& values);
 
-  RDom k;
-  Func kept{"kept"}, state{"state"};
+  RDom blocks;
+  Func state{"state"};
+  Expr likely;  // a condition on the arguments under which the step is shorter, if there is one
 };
 
-// Sums over the pixels of each class and image. The results are (lane, slot, c, n), where each
-// slot adds up `steps` blocks, and PartialSums finishes them.
-struct PlaneSums : Enlarged {
-  PlaneSums(const Spec& spec, Gather::Sum sum, LogitBlock block);
+// Sums over the pixels of each class and image. The results are (x, slot, c, n), where each slot
+// adds up `steps` items, and PartialSums finishes them.
+struct PlaneSums : Items {
+  PlaneSums(const Spec& spec, LogitBlock block);
   void define(const std::vector<Expr>& terms);
 
-  Var lane{"lane"}, slot{"slot"};
-  RDom step;  // x over the rows of a block, y over the blocks
+  Var slot{"slot"}, n{"n"};
+  RDom step;  // the rows, the turns and the items
   Func sums{"sums"};
 
  private:
-  Expr is_inside_;
+  Expr at_step(const Expr& value) const;
+
+  Expr index_;  // of the item
 };
 
 }  // namespace halokern::gen

@@ -6,7 +6,7 @@
 
 namespace halokern::gen {
 
-// One of the enlarged logits. Schedules compute whole blocks, so x, y and c may lie past the end.
+// One of the enlarged logits. Schedules compute whole blocks, so x and c may lie past the end.
 struct Site {
   Expr x, y, z, c, n;
 
@@ -14,41 +14,20 @@ struct Site {
   Expr read(const ImageParam& tensor) const;
 };
 
-// The logits that are taken together, and so share their loads.
-struct LogitBlock {
-  int lanes, rows, classes;
-};
-
 // The table of an axis on which no output has more than two taps; see resample/tables.h.
 class TwoTaps {
  public:
+  // The weights are those of the source `first`, which is never 0, and of the next.
+  struct Entry {
+    Expr first, near, far;
+  };
+
   TwoTaps(const Signature& in, const Spec& spec, const std::string& name);
 
-  Expr first(const Expr& o) const;
-  Expr weight(const Expr& o, int tap) const { return table_(o, 1 + tap); }
+  Entry operator()(const Expr& o) const;
 
  private:
   ImageParam table_;
-};
-
-// The logits before they are enlarged, which happens along z, then x, then y in every kernel. So
-// all of them see the same bits.
-class Logits {
- public:
-  // Each `lanes` neighbouring columns share their loads.
-  Logits(const Signature& in, const Spec& spec, int lanes);
-
-  // Defines `horizontal` over `vars`: a row of the source at `at.y`, enlarged along x and z.
-  void define_rows(const std::vector<Var>& vars, const Site& at);
-  Expr extent(int dimension) const { return source_.dim(dimension).extent(); }
-  Expr is_flat() const { return extent(2) == 1; }
-
-  Gather horizontal;
-
- private:
-  Element type_;
-  ImageParam source_;
-  TwoTaps depth_;
 };
 
 // Class indices of any width.
@@ -60,6 +39,7 @@ class Labels {
 
   // The class, or one of the two values above.
   Expr at(const Site& site) const;
+  std::vector<Expr> likely() const { return {bytes_ == 8, bytes_ == 1}; }
 
   Expr classes;
 
@@ -70,15 +50,17 @@ class Labels {
 };
 
 // A tensor of any float type, bool or uint8. The type is chosen at run time, so that it does not
-// multiply the kernels. One that is absent reads as 1.
+// multiply the kernels. An optional one that is absent reads as 1.
 class Numbers {
  public:
-  Numbers(const Signature& in, const Spec& spec, const std::string& name);
+  Numbers(const Signature& in, const Spec& spec, const std::string& name, bool is_optional = false);
 
   Expr at(const Site& site) const;
+  std::vector<Expr> likely() const;
 
  private:
   Halide::Type compute_;
+  bool is_optional_;
   Expr bytes_, is_bfloat_;
   ImageParam bits8_, bits16_, bits32_, bits64_;
 };

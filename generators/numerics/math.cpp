@@ -167,6 +167,11 @@ Expr magnitude(const Expr& x) {
 }
 
 // Halide calls it lane by lane, and LLVM puts the lanes together again.
+Expr larger(const Expr& a, const Expr& b) {
+  const std::string name = "llvm.maxnum.f" + std::to_string(a.type().bits());
+  return select(on_cuda(), intrinsic(a.type(), name, {a, b}), max(a, b));
+}
+
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c) {
   const std::string name = "llvm.fma.f" + std::to_string(a.type().bits());
   return select(on_cuda() || target_has_feature(Target::FMA), intrinsic(a.type(), name, {a, b, c}),
@@ -190,6 +195,12 @@ Expr minus_log_below_half(const Expr& x, bool may_be_subnormal) {
   const char* log2 = may_be_subnormal ? "lg2.approx.f" : "lg2.approx.ftz.f";
   return prefer_hardware(-portable_log(x, may_be_subnormal),
                          [&] { return special_function(log2, x) * constant(x, -kLn2); });
+}
+
+Expr rough_exp_of_negative(const Expr& x) {
+  return prefer_hardware(portable_exp(x), [&] {
+    return special_function("ex2.approx.ftz.f", x * constant(x, kLog2E));
+  });
 }
 
 Expr exp_of_negative(const Expr& x) {

@@ -26,6 +26,8 @@ Expr nan(const Expr& like);
 Expr at_least(const Expr& x, double bound);
 Expr at_most(const Expr& x, double bound);
 Expr magnitude(const Expr& x);
+// One instruction, which gives either of them if one is NaN.
+Expr larger(const Expr& a, const Expr& b);
 // a * b + c. Fused on CUDA and from AVX2 on.
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
 // A coefficient of 0 drops its term, so that an infinite one gives the limit.
@@ -41,6 +43,8 @@ Expr minus_log1m(const Expr& u);
 Expr minus_log_below_half(const Expr& x, bool may_be_subnormal);
 // exp(x) for x <= 0. Subnormal results may be flushed.
 Expr exp_of_negative(const Expr& x);
+// The same for a term beside 1, where an error of |x| ulp is under one of that.
+Expr rough_exp_of_negative(const Expr& x);
 // exp(x) - 1 for x <= 0.
 Expr expm1_of_negative(const Expr& x);
 // The standard normal distribution's mass beyond a finite x >= 0, over exp(-x^2 / 2).

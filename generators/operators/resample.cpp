@@ -30,6 +30,7 @@ Family family() {
       {"logits_softmax_overlap_backward", kernel_of(softmax_overlap_gradient, Classes::Together)},
       {"logits_sigmoid_overlap", kernel_of(sigmoid_overlap, Classes::Apart)},
       {"logits_sigmoid_overlap_backward", kernel_of(sigmoid_overlap_gradient, Classes::Apart)},
+      {"logits_gaps", gaps_kernel},
       {"logits_partial_sums", partial_sums_kernel},
       {"logits_bad_labels", bad_labels_kernel},
   };

@@ -52,7 +52,7 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
   std::vector<Expr> at(weight_vars.begin(), weight_vars.end());
   at.push_back(k);
   weight_vars.emplace_back("tap");
-  weights(weight_vars) = table_(o, 1 + weight_vars.back());
+  weights(weight_vars) = this->weight(o, weight_vars.back());
 
   Expr weight = weights(at);
   Expr value = source(k);

@@ -28,6 +28,8 @@ class Gather {
   // The source index of tap `k`: past the first, and for target `o`.
   Expr step(const Expr& k) const;
   Expr index(const Expr& o, const Expr& k) const { return as_index(first(o)) + step(k); }
+  Expr weight(const Expr& o, const Expr& k) const { return table_(o, 1 + k); }
+  Expr taps() const { return taps_; }
   // Defines `sum` over `vars`, for target `o`, from the value that each tap reads.
   Expr define(const std::vector<Var>& vars, const Expr& o,
               const std::function<Expr(const Expr& k)>& source);

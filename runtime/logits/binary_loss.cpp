@@ -56,7 +56,8 @@ void write_each(Call& call, const Loss& of, const LossOptions& options, const Op
   const Factors factors(*of.target.view, options);
   const LogitBuffer written(*loss.view);
   call.launch(kernel, map.variant, "any",
-              {.logits = map.prepare(call.scratch(map.table_bytes()), written.extent(0)),
+              {.logits = map.prepare(call.scratch(map.table_bytes()), 1),
+               .items = map.items(of.problem.channels()),
                .truth = factors.truth.as<TruthGroup>(),
                .weight = factors.weight.as<WeightGroup>(),
                .pos_weight = factors.pos_weight.as<PosWeightGroup>(),
@@ -73,6 +74,7 @@ Lists start_sum(Call& call, const Loss& of, const LossOptions& options) {
   const Factors factors(*of.target.view, options);
   call.launch(kernel, sums.variant, "any",
               {.logits = sums.prepare(tables, partials),
+               .items = sums.items(),
                .plane = sums.plane(),
                .truth = factors.truth.as<TruthGroup>(),
                .weight = factors.weight.as<WeightGroup>(),
@@ -118,7 +120,8 @@ void interpolate_binary_cross_entropy_with_logits_backward(
   const Factors factors(target, options);
   const LogitBuffer grads(broadcast(grad_output, target.shape())), written(grad_input);
   call.launch(kernel, gradient.variant, "any",
-              {.gradient = gradient.prepare(call.scratch(gradient.table_bytes())),
+              {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
+               .gradient = gradient.tiles(),
                .truth = factors.truth.as<TruthGroup>(),
                .weight = factors.weight.as<WeightGroup>(),
                .pos_weight = factors.pos_weight.as<PosWeightGroup>(),

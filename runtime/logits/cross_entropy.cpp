@@ -44,6 +44,7 @@ class Loss {
   ConstTensorView list_at(const void* data) const { return list_like(problem.target, data, type); }
   ClassesGroup classes(const void* record) {
     return {.label_smoothing = options_.label_smoothing,
+            .is_smoothed = options_.label_smoothing != 0,
             .has_weights = options_.weight.has_value(),
             .weights = &weights_,
             .class_total = &class_total_.point_at(total_in(record, kOfClasses))};
@@ -91,6 +92,7 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
         second(of.list_at(log_sums)), third(of.list_at(weights));
     call.launch(kernel, sweep.variant, "any",
                 {.logits = sweep.prepare_sweep(tables),
+                 .items = sweep.items(),
                  .labels = of.labels.arguments(),
                  .classes = of.classes(log_sums),
                  .target = &first,
@@ -122,7 +124,8 @@ void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
   const LogitBuffer written(grad_input);
   Buffer total_weight(of.total_in(record.data(), kOfPixels));
   call.launch(kernel, gradient.variant, "any",
-              {.gradient = gradient.prepare(call.scratch(gradient.table_bytes())),
+              {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
+               .gradient = gradient.tiles(),
                .labels = of.labels.arguments(),
                .classes = of.classes(record.data()),
                .log_sums = &log_sums,

@@ -1,5 +1,7 @@
 #include "runtime/logits/enlargement.h"
 
+#include <bit>
+
 #include "runtime/resample/tiling.h"
 
 namespace halokern::detail {
@@ -24,14 +26,11 @@ const Variant& choose(const Call& call, const Need& need, const Problem& problem
                       Predicate fits) {
   bool is_narrow = has_narrow_offsets(problem.source) && has_narrow_offsets(problem.target);
   for (const Operand& other : others) is_narrow &= !other || has_narrow_offsets(*other.view);
+  const bool is_forced = call.overrides() != nullptr && call.overrides()->plan == "strided";
   const Variant* variant = call.find(need, {Layout::Unaligned}, [&](const Variant& v) {
-    return is_narrow && gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v.knobs);
+    return !is_forced && is_narrow && gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v);
   });
   return variant != nullptr ? *variant : call.require(need, {Layout::Strided});
-}
-
-TableShape shape_of_columns(const Knobs& knobs, int64_t targets = 0) {
-  return {.group = knobs.lanes, .unroll = knobs.lanes == 1 ? 2 : 1, .targets = targets};
 }
 
 int64_t logits_of(const Problem& problem) {
@@ -45,50 +44,123 @@ Problem transpose(Problem problem) {
   return problem;
 }
 
+// So many turns, of `rows` each, cover the tallest gap below a source row.
+int64_t turns_of(const Problem& problem, int64_t rows) {
+  return divide_up(transpose(problem).bands[1].taps(), rows);
+}
+
 // The columns that a run of inputs reads, from the start of a vector to the end of one.
 int64_t span_of(const Band& x, const Knobs& knobs, int64_t run) {
   return round_up(std::min(x.span(run) + knobs.lanes - 1, x.outputs), knobs.lanes);
 }
 
-int64_t longest_run(const Band& x, const Knobs& knobs) {
-  int64_t run = knobs.group_x;
-  while (run > 1 && span_of(x, knobs, run) > knobs.tile_width) run /= 2;
-  return even_share(x.inputs, run);
+// Of the runs whose columns nearly fill a tile, the one that leaves the fewest threads idle.
+int64_t best_run(const Band& x, const Variant& variant) {
+  constexpr int kCandidates = 4;
+  const int64_t columns = variant.knobs.tile_width;
+  const int64_t longest = largest_that(std::min(x.inputs, columns), [&](int64_t run) {
+    return span_of(x, variant.knobs, run) <= columns;
+  });
+  auto threads = [&](int64_t run) {
+    return divide_up(x.inputs, run) * round_up(span_of(x, variant.knobs, run), kWarp);
+  };
+  int64_t best = even_share(x.inputs, longest);
+  for (int more = 1; more < kCandidates; ++more) {
+    const int64_t run = divide_up(x.inputs, divide_up(x.inputs, longest) + more);
+    if (threads(run) < threads(best)) best = run;
+  }
+  return best;
 }
 
 }  // namespace
 
+LogitTables::LogitTables(Call& call, const Problem& problem, const Knobs& knobs, int64_t columns,
+                         bool gaps_by_output)
+    : call_(call),
+      problem_(problem),
+      axes_(call, problem,
+            {3,
+             {{{.group = knobs.lanes, .unroll = knobs.lanes == 1 ? 2 : 1, .targets = columns},
+               kTwoTaps,
+               kTwoTaps}}}),
+      by_output_(gaps_by_output),
+      source_(problem.source) {
+  constexpr int64_t kFields = 4, kAlignment = 16;
+  const Band& y = problem.bands[1];
+  const int64_t length = round_up(std::max(y.outputs, by_output_ ? 0 : y.inputs) + 1, kAlignment);
+  if (length > kMaxKernelIndex / kFields) {
+    call.fail(ErrorCode::LimitExceeded, "there may be ", kMaxKernelIndex / kFields, " rows, got ",
+              std::max(y.inputs, y.outputs));
+  }
+  gaps_.then(length, 1).then(kFields, length);
+  gap_bytes_ = length * kFields * size_of(compute_type(problem.source.dtype()));
+}
+
+LogitsGroup LogitTables::fill(std::byte* scratch, int items_per_task, int64_t turns) {
+  axes_.fill(scratch);
+  const auto& kernel = kernels::logits_gaps;
+  const int64_t height = problem_.bands[1].outputs;
+  const Need need{kernel, all_of(compute_type(problem_.source.dtype()))};
+  call_.launch(
+      kernel, call_.require(need, {Layout::Unaligned}), "any",
+      {.vertical_table = axes_.of_axis(1),
+       .height = height,
+       .by_output = by_output_,
+       .search_steps =
+           by_output_ ? 0 : static_cast<int>(std::bit_width(static_cast<size_t>(height))),
+       .target = &gaps_.point_at(offset_by(scratch, static_cast<int64_t>(axes_.bytes())))});
+  return {.source = &source_,
+          .depth_table = axes_.of_axis(2),
+          .gap_table = &gaps_,
+          .items_per_task = items_per_task,
+          .turns = turns,
+          .horizontal_table = axes_.of_axis(0),
+          .horizontal_taps = axes_.taps(0)};
+}
+
+// Where most source rows have no enlarged row below them, each of those has a gap of its own.
 Enlargement::Enlargement(Call& call, const Need& need, const Problem& problem, Others others)
-    : variant(choose(call, need, problem, others,
-                     [&](const Knobs& k) { return gains_by_sharing(problem.bands[1], k.group); })),
+    : variant(choose(call, need, problem, others, [](const Variant&) { return true; })),
       call_(call),
       problem_(problem),
-      tables_(call, problem,
-              {3, {{shape_of_columns(variant.knobs), {.group = variant.knobs.group}, kTwoTaps}}}),
-      source_(problem.source) {}
+      gaps_(std::min(problem.bands[1].inputs, problem.bands[1].outputs)),
+      shares_(std::max<int64_t>(
+          1, (problem.bands[1].outputs / gaps_ + variant.knobs.group / 2) / variant.knobs.group)),
+      tables_(call, problem, variant.knobs, 0, gaps_ < problem.bands[1].inputs) {}
 
-LogitsGroup Enlargement::prepare(std::byte* tables, int64_t row_logits) {
-  tables_.fill(tables);
-  call_.share_work(logits_of(problem_), variant.knobs);
-  return {.rows_per_task = units_per_task(variant.knobs, row_logits * variant.knobs.group),
-          .source = &source_,
-          .depth_table = tables_.of_axis(2),
-          .horizontal_table = tables_.of_axis(0),
-          .horizontal_taps = tables_.taps(0),
-          .vertical_table = tables_.of_axis(1),
-          .vertical_taps = tables_.taps(1)};
+int64_t Enlargement::items_in_plane() const {
+  const auto& [x, y, z] = problem_.bands;
+  return divide_up(x.outputs, variant.knobs.lanes) * shares_ * gaps_ * z.outputs;
+}
+
+ItemsGroup Enlargement::items(int64_t planes_in_image) const {
+  return {.width = problem_.bands[0].outputs,
+          .gaps = gaps_,
+          .shares = shares_,
+          .depth = problem_.bands[2].outputs,
+          .in_plane = items_in_plane(),
+          .count = items_in_plane() * planes_in_image * problem_.source.shape()[0]};
+}
+
+LogitsGroup Enlargement::prepare(std::byte* tables, int64_t items_in_unit) {
+  const Knobs& knobs = variant.knobs;
+  const Band& y = problem_.bands[1];
+  const int64_t item_logits = knobs.lanes * divide_up(y.outputs, gaps_ * shares_);
+  const LogitsGroup group =
+      tables_.fill(tables, units_per_task(knobs, items_in_unit * item_logits),
+                   gaps_ < y.inputs ? 1 : turns_of(problem_, shares_ * knobs.group));
+  call_.share_work(logits_of(problem_), knobs);
+  return group;
 }
 
 PlaneSums::PlaneSums(Call& call, const Need& need, const Problem& problem, int kinds, Others others)
     : Enlargement(call, need, problem, others) {
   const Knobs& knobs = variant.knobs;
   const auto& [x, y, z] = problem.bands;
-  const int64_t blocks =
-      divide_up(x.outputs, knobs.lanes) * divide_up(y.outputs, knobs.group) * z.outputs;
-  // So many steps keep the partial sums within one number a pixel.
-  const int64_t fewest = divide_up(kinds * problem.channels(), knobs.group);
-  slots_ = std::max<int64_t>(1, std::min(divide_up(blocks, knobs.steps), blocks / fewest));
-  steps_ = divide_up(blocks, slots_);
+  // No more slots than keep the partial sums within one number a pixel.
+  const int64_t most = x.outputs * y.outputs * z.outputs / knobs.lanes / kinds / problem.channels();
+  slots_ = std::max<int64_t>(1, std::min(divide_up(items_in_plane(), knobs.steps), most));
+  steps_ = divide_up(items_in_plane(), slots_);
   lists_ = {compute_type(problem.source.dtype()),
             nullptr,
             slots_ * knobs.lanes,
@@ -118,15 +190,12 @@ LogitsGroup PlaneSums::prepare(std::byte* tables, std::byte* partials) {
         .then(lists_.classes, of_class)
         .then(lists_.images, lists_.classes * of_class);
   }
-  return Enlargement::prepare(tables, lists_.length * steps_ * variant.knobs.planes);
+  return Enlargement::prepare(tables, slots_ * steps_ * variant.knobs.planes);
 }
 
 // Neighbouring threads of a GPU should read neighbouring pixels, and a CPU core a run of them.
 PlaneGroup PlaneSums::plane() const {
-  return {.width = problem_.bands[0].outputs,
-          .height = problem_.bands[1].outputs,
-          .depth = problem_.bands[2].outputs,
-          .steps = steps_,
+  return {.steps = steps_,
           .slot_stride = call_.on_cuda() ? 1 : steps_,
           .step_stride = call_.on_cuda() ? slots_ : 1};
 }
@@ -135,38 +204,34 @@ LogitGradient::LogitGradient(Call& call, const Need& need, const Problem& proble
     : call_(call),
       problem_(problem),
       transposed_(transpose(problem)),
-      variant(choose(
-          call, need, problem, others,
-          [&](const Knobs& k) { return span_of(transposed_.bands[0], k, 1) <= k.tile_width; })),
-      run_(longest_run(transposed_.bands[0], variant.knobs)),
+      variant(choose(call, need, problem, others,
+                     [&](const Variant& v) {
+                       return span_of(transposed_.bands[0], v.knobs, 1) <= v.knobs.tile_width;
+                     })),
+      run_(best_run(transposed_.bands[0], variant)),
       span_(span_of(transposed_.bands[0], variant.knobs, run_)),
-      forward_(call, problem,
-               {3,
-                {shape_of_columns(variant.knobs, problem.bands[0].outputs + span_), kTwoTaps,
-                 kTwoTaps}}),
-      backward_(call, transposed_, {3}),
-      source_(problem.source) {}
+      forward_(call, problem, variant.knobs, problem.bands[0].outputs + span_,
+               /*gaps_by_output=*/false),
+      backward_(call, transposed_, {3}) {}
 
-GradientGroup LogitGradient::prepare(std::byte* tables) {
-  forward_.fill(tables);
-  backward_.fill(
-      static_cast<std::byte*>(offset_by(tables, static_cast<int64_t>(forward_.bytes()))));
+LogitsGroup LogitGradient::prepare(std::byte* tables) {
+  const Knobs& knobs = variant.knobs;
   const int64_t work = std::max(logits_of(problem_), problem_.source.element_count());
   const int64_t rows = problem_.source.element_count() / problem_.bands[0].inputs;
-  call_.share_work(work, variant.knobs);
-  return {.source = &source_,
-          .depth_table = forward_.of_axis(2),
-          .horizontal_table = forward_.of_axis(0),
-          .horizontal_taps = forward_.taps(0),
-          .vertical_table = forward_.of_axis(1),
-          .across_table = backward_.of_axis(0),
+  backward_.fill(
+      static_cast<std::byte*>(offset_by(tables, static_cast<int64_t>(forward_.bytes()))));
+  const LogitsGroup group =
+      forward_.fill(tables, units_per_task(knobs, work / rows * knobs.rows * knobs.planes),
+                    turns_of(problem_, knobs.group));
+  call_.share_work(work, knobs);
+  return group;
+}
+
+GradientGroup LogitGradient::tiles() const {
+  return {.across_table = backward_.of_axis(0),
           .across_taps = backward_.taps(0),
-          .down_table = backward_.of_axis(1),
-          .down_taps = backward_.taps(1),
           .through_table = backward_.of_axis(2),
           .through_taps = backward_.taps(2),
-          .rows_per_task = units_per_task(variant.knobs,
-                                          work / rows * variant.knobs.rows * variant.knobs.planes),
           .run = run_,
           .span = span_,
           .threads = round_up(even_share(span_, kMostThreads), kWarp)};

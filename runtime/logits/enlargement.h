@@ -13,27 +13,48 @@ namespace halokern::detail {
 // What a kernel reads or writes beside the problem's own tensors.
 using Others = std::initializer_list<Operand>;
 
+// The tables of the three axes, and that of generators/logits/gaps.h.
+class LogitTables {
+ public:
+  // A kernel may read the weights of `columns` outputs.
+  LogitTables(Call& call, const Problem& problem, const Knobs& knobs, int64_t columns,
+              bool gaps_by_output);
+
+  size_t bytes() const { return axes_.bytes() + gap_bytes_; }
+  LogitsGroup fill(std::byte* scratch, int items_per_task, int64_t turns);
+
+ private:
+  Call& call_;
+  const Problem& problem_;
+  Tables axes_;
+  bool by_output_;
+  Buffer gaps_;
+  size_t gap_bytes_;
+  LogitBuffer source_;
+};
+
 // For a LogitMap or a Sweep.
 class Enlargement {
  public:
   Enlargement(Call& call, const Need& need, const Problem& problem, Others others = {});
 
   size_t table_bytes() const { return tables_.bytes(); }
-  // Fills the tables. A row of the result costs as much as `row_logits` logits.
-  LogitsGroup prepare(std::byte* tables, int64_t row_logits);
-  LogitsGroup prepare_sweep(std::byte* tables) {
-    return prepare(tables, problem_.bands[0].outputs * problem_.channels());
-  }
+  // Fills the tables. A unit of the kernel's parallel loop takes so many items of one class.
+  LogitsGroup prepare(std::byte* tables, int64_t items_in_unit);
+  LogitsGroup prepare_sweep(std::byte* tables) { return prepare(tables, problem_.channels()); }
+  ItemsGroup items(int64_t planes_in_image = 1) const;
 
   const Variant& variant;
 
  protected:
+  int64_t items_in_plane() const;
+
   Call& call_;
   const Problem& problem_;
 
  private:
-  Tables tables_;
-  LogitBuffer source_;
+  int64_t gaps_, shares_;
+  LogitTables tables_;
 };
 
 class PlaneSums : public Enlargement {
@@ -58,7 +79,8 @@ class LogitGradient {
   LogitGradient(Call& call, const Need& need, const Problem& problem, Others others);
 
   size_t table_bytes() const { return forward_.bytes() + backward_.bytes(); }
-  GradientGroup prepare(std::byte* tables);
+  LogitsGroup prepare(std::byte* tables);
+  GradientGroup tiles() const;
 
  private:
   Call& call_;
@@ -70,8 +92,8 @@ class LogitGradient {
 
  private:
   int64_t run_, span_;
-  Tables forward_, backward_;
-  LogitBuffer source_;
+  LogitTables forward_;
+  Tables backward_;
 };
 
 // Takes the call's scratch memory, as pieces of these sizes.

@@ -38,7 +38,7 @@ void interpolate_argmax(const ConstTensorView& input, const TensorView& labels,
   auto launch = [&](Enlargement& sweep, const TensorView& output) {
     const PixelBuffer target(output);
     call.launch(kernel, sweep.variant, "any",
-                {.logits = sweep.prepare_sweep(tables), .target = &target});
+                {.logits = sweep.prepare_sweep(tables), .items = sweep.items(), .target = &target});
   };
   launch(of_labels, labels);
   if (maxima) launch(of_maxima, *maxima);

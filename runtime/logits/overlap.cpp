@@ -54,6 +54,7 @@ class Softmax {
     if (options.check_range && !has_gradient) given.check_range(call_, first);
     call_.launch(kernels::logits_softmax, sweep_.variant, "any",
                  {.logits = sweep_.prepare_sweep(tables),
+                  .items = sweep_.items(),
                   .labels = given.arguments(),
                   .grad_sums = &grad_sums,
                   .has_gradient = has_gradient,
@@ -82,6 +83,7 @@ Lists start_softmax_sums(Call& call, const Problem& problem, const Operand& resu
                   sums.partial_bytes());
   call.launch(kernel, sums.variant, "any",
               {.logits = sums.prepare(tables, partials),
+               .items = sums.items(),
                .plane = sums.plane(),
                .log_sums = &softmax.log_sums,
                .labels = &softmax.labels,
@@ -98,6 +100,7 @@ Lists start_sigmoid_sums(Call& call, const Problem& problem) {
   const Numbers truth(problem.target, problem.target);
   call.launch(kernel, sums.variant, "any",
               {.logits = sums.prepare(tables, partials),
+               .items = sums.items(),
                .plane = sums.plane(),
                .truth = truth.as<TruthGroup>(),
                .target = sums.partials(0),
@@ -144,7 +147,8 @@ void interpolate_overlap_backward(const ConstTensorView& grad_sums, const ConstT
     std::byte* tables =
         softmax.run(options, grads, /*has_gradient=*/true, gradient.table_bytes(), 0)[0];
     call.launch(kernel, gradient.variant, "any",
-                {.gradient = gradient.prepare(tables),
+                {.logits = gradient.prepare(tables),
+                 .gradient = gradient.tiles(),
                  .log_sums = &softmax.log_sums,
                  .labels = &softmax.labels,
                  .mean_slopes = &softmax.mean_slopes,
@@ -155,7 +159,8 @@ void interpolate_overlap_backward(const ConstTensorView& grad_sums, const ConstT
     LogitGradient gradient(call, {kernel, all_of(input.dtype())}, problem, {given, result});
     const Numbers numbers(target, target);
     call.launch(kernel, gradient.variant, "any",
-                {.gradient = gradient.prepare(call.scratch(gradient.table_bytes())),
+                {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
+                 .gradient = gradient.tiles(),
                  .truth = numbers.as<TruthGroup>(),
                  .grad_sums = &grads,
                  .target = &written});

@@ -5,17 +5,6 @@ namespace {
 
 constexpr int64_t kWorkspaceBytes = 4 << 20;
 
-// The largest value in [1, most] that `fits`, or 1.
-template <class Predicate>
-int64_t largest_that(int64_t most, Predicate fits) {
-  int64_t least = 1;
-  while (least < most) {
-    const int64_t middle = (least + most + 1) / 2;
-    fits(middle) ? least = middle : most = middle - 1;
-  }
-  return least;
-}
-
 class Planner {
  public:
   Planner(const Problem& problem, const Arrangement& rows, bool expands, const Variant& variant)

@@ -18,6 +18,17 @@ constexpr int64_t even_share(int64_t total, int64_t most) {
   return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
 }
 
+// The largest value in [1, most] that `fits`, or 1.
+template <class Predicate>
+int64_t largest_that(int64_t most, Predicate fits) {
+  int64_t least = 1;
+  while (least < most) {
+    const int64_t middle = (least + most + 1) / 2;
+    fits(middle) ? least = middle : most = middle - 1;
+  }
+  return least;
+}
+
 // schedules/tiled/staged.h explains these.
 struct Tiling {
   int target_lanes, row_run, plane_run;  // the units of x, y and c

@@ -1,0 +1,67 @@
+#include "generators/logits/enlarged.h"
+
+#include "generators/resample/tap.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+Enlarged::Enlarged(const Spec& spec, LogitBlock block)
+    : block(block),
+      type(spec.type(0)),
+      source(in.group("logits").strided(type.storage, 5, "source")),
+      depth(in.group("logits"), spec, "depth"),
+      horizontal("horizontal", spec, Gather::Sum::Selecting, block.lanes, block.lanes == 1 ? 2 : 1),
+      gaps(in.group("logits"), spec),
+      items_per_task(in.group("logits").scalar(Int(32), "items_per_task")),
+      turns(in.group("logits").scalar(Int(32), "turns")) {
+  if (block.lanes == 1) horizontal.limit_to_one_run();
+  in.group("logits").add_table_of(horizontal);
+}
+
+Expr Enlarged::fetch(const Expr& value, const std::vector<Expr>& likely) {
+  std::vector<Var> used;
+  for (const Var& var : vars()) {
+    if (Internal::expr_uses_var(value, var.name())) used.push_back(var);
+  }
+  Func values("fetched" + std::to_string(fetched.size()));
+  values(used) = value;
+  fetched.push_back({values, likely});
+  return values(used);
+}
+
+void Enlarged::define_horizontal(const std::vector<Var>& vars, const Site& at) {
+  const TwoTaps::Entry slices = depth(at.z);
+  Expr slice = fetch(slices.first), near = fetch(slices.near), far = fetch(slices.far);
+  Expr column = fetch(horizontal.first(with(at.x, {{x, 0}})));
+  horizontal.define(vars, at.x, [&](const Expr& k) {
+    auto load = [&](const Expr& z) {
+      return type.widen(source(Gather::as_index(column) + horizontal.step(k), at.y,
+                               Gather::as_index(z), min(at.c, extent(3) - 1), at.n));
+    };
+    Expr next = load(min(slice + 1, extent(2) - 1));
+    return select(is_flat(), load(0), add_tap(near * load(slice), far, next, ZeroWeights::Skipped));
+  });
+}
+
+void Enlarged::enlarge(const Site& first, const Expr& end, const Expr& source_row) {
+  site = first;
+  site.y = clamp(source_row + side, 0, extent(1) - 1);
+  define_horizontal(then_outer<Var>({x, side, c}), site);
+
+  site.y = Gather::as_index(min(first.y + row, end - 1));
+  exists_ = first.y + row < end;
+  above_ = fetch(gaps.above(site.y));
+  below_ = fetch(gaps.below(site.y));
+  auto row_at = [&](int i) { return horizontal(then_outer<Expr>({x, i, c})); };
+  logit = add_tap(above_ * row_at(0), below_, row_at(1), ZeroWeights::Skipped);
+}
+
+Expr Enlarged::with(const Expr& value, const std::vector<std::pair<Var, Expr>>& replacements) {
+  Expr result = value;
+  for (const auto& [var, other] : replacements)
+    result = Internal::graph_substitute(var.name(), other, result);
+  return result;
+}
+
+}  // namespace halokern::gen
