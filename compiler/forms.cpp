@@ -22,6 +22,7 @@ const std::map<Layout, std::string> kLayouts = {
     {Layout::AlignedChannels, "aligned_channels"},
     {Layout::Pairs, "pairs"},
     {Layout::Interleaved, "interleaved"},
+    {Layout::RowsVnni, "rows_vnni"},
 };
 
 // `form` with `key` set to each thing that `value` stands for.

@@ -33,6 +33,7 @@ void compile_unless_current(const Variant& variant, const fs::path& folder,
   const Halide::Pipeline pipeline(variant.kernel.output);
   Halide::Target target = variant.spec.target;
   target.set_feature(Halide::Target::LargeBuffers, variant.kernel.wide_offsets);
+  for (const auto feature : variant.kernel.features) target.set_feature(feature);
 
   const fs::path stem = folder / variant.symbol;
   make_unless_current(stem.string() + ".o", fingerprint(variant, pipeline, target, lowering), [&] {

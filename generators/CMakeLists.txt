@@ -47,10 +47,13 @@ halokern_add_pattern(pointwise
 halokern_add_pattern(resample
   logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/enlarged.cpp
   logits/forward.cpp logits/gaps.cpp logits/gradient.cpp
-  logits/operands.cpp logits/overlap.cpp logits/signature.cpp logits/sums.cpp
+  logits/operands.cpp logits/overlap.cpp logits/sums.cpp
+  pictures/arithmetic.cpp pictures/tables.cpp signature.cpp
   resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
   resample/nearest.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
   ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp
+  ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp ../schedules/pictures/zip_bytes.cpp
+  ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
   ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
   ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
   ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/sliding.cpp

@@ -50,6 +50,8 @@ struct Kernel {
   // The most that a CUDA thread may have, or 0. Left alone, ptxas spends them on invariants until
   // too few threads fit to hide their loads.
   int registers = 0;
+  // Beyond the target's. The wrapper must find them in the CPU before it takes this form.
+  std::vector<Halide::Target::Feature> features = {};
 };
 
 class Knobs;

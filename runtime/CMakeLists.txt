@@ -37,10 +37,12 @@ set(activations_sources
 set(losses_sources
   c/losses.cpp operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
 set(resample_sources
-  c/interpolate.cpp c/logits.cpp logits/binary_loss.cpp logits/cross_entropy.cpp
+  c/interpolate.cpp c/logits.cpp c/pictures.cpp logits/binary_loss.cpp logits/cross_entropy.cpp
   logits/enlargement.cpp logits/labels.cpp logits/operands.cpp logits/overlap.cpp logits/sums.cpp
   operators/interpolate.cpp operators/interpolate_options.cpp
   operators/onnx_attributes.cpp operators/onnx_resize.cpp
+  pictures/axis.cpp pictures/cpu.cpp pictures/cpu_band.cpp pictures/cuda.cpp pictures/placements.cpp
+  pictures/prepare.cpp
   resample/axis_map.cpp resample/band.cpp resample/checks.cpp resample/copy.cpp resample/direct.cpp
   resample/fill.cpp resample/part.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
   resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp resample/tiling.cpp

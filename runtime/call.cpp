@@ -7,6 +7,7 @@
 #include "runtime/checks.h"
 #include "runtime/cpu/hardware.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/overlap.h"
 
 namespace halokern::detail {
 namespace {
@@ -44,12 +45,7 @@ void Call::begin(std::initializer_list<Operand> inputs, std::initializer_list<Op
   }
   bool writes = false;
   for (const auto& operands : {inputs, outputs}) {
-    for (const Operand& operand : operands) {
-      if (!operand) continue;
-      check_device(*this, operand, device_);
-      if (!is_dry_run()) check_pointer(*this, operand);
-      if (!is_dry_run()) check_outside_scratch(*this, operand, context_.scratch);
-    }
+    for (const Operand& operand : operands) check_memory(operand);
   }
   for (const Operand& output : outputs) writes |= output && output->element_count() > 0;
   check_overlap(*this, inputs, outputs, in_place, /*has_addresses=*/!is_dry_run());
@@ -62,15 +58,31 @@ void Call::enter_device(std::initializer_list<Operand> inputs,
   if (is_dry_run() && !context_.dry_run->load_kernels && cuda_device_count() == 0) return;
   named([&] { cuda_.emplace(device_.index, context_.stream); });
   compute_capability_ = cuda_->compute_capability();
-  if (is_dry_run() || trusts_pointers()) return;
-
   for (const auto& operands : {inputs, outputs}) {
-    for (const Operand& operand : operands) {
-      if (operand && operand->element_count() > 0 && !cuda_->can_reach(operand->data())) {
-        fail(ErrorCode::DeviceMismatch, operand.name, " is declared on ", device_,
-             ", but its pointer is not to memory of that device");
-      }
-    }
+    for (const Operand& operand : operands) check_reach(operand);
+  }
+}
+
+void Call::admit(const Operand& input, const Operand& output) const {
+  check_memory(input);
+  if (!is_dry_run() && overlap(*output.view, *input.view))
+    fail(ErrorCode::Overlap, output.name, " overlaps ", input.name);
+  if (cuda_) check_reach(input);
+}
+
+void Call::check_memory(const Operand& operand) const {
+  if (!operand) return;
+  check_device(*this, operand, device_);
+  if (is_dry_run()) return;
+  check_pointer(*this, operand);
+  check_outside_scratch(*this, operand, context_.scratch);
+}
+
+void Call::check_reach(const Operand& operand) const {
+  if (is_dry_run() || trusts_pointers() || !operand || operand->element_count() == 0) return;
+  if (!cuda_->can_reach(operand->data())) {
+    fail(ErrorCode::DeviceMismatch, operand.name, " is declared on ", device_,
+         ", but its pointer is not to memory of that device");
   }
 }
 
@@ -146,17 +158,39 @@ void Call::plan_traffic(std::int64_t bytes, std::int64_t streamable) {
       is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable, context_.threads);
 }
 
-void Call::launch(const Launch& what, Addresses& addresses) {
+void Call::announce(const Launch& what) {
   if (overrides_ != nullptr && overrides_->on_launch) overrides_->on_launch(what);
-  // A CUDA kernel's host code touches no tensor, so a dry run can use it to find the module.
-  if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
   if (trace_) trace_->add_kernel(what.variant);
+}
 
-  machine_code_ = what.variant.machine_code;
+void Call::run(const Variant& variant, Addresses& addresses) const {
   const Call* self = this;
   addresses[0] = reinterpret_cast<const void*>(&self);
-  what.variant.function(const_cast<void**>(addresses.data()));
+  variant.function(const_cast<void**>(addresses.data()));
+}
+
+void Call::launch(const Launch& what, Addresses& addresses) {
+  announce(what);
+  // A CUDA kernel's host code touches no tensor, so a dry run can use it to find the module.
+  if (is_dry_run() && !(on_cuda() && context_.dry_run->load_kernels)) return;
+  machine_code_ = what.variant.machine_code;
+  run(what.variant, addresses);
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
+}
+
+void Call::run_tasks(int count, const std::function<void(int)>& task) {
+  parallel_for(count, [&](int index) {
+    try {
+      task(index);
+    } catch (...) {
+      defer_current_exception();
+    }
+  });
+  if (deferred_) named([&] { std::rethrow_exception(deferred_); });
+}
+
+void Call::upload(void* data, std::vector<std::byte> bytes) const {
+  if (!is_dry_run()) named([&] { cuda_->upload(data, std::move(bytes)); });
 }
 
 void Call::load(const Variant& variant) {
@@ -173,6 +207,12 @@ void Call::read_back(void* host, const void* data, size_t bytes) {
   } else {
     std::memcpy(host, data, bytes);
   }
+}
+
+int Call::threads() const {
+  if (useful_threads_ <= 1) return 1;
+  const int allowed = context_.threads > 0 ? context_.threads : cpu::allowed_cores();
+  return static_cast<int>(std::min<std::int64_t>(useful_threads_, allowed));
 }
 
 void Call::parallel_for(int count, const std::function<void(int)>& task) const {

@@ -60,6 +60,9 @@ class Call {
   void begin(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs,
              bool in_place);
 
+  // The same checks for one more input, of a list.
+  void admit(const Operand& input, const Operand& output) const;
+
   // The best variant of this form that `accepts`, or null.
   template <class Predicate>
   const Variant* find(const Need& need, const Form& form, Predicate accepts) const {
@@ -100,6 +103,20 @@ class Call {
     launch({kernel, variant, shapes}, addresses);
   }
   void launch(const Launch& what, Addresses& addresses);
+  // For a wrapper that shares out the CPU's work itself: it announces each variant once, and its
+  // tasks then run them. A task may throw.
+  void announce(const Launch& what);
+  int threads() const;
+  void run_tasks(int count, const std::function<void(int)>& task);
+  template <class Struct>
+  void run(const KernelOf<Struct>& /*kernel*/, const Variant& variant,
+           const typename KernelOf<Struct>::Arguments& arguments) const {
+    Addresses addresses;
+    variant.bind(&arguments, addresses);
+    run(variant, addresses);
+  }
+  // Copies to the call's CUDA device, in the stream's order and without waiting for it.
+  void upload(void* data, std::vector<std::byte> bytes) const;
   // Loads a CUDA variant, unless it is tuned for another card.
   void load(const Variant& variant);
   // Waits for the call's work so far, and copies out of its device.
@@ -121,6 +138,9 @@ class Call {
 
  private:
   const Variant* find_on(Target target, const Need& need, const Form& form, bool tuned) const;
+  void run(const Variant& variant, Addresses& addresses) const;
+  void check_memory(const Operand& operand) const;
+  void check_reach(const Operand& operand) const;
   bool trusts_pointers() const { return overrides_ != nullptr && overrides_->trusts_pointers; }
   void enter_device(std::initializer_list<Operand> inputs, std::initializer_list<Operand> outputs);
   // Adds the operator's name to the errors of the layers below.

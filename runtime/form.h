@@ -29,6 +29,8 @@ enum class Layout : std::uint8_t {
   AlignedChannels,
   Pairs,
   Interleaved,
+  // Pictures: rows, on a CPU that multiplies and adds integers in one instruction.
+  RowsVnni,
 };
 
 // A row of the table in generators/resample/filters.cpp.

@@ -25,7 +25,7 @@ struct Verdict {
 struct Overrides {
   std::optional<Target> best_cpu_target;
   std::optional<cpu::Traffic> traffic;
-  bool ignores_tuning = false;
+  bool ignores_tuning = false, ignores_vnni = false;
   // For a framework that knows where its tensors are. Asking the driver takes microseconds.
   bool trusts_pointers = false;
   // Takes the place of that kernel's variants of the same form, types and target.

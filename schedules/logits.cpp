@@ -24,16 +24,18 @@ LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, bool of_swe
   const int lanes = on_cuda(spec) ? 1
                                   : knobs.get("lanes", of_sweep ? vector : 2 * vector,
                                               {vector, 2 * vector, 4 * vector});
-  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 1, {1, 2, 4, 8});
-  return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {2, 8})};
+  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 1, {2, 4, 8});
+  return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {8})};
 }
 
-// The loops at which an item, a block of its classes, and a turn of its rows begin.
+// The loops at which an item, a block of its classes, a gap, and a turn of its rows begin.
 struct Levels {
-  LoopLevel item, classes, turn;
+  LoopLevel item, classes, gap, turn;
 };
 
 void fetch_at(const Enlarged& e, const Levels& levels) {
+  keep_in_registers(e.turn_count, levels.gap, {});
+  if (e.block.rows > 1) keep_in_registers(e.row_count, levels.turn, {});
   for (Enlarged::Fetched fetched : e.fetched) {
     const std::vector<Var> vars = fetched.values.args();
     auto has = [&](const Var& var) {
@@ -62,7 +64,7 @@ void enlarge_at(Enlarged& e, const LoopLevel& level, const LoopLevel& column) {
 Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
   std::vector<Pass> passes = {divide_by_multiplying()};
   if (on_cuda(spec)) {
-    passes.insert(passes.begin(), resolve_register_indices());
+    passes.insert(passes.begin(), {resolve_register_indices(), drop_idle_barriers()});
   } else if (!is_general(spec)) {
     std::vector<std::string> tensors;
     for (const OutputImageParam& output : result.output_buffers()) tensors.push_back(output.name());
@@ -75,11 +77,14 @@ Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
           in.groups()};
 }
 
-Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, Classes classes) {
+// `loops` end at their guards, as what is fetched for them would not be skipped.
+Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, Classes classes,
+              const std::vector<std::string>& loops) {
   Kernel kernel = finish(spec, e.result, e.in);
+  kernel.passes.insert(kernel.passes.end() - 1, end_loops_at_their_guards(loops));
   if (on_cuda(spec) && !is_general(spec))
     kernel.registers =
-        knobs.get("registers", classes == Classes::Apart ? 64 : 80, {48, 64, 80, 96, 128});
+        knobs.get("registers", classes == Classes::Apart ? 64 : 96, {64, 80, 96, 128});
   return kernel;
 }
 
@@ -98,18 +103,18 @@ LoopLevel share_out(const Spec& spec, Knobs& knobs, Func f, const Var& inner,
   return {f, on_cuda(spec) ? item : inner};
 }
 
-// Gives the loop over a thread's turns.
+// Gives the loop over the items.
 LoopLevel store_items(const Spec& spec, Knobs& knobs, StoringItems& s) {
   RVar task("task"), item("item");
   Stage store = s.result.update().vectorize(s.store[0]).never_partition_all();
   if (on_cuda(spec)) {
     store.unroll(s.store[1]);
-    store.gpu_tile(s.store[3], task, item, knobs.get("threads", 128, {64, 256}), kGuard);
+    store.gpu_tile(s.store[3], task, item, knobs.get("threads", 128, {256}), kGuard);
   } else {
     knobs.offer("task_size", 65536, {16384, 262144});
     store.split(s.store[3], task, item, s.items_per_task, kGuard).parallel(task);
   }
-  return {s.result, s.store[2]};
+  return {s.result, item};
 }
 
 // The columns of a run are summed into shared memory or cache, and then across. Gives the loop over
@@ -119,7 +124,7 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   const int lanes = g.block.lanes;
   Var place("place"), row("row_of_band"), klass("klass"), item("item"), lane("lane");
   // On CUDA the width is fixed, so that all the sums of a column lie at constant offsets.
-  const int width = knobs.get("tile_width", on_cuda(spec) ? 128 : 1024, {128, 256, 512});
+  const int width = knobs.get("tile_width", on_cuda(spec) ? 128 : 1024, {256});
   if (on_cuda(spec) && width * g.block.classes * g.band_rows > kSharedFloats)
     throw std::runtime_error("tile_width times planes times rows may be at most 12288");
   g.result.tile(g.x, g.y, place, row, g.run, g.band_rows, kGuard)
@@ -171,10 +176,10 @@ Generator kernel_of(Formula<LogitMap> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
     LogitMap map(spec, block_of(spec, knobs, Classes::Apart));
     formula(map, spec);
-    const LoopLevel turn = store_items(spec, knobs, map);
-    fetch_at(map, {turn, turn, turn});
-    enlarge_at(map, turn, turn);
-    return finish(spec, knobs, map, Classes::Apart);
+    const LoopLevel item = store_items(spec, knobs, map);
+    fetch_at(map, {item, item, item, {map.result, map.store[2]}});
+    enlarge_at(map, item, item);
+    return finish(spec, knobs, map, Classes::Apart, {map.store[2].name()});
   };
 }
 
@@ -182,14 +187,15 @@ Generator kernel_of(Formula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
     Sweep s(spec, block_of(spec, knobs, Classes::Together, /*of_sweep=*/true));
     formula(s, spec);
-    const LoopLevel turn = store_items(spec, knobs, s), classes(s.state, s.blocks);
+    const LoopLevel item = store_items(spec, knobs, s), turn(s.result, s.store[2]),
+                    classes(s.state, s.blocks);
     keep_in_registers(s.state, turn, {{s.x, s.block.lanes}, {s.row, s.block.rows}});
     Stage step = s.state.update();
     step.reorder(s.x, s.row, s.blocks).vectorize(s.x).unroll(s.row).never_partition_all();
-    fetch_at(s, {turn, classes, turn});
-    enlarge_at(s, classes, turn);
+    fetch_at(s, {item, classes, item, turn});
+    enlarge_at(s, classes, item);
     if (s.likely.defined() && !is_general(spec)) step.specialize(s.likely);
-    return finish(spec, knobs, s, Classes::Together);
+    return finish(spec, knobs, s, Classes::Together, {s.store[2].name()});
   };
 }
 
@@ -214,22 +220,22 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
         .unroll(p.step.x)
         .never_partition_all();
     const LoopLevel item(p.sums, p.step.z);
-    fetch_at(p, {item, slot, turn});
+    fetch_at(p, {item, slot, item, turn});
     enlarge_at(p, item, item);
-    return finish(spec, knobs, p, classes);
+    return finish(spec, knobs, p, classes, {p.step.y.name(), p.step.z.name()});
   };
 }
 
 Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
     const LogitBlock block = block_of(spec, knobs, classes);
-    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {2, 4, 16}));
+    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4}));
     formula(g, spec);
     const LoopLevel column = (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g),
                     gap(g.sums, g.gap.y);
     g.sums.update().unroll(g.gap.x);
     enlarge_at(g, gap, column);
-    fetch_at(g, {{g.sums, g.gap.z}, column, {g.shares, g.step.y}});
+    fetch_at(g, {{g.sums, g.gap.z}, column, gap, {g.shares, g.step.y}});
 
     const std::pair lanes(g.x, block.lanes), planes(g.c, block.classes);
     keep_in_registers(g.shares, gap, {lanes, {g.side, 2}, planes});
@@ -241,7 +247,7 @@ Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
         .unroll(g.step.x)
         .never_partition_all();
     keep_in_registers(g.slopes, {g.shares, g.step.x}, {lanes, planes});
-    return finish(spec, knobs, g, classes);
+    return finish(spec, knobs, g, classes, {g.step.y.name()});
   };
 }
 

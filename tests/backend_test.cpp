@@ -34,6 +34,7 @@ void BackendTest::cover(const std::vector<const detail::Kernel*>& kernels,
     for (const detail::Variant& variant : *kernel) {
       if (variant.target != GetParam() || variant.form.epilogue != epilogue || HasFatalFailure())
         continue;
+      if (variant.form.layout == detail::Layout::RowsVnni && !detail::cpu::has_vnni()) continue;
       SCOPED_TRACE(std::string(variant.symbol) + " for " + std::string(variant.shapes));
       if (variant.tuned) {
         overrides.rival_kernel = kernel->name;

@@ -54,8 +54,7 @@ class GeneratedCode(unittest.TestCase):
             for path, result in pool.map(assemble, paths):
                 with self.subTest(path.name):
                     self.assertEqual(result.returncode, 0, result.stderr)
-                    if "lanczos" not in path.name:  # the sine keeps a slow path in local memory
-                        self.assertNotIn(".local", path.read_text())
+                    self.assertNotIn(".local", path.read_text())
 
     def test_aligned_kernels_move_whole_vectors(self):
         checked = 0

@@ -38,7 +38,9 @@ Slot slot_from(const Json& json) {
 
 // The kernels that only prepare or finish another's work are too short to tune.
 bool is_worth_tuning(std::string_view kernel) {
-  return kernel != "sum" && kernel != "resample_tables" && kernel != "resample_totals";
+  constexpr std::array kBrief = {"sum", "resample_tables", "resample_totals", "logits_gaps",
+                                 "logits_partial_sums"};
+  return std::ranges::find(kBrief, kernel) == kBrief.end();
 }
 
 }  // namespace
@@ -59,7 +61,7 @@ void Bundle::write() const {
 std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::string& cpu_target) {
   std::vector<Slot> slots;
   for (const bench::Case& c : cases) {
-    std::optional<Slot> used;
+    std::map<std::string, Slot> used;  // by their names
     detail::Overrides overrides;
     for (const auto target :
          {detail::Target::baseline, detail::Target::avx2, detail::Target::avx512}) {
@@ -67,15 +69,16 @@ std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::st
     }
     overrides.on_launch = [&](const detail::Launch& launch) {
       if (!is_worth_tuning(launch.kernel.name)) return;
-      used = Slot{std::string(launch.kernel.name),
-                  std::string(launch.variant.form_name),
-                  types_name(launch.variant.types),
-                  target_name(launch.variant.target),
-                  std::string(launch.shapes),
-                  {},
-                  {},
-                  {},
-                  {}};
+      const Slot slot{std::string(launch.kernel.name),
+                      std::string(launch.variant.form_name),
+                      types_name(launch.variant.types),
+                      target_name(launch.variant.target),
+                      std::string(launch.shapes),
+                      {},
+                      {},
+                      {},
+                      {}};
+      used.emplace(slot.name(), slot);
     };
     const detail::ScopedOverrides scope(overrides);
     const bench::Recipe recipe = bench::recipe_for(c);
@@ -86,9 +89,11 @@ std::vector<Slot> slots_for(const std::vector<bench::Case>& cases, const std::st
     DryRun rehearsal;
     recipe.call(views, {.dry_run = &rehearsal});
 
-    auto slot = std::ranges::find(slots, used.value().name(), &Slot::name);
-    if (slot == slots.end()) slot = slots.insert(slot, used.value());
-    if (slot->cases.size() < kMostCasesPerSlot) slot->cases.push_back(c);
+    for (const auto& [name, first_met] : used) {
+      auto slot = std::ranges::find(slots, name, &Slot::name);
+      if (slot == slots.end()) slot = slots.insert(slot, first_met);
+      if (slot->cases.size() < kMostCasesPerSlot) slot->cases.push_back(c);
+    }
   }
   return slots;
 }
@@ -109,23 +114,16 @@ const char* target_name(detail::Target target) {
 
 int& knob_named(detail::Knobs& knobs, const std::string& name) {
   using K = detail::Knobs;
-  static const std::map<std::string, int K::*> members = {{"lanes", &K::lanes},
-                                                          {"target_lanes", &K::target_lanes},
-                                                          {"alignment", &K::alignment},
-                                                          {"threads", &K::threads},
-                                                          {"steps", &K::steps},
-                                                          {"segment", &K::segment},
-                                                          {"task_size", &K::task_size},
-                                                          {"group", &K::group},
-                                                          {"group_x", &K::group_x},
-                                                          {"rows", &K::rows},
-                                                          {"planes", &K::planes},
-                                                          {"unroll_x", &K::unroll_x},
-                                                          {"unroll_y", &K::unroll_y},
-                                                          {"unroll_z", &K::unroll_z},
-                                                          {"tile_width", &K::tile_width},
-                                                          {"tile_kb", &K::tile_kb},
-                                                          {"skew", &K::skew}};
+  static const std::map<std::string, int K::*> members = {
+      {"lanes", &K::lanes},         {"target_lanes", &K::target_lanes},
+      {"alignment", &K::alignment}, {"threads", &K::threads},
+      {"registers", &K::registers}, {"steps", &K::steps},
+      {"segment", &K::segment},     {"task_size", &K::task_size},
+      {"group", &K::group},         {"group_x", &K::group_x},
+      {"rows", &K::rows},           {"planes", &K::planes},
+      {"unroll_x", &K::unroll_x},   {"unroll_y", &K::unroll_y},
+      {"unroll_z", &K::unroll_z},   {"tile_width", &K::tile_width},
+      {"tile_kb", &K::tile_kb},     {"skew", &K::skew}};
   return knobs.*members.at(name);
 }
 

@@ -22,6 +22,7 @@ class ClassWeights {
   Expr of(const Expr& c) const {
     return only_if(are_given_, weights_(clamp(c, 0, classes_ - 1)), cast(weights_.type(), 1));
   }
+  Expr are_equal() const { return !are_given_; }
   Expr are_sharp() const { return !is_smoothed_; }
   // The share of its label's weight that a pixel keeps, and the share of each class's that it gets.
   Expr kept() const { return 1 - smoothing_; }
@@ -77,7 +78,7 @@ void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
   Expr label = g.fetch(labels), log_sum = g.fetch(g.site.read(log_sums));
   Expr share = g.fetch(only_if(is_mean, 1 / total_weight(0), cast(type, 1)));
   Expr scale = g.fetch(g.site.read(grad_output) * share);
-  Expr of_label = g.fetch(scale * weights.kept() * weights.of(label));
+  Expr of_label = g.fetch(scale * weights.kept() * weights.of(label), {weights.are_equal()});
   Expr of_each = scale * weights.spread();
   Expr of_softmax = math::multiply_add(of_each, g.fetch(weights.total()), of_label);
 

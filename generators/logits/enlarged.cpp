@@ -1,5 +1,6 @@
 #include "generators/logits/enlarged.h"
 
+#include "generators/patterns/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {
@@ -33,7 +34,8 @@ Expr Enlarged::fetch(const Expr& value, const std::vector<Expr>& likely) {
 void Enlarged::define_horizontal(const std::vector<Var>& vars, const Site& at) {
   const TwoTaps::Entry slices = depth(at.z);
   Expr slice = fetch(slices.first), near = fetch(slices.near), far = fetch(slices.far);
-  Expr column = fetch(horizontal.first(with(at.x, {{x, 0}})));
+  Expr column = horizontal.first(at.x);
+  if (block.lanes == 1) column = fetch(column);
   horizontal.define(vars, at.x, [&](const Expr& k) {
     auto load = [&](const Expr& z) {
       return type.widen(source(Gather::as_index(column) + horizontal.step(k), at.y,
@@ -44,24 +46,33 @@ void Enlarged::define_horizontal(const std::vector<Var>& vars, const Site& at) {
   });
 }
 
-void Enlarged::enlarge(const Site& first, const Expr& end, const Expr& source_row) {
+void Enlarged::enlarge(const Site& first, const Expr& stride, const Expr& end,
+                       const Expr& source_row) {
   site = first;
   site.y = clamp(source_row + side, 0, extent(1) - 1);
   define_horizontal(then_outer<Var>({x, side, c}), site);
 
-  site.y = Gather::as_index(min(first.y + row, end - 1));
-  exists_ = first.y + row < end;
+  Expr top = first.y + turn * stride;
+  turn_count(outer_) = (max(end - first.y, 0) + stride - 1) / stride;
+  row_count(then_outer<Var>({turn})) = end - top;
+  site.y = Gather::as_index(max(min(top + row, end - 1), 0));
   above_ = fetch(gaps.above(site.y));
   below_ = fetch(gaps.below(site.y));
   auto row_at = [&](int i) { return horizontal(then_outer<Expr>({x, i, c})); };
   logit = add_tap(above_ * row_at(0), below_, row_at(1), ZeroWeights::Skipped);
 }
 
-Expr Enlarged::with(const Expr& value, const std::vector<std::pair<Var, Expr>>& replacements) {
-  Expr result = value;
-  for (const auto& [var, other] : replacements)
-    result = Internal::graph_substitute(var.name(), other, result);
-  return result;
+void Enlarged::guard_turns(RDom& loops, const std::function<Expr(const Expr&)>& place) const {
+  guard(loops, place(turn), place(turn_count(outer_)));
+}
+
+void Enlarged::guard_rows(RDom& loops, const std::function<Expr(const Expr&)>& place) const {
+  if (block.rows > 2) loops.where(place(has_row(row / 2 * 2)));
+}
+
+Expr Enlarged::has_row(const Expr& index) const {
+  if (block.rows == 1) return Internal::const_true();
+  return index == 0 || index < row_count(then_outer<Var>({turn}));
 }
 
 }  // namespace halokern::gen

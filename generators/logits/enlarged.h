@@ -41,25 +41,29 @@ struct Enlarged {
   Site site;
   Expr logit;
   std::vector<Fetched> fetched;
+  Func turn_count{"turn_count"}, row_count{"row_count"};  // of a gap, and of a turn
   Func result{"result"};
 
  protected:
   Enlarged(const Spec& spec, LogitBlock block);
 
-  // Defines `site` and `logit`, for the gap that `outer_` names. `first` has the block's first row
-  // in place of y, and `end` is the gap's.
-  void enlarge(const Site& first, const Expr& end, const Expr& source_row);
+  // Defines `site` and `logit`, for the gap that `outer_` names. `first` has the first turn's row
+  // in place of y, and each turn is `stride` rows further, up to `end`.
+  void enlarge(const Site& first, const Expr& stride, const Expr& end, const Expr& source_row);
+  // Keeps a loop over the turns to those that have rows, and one over the rows to the pairs that
+  // do. A branch for each row would make it wait for its own loads. `place` puts a loop nest's
+  // variables in place of ours.
+  void guard_turns(RDom& loops, const std::function<Expr(const Expr&)>& place) const;
+  void guard_rows(RDom& loops, const std::function<Expr(const Expr&)>& place) const;
+  Expr has_row(const Expr& index) const;
   template <class Index>
   std::vector<Index> then_outer(std::vector<Index> inner) const {
     inner.insert(inner.end(), outer_.begin(), outer_.end());
     return inner;
   }
   std::vector<Var> vars() const { return then_outer<Var>({x, row, c, turn}); }
-  // `value` with other expressions in place of some of its variables.
-  static Expr with(const Expr& value, const std::vector<std::pair<Var, Expr>>& replacements);
 
   std::vector<Var> outer_;
-  Expr exists_;         // whether `row` lies inside the gap
   Expr above_, below_;  // the weights of the source rows at `site`
 
  private:

@@ -21,9 +21,9 @@ void Items::enlarge(const std::vector<Var>& outer, const Expr& klass, const Expr
   Expr across = (width_ + block.lanes - 1) / block.lanes, line = item / across;
   Expr gap = Gather::as_index(line / shares_ % gaps_);
   const Site first{Gather::as_index(item % across) * block.lanes + x,
-                   gaps.start(gap) + (turn * shares_ + line % shares_) * block.rows,
+                   gaps.start(gap) + line % shares_ * block.rows,
                    Gather::as_index(line / shares_ / gaps_ % depth_), klass, image};
-  Enlarged::enlarge(first, gaps.start(gap + 1), fetch(gaps.source_row(gap)));
+  Enlarged::enlarge(first, shares_ * block.rows, gaps.start(gap + 1), fetch(gaps.source_row(gap)));
 }
 
 StoringItems::StoringItems(const Spec& spec, LogitBlock block)
@@ -34,9 +34,9 @@ void StoringItems::scatter(const std::vector<Expr>& place, const Tuple& values) 
     return with(value,
                 {{x, store[0]}, {row, store[1]}, {c, 0}, {turn, store[2]}, {item, store[3]}});
   };
-  store.where(stored(with(exists_, {{row, 0}})));
-  store.where(stored(exists_));
-  guard(store, stored(site.x), width_);
+  guard_turns(store, stored);
+  store.where(stored(has_row(row)));
+  if (block.lanes > 1) guard(store, stored(site.x), width_);
 
   std::vector<Expr> at, unset, parts;
   for (const Expr& index : place) at.push_back(stored(index));
@@ -63,7 +63,7 @@ Sweep::Sweep(const Spec& spec, LogitBlock block)
     : StoringItems(spec, block),
       blocks(0, (extent(3) + block.classes - 1) / block.classes, "blocks") {
   enlarge({item}, c, Gather::as_index(plane()));
-  blocks.where(exists_);
+  guard_rows(blocks, [](const Expr& same) { return same; });
 }
 
 Tuple Sweep::fold(Tuple state, const std::function<Tuple(const Tuple&)>& step) const {
@@ -85,13 +85,15 @@ void Sweep::define(const Tuple& values) { scatter({site.x, site.y, site.z, site.
 
 PlaneSums::PlaneSums(const Spec& spec, LogitBlock block) : Items(spec, block) {
   auto number = [&](const char* name) { return in.group("plane").scalar(Int(32), name); };
-  step = RDom(0, block.rows, 0, turns, 0, number("steps"), "step");
-  index_ = slot * number("slot_stride");
-  index_ += step.z * number("step_stride");
+  Expr steps = number("steps");
+  step = RDom(0, block.rows, 0, turns, 0, steps, "step");
+  Expr first = slot * number("slot_stride"), stride = number("step_stride");
+  index_ = first + step.z * stride;
   enlarge({item, n}, c, n);
-  step.where(index_ < items_in_plane_);
-  step.where(at_step(with(exists_, {{row, 0}})));
-  step.where(at_step(exists_));
+  auto place = [&](const Expr& value) { return at_step(value); };
+  guard(step, step.z, min((max(items_in_plane_ - first, 0) + stride - 1) / stride, steps));
+  guard_turns(step, place);
+  guard_rows(step, place);
 }
 
 Expr PlaneSums::at_step(const Expr& value) const {
@@ -102,7 +104,7 @@ void PlaneSums::define(const std::vector<Expr>& terms) {
   const std::vector<Var> vars = {x, slot, c, n};
   sums(vars) = Tuple(std::vector<Expr>(terms.size(), cast(logit.type(), 0)));
   auto current = [&] { return terms.size() == 1 ? Tuple(Expr(sums(vars))) : Tuple(sums(vars)); };
-  Expr is_inside = block.lanes == 1 ? Internal::const_true() : site.x < width_;
+  Expr is_inside = block.lanes == 1 ? has_row(row) : has_row(row) && site.x < width_;
   Tuple next = current();
   for (size_t i = 0; i < terms.size(); ++i)
     next[i] = at_step(select(is_inside, next[i] + terms[i], next[i]));

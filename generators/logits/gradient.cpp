@@ -20,8 +20,8 @@ LogitGradient::LogitGradient(const Spec& spec, LogitBlock block, int band_rows)
   span = shared.scalar(Int(32), "span");
   threads = shared.scalar(Int(32), "threads");
   outer_ = {r, y, slice_, z, n};
-  enlarge({start_of(r) + x, top_of(y) + turn * block.rows, through.index(z, slice_), c, n},
-          top_of(y + 1), y);
+  enlarge({start_of(r) + x, top_of(y), through.index(z, slice_), c, n}, block.rows,
+          select(through.weight(z, slice_) != 0, top_of(y + 1), 0), y);
 }
 
 Expr LogitGradient::start_of(const Expr& index) const {
@@ -35,18 +35,16 @@ Expr LogitGradient::top_of(const Expr& source_row) const {
 void LogitGradient::define(const Expr& slope, const Expr& counts) {
   const Expr zero = cast(slope.type(), 0);
   auto at_step = [&](const Expr& value) { return with(value, {{row, step.x}, {turn, step.y}}); };
-  step.where(at_step(with(exists_, {{row, 0}})));
-  step.where(at_step(exists_));
+  guard_turns(step, at_step);
+  guard_rows(step, at_step);
   slopes(vars()) = slope;
   FuncRef share = shares(x, side, c, r, y, slice_, z, n);
   share = zero;
   Expr weight = select(side == 0, above_, below_);
-  share = at_step(select(counts && (side == 0 || below_ != 0),
+  share = at_step(select(counts && has_row(row) && (side == 0 || below_ != 0),
                          add_tap(share, weight, slopes(vars()), ZeroWeights::Absent), share));
 
   Expr above = band * band_rows + gap.y - 1, place = gap.y + gap.x - 1;
-  gap.where(through.weight(z, gap.z) != 0);
-  gap.where(top_of(above) < top_of(above + 1));
   sums(x, c, r, line, band, z, n) = zero;
   // The outer sides of the outer gaps are other bands', and add nothing here.
   FuncRef sum = sums(x, c, r, clamp(place, 0, band_rows - 1), band, z, n);

@@ -2,7 +2,7 @@
 // without c if it has one value a pixel, and any strides.
 #pragma once
 
-#include "generators/logits/signature.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 

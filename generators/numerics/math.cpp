@@ -252,6 +252,17 @@ Expr Logistic::softplus() const { return at_least(x_, 0) + bend(); }
 Expr Logistic::bend() const { return log1p_near_zero(decay_); }
 Expr Logistic::share() const { return divide(constant(x_, 1), 1 + decay_); }
 
+// Unfused, so that every device gives the same bits.
+Expr sin_of_half_turns(const Expr& x) {
+  constexpr int kTerms = 11;  // of Taylor's series, for a quarter turn
+  std::array<long double, kTerms> terms = {M_PIl};
+  for (int i = 1; i < kTerms; ++i) terms[i] = -terms[i - 1] * M_PIl * M_PIl / (2 * i * (2 * i + 1));
+  Expr whole = floor(x + 0.5F), rest = x - whole, sum = constant(x, 0);
+  for (int i = kTerms - 1; i >= 0; --i)
+    sum = sum * (rest * rest) + constant(x, static_cast<double>(terms[i]));
+  return select((cast<int>(whole) & 1) == 0, rest, 0 - rest) * sum;
+}
+
 Expr tanh(const Expr& x) {
   Expr drop = expm1_of_negative(-2 * magnitude(x));
   Expr size = divide(0 - drop, 2 + drop);

@@ -53,6 +53,8 @@ Expr normal_tail_ratio(const Expr& x);
 // the longest, 13, where it falls to 0.
 Expr rough_normal_tail(const Expr& x, double reach);
 Expr tanh(const Expr& x);
+// sin(pi x), for a float64 x below 2^31.
+Expr sin_of_half_turns(const Expr& x);
 
 // The functions of x that come from one exp(-|x|), with no overflow and no cancellation.
 class Logistic {

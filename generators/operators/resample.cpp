@@ -1,8 +1,9 @@
-// The kernels behind the resizes, and behind the operators on enlarged logits.
+// The kernels behind the resizes, the operators on enlarged logits, and prepare_pictures.
 #include "schedules/resample.h"
 
 #include "generators/resample/filters.h"
 #include "schedules/logits.h"
+#include "schedules/pictures/kernels.h"
 
 namespace halokern::gen {
 
@@ -33,6 +34,15 @@ Family family() {
       {"logits_gaps", gaps_kernel},
       {"logits_partial_sums", partial_sums_kernel},
       {"logits_bad_labels", bad_labels_kernel},
+      {"pictures_tables", pictures::tables_kernel},
+      {"pictures_transpose", pictures::transpose_kernel},
+      {"pictures_filter", pictures::filter_kernel},
+      {"pictures_blend_across", pictures::blend_across_kernel},
+      {"pictures_blend_down", pictures::blend_down_kernel},
+      {"pictures_finish", pictures::finish_kernel},
+      {"pictures_pass", pictures::pass_kernel},
+      {"pictures_down", pictures::down_kernel},
+      {"pictures_sample", pictures::sample_kernel},
   };
   resample.filters = filters();
   resample.epilogues = epilogues();

@@ -42,6 +42,14 @@ inline Halide::Expr only_if(const Halide::Expr& condition, const Halide::Expr& v
                     Call::PureIntrinsic);
 }
 
+// `value` with other expressions in place of some of its variables.
+inline Halide::Expr with(Halide::Expr value,
+                         const std::vector<std::pair<Halide::Var, Halide::Expr>>& replacements) {
+  for (const auto& [var, other] : replacements)
+    value = Halide::Internal::graph_substitute(var.name(), other, value);
+  return value;
+}
+
 // Skips the points of `r` where `index` reaches `extent`. The promise hides this from bounds
 // inference, whose tighter bounds would vary at run time and push values out of their registers.
 inline void guard(Halide::RDom& r, const Halide::Expr& index, const Halide::Expr& extent) {

@@ -22,8 +22,7 @@ Expr sharp_cubic(const Expr& d) { return keys(d, f64(-0.75F)); }
 Expr catmull_rom(const Expr& d) { return keys(d, f64(-0.5F)); }
 
 Expr sinc(const Expr& d) {
-  Expr angle = d * math::constant(d, M_PI);
-  return select(d == 0, 1, sin(angle) / angle);
+  return select(d == 0, 1, math::sin_of_half_turns(d) / (d * math::constant(d, M_PI)));
 }
 Expr lanczos(const Expr& d) { return select(d < 3, sinc(d) * sinc(d / 3), 0); }
 
@@ -102,6 +101,10 @@ std::vector<const Filter*> filters() {
   all.reserve(kFilters.size());
   for (const Row& row : kFilters) all.push_back(&row);
   return all;
+}
+
+Expr shape_of(const Filter& filter, const Expr& distance) {
+  return static_cast<const Row&>(filter).shape(distance);
 }
 
 Window window_of(const Filter& filter, const AxisMap& map, const Expr& o) {

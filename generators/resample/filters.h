@@ -15,7 +15,8 @@ struct Window {
 };
 
 std::vector<const Filter*> filters();
-// `filter` is one of filters().
+// `filter` is one of filters(). Its shape is a function of the distance from its centre.
+Expr shape_of(const Filter& filter, const Expr& distance);
 Window window_of(const Filter& filter, const AxisMap& map, const Expr& o);
 
 }  // namespace halokern::gen

@@ -9,5 +9,6 @@
 #include "halokern/losses.h"
 #include "halokern/mask.h"
 #include "halokern/onnx_resize.h"
+#include "halokern/pictures.h"
 #include "halokern/rrelu.h"
 #include "halokern/tensor.h"

@@ -380,6 +380,68 @@ halokern_status halokern_interpolate_overlap_backward(
     const halokern_tensor* grad_input, const halokern_interpolate_overlap_options* options,
     const halokern_execution* execution);
 
+/* ---- Pictures, resized to the very bytes of Pillow or OpenCV ---- */
+
+/* The size that a picture is resized to, and where its top left corner then lies on the batch. */
+typedef struct halokern_placement {
+  int64_t height, width; /* both 0 for the batch's */
+  int64_t top, left;
+} halokern_placement;
+
+typedef struct halokern_picture {
+  const uint8_t* data;
+  int64_t shape[3]; /* height, width, and 1 to 4 channels */
+  int64_t strides[3];
+  int32_t device_type;
+  int32_t device_index;
+  halokern_placement placement;
+  int32_t flip; /* left to right */
+} halokern_picture;
+
+enum { HALOKERN_LIKE_PILLOW = 0, HALOKERN_LIKE_PILLOW12 = 1, HALOKERN_LIKE_OPENCV = 2 };
+
+typedef struct halokern_prepare_pictures_options {
+  size_t struct_size;
+  int32_t mode;
+  int32_t like;
+  /* None, or for each channel of the batch that of the pictures. */
+  const int32_t* channels;
+  size_t channels_count;
+  /* Each of these has no value, one for all channels of the batch, or one for each. */
+  const int32_t* fill;
+  size_t fill_count;
+  const double* mean;
+  size_t mean_count;
+  const double* stddev;
+  size_t stddev_count;
+} halokern_prepare_pictures_options;
+#define HALOKERN_PREPARE_PICTURES_DEFAULTS    \
+  {sizeof(halokern_prepare_pictures_options), \
+   HALOKERN_BICUBIC,                          \
+   HALOKERN_LIKE_PILLOW,                      \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
+   0,                                         \
+   NULL,                                      \
+   0}
+
+halokern_status halokern_prepare_pictures(const halokern_picture* pictures, size_t count,
+                                          const halokern_tensor* batch,
+                                          const halokern_prepare_pictures_options* options,
+                                          const halokern_execution* execution);
+
+enum { HALOKERN_CROP_LIKE_TORCHVISION = 0, HALOKERN_CROP_LIKE_TRANSFORMERS = 1 };
+
+halokern_status halokern_center_crop(int64_t height, int64_t width, int64_t batch_height,
+                                     int64_t batch_width, int64_t shorter_side, int32_t like,
+                                     halokern_placement* placement);
+halokern_status halokern_letterbox(int64_t height, int64_t width, int64_t batch_height,
+                                   int64_t batch_width, int32_t scale_up,
+                                   halokern_placement* placement);
+
 /* ---- Activations. One whose options are only declared has none yet, and takes null. ---- */
 
 /* One bit an element, for tensors of the shape, type and device of `like`, whose data is not read.

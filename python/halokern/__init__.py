@@ -12,6 +12,7 @@ from ._torch_hook import when_torch_is_imported
 if TYPE_CHECKING:
     from . import arrays as arrays
     from . import functional, nn
+    from . import pictures as pictures
     from ._convert import convert, revert
     from ._patch import Patch, patch
     from ._report import Calls, Report, report
@@ -38,7 +39,7 @@ def _load_pytorch_parts() -> None:
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("arrays", "functional", "nn"):
+    if name in ("arrays", "functional", "nn", "pictures"):
         return importlib.import_module(f".{name}", __name__)
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -68,10 +68,15 @@ class _Growing(ctypes.Structure):
         super().__init__(ctypes.sizeof(self), *fields, **named)
 
 
+Allocate = ctypes.CFUNCTYPE(c_void_p, c_void_p, c_size_t)
+
+
 class Execution(_Growing):
     _fields_ = (
         ("stream", c_void_p),
-        ("unused", c_void_p * 6),
+        ("scratch", c_void_p * 2),
+        ("allocate", Allocate),
+        ("unused", c_void_p * 3),
         ("loads", c_int32),
         ("threads", c_int32),
     )
@@ -127,6 +132,21 @@ class OnnxResizeOptions(_Growing):
         ("exclude_outside", c_int32),
         ("cubic_coeff_a", c_float),
         ("extrapolation_value", c_float),
+    )
+
+
+class PicturesOptions(_Growing):
+    _fields_ = (
+        ("mode", c_int32),
+        ("like", c_int32),
+        ("channels", POINTER(c_int32)),
+        ("channels_count", c_size_t),
+        ("fill", POINTER(c_int32)),
+        ("fill_count", c_size_t),
+        ("mean", POINTER(c_double)),
+        ("mean_count", c_size_t),
+        ("stddev", POINTER(c_double)),
+        ("stddev_count", c_size_t),
     )
 
 

@@ -10,6 +10,7 @@ from ._c_api import CPU, DTYPES, Tensor, array_of, call
 
 _DLPACK_ON_CUDA = (2, 13)
 _LEGACY_STREAM = 1  # as DLPack numbers it
+_NUMPY_TYPES: dict[Any, int] = {}  # those met so far, as NumPy takes microseconds to name one
 
 _is_capsule = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_IsValid", ctypes.pythonapi)
@@ -31,18 +32,21 @@ class _Versioned(ctypes.Structure):
 
 
 def _view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
-    dtype = array.dtype
-    if dtype.name not in DTYPES or not dtype.isnative:
-        raise TypeError(
-            f"halokern: {name} must be one of {', '.join(DTYPES)}, in this machine's byte order, "
-            f"got {dtype}"
-        )
-    if any(n > 1 and s % dtype.itemsize for n, s in zip(array.shape, array.strides, strict=True)):
+    dtype, size = array.dtype, array.itemsize
+    if (code := _NUMPY_TYPES.get(dtype)) is None:
+        if dtype.name not in DTYPES or not dtype.isnative:
+            raise TypeError(
+                f"halokern: {name} must be one of {', '.join(DTYPES)}, in this machine's byte "
+                f"order, got {dtype}"
+            )
+        code = _NUMPY_TYPES[dtype] = DTYPES.index(dtype.name)
+    if size > 1 and any(
+        n > 1 and s % size for n, s in zip(array.shape, array.strides, strict=True)
+    ):
         raise ValueError(f"halokern: the strides of {name} are not whole elements: {array.strides}")
     shape = array_of(ctypes.c_int64, array.shape)
-    strides = array_of(ctypes.c_int64, [stride // dtype.itemsize for stride in array.strides])
-    tensor = Tensor(array.ctypes.data, DTYPES.index(dtype.name), array.ndim, shape, strides, CPU)
-    return tensor, array.flags.writeable
+    strides = array_of(ctypes.c_int64, [stride // size for stride in array.strides])
+    return Tensor(array.ctypes.data, code, array.ndim, shape, strides, CPU), array.flags.writeable
 
 
 def _view_of_dlpack(array: Any, stream: int) -> tuple[Tensor, bool]:

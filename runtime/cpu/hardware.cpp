@@ -45,6 +45,19 @@ Target best_target() {
   return target;
 }
 
+bool has_vnni() {
+#if defined(__x86_64__)
+  // Code for Halide's Zen 4 may also use the others, which came with Ice Lake.
+  static const bool has_all =
+      best_target() == Target::avx512 && __builtin_cpu_supports("avx512vnni") &&
+      __builtin_cpu_supports("avx512vbmi") && __builtin_cpu_supports("avx512vbmi2") &&
+      __builtin_cpu_supports("gfni");
+  return has_all;
+#else
+  return false;
+#endif
+}
+
 int allowed_cores() {
   static const int quota = cores_in_quota();
   cpu_set_t set;

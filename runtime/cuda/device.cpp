@@ -1,10 +1,13 @@
 #include "runtime/cuda/device.h"
 
+#include <algorithm>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <tuple>
 
 #include "halokern/context.h"
+#include "runtime/cpu/thread_pool.h"
 #include "runtime/text.h"
 
 namespace halokern {
@@ -64,6 +67,25 @@ std::pair<Modules*, DeviceMemory*> state_of(unsigned long long id, int device) {
   return last;
 }
 
+// Each replay of a captured copy reads its source again, so the graph comes to own that.
+void keep_for_the_graph(Handle stream, std::vector<std::byte> bytes) {
+  using Bytes = std::vector<std::byte>;
+  constexpr unsigned kNoDestructorSync = 1, kMoveReference = 1;
+  constexpr const char* kAction = "give a graph its data";
+  const Driver& d = driver();
+  int status = 0;
+  Handle graph = nullptr, object = nullptr;
+  d.check(d.capture_info(stream, &status, nullptr, &graph, nullptr, nullptr), kAction);
+  auto kept = std::make_unique<Bytes>(std::move(bytes));
+  cpu::stay_loaded();
+  d.check(d.create_user_object(
+              &object, kept.get(), [](void* held) { delete static_cast<Bytes*>(held); }, 1,
+              kNoDestructorSync),
+          kAction);
+  std::ignore = kept.release();
+  d.check(d.retain_user_object(graph, object, 1, kMoveReference), kAction);
+}
+
 }  // namespace
 
 int current_device() {
@@ -110,6 +132,20 @@ void Scope::launch(const Launch& launch) const {
       driver().launch(modules_->function_for(code), blocks[0], blocks[1], blocks[2], threads[0],
                       threads[1], threads[2], shared_bytes, stream_, parameters, nullptr),
       "launch a kernel");
+}
+
+void Scope::upload(void* data, std::vector<std::byte> bytes) const {
+  const Driver& d = driver();
+  const std::byte* from = bytes.data();
+  const std::size_t size = bytes.size();
+  if (d.is_capturing(stream_)) keep_for_the_graph(stream_, std::move(bytes));
+  // The driver takes in so much before it returns. For more, it may wait for the stream.
+  constexpr std::size_t kPiece = 64 << 10;
+  for (std::size_t done = 0; done < size; done += kPiece) {
+    d.check(d.copy_to_device(static_cast<std::byte*>(data) + done, from + done,
+                             std::min(kPiece, size - done), stream_),
+            "copy to the device");
+  }
 }
 
 void Scope::read_back(void* host, const void* data, std::size_t bytes) const {

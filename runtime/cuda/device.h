@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <vector>
 
 #include "runtime/cuda/memory.h"
 #include "runtime/cuda/modules.h"
@@ -35,6 +36,7 @@ class Scope {
 
   void* allocate(std::size_t bytes) const { return memory_->allocate(bytes, stream_); }
   void free(void* memory) const noexcept { memory_->free(memory, stream_); }
+  void upload(void* data, std::vector<std::byte> bytes) const;
   void read_back(void* host, const void* data, std::size_t bytes) const;
 
  private:

@@ -57,6 +57,10 @@ Driver load() {
   bind(d.free_now, "cuMemFree_v2");
   bind(d.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   bind(d.capture_status, "cuStreamIsCapturing");
+  bind(d.capture_info, "cuStreamGetCaptureInfo_v2");
+  bind(d.create_user_object, "cuUserObjectCreate");
+  bind(d.retain_user_object, "cuGraphRetainUserObject");
+  bind(d.copy_to_device, "cuMemcpyHtoDAsync_v2");
   bind(d.copy_to_host, "cuMemcpyDtoHAsync_v2");
   bind(d.synchronize, "cuStreamSynchronize");
   if (!d.problem.empty()) return d;

@@ -46,6 +46,12 @@ struct Driver {
   Result (*free_now)(void*);
   Result (*exchange_capture_mode)(int*);
   Result (*capture_status)(Handle stream, int*);
+  Result (*capture_info)(Handle stream, int* status, unsigned long long* id, Handle* graph,
+                         const Handle** dependencies, std::size_t* count);
+  Result (*create_user_object)(Handle*, void* data, void (*destroy)(void*), unsigned references,
+                               unsigned flags);
+  Result (*retain_user_object)(Handle graph, Handle object, unsigned references, unsigned flags);
+  Result (*copy_to_device)(void*, const void*, std::size_t, Handle stream);
   Result (*copy_to_host)(void*, const void*, std::size_t, Handle stream);
   Result (*synchronize)(Handle stream);
 

@@ -10,9 +10,11 @@ bool Problem::copies_bits() const {
 bool Problem::has_few_taps() const {
   // Plain sums stay within 16 epsilons up to this many taps over all axes.
   constexpr int64_t kMostPlainTaps = 72;
+  // And within a twentieth of a level up to this many, though a thousandth is usual.
+  constexpr int64_t kMostForBytes = 4096;
   int64_t taps = 0;
   for (const Band& band : bands) taps += band.is_identity ? 0 : band.taps();
-  return taps <= kMostPlainTaps;
+  return taps <= (source.dtype() == DType::U8 ? kMostForBytes : kMostPlainTaps);
 }
 
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.

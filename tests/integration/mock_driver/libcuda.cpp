@@ -140,6 +140,14 @@ int cuStreamIsCapturing(Stream* stream, int* status) {
 }
 int cuMemPoolSetAttribute() { return kSuccess; }
 int cuThreadExchangeStreamCaptureMode() { return kSuccess; }
+int cuStreamGetCaptureInfo_v2() { return kSuccess; }
+int cuUserObjectCreate() { return kNotSupported; }
+int cuGraphRetainUserObject() { return kSuccess; }
+int cuMemcpyHtoDAsync_v2(void* /*to*/, const void* /*from*/, std::size_t /*bytes*/,
+                         Stream* stream) {
+  enqueue(stream, "copy ");
+  return kSuccess;
+}
 int cuMemcpyDtoHAsync_v2() { return kSuccess; }
 int cuStreamSynchronize(Stream* stream) {
   enqueue(stream, "wait ");

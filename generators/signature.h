@@ -1,4 +1,4 @@
-// Declares the arguments of a kernel on enlarged logits.
+// Declares the arguments of a kernel where its formula needs them.
 #pragma once
 
 #include <memory>

@@ -1,4 +1,4 @@
-#include "generators/logits/signature.h"
+#include "generators/signature.h"
 
 #include "generators/patterns/buffers.h"
 

@@ -1,0 +1,229 @@
+"""Times halokern.pictures and uint8 interpolate beside their peers. See docs/performance.md."""
+
+import argparse
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from peers import Timer, median_seconds
+from PIL import Image
+from torch import Tensor
+from torchvision.transforms import InterpolationMode, v2
+
+import halokern.functional as H
+from halokern.pictures import center_crop, prepare
+
+Size = tuple[int, int]
+Calls = dict[str, Callable[[], Any]]
+
+NORMAL: dict[str, Any] = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
+RESIZES: list[tuple[str, Size, Size]] = [
+    ("bicubic", (96, 96), (64, 64)),
+    ("bilinear", (32, 32), (224, 224)),
+    ("bicubic", (375, 500), (224, 299)),
+    ("bilinear", (375, 500), (256, 341)),
+    ("lanczos", (640, 480), (128, 96)),
+    ("bilinear", (427, 640), (800, 1199)),
+    ("bicubic", (1080, 1920), (336, 597)),
+    ("bilinear", (1080, 1920), (720, 1280)),
+    ("bicubic", (2400, 1080), (224, 224)),
+    ("bicubic", (3000, 4000), (384, 384)),
+    ("bilinear", (4000, 3000), (341, 256)),
+    ("lanczos", (3000, 4000), (768, 1024)),
+]
+# So many pictures, with sides in that range.
+BATCHES = {"small": (256, 300, 640), "large": (24, 1500, 4000)}
+
+
+def noise(random: np.random.Generator, size: Size) -> Any:
+    return random.integers(0, 256, (*size, 3), np.uint8)
+
+
+def ragged(count: int, shortest: int, longest: int) -> list[Any]:
+    random = np.random.default_rng(0)
+    return [noise(random, (h, w)) for h, w in random.integers(shortest, longest, (count, 2))]
+
+
+def by_pillow(picture: Any, size: Size, mode: str) -> Any:
+    return np.asarray(Image.fromarray(picture).resize(size[::-1], Image.Resampling[mode.upper()]))
+
+
+def milliseconds(calls: Calls, seconds: float) -> dict[str, float]:
+    timers = [Timer([call], "cpu") for call in calls.values()]
+    return {n: 1e3 * t for n, t in zip(calls, median_seconds(timers, "cpu", seconds), strict=True)}
+
+
+def inexact_resizers(picture: Any, size: Size, mode: str) -> Calls:
+    """The two in Rust are there if `pip install cykooz.resizer pic-scale` has been run."""
+    calls: Calls = {}
+    if mode != "lanczos":
+        tensor = torch.from_numpy(picture)[None].permute(0, 3, 1, 2)
+        calls["PyTorch"] = partial(F.interpolate, tensor, size, mode=mode, antialias=True)
+    try:
+        import cykooz_resizer as fir
+        import pic_scale
+    except ImportError:
+        return calls
+    kind = {"bicubic": "catmull_rom", "lanczos": "lanczos3"}.get(mode, mode)
+    calls["fast_image_resize"] = partial(
+        fir.Resizer().resize,
+        fir.ImageData(*picture.shape[1::-1], fir.PixelType.U8x3, picture.tobytes()),
+        fir.ImageData(*size[::-1], fir.PixelType.U8x3),
+        fir.ResizeOptions(resize_alg=fir.ResizeAlg.convolution(fir.FilterType[kind])),
+    )
+    image = Image.fromarray(picture)
+    plan = pic_scale.Plan(
+        image.size, size[::-1], getattr(pic_scale.Resampling, mode.upper()), "RGB"
+    )
+    calls["pic-scale"] = partial(plan.resize, image)
+    calls["its copy"] = image.tobytes  # out of Pillow, which is not held against it
+    return calls
+
+
+def exact_resizes(flags: argparse.Namespace) -> None:
+    columns = "halokern", "Pillow", "PyTorch", "fast_image_resize", "pic-scale"
+    print(f"{'one thread, milliseconds':38}" + "".join(f"{n:>{len(n) + 3}}" for n in columns))
+    speedups = []
+    for mode, shape, size in RESIZES:
+        picture = noise(np.random.default_rng(0), shape)
+        ours = partial(prepare, [picture], size, mode, channels_last=True)
+        assert np.array_equal(ours()[0].transpose(1, 2, 0), by_pillow(picture, size, mode))
+        exact = partial(Image.fromarray(picture).resize, size[::-1], Image.Resampling[mode.upper()])
+        peers = inexact_resizers(picture, size, mode)
+        times = milliseconds({"halokern": ours, "Pillow": exact, **peers}, flags.seconds)
+        if "pic-scale" in times:
+            times["pic-scale"] -= times.pop("its copy")
+        speedups.append(min(t for n, t in times.items() if n != "halokern") / times["halokern"])
+        cells = "".join(f"{times.get(n, np.nan):{len(n) + 3}.3f}" for n in columns)
+        print(f"{f'{mode}, {shape} to {size}':38}{cells}{speedups[-1]:7.2f}x", flush=True)
+    print(f"geometric mean over the fastest peer {statistics.geometric_mean(speedups):.2f}x\n")
+
+
+def by_torchvision(pictures: list[Tensor], steps: v2.Compose, dtype: torch.dtype) -> Tensor:
+    """It takes (C, H, W) views. One normalisation of the whole batch is its fastest way."""
+    batch = torch.stack([steps(picture) for picture in pictures])
+    batch = v2.functional.to_dtype(batch, torch.float32, scale=True)
+    return v2.functional.normalize(batch, **NORMAL, inplace=True).to(dtype)
+
+
+def check(batch: Tensor, pictures: list[Any], steps: v2.Compose) -> None:
+    levels = [torch.from_numpy(np.array(steps(Image.fromarray(p)))) for p in pictures[-3:]]
+    shares = torch.stack(levels).permute(0, 3, 1, 2) / 255
+    assert torch.equal(batch[-3:].cpu(), v2.functional.normalize(shares, **NORMAL).to(batch.dtype))
+
+
+def pipeline_on_the_cpu(flags: argparse.Namespace) -> None:
+    print("ImageNet's preset, 64 pictures, ms     halokern   torchvision")
+    pictures = ragged(64, 300, 640)
+    tensors = [torch.from_numpy(picture) for picture in pictures]
+    steps = v2.Compose([v2.Resize(256), v2.CenterCrop(224)])
+
+    def ours() -> Any:
+        return prepare(tensors, 224, "bilinear", **center_crop(tensors, 224, 256), **NORMAL)
+
+    check(ours(), pictures, steps)
+    theirs = partial(by_torchvision, [t.permute(2, 0, 1) for t in tensors], steps, torch.float32)
+    for threads in sorted({min(1 << i, flags.threads) for i in range(8)}):
+        torch.set_num_threads(threads)
+        a, b = milliseconds({"ours": ours, "theirs": theirs}, flags.seconds).values()
+        print(f"{f'{threads} threads':38}{a:9.2f}{b:14.2f}{b / a:7.2f}x", flush=True)
+    print()
+
+
+def plain_interpolate(flags: argparse.Namespace) -> None:
+    """Random sizes, ratios, modes and layouts, in both directions."""
+    print("uint8 interpolate over PyTorch's; the slowest of 120 random calls")
+    random, results = np.random.default_rng(flags.seed), []
+    while len(results) < 120:
+        sides = np.exp(random.uniform(np.log(24), np.log(4000), 2))
+        shape, size = (tuple((side * random.uniform(0.7, 1.4, 2)).astype(int)) for side in sides)
+        channels, layout = random.choice([1, 3, 3, 3, 4]), random.choice(["last", "last", "first"])
+        how = {
+            "mode": str(random.choice(["bilinear", "bicubic"])),
+            "antialias": random.random() < 0.7,
+        }
+        x = torch.randint(256, (1, channels, *shape), dtype=torch.uint8)
+        x = x.contiguous(memory_format=torch.channels_last) if layout == "last" else x
+        ours, theirs = (partial(m.interpolate, x, [*map(int, size)], **how) for m in (H, F))
+        exact = F.interpolate(x[:, -1:].double(), size, **how).clamp(0, 255)
+        assert (ours()[:, -1:] - exact).abs().max() < 0.501
+        a, b = milliseconds({"ours": ours, "theirs": theirs}, flags.seconds / 10).values()
+        label = f"{[*map(int, x.shape)]}, channels {layout}, to {[*map(int, size)]}, {how}"
+        results.append((b / a, f"{a:8.3f} ms  {label}"))
+    for speedup, line in sorted(results)[:8]:
+        print(f"{speedup:6.2f}x{line}")
+    print(f"geometric mean {statistics.geometric_mean(s for s, _ in results):.2f}x\n")
+
+
+def with_the_host(call: Callable[[], Any]) -> float:
+    samples = []
+    for _ in range(15):
+        torch.cuda.synchronize()
+        begun = time.perf_counter()
+        call()
+        torch.cuda.synchronize()
+        samples.append(time.perf_counter() - begun)
+    return statistics.median(samples)
+
+
+def batches_on_cuda(flags: argparse.Namespace) -> None:
+    def on_the_device(call: Callable[[], Any]) -> float:
+        return median_seconds([Timer([call], "cuda")], "cuda", flags.seconds)[0]
+
+    spare = torch.empty(2, 1 << 28, dtype=torch.uint8, device="cuda")
+    rate = spare.nbytes / on_the_device(partial(spare[0].copy_, spare[1]))
+    print(
+        "to 224 x 224 in float16, ms   with the host   torchvision           on the GPU  of the floor"
+    )
+    for name, sizes in BATCHES.items():
+        pictures = ragged(*sizes)
+        tensors = [torch.from_numpy(picture).cuda() for picture in pictures]
+        for mode in ("bilinear", "bicubic"):
+            steps = v2.Compose([v2.Resize((224, 224), InterpolationMode(mode))])
+            ours = partial(prepare, tensors, 224, mode, **NORMAL, dtype=torch.float16)
+            check(batch := ours(), pictures, steps)
+            theirs = partial(
+                by_torchvision, [t.permute(2, 0, 1) for t in tensors], steps, batch.dtype
+            )
+            a, b, kernels = with_the_host(ours), with_the_host(theirs), on_the_device(ours)
+            floor = sum(t.nbytes for t in (*tensors, batch)) / rate
+            print(
+                f"{f'{len(pictures)} {name}, {mode}':30}{1e3 * a:13.2f}{1e3 * b:14.2f}{b / a:7.1f}x"
+                f"{1e3 * kernels:13.3f}{floor / kernels:14.0%}",
+                flush=True,
+            )
+
+
+def main() -> None:
+    parts = {
+        "resize": exact_resizes,
+        "interpolate": plain_interpolate,
+        "pipeline": pipeline_on_the_cpu,
+    }
+    parser = argparse.ArgumentParser("./run bench --pictures", description=__doc__)
+    usual = "cuda" if torch.cuda.is_available() else "cpu"
+    parser.add_argument("--device", choices=["cpu", "cuda"], default=usual)
+    parser.add_argument("--only", choices=parts, help="one of the CPU's comparisons")
+    parser.add_argument(
+        "--threads", type=int, default=torch.get_num_threads(), help="of the pipeline"
+    )
+    parser.add_argument("--seconds", type=float, default=0.2, help="how long to repeat each timing")
+    parser.add_argument("--seed", type=int, default=0, help="of the random calls")
+    flags = parser.parse_args()
+    if flags.device == "cuda":
+        torch.cuda.set_stream(torch.cuda.Stream())  # a graph cannot be captured on the default one
+        print(torch.cuda.get_device_name())
+        return batches_on_cuda(flags)
+    for name, part in parts.items():
+        if flags.only in (None, name):
+            torch.set_num_threads(1)
+            part(flags)
+
+
+if __name__ == "__main__":
+    main()

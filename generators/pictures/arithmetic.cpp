@@ -1,0 +1,39 @@
+#include "generators/pictures/arithmetic.h"
+
+namespace halokern::gen::pictures {
+
+using namespace Halide;
+using namespace Halide::ConciseCasts;
+
+Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half) {
+  auto part = [&](const Expr& weight) {
+    return u32(u16(select(half == 0, weight, (weight + 0x8000) >> 16)));
+  };
+  return i32(part(first) | part(second) << 16);
+}
+
+Expr pillow_start(const Expr& half) { return select(half == 0, 1 << (kPillowBits - 1), 0); }
+
+Expr pillow_level(const Expr& low_sum, const Expr& high_sum) {
+  Expr sum = i32(u32(low_sum) + (u32(high_sum) << 16));
+  return u8_sat(i16(sum >> kPillowBits));
+}
+
+Expr opencv_row(const Expr& sum) { return i16(sum >> 4); }
+
+Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights) {
+  auto share = [](const Expr& row, const Expr& weight) {
+    return i16(i32(row) * i32(i16(weight)) >> 16);
+  };
+  return u8_sat((share(upper, weights) + share(lower, weights >> 16) + 2) >> 2);
+}
+
+Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation) {
+  if (type.name == "u8") return level;
+  // 1/255 is the sum of 256^-k. The first product is exact, so this rounds as the division does.
+  constexpr float kLeading = 0x101p-16F, kRest = 0x1p-16F / 255;
+  Expr share = f32(level) * kLeading + f32(level) * kRest;
+  return type.round((share - mean) / deviation);
+}
+
+}  // namespace halokern::gen::pictures

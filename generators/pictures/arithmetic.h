@@ -1,0 +1,27 @@
+// The integer arithmetic of Pillow and of OpenCV, and what is then made of a level.
+//
+// A weight of Pillow's has 22 bits of fraction. Both devices multiply pairs of bytes by pairs of
+// 16-bit numbers, so a sum is kept as two: of the weights' low halves, and of their high halves.
+#pragma once
+
+#include "generators/spec.h"
+
+namespace halokern::gen::pictures {
+
+inline constexpr int kPillowBits = 22, kOpenCvBits = 11;
+
+// The word with these halves of two weights. The low half is signed, like the high one.
+Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half);
+
+// What the sum of each half starts from, and the level that the two come to.
+Expr pillow_start(const Expr& half);
+Expr pillow_level(const Expr& low_sum, const Expr& high_sum);
+
+// OpenCV's horizontal sum as it keeps it, and the level between two of those.
+Expr opencv_row(const Expr& sum);
+Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights);
+
+// The level itself for uint8, and otherwise (level / 255 - mean) / deviation.
+Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation);
+
+}  // namespace halokern::gen::pictures

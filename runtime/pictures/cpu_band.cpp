@@ -1,0 +1,303 @@
+// One thread resizes a band of a picture's rows. A block of source rows at a time goes through the
+// horizontal pass into a ring, from which the vertical pass writes each row whose taps are all
+// there:
+//
+//   source -> transpose -> `columns` -> across -> `filtered` -> transpose -> `ring` -> down ->
+//   batch
+#include <bit>
+
+#include "runtime/cpu/workspace.h"
+#include "runtime/pictures/cpu.h"
+#include "runtime/pieces.h"
+
+namespace halokern::detail::pictures {
+namespace {
+
+using Range = Axis::Range;
+
+constexpr int64_t kCacheLine = cpu::kCacheLineBytes, kTransposed = 16;
+// The bytes of a row that are transposed at once. Longer runs suit the prefetcher, and shorter
+// ones the cache.
+constexpr int64_t kTileBytes = 2048;
+// The rows that wait to be normalised.
+constexpr int64_t kRowsAtOnce = 8;
+
+// An odd number of cache lines, so that rows do not compete for a few sets.
+int64_t pitch_for(int64_t bytes) { return round_up(bytes, kCacheLine) | kCacheLine; }
+
+// Those that some columns of a row take.
+Range bytes_of(const Strip& strip, Range columns) {
+  const auto [low, high] =
+      std::minmax({columns.begin * strip.step, (columns.end - 1) * strip.step});
+  return {low, high + strip.planes};
+}
+
+Range widened(Range bytes, int64_t length, Range within) {
+  const int64_t end = std::min(std::max(bytes.end, bytes.begin + length), within.end);
+  return {std::min(bytes.begin, end - length), end};
+}
+
+// The first inputs and the weights of some outputs.
+struct TableBuffers {
+  TableBuffers(const int* words, const Table& table, const int* own_firsts, Range outputs)
+      : firsts(own_firsts + outputs.begin),
+        weights(words + table.start + table.pitch + outputs.begin) {
+    firsts.then(outputs.end - outputs.begin, 1);
+    weights.then(outputs.end - outputs.begin, 1).then(2 * int64_t{table.pairs}, table.pitch);
+  }
+
+  Buffer firsts, weights;
+};
+
+class Band {
+ public:
+  Band(const CpuBatch& batch, int64_t n, const Axis& y)
+      : batch_(batch),
+        job_(batch.job),
+        image_(job_.images[n]),
+        n_(n),
+        y_(y),
+        lanes_(batch.lanes),
+        halves_(job_.filter.antialiases() ? 1 : 2),
+        taps_(image_.is_vertical_first ? 1 : y.taps(job_.filter)),
+        skips_rows_(halves_ == 2 && y.inputs > taps_ * y.outputs),
+        source_columns_(image_.x.reach(job_.filter)),
+        source_rows_(y.reach(job_.filter)),
+        length_(image_.x.count * batch.interleaved) {
+    for (const Strip& strip : image_.strips) add_source(strip);
+    take_memory();
+    job_.call.run(kernels::pictures_tables, batch.tables,
+                  table_arguments(std::span(axes_).first(image_.is_vertical_first ? 3 : 2),
+                                  Buffer(axes_.data()).then(1, 1), Buffer(tables_).then(1, 1)));
+    list_slots();
+    list_lines();
+  }
+
+  void run() {
+    int64_t written = 0;
+    for (int64_t slot = 0; slot < slot_count_; slot += lanes_) {
+      const int64_t filled = std::min(slot + lanes_, slot_count_);
+      for (const Source& source : sources_) filter_block(source, {slot, filled});
+      transpose(filtered_, lanes_, lanes_, std::span(lines_, line_count_),
+                ring_ + slot % ring_rows_ * ring_pitch_, ring_pitch_);
+
+      int64_t ready = written;
+      while (ready < y_.count && std::min(slots_[ready] + taps_, slot_count_) <= filled) ++ready;
+      write({std::exchange(written, ready), ready});
+    }
+  }
+
+ private:
+  enum { kAcross, kDown, kDownFirst };
+
+  struct Source : Strip {
+    Range bytes;         // that the band needs of a row, and at least a vector
+    int64_t first_line;  // in `filtered_`
+  };
+
+  // Rows that are too short for a vector, or have wide gaps, are copied first.
+  void add_source(Strip strip) {
+    Range row = bytes_of(strip, {0, image_.x.inputs});
+    if (std::abs(strip.step) > kMostChannels || row.end - row.begin < lanes_) {
+      const auto [left, right] = source_columns_;
+      const auto [top, bottom] = source_rows_;
+      const int64_t pitch = std::max(lanes_, (right - left) * strip.planes);
+      auto& copy = copies_[sources_.size()];
+      copy.resize(pitch * (bottom - top));
+      batch_.copy_bytes(
+          {strip.data + top * strip.row_stride + left * strip.step, right - left, strip.planes, 1,
+           bottom - top, strip.row_stride, strip.step},
+          {copy.data(), right - left, strip.planes, 1, bottom - top, pitch, strip.planes});
+      row = {left * strip.planes, left * strip.planes + pitch};
+      strip = {static_cast<const std::uint8_t*>(offset_by(copy.data(), -top * pitch - row.begin)),
+               pitch, strip.planes, strip.planes};
+    }
+    sources_.push_back(
+        {strip, widened(bytes_of(strip, source_columns_), lanes_, row), filtered_lines_});
+    filtered_lines_ += image_.x.count * strip.planes * halves_;
+  }
+
+  void take_memory() {
+    int words = 0;
+    auto add_table = [&](int which, const Axis& axis) {
+      axes_[which] = axis.record(job_.filter, words);
+      words += static_cast<int>(words_of(axes_[which].table));
+    };
+    add_table(kAcross, image_.x);
+    add_table(kDown, image_.is_vertical_first ? Axis::identity(y_.count) : y_);
+    if (image_.is_vertical_first) add_table(kDownFirst, y_);
+
+    plane_pitch_ = round_up(length_ * halves_, kTransposed);
+    line_count_ = plane_pitch_ * batch_.planes;
+    ring_pitch_ = pitch_for(line_count_ + lanes_ * halves_);
+    ring_rows_ = static_cast<int64_t>(std::bit_ceil(static_cast<size_t>(taps_ + lanes_)));
+    tile_bytes_ = std::max(kTileBytes, int64_t{4} * axes_[kAcross].table.pairs * kMostChannels);
+    int64_t widest = 0;
+    for (const Source& source : sources_)
+      widest = std::max(widest, source.bytes.end - source.bytes.begin);
+    shrunk_pitch_ = image_.is_vertical_first ? pitch_for(widest) : 0;
+    level_pitch_ = std::max(length_, lanes_);
+
+    auto place_all = [&](auto place) {
+      place(tables_, words);
+      place(slots_, y_.count);
+      place(lines_, line_count_);
+      place(shrunk_, lanes_ * shrunk_pitch_);
+      place(columns_, lanes_ * std::min(widest, tile_bytes_));
+      place(filtered_, lanes_ * filtered_lines_);
+      place(ring_, ring_rows_ * ring_pitch_);
+      place(levels_, kRowsAtOnce * batch_.planes * level_pitch_);
+    };
+    int64_t bytes = 0;
+    void* memory = nullptr;
+    auto place = [&]<class T>(T*& list, int64_t count) {
+      list = static_cast<T*>(offset_by(memory, bytes));
+      bytes += round_up(count * int64_t{sizeof(T)}, kCacheLine);
+    };
+    place_all(place);
+    memory = cpu::workspace(0, std::exchange(bytes, 0));
+    place_all(place);
+  }
+
+  const int* firsts(int axis) const { return tables_ + axes_[axis].table.start; }
+
+  // A slot is a row that goes through the ring. Those that no output reads are left out.
+  void list_slots() {
+    const int* first = firsts(kDown);
+    for (int64_t o = 0; o < y_.count; ++o)
+      slots_[o] = static_cast<int>(skips_rows_ ? o * taps_ : first[o] - first[0]);
+    slot_count_ = slots_[y_.count - 1] + taps_;
+    if (!skips_rows_ && !image_.is_vertical_first)
+      slot_count_ = std::min(slot_count_, source_rows_.end - first[0]);
+  }
+
+  int row_in(int64_t slot) const {
+    const int* first = firsts(kDown);
+    const int64_t row = skips_rows_ ? first[slot / taps_] + slot % taps_ : first[0] + slot;
+    return static_cast<int>(std::clamp(row, source_rows_.begin, source_rows_.end - 1));
+  }
+
+  // Each byte of a row of the ring is a line of `filtered_`. This is where channels are picked.
+  void list_lines() {
+    std::fill_n(lines_, line_count_, 0);
+    for (int c = 0; c < job_.channels(); ++c) {
+      const Source& source = sources_[image_.sources[c].strip];
+      int* byte = lines_ + (batch_.planes > 1 ? c * plane_pitch_ : c * halves_);
+      const int64_t first = source.first_line + image_.sources[c].plane * halves_;
+      for (int64_t half = 0; half < halves_; ++half) {
+        for (int64_t x = 0; x < image_.x.count; ++x) {
+          byte[x * batch_.interleaved * halves_ + half] =
+              static_cast<int>(first + x * source.planes * halves_ + half);
+        }
+      }
+    }
+  }
+
+  void transpose(const void* from, int64_t length, int64_t stride, std::span<const int> lines,
+                 void* to, int64_t pitch) const {
+    Buffer source(from), list(lines.data()), target(to);
+    job_.call.run(kernels::pictures_transpose, batch_.transpose,
+                  {.source = &source.then(length, 1).then(kLongestSide, stride),
+                   .lines = &list.then(std::ssize(lines), 1),
+                   .target = &target.then(std::ssize(lines), 1).then(length, pitch)});
+  }
+
+  // Lines of `from` past `last` repeat it, and `mask` wraps them round.
+  void pass(const Variant& variant, const Lines& from, const TableBuffers& table, int64_t last,
+            int64_t mask, const Buffer& to) const {
+    const LinesBuffer source(from);
+    job_.call.run(kernels::pictures_filter, variant,
+                  {.source = &source,
+                   .firsts = &table.firsts,
+                   .weights = &table.weights,
+                   .last = last,
+                   .mask = mask,
+                   .target = &to});
+  }
+
+  void filter_block(Source source, Range slots) const {
+    const int64_t count = slots.end - slots.begin;
+    std::array<int, kCacheLine> rows{};
+    for (int64_t i = 0; i < lanes_; ++i) {
+      const int64_t slot = std::min(i, count - 1);
+      rows[i] = image_.is_vertical_first ? static_cast<int>(slot) : row_in(slots.begin + slot);
+    }
+    if (image_.is_vertical_first) {
+      const auto [begin, end] = source.bytes;
+      pass(batch_.down,
+           {offset_by(source.data, begin), end - begin, 1, 0, kLongestSide, source.row_stride},
+           {tables_, axes_[kDownFirst].table, firsts(kDownFirst), slots}, source_rows_.end - 1, -1,
+           LinesBuffer({shrunk_, end - begin, 1, 0, count, shrunk_pitch_}));
+      source.data = static_cast<const std::uint8_t*>(offset_by(shrunk_, -begin));
+      source.row_stride = shrunk_pitch_;
+    }
+
+    const Axis& x = image_.x;
+    const int64_t window = int64_t{2} * axes_[kAcross].table.pairs;
+    const int64_t spare =
+        tile_bytes_ / std::max<int64_t>(1, std::abs(source.step)) - window - kQuad;
+    const int64_t tile = std::max<int64_t>(1, spare * x.outputs / x.inputs);
+    for (int64_t o = 0; o < x.count; o += tile) {
+      const Range outputs{o, std::min(o + tile, x.count)};
+      const auto [low, high] = std::minmax(firsts(kAcross)[o], firsts(kAcross)[outputs.end - 1]);
+      const int64_t end = std::min(high + window, source_columns_.end);
+      const Range bytes = widened(bytes_of(source, {low, end}), lanes_, source.bytes);
+      transpose(offset_by(source.data, bytes.begin), bytes.end - bytes.begin, source.row_stride,
+                std::span(rows).first(round_up(count, kTransposed)), columns_, lanes_);
+
+      const int64_t line = halves_ * lanes_;
+      Buffer target(filtered_ + source.first_line * lanes_ + o * source.planes * line);
+      target.then(lanes_, 1);
+      if (halves_ > 1) target.then(halves_, lanes_);
+      pass(batch_.across,
+           {offset_by(columns_, -bytes.begin * lanes_), lanes_, source.planes, lanes_, kLongestSide,
+            source.step * lanes_},
+           {tables_, axes_[kAcross].table, firsts(kAcross), outputs}, end - 1, -1,
+           target.then(source.planes, line).then(outputs.end - o, source.planes * line));
+    }
+  }
+
+  void write(Range rows) const {
+    for (int64_t o = rows.begin; o < rows.end; o += kRowsAtOnce) {
+      const int64_t count = std::min(kRowsAtOnce, rows.end - o);
+      const Lines part = batch_.part(n_, y_.place + o, count, image_.x.place, image_.x.count);
+      const bool is_direct = job_.batch.dtype() == DType::U8 && part.step == 1 && length_ >= lanes_;
+      const Lines levels{levels_,      level_pitch_, part.planes,
+                         level_pitch_, count,        part.planes * level_pitch_};
+      pass(batch_.down,
+           {ring_, level_pitch_, part.planes, plane_pitch_ / halves_, ring_rows_,
+            ring_pitch_ / halves_},
+           {tables_, axes_[kDown].table, slots_, {o, o + count}}, slot_count_ - 1, ring_rows_ - 1,
+           LinesBuffer(is_direct ? part : levels));
+      if (!is_direct) batch_.finish(levels, part);
+    }
+  }
+
+  const CpuBatch& batch_;
+  const Job& job_;
+  const Image& image_;
+  int64_t n_;
+  const Axis& y_;
+  int64_t lanes_;
+  int64_t halves_;  // the bytes of a value between the passes
+  int64_t taps_;    // of the last pass
+  bool skips_rows_;
+  Range source_columns_, source_rows_;
+  int64_t length_;  // of a line of the batch, as far as the picture covers it
+  ShortList<Source, kMostChannels> sources_;
+  std::array<std::vector<std::uint8_t>, kMostChannels> copies_;
+  std::array<AxisRecord, 3> axes_{};
+
+  int64_t filtered_lines_ = 0, line_count_ = 0, slot_count_ = 0, tile_bytes_ = 0, ring_rows_ = 0;
+  int64_t shrunk_pitch_ = 0, plane_pitch_ = 0, ring_pitch_ = 0, level_pitch_ = 0;
+  int *tables_ = nullptr, *slots_ = nullptr, *lines_ = nullptr;
+  // `shrunk_` has the rows of a vertical pass that comes first.
+  std::uint8_t *shrunk_ = nullptr, *columns_ = nullptr, *filtered_ = nullptr, *ring_ = nullptr,
+               *levels_ = nullptr;
+};
+
+}  // namespace
+
+void resize_band(const CpuBatch& batch, int64_t n, const Axis& y) { Band(batch, n, y).run(); }
+
+}  // namespace halokern::detail::pictures

@@ -1,0 +1,62 @@
+// What the wrapper tells the kernels of each picture in a list. The generators read these as arrays
+// of 32-bit words. A place in scratch memory is counted in such words too.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace halokern::detail::pictures {
+
+inline constexpr int kMostChannels = 4;
+// The rows of a table hold whole vectors.
+inline constexpr int kTableAlignment = 16;
+// On CUDA a word holds so many taps: pixels of a row, or rows of a column.
+inline constexpr int kQuad = 4;
+
+// Halide cannot follow a pointer, but it can index all of memory as rows of this many bytes.
+inline constexpr int kAddressBits = 26;
+struct Address {
+  int low, high;
+};
+
+// Row 0 has each output's first input. Rows 1 + 2p and 2 + 2p have the low and the high 16 bits of
+// two weights, those of the taps 2p and 2p + 1. Taps past the input's end weigh 0.
+struct Table {
+  int start, pitch, pairs;
+};
+
+// The outputs `first`, `first + direction` and so on, of one axis of one picture.
+struct AxisRecord {
+  Table table;
+  int inputs, outputs;
+  int first, direction, count;
+  int alignment;  // of the first inputs, as a power of two
+  int is_vertical;
+};
+
+// One pass over a strip: the `planes` bytes at the start of each pixel of a picture.
+struct PassRecord {
+  Table table;
+  Address source;  // of input 0 in the first line
+  int line_stride, step, planes;
+  int lowest, highest;  // the bytes round the source that may be read as whole words
+  int last_input, lines, outputs;
+  int target, plane_pitch, quad_pitch, output_pitch;
+  int first_task;
+};
+
+// One picture of the batch.
+struct ImageRecord {
+  Table horizontal, vertical;
+  int top, left, rows, columns;  // that it covers
+  // For OpenCV's rule and nearest, which read the picture itself.
+  std::array<Address, kMostChannels> source;
+  int row_stride, step, last_row, last_column;
+  // For Pillow's filters: where the horizontal pass left each channel, and from which row.
+  std::array<int, kMostChannels> planes;
+  int first_quad, last_quad;
+  // The same in every record. These two are the bits of floats.
+  std::array<int, kMostChannels> fill, mean, deviation;
+};
+
+}  // namespace halokern::detail::pictures

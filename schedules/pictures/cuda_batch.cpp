@@ -1,0 +1,114 @@
+// The kernels that write the batch. A thread takes every channel of one column, in `rows` rows.
+#include "schedules/pictures/threads.h"
+
+namespace halokern::gen::pictures {
+
+using namespace Halide;
+using namespace Halide::ConciseCasts;
+
+namespace {
+
+constexpr const ImageRecord& kAt = Record<ImageRecord>::fields;
+
+struct Batch {
+  // `level` is that of channel `c`, where the picture covers the batch.
+  void store(const Element& type, const Expr& level) {
+    auto number = [&](const int& field) { return reinterpret<float>(image.at(field, c)); };
+    Expr value = normalise(type, select(is_covered, level, u8(image.at(kAt.fill[0], c))),
+                           number(kAt.mean[0]), number(kAt.deviation[0]));
+    at = RDom(0, kMostChannels, 0, rows, 0, in.scalar(Int(32), "items"), "store");
+    auto stored = [&](const Expr& e) { return with(e, {{c, at.x}, {row, at.y}, {item, at.z}}); };
+    guard(at, at.y, stored(min(rows, height - band * rows)));
+    at.where(stored(Internal::promise_clamped(c, 0, Int(32).max()) < channels));
+
+    result(Var(), Var(), Var(), Var()) = undef(type.storage);
+    result(stored(x), stored(y), at.x, stored(n)) = stored(value);
+    allow_any_strides(result.output_buffer());
+  }
+
+  // Gives the loop over a thread's rows.
+  LoopLevel schedule(Knobs& knobs) {
+    item_a_thread(result, at.z, image, knobs);
+    result.update().unroll(at.x);
+    return {result, at.y};
+  }
+
+  Signature in = Signature().group("batch");
+  Var c{"c"}, row{"row"}, item{"item"};
+  Expr width = in.scalar(Int(32), "width"), height = in.scalar(Int(32), "height"),
+       channels = in.scalar(Int(32), "channels"), rows = in.scalar(Int(32), "rows");
+  Expr bands = (height + rows - 1) / rows, band = item / width % bands;
+  Expr x = item % width, y = band * rows + row, n = item / width / bands;
+  Record<ImageRecord> image{in, item, n};
+  ImageParam scratch = in.dense(Int(32), 1, "scratch");
+  TableReader vertical{scratch, image, kAt.vertical};
+  // The place within the picture, or the nearest one.
+  Expr across = clamp(x - image[kAt.left], 0, max(image[kAt.columns] - 1, 0)),
+       down = clamp(y - image[kAt.top], 0, max(image[kAt.rows] - 1, 0));
+  Expr is_covered =
+      across == x - image[kAt.left] && down == y - image[kAt.top] && image[kAt.rows] > 0;
+  RDom at;  // the channels, the rows and the items
+  Func result{"result"};
+};
+
+}  // namespace
+
+// Pillow's vertical pass, over words of four rows.
+Kernel down_kernel(const Spec& spec, Knobs& knobs) {
+  Batch b;
+  Func quads("quads"), sums("sums");
+  enum { kFirst, kCount };
+  quads(b.row, b.item) = Tuple(only_if(b.is_covered, b.vertical.first(b.down) / kQuad, 0),
+                               select(b.is_covered, b.vertical.pairs / 2, 0));
+  RDom tap(0, 2, 0, kMostChannels, 0, b.in.group("").scalar(Int(32), "most_pairs"), "tap");
+  guard(tap, tap.z, quads(b.row, b.item)[kCount]);
+  tap.where(Internal::promise_clamped(tap.y, 0, Int(32).max()) < b.channels);
+
+  Expr quad = min(quads(b.row, b.item)[kFirst] + tap.z, b.image[kAt.last_quad]);
+  Expr word = b.scratch(as_offset(b.image.at(kAt.planes[0], tap.y) + b.across +
+                                  (quad - b.image[kAt.first_quad]) * b.image[kAt.columns]));
+  Var half("half");
+  sums(half, b.c, b.row, b.item) = pillow_start(half);
+  FuncRef sum = sums(half, tap.y, b.row, b.item);
+  sum = add_pair(sum, b.vertical.weights(b.down, 2 * tap.z + tap.x, half), u32(word), tap.x == 1);
+  b.store(spec.type(0), pillow_level(sums(0, b.c, b.row, b.item), sums(1, b.c, b.row, b.item)));
+
+  const LoopLevel row = b.schedule(knobs);
+  keep_in_registers(quads, row, {});
+  keep_in_registers(sums, row, {{b.item, 1}, {half, 2}, {b.c, kMostChannels}});
+  sums.update().reorder(half, tap.x, tap.y, tap.z).unroll(half).unroll(tap.x).unroll(tap.y);
+  sums.update().never_partition_all().specialize(b.channels == 3);
+  return kernel_of(b.result, b.in, {b.at.y, tap.z});
+}
+
+// Both of OpenCV's passes at once, as they read only two rows of two pixels.
+Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
+  Batch b;
+  const TableReader horizontal(b.scratch, b.image, kAt.horizontal);
+  const Memory bytes(b.in.group(""), UInt(8), "bytes");
+  auto part_of_address = [&](const int& field) { return b.image.at(field, 2 * b.c); };
+  auto row_at = [&](int k) {
+    Expr y = clamp(b.vertical.first(b.down) + k, 0, b.image[kAt.last_row]);
+    auto byte = [&](int i) {
+      Expr x = min(horizontal.first(b.across) + i, b.image[kAt.last_column]);
+      return u32(bytes(
+          part_of_address(kAt.source[0].low) + y * b.image[kAt.row_stride] + x * b.image[kAt.step],
+          part_of_address(kAt.source[0].high)));
+    };
+    return opencv_row(add_pair(0, horizontal.weights(b.across, 0, 0), byte(0) | byte(1) << 8,
+                               Internal::const_false()));
+  };
+  Func levels("levels");
+  levels(b.c, b.row, b.item) = u8(0);
+  RDom once(0, 1, 0, kMostChannels, "once");
+  once.where(b.is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < b.channels);
+  levels(once.y, b.row, b.item) =
+      with(opencv_level(row_at(0), row_at(1), b.vertical.weights(b.down, 0, 0)), {{b.c, once.y}});
+  b.store(spec.type(0), levels(b.c, b.row, b.item));
+
+  keep_in_registers(levels, b.schedule(knobs), {{b.item, 1}, {b.c, kMostChannels}});
+  levels.update().unroll(once.y).never_partition_all();
+  return kernel_of(b.result, b.in, {b.at.y});
+}
+
+}  // namespace halokern::gen::pictures
