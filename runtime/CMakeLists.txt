@@ -41,10 +41,10 @@ set(resample_sources
   logits/enlargement.cpp logits/labels.cpp logits/operands.cpp logits/overlap.cpp logits/sums.cpp
   operators/interpolate.cpp operators/interpolate_options.cpp
   operators/onnx_attributes.cpp operators/onnx_resize.cpp
-  pictures/axis.cpp pictures/cpu.cpp pictures/cpu_band.cpp pictures/cuda.cpp pictures/placements.cpp
-  pictures/prepare.cpp
+  pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/cuda.cpp pictures/job.cpp
+  pictures/placements.cpp pictures/prepare.cpp
   resample/axis_map.cpp resample/band.cpp resample/checks.cpp resample/copy.cpp resample/direct.cpp
-  resample/fill.cpp resample/part.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
+  resample/fill.cpp resample/lines.cpp resample/part.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
   resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp resample/tiling.cpp
   resample/whole_factor.cpp)
 

@@ -50,6 +50,10 @@ void fetch_at(const Enlarged& e, const Levels& levels) {
   }
 }
 
+void specialize(const Spec& spec, const Enlarged& e, Stage stage) {
+  if (e.likely.defined() && !is_general(spec)) stage.specialize(e.likely);
+}
+
 // Enlarges the two source rows of a gap at `level`. A picture gets code with no second slice.
 void enlarge_at(Enlarged& e, const LoopLevel& level, const LoopLevel& column) {
   Gather& horizontal = e.horizontal;
@@ -78,13 +82,12 @@ Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
 }
 
 // `loops` end at their guards, as what is fetched for them would not be skipped.
-Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, Classes classes,
+Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, int registers,
               const std::vector<std::string>& loops) {
   Kernel kernel = finish(spec, e.result, e.in);
   kernel.passes.insert(kernel.passes.end() - 1, end_loops_at_their_guards(loops));
   if (on_cuda(spec) && !is_general(spec))
-    kernel.registers =
-        knobs.get("registers", classes == Classes::Apart ? 64 : 96, {64, 80, 96, 128});
+    kernel.registers = knobs.get("registers", registers, {64, 80, 96, 128});
   return kernel;
 }
 
@@ -179,7 +182,7 @@ Generator kernel_of(Formula<LogitMap> formula) {
     const LoopLevel item = store_items(spec, knobs, map);
     fetch_at(map, {item, item, item, {map.result, map.store[2]}});
     enlarge_at(map, item, item);
-    return finish(spec, knobs, map, Classes::Apart, {map.store[2].name()});
+    return finish(spec, knobs, map, 64, {map.store[2].name()});
   };
 }
 
@@ -194,8 +197,8 @@ Generator kernel_of(Formula<Sweep> formula) {
     step.reorder(s.x, s.row, s.blocks).vectorize(s.x).unroll(s.row).never_partition_all();
     fetch_at(s, {item, classes, item, turn});
     enlarge_at(s, classes, item);
-    if (s.likely.defined() && !is_general(spec)) step.specialize(s.likely);
-    return finish(spec, knobs, s, Classes::Together, {s.store[2].name()});
+    specialize(spec, s, step);
+    return finish(spec, knobs, s, s.state.outputs() > 2 ? 96 : 80, {s.store[2].name()});
   };
 }
 
@@ -222,7 +225,9 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
     const LoopLevel item(p.sums, p.step.z);
     fetch_at(p, {item, slot, item, turn});
     enlarge_at(p, item, item);
-    return finish(spec, knobs, p, classes, {p.step.y.name(), p.step.z.name()});
+    specialize(spec, p, p.sums.update());
+    return finish(spec, knobs, p, classes == Classes::Apart ? 64 : 80,
+                  {p.step.y.name(), p.step.z.name()});
   };
 }
 
@@ -239,15 +244,14 @@ Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
 
     const std::pair lanes(g.x, block.lanes), planes(g.c, block.classes);
     keep_in_registers(g.shares, gap, {lanes, {g.side, 2}, planes});
-    g.shares.update()
-        .reorder(g.x, g.side, g.c, g.step.x, g.step.y)
-        .vectorize(g.x)
-        .unroll(g.side)
-        .unroll(g.c)
-        .unroll(g.step.x)
-        .never_partition_all();
-    keep_in_registers(g.slopes, {g.shares, g.step.x}, {lanes, planes});
-    return finish(spec, knobs, g, classes, {g.step.y.name()});
+    RVar pair("pair"), row("row_of_pair");
+    const int together = std::min(block.rows, 2);
+    Stage step = g.shares.update().split(g.step.x, pair, row, together);
+    step.reorder(g.x, g.side, g.c, row, pair, g.step.y).vectorize(g.x).never_partition_all();
+    step.unroll(g.side).unroll(g.c).unroll(row).unroll(pair);
+    keep_in_registers(g.slopes, {g.shares, pair}, {lanes, planes, {g.row, together}});
+    specialize(spec, g, step);
+    return finish(spec, knobs, g, classes == Classes::Apart ? 64 : 96, {g.step.y.name()});
   };
 }
 
@@ -267,7 +271,7 @@ Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs) {
     RVar load("load");
     const LoopLevel item = share_out(spec, knobs, s.result, s.i, {s.k, s.c, s.n}, s.rows_per_task);
     keep_in_registers(s.sums, item, {});
-    s.sums.update().split(s.step, s.step, load, 8, kGuard).unroll(load);
+    s.sums.update().split(s.step, s.step, load, 32, kGuard).unroll(load);
   } else {
     // A task reads its terms step by step, since the steps lie far apart.
     Var within("within"), task("task"), item("item");

@@ -61,8 +61,23 @@ class Pictures : public BackendTest {
                                                  batch.shape(), options));
   }
 
+  int64_t side() { return between(1, one_of(std::array{4, 40, 40, 170})); }
+
+  // On the CPU it shares their kernels.
+  void check_interpolate() {
+    const Dims from = {between(1, 2), between(1, 4), side(), side()},
+               to = {from[0], from[1], side(), side()};
+    InterpolateOptions options{one_of(std::array{Linear, Cubic, Lanczos})};
+    options.antialias = options.mode == Lanczos || between(0, 1) == 0;
+    const Tensor x = random(U8, from, 0, 256, one_of(kLayouts)),
+                 y = empty(U8, to, one_of(kLayouts));
+    interpolate(x, y, options);
+    ASSERT_TRUE(
+        matches(y, reference::interpolate(U8, x.read(), from, to, options, /*backward=*/false)))
+        << detail::concat(from, " to ", to);
+  }
+
   void check_draw(int round) {
-    auto side = [&] { return between(1, one_of(std::array{4, 40, 40, 170})); };
     const DType type = std::array{U8, U8, F16, BF16, F32, F64}.at(round % 6);
     PreparePicturesOptions options = any_rule(round);
     const int64_t own_channels = between(1, 4);
@@ -103,15 +118,17 @@ class Pictures : public BackendTest {
 };
 
 TEST_P(Pictures, RandomListsHaveTheReferencesBits) {
-  cover({&kernels::pictures_tables, &kernels::pictures_transpose, &kernels::pictures_filter,
-         &kernels::pictures_blend_across, &kernels::pictures_blend_down, &kernels::pictures_finish,
-         &kernels::pictures_pass, &kernels::pictures_down, &kernels::pictures_sample},
+  cover({&kernels::pictures_tables, &kernels::pictures_halves, &kernels::pictures_transpose,
+         &kernels::pictures_filter, &kernels::pictures_blend_across, &kernels::pictures_blend_down,
+         &kernels::pictures_finish, &kernels::pictures_levels, &kernels::pictures_pass,
+         &kernels::pictures_down, &kernels::pictures_sample},
         [&](const auto& /*forced*/) {
           for (int round = 0; round < 1200 && !HasFailure(); ++round) {
             detail::Overrides overrides = *detail::ScopedOverrides::current();
             overrides.ignores_vnni = between(0, 1) == 0;
             const detail::ScopedOverrides scope(overrides);
             check_draw(round);
+            if (round % 3 == 0) check_interpolate();
           }
         });
 }
@@ -151,7 +168,7 @@ TEST_P(Pictures, ALongListTakesAFewLaunches) {
   overrides.on_launch = [&](const detail::Launch&) { ++launches; };
   const detail::ScopedOverrides scope(overrides);
   prepare_pictures(list.pictures, batch);
-  EXPECT_LE(launches, 5);
+  EXPECT_LE(launches, 10);  // with one for each kind of stride
   EXPECT_TRUE(is_right(list, batch, {}));
 }
 

@@ -10,8 +10,8 @@ void argmax(Sweep& s, const Spec& spec) {
   FuncRef best = s.running();
   best = Tuple(0, math::constant(s.logit, -INFINITY));
   best = s.fold(best, [&](const Tuple& so_far) {
-    Expr wins = !(s.logit <= so_far[kLargest]) && !is_nan(so_far[kLargest]);
-    return Tuple(select(wins, s.site.c, so_far[kClass]), select(wins, s.logit, so_far[kLargest]));
+    Expr stays = s.logit <= so_far[kLargest] || is_nan(so_far[kLargest]);
+    return Tuple(select(stays, so_far[kClass], s.site.c), select(stays, so_far[kLargest], s.logit));
   });
 
   const Element& target = spec.type(1);

@@ -20,11 +20,14 @@ class BinaryLoss {
  public:
   BinaryLoss(Enlarged& e, const Spec& spec)
       : t_(e.fetch(Numbers(e.in.group("truth"), spec, "truth"))),
+        has_factors_(e.in.scalar(Bool(), "has_factors")),
         weight_(factor(e, spec, "weight")),
         plain_(e.logit, t_, factor(e, spec, "pos_weight")),
         gamma_(cast(t_.type(), e.in.scalar(Float(64), "focal_gamma"))),
         up_(e.logit),
-        miss_(t_ * up_.mirrored().sigmoid() + (1 - t_) * up_.sigmoid()) {}
+        miss_(t_ * up_.mirrored().sigmoid() + (1 - t_) * up_.sigmoid()) {
+    e.likely = !has_factors_;
+  }
 
   Expr value() const { return plain_.loss(weight_ * focus()); }
   Expr slope() const {
@@ -34,13 +37,13 @@ class BinaryLoss {
   }
 
  private:
-  static Expr factor(Enlarged& e, const Spec& spec, const std::string& name) {
-    return e.fetch(Numbers(e.in.group(name), spec, name, /*is_optional=*/true));
+  Expr factor(Enlarged& e, const Spec& spec, const std::string& name) const {
+    return select(has_factors_, e.fetch(Numbers(e.in.group(name), spec, name).at(e.site)), one());
   }
   Expr one() const { return math::constant(t_, 1); }
   Expr focus() const { return only_if(gamma_ == 0, one(), power(miss_, gamma_)); }
 
-  Expr t_, weight_;
+  Expr t_, has_factors_, weight_;
   LogitLoss plain_;
   Expr gamma_;
   math::Logistic up_;

@@ -55,9 +55,10 @@ void Enlarged::enlarge(const Site& first, const Expr& stride, const Expr& end,
   Expr top = first.y + turn * stride;
   turn_count(outer_) = (max(end - first.y, 0) + stride - 1) / stride;
   row_count(then_outer<Var>({turn})) = end - top;
-  site.y = Gather::as_index(max(min(top + row, end - 1), 0));
-  above_ = fetch(gaps.above(site.y));
-  below_ = fetch(gaps.below(site.y));
+  site.y = Gather::as_index(min(top + row, end - 1));
+  // The table runs past the last row, so these lie at constant offsets.
+  above_ = fetch(gaps.above(Gather::as_index(top) + row));
+  below_ = fetch(gaps.below(Gather::as_index(top) + row));
   auto row_at = [&](int i) { return horizontal(then_outer<Expr>({x, i, c})); };
   logit = add_tap(above_ * row_at(0), below_, row_at(1), ZeroWeights::Skipped);
 }

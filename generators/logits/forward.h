@@ -54,7 +54,6 @@ struct Sweep : StoringItems {
 
   RDom blocks;
   Func state{"state"};
-  Expr likely;  // a condition on the arguments under which the step is shorter, if there is one
 };
 
 // Sums over the pixels of each class and image. The results are (x, slot, c, n), where each slot

@@ -37,11 +37,11 @@ void LogitGradient::define(const Expr& slope, const Expr& counts) {
   auto at_step = [&](const Expr& value) { return with(value, {{row, step.x}, {turn, step.y}}); };
   guard_turns(step, at_step);
   guard_rows(step, at_step);
-  slopes(vars()) = slope;
+  slopes(vars()) = select(counts && has_row(row), slope, 0);
   FuncRef share = shares(x, side, c, r, y, slice_, z, n);
   share = zero;
   Expr weight = select(side == 0, above_, below_);
-  share = at_step(select(counts && has_row(row) && (side == 0 || below_ != 0),
+  share = at_step(select(side == 0 || below_ != 0,
                          add_tap(share, weight, slopes(vars()), ZeroWeights::Absent), share));
 
   Expr above = band * band_rows + gap.y - 1, place = gap.y + gap.x - 1;

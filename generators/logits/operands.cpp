@@ -6,6 +6,18 @@ namespace halokern::gen {
 
 using namespace Halide;
 
+namespace {
+
+// They are one tensor under several types, so one offset serves them all.
+void share_layout(const ImageParam& model, const std::vector<ImageParam>& others) {
+  for (ImageParam other : others) {
+    for (int d = 0; d < model.dimensions(); ++d)
+      other.dim(d).set_extent(model.dim(d).extent()).set_stride(model.dim(d).stride());
+  }
+}
+
+}  // namespace
+
 Expr Site::read(const ImageParam& tensor) const {
   auto within = [&](const Expr& index, int d) { return min(index, tensor.dim(d).max()); };
   std::vector<Expr> at = {within(x, 0), y, z, n};
@@ -29,7 +41,9 @@ Labels::Labels(const Signature& in)
       ignore_index_(in.scalar(Int(64), "ignore_index")),
       narrow_{in.strided(UInt(8), 4, "labels8"), in.strided(Int(16), 4, "labels16"),
               in.strided(Int(32), 4, "labels32")},
-      wide_(in.strided(Int(64), 4, "labels64")) {}
+      wide_(in.strided(Int(64), 4, "labels64")) {
+  share_layout(wide_, narrow_);
+}
 
 Expr Labels::at(const Site& site) const {
   auto sorted = [&](const Expr& value) {
@@ -45,19 +59,15 @@ Expr Labels::at(const Site& site) const {
   return only_if(bytes_ == 8, sorted(wide), sorted(narrow));
 }
 
-Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name, bool is_optional)
+Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name)
     : compute_(spec.compute_type()),
-      is_optional_(is_optional),
       bytes_(in.scalar(Int(32), name + "_bytes")),
       is_bfloat_(in.scalar(Bool(), name + "_is_bfloat")),
       bits8_(in.strided(UInt(8), 5, name + "_bits8")),
       bits16_(in.strided(UInt(16), 5, name + "_bits16")),
       bits32_(in.strided(Float(32), 5, name + "_bits32")),
-      bits64_(in.strided(Float(64), 5, name + "_bits64")) {}
-
-std::vector<Expr> Numbers::likely() const {
-  if (is_optional_) return {bytes_ == 0};
-  return {bytes_ == 1, bytes_ == 4};
+      bits64_(in.strided(Float(64), 5, name + "_bits64")) {
+  share_layout(bits8_, {bits16_, bits32_, bits64_});
 }
 
 Expr Numbers::at(const Site& site) const {

@@ -50,17 +50,16 @@ class Labels {
 };
 
 // A tensor of any float type, bool or uint8. The type is chosen at run time, so that it does not
-// multiply the kernels. An optional one that is absent reads as 1.
+// multiply the kernels. One that is absent reads as 1.
 class Numbers {
  public:
-  Numbers(const Signature& in, const Spec& spec, const std::string& name, bool is_optional = false);
+  Numbers(const Signature& in, const Spec& spec, const std::string& name);
 
   Expr at(const Site& site) const;
-  std::vector<Expr> likely() const;
+  std::vector<Expr> likely() const { return {bytes_ == 1, bytes_ == 4}; }
 
  private:
   Halide::Type compute_;
-  bool is_optional_;
   Expr bytes_, is_bfloat_;
   ImageParam bits8_, bits16_, bits32_, bits64_;
 };

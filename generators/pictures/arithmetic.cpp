@@ -5,6 +5,14 @@ namespace halokern::gen::pictures {
 using namespace Halide;
 using namespace Halide::ConciseCasts;
 
+namespace {
+
+Expr joined(const Expr& low_sum, const Expr& high_sum) {
+  return i32(u32(low_sum) + (u32(high_sum) << 16));
+}
+
+}  // namespace
+
 Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half) {
   auto part = [&](const Expr& weight) {
     return u32(u16(select(half == 0, weight, (weight + 0x8000) >> 16)));
@@ -15,9 +23,16 @@ Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half) {
 Expr pillow_start(const Expr& half) { return select(half == 0, 1 << (kPillowBits - 1), 0); }
 
 Expr pillow_level(const Expr& low_sum, const Expr& high_sum) {
-  Expr sum = i32(u32(low_sum) + (u32(high_sum) << 16));
-  return u8_sat(i16(sum >> kPillowBits));
+  return u8_sat(i16(joined(low_sum, high_sum) >> kPillowBits));
 }
+
+Expr unrounded_level(const Expr& low_sum, const Expr& high_sum) {
+  return f32(joined(low_sum, high_sum)) * (1.0F / (1 << kPillowBits));
+}
+
+// Beside 1.5 * 2^23 the spacing is 1, so the addition rounds, and leaves the result in the low
+// bits.
+Expr nearest_level(const Expr& value) { return u8_sat(i16(reinterpret<int>(value + 0x1.8p23F))); }
 
 Expr opencv_row(const Expr& sum) { return i16(sum >> 4); }
 

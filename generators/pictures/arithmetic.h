@@ -17,6 +17,10 @@ Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half);
 Expr pillow_start(const Expr& half);
 Expr pillow_level(const Expr& low_sum, const Expr& high_sum);
 
+// The same from sums that started at 0, in float32; and the level nearest to such a value.
+Expr unrounded_level(const Expr& low_sum, const Expr& high_sum);
+Expr nearest_level(const Expr& value);
+
 // OpenCV's horizontal sum as it keeps it, and the level between two of those.
 Expr opencv_row(const Expr& sum);
 Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights);

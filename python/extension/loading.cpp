@@ -8,7 +8,7 @@
 namespace halokern::detail {
 namespace {
 
-// `op` is a name in halokern.OPERATORS, or null for all.
+// `op` is a name in halokern.OPERATORS, "pictures", or null for all.
 std::vector<const Kernel*> kernels_of(const char* op) {
   std::vector<const Kernel*> found;
   const std::string_view name = op != nullptr ? op : "";
@@ -26,17 +26,25 @@ std::vector<const Kernel*> kernels_of(const char* op) {
       found.push_back(kernel);
   }
   for (const Kernel* kernel : kernels::of_resample()) {
-    if (op == nullptr || name == "interpolate") found.push_back(kernel);
+    if (op == nullptr || name == (is_named(*kernel, "pictures") ? "pictures" : "interpolate"))
+      found.push_back(kernel);
   }
   return found;
 }
 
 bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
   const DType own = variant.types[0];
-  if (&kernel == &kernels::resample_totals) return true;
-  if (&kernel == &kernels::resample_tables || &kernel == &kernels::sum)
+  auto is_among = [&](std::initializer_list<const Kernel*> kernels) {
+    return std::find(kernels.begin(), kernels.end(), &kernel) != kernels.end();
+  };
+  if (is_among({&kernels::resample_totals, &kernels::logits_bad_labels, &kernels::pictures_tables,
+                &kernels::pictures_pass}))
+    return true;
+  if (is_among({&kernels::resample_tables, &kernels::sum, &kernels::logits_gaps,
+                &kernels::logits_partial_sums}))
     return own == compute_type(type);
-  const bool copies_bits = &kernel == &kernels::resample_nearest ||
+  const bool copies_bits = is_among({&kernels::resample_nearest, &kernels::resample_fill,
+                                     &kernels::pictures_down, &kernels::pictures_sample}) ||
                            (&kernel == &kernels::resample_spread && !is_float(own));
   if (!copies_bits) return own == type;
   return size_of(own) == size_of(type) || variant.form.runs_along_channels();

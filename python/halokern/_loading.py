@@ -13,6 +13,7 @@ def load_kernels(
 
     A kernel is otherwise loaded by its first call, which then waits for the driver, and perhaps for
     running kernels. `device` is an index or a torch.device; types are names, NumPy's or PyTorch's.
+    The operator "pictures" is halokern.pictures.prepare, and its type is that of the batch.
     """
     index = device if isinstance(device, int) else device.index or 0
     for op in [ops] if ops is None or isinstance(ops, str) else ops:

@@ -76,7 +76,7 @@ def c_functions():
 def test_every_cpp_operator_has_a_c_function():
     text = "".join(path.read_text() for path in HEADERS.glob("*.h") if path.stem != "direct")
     text = re.sub(r"(?s)namespace detail \{.*?namespace detail", "", text)
-    in_cpp = set(re.findall(r"^(?:void|Dims|int|std::size_t) (\w+)\(", text, re.M))
+    in_cpp = set(re.findall(r"^(?:void|Dims|int|std::size_t|Placement) (\w+)\(", text, re.M))
     assert {"interpolate", "mish_backward", "mask_bytes"} <= in_cpp
     assert {f"halokern_{name}" for name in in_cpp} - c_functions() == set()
 

@@ -80,8 +80,10 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
   const auto& kernel = kernels::logits_cross_entropy;
   Enlargement sweep(call, {kernel, all_of(input.dtype())}, of.problem, {value, weight});
   const int64_t list = of.bytes_of(of.pixels + kTotals);
-  const auto [tables, losses, weights, own_record] =
-      scratch_pieces(call, sweep.table_bytes(), reduces ? list : 0, list, record ? 0 : list);
+  const int64_t loss_bytes = reduces ? of.bytes_of(of.pixels) : 0;
+  const auto [tables, losses, own_record] =
+      scratch_pieces(call, sweep.table_bytes(), loss_bytes + list, record ? 0 : list);
+  void* weights = offset_by(losses, loss_bytes);
   void* log_sums = record ? record->data() : own_record;
 
   if (of.pixels > 0) {
@@ -99,9 +101,10 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
                  .target2 = &second,
                  .target3 = &third});
   }
-  void* divisor = options.reduction == Reduction::Mean ? of.total_in(log_sums, kOfPixels) : nullptr;
-  if (options.reduction == Reduction::Mean) add_up(call, {of.type, weights, of.pixels}, divisor);
-  if (reduces) add_up(call, {of.type, losses, of.pixels}, loss.data(), {.divisor = divisor});
+  if (options.reduction == Reduction::Mean)
+    add_up_mean(call, {of.type, losses, of.pixels, 2}, loss.data(),
+                of.total_in(log_sums, kOfPixels));
+  if (options.reduction == Reduction::Sum) add_up(call, {of.type, losses, of.pixels}, loss.data());
 }
 
 void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,

@@ -87,7 +87,8 @@ LogitTables::LogitTables(Call& call, const Problem& problem, const Knobs& knobs,
       source_(problem.source) {
   constexpr int64_t kFields = 4, kAlignment = 16;
   const Band& y = problem.bands[1];
-  const int64_t length = round_up(std::max(y.outputs, by_output_ ? 0 : y.inputs) + 1, kAlignment);
+  const int64_t length =
+      round_up(std::max(y.outputs, by_output_ ? 0 : y.inputs) + knobs.group, kAlignment);
   if (length > kMaxKernelIndex / kFields) {
     call.fail(ErrorCode::LimitExceeded, "there may be ", kMaxKernelIndex / kFields, " rows, got ",
               std::max(y.inputs, y.outputs));

@@ -1,6 +1,7 @@
 #include "runtime/logits/sums.h"
 
 #include "kernels/resample.h"
+#include "runtime/pieces.h"
 
 namespace halokern::detail {
 namespace {
@@ -37,10 +38,8 @@ const Buffer& lay_out(Buffer& sums, const Lists& lists, int64_t count, const Dim
       .then(lists.images, strides[0]);
 }
 
-}  // namespace
-
-void add_up(Call& call, const Lists& lists, void* sums, const Scaling& scaling,
-            const Dims& strides) {
+// Gives how many terms are left, at the start of each list.
+int64_t shorten(Call& call, const Lists& lists) {
   const int64_t of_class = lists.kinds * lists.length;
   int64_t length = lists.length;
   while (length > kTermsAtOnce) {
@@ -50,8 +49,28 @@ void add_up(Call& call, const Lists& lists, void* sums, const Scaling& scaling,
     add_up_once(call, lists, length, count, count, shorter, {});
     length = count;
   }
+  return length;
+}
+
+}  // namespace
+
+void add_up(Call& call, const Lists& lists, void* sums, const Scaling& scaling,
+            const Dims& strides) {
+  const int64_t length = shorten(call, lists);
   Buffer result(sums);
   add_up_once(call, lists, length, 1, 1, lay_out(result, lists, 1, strides), scaling);
+}
+
+void add_up_mean(Call& call, const Lists& both, void* mean, void* total_weight) {
+  const int64_t length = shorten(call, both);
+  const Lists terms{both.type, both.data, both.length},
+      weights{both.type,
+              offset_by(both.data, both.length * static_cast<int64_t>(size_of(both.type))),
+              both.length};
+  Buffer divisor(total_weight), result(mean);
+  add_up_once(call, weights, length, 1, 1, lay_out(divisor, weights, 1, {0, 0, 0}), {});
+  add_up_once(call, terms, length, 1, 1, lay_out(result, terms, 1, {0, 0, 0}),
+              {.divisor = total_weight});
 }
 
 void add_up_serially(Call& call, const ConstTensorView& list, void* sum) {

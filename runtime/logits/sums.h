@@ -24,6 +24,8 @@ struct Scaling {
 // Overwrites the lists. `strides` are those of the sums, for images, classes and kinds.
 void add_up(Call& call, const Lists& lists, void* sums, const Scaling& scaling = {},
             const Dims& strides = {0, 0, 0});
+// Of a list of terms, and one of their weights.
+void add_up_mean(Call& call, const Lists& both, void* mean, void* total_weight);
 // Adds up one list in a single pass, and leaves it as it is.
 void add_up_serially(Call& call, const ConstTensorView& list, void* sum);
 

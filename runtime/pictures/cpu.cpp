@@ -1,6 +1,5 @@
 #include "runtime/pictures/cpu.h"
 
-#include "runtime/cpu/hardware.h"
 #include "runtime/pieces.h"
 
 namespace halokern::detail::pictures {
@@ -13,14 +12,16 @@ const Variant& announced(const Job& job, const Kernel& kernel, DType type = DTyp
   return variant;
 }
 
-const Variant& pass_of(const Job& job, const Kernel& of_opencv) {
-  if (!job.filter.antialiases()) return announced(job, of_opencv);
-  const Overrides* overrides = job.call.overrides();
-  const bool fuses =
-      cpu::has_vnni() && (overrides == nullptr || !overrides->ignores_vnni) &&
-      job.call.find({kernels::pictures_filter, all_of(DType::U8)}, {Layout::RowsVnni}) != nullptr;
-  return announced(job, kernels::pictures_filter, DType::U8,
-                   {fuses ? Layout::RowsVnni : Layout::Rows});
+Passes announced_passes(const Job& job, bool rounds_once) {
+  const std::optional<Passes> passes = find_passes(job.call, job.filter, rounds_once);
+  if (!passes) job.call.fail_as_not_built(DType::U8);
+  const bool blends = passes->parts > 1;
+  job.call.announce(
+      {blends ? kernels::pictures_blend_across : kernels::pictures_filter, *passes->across, "any"});
+  job.call.announce({kernels::pictures_transpose, *passes->turn_back, "any"});
+  job.call.announce(
+      {blends ? kernels::pictures_blend_down : kernels::pictures_filter, *passes->down, "any"});
+  return *passes;
 }
 
 int64_t source_rows(const Job& job, const Image& image) {
@@ -58,16 +59,18 @@ void run_task(const CpuBatch& batch, const Task& task) {
 
 }  // namespace
 
-CpuBatch::CpuBatch(const Job& job)
+CpuBatch::CpuBatch(const Job& job, const GivenWeights* given)
     : job(job),
+      given(given),
       interleaved(job.batch.strides()[1] == 1 && job.batch.strides()[3] == job.channels()
                       ? job.channels()
                       : 1),
       planes(job.channels() / interleaved),
-      tables(announced(job, kernels::pictures_tables, DType::U8, {.filter = &job.filter})),
+      tables(given != nullptr
+                 ? announced(job, kernels::pictures_halves)
+                 : announced(job, kernels::pictures_tables, DType::U8, {.filter = &job.filter})),
       transpose(announced(job, kernels::pictures_transpose)),
-      across(pass_of(job, kernels::pictures_blend_across)),
-      down(pass_of(job, kernels::pictures_blend_down)),
+      passes(announced_passes(job, /*rounds_once=*/given != nullptr)),
       lanes(transpose.knobs.lanes),
       finish_(announced(job, kernels::pictures_finish, job.batch.dtype(), {Layout::Strided})),
       copy_(job.call.require({kernels::pictures_finish, all_of(DType::U8)}, {Layout::Strided})) {
@@ -79,7 +82,10 @@ CpuBatch::CpuBatch(const Job& job)
         for (int c = 0; c < interleaved; ++c) *next++ = of_channels[plane + c];
     }
   };
-  spread(fill_, job.fill);
+  auto leaves_a_border = [&](const Image& image) {
+    return image.x.count < job.width() || image.y.count < job.height();
+  };
+  if (std::ranges::any_of(job.images, leaves_a_border)) spread(fill_, job.fill);
   if (job.batch.dtype() == DType::U8) return;
   spread(mean_, job.mean);
   spread(deviation_, job.deviation);
@@ -121,9 +127,9 @@ void CpuBatch::fill(const Lines& part) const {
 void CpuBatch::copy_bytes(const Lines& from, const Lines& to) const { convert(copy_, from, to); }
 
 // Bands of one picture repeat the rows between them, so a picture is cut only to share it out.
-void run_on_cpu(const Job& job) {
+void run_on_cpu(const Job& job, const GivenWeights* given) {
   constexpr int kLeastWork = 1 << 16;
-  const CpuBatch batch(job);
+  const CpuBatch batch(job, given);
   if (job.call.is_dry_run()) return;
 
   int64_t total = 0;

@@ -1,11 +1,12 @@
-// The CPU's share of prepare_pictures: what its tasks have in common, and one task.
+// The CPU's share of prepare_pictures, and of uint8 interpolate: what its tasks have in common, and
+// one task.
 #pragma once
 
 #include "runtime/pictures/job.h"
 
 namespace halokern::detail::pictures {
 
-// Lines of bytes, as the kernels of schedules/pictures/cpu.cpp take them.
+// Lines of elements, as the kernels of schedules/pictures/cpu.cpp take them.
 struct Lines {
   const void* data;
   int64_t length, planes, plane_stride, count, line_stride;
@@ -18,9 +19,31 @@ struct LinesBuffer : Buffer {
   }
 };
 
+// A filled table. Its first row has the first inputs, and `rows` of weights follow.
+struct Weights {
+  const int* words = nullptr;
+  int64_t pitch = 0, rows = 0, taps = 0;
+
+  Weights from(int64_t output) const { return {words + output, pitch, rows, taps}; }
+};
+
+// The two passes of one arithmetic, and what lies between them.
+struct Passes {
+  const Variant *across, *turn_back, *down;
+  int parts;  // the lines that a value takes
+  int bytes;  // of an element of such a line
+};
+// Nothing if the build lacks them. With `rounds_once`, they are interpolate's.
+std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool rounds_once);
+
+// For interpolate, whose tables serve every image.
+struct GivenWeights {
+  Weights across, down;
+};
+
 class CpuBatch {
  public:
-  explicit CpuBatch(const Job& job);
+  CpuBatch(const Job& job, const GivenWeights* given);
 
   // The part of image `n` that these rows and columns cover.
   Lines part(int64_t n, int64_t top, int64_t rows, int64_t left, int64_t columns) const;
@@ -30,9 +53,11 @@ class CpuBatch {
   void copy_bytes(const Lines& from, const Lines& to) const;
 
   const Job& job;
+  const GivenWeights* given;
   // A line has all channels of its pixels if the batch is channels-last, and otherwise one.
   int interleaved, planes;
-  const Variant &tables, &transpose, &across, &down;
+  const Variant &tables, &transpose;
+  Passes passes;
   int64_t lanes;
 
  private:
@@ -44,7 +69,14 @@ class CpuBatch {
   std::vector<std::uint8_t> fill_;
 };
 
-// Resizes the rows `y` of image `n` into the batch.
+// The tables of the rows `y` of an image, in the thread's workspace.
+struct BandWeights {
+  BandWeights(const CpuBatch& batch, const Image& image, const Axis& y);
+
+  Weights across, down, down_first;
+};
+
 void resize_band(const CpuBatch& batch, int64_t n, const Axis& y);
+void run_on_cpu(const Job& job, const GivenWeights* given = nullptr);
 
 }  // namespace halokern::detail::pictures

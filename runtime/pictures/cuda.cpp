@@ -1,10 +1,7 @@
 // Lays a list of pictures out in scratch memory, uploads their records, and launches the kernels of
 // schedules/pictures/ once for them all.
-#include <bit>
-#include <cstring>
-
 #include "runtime/pictures/job.h"
-#include "runtime/pieces.h"
+#include "runtime/resample/problem.h"
 
 namespace halokern::detail::pictures {
 namespace {
@@ -20,6 +17,13 @@ int narrow(int64_t value) { return static_cast<int>(value); }
 Address address_of(const std::uint8_t* data, int64_t offset = 0) {
   const auto address = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(data)) + offset;
   return {narrow(address & ((1 << kAddressBits) - 1)), narrow(address >> kAddressBits)};
+}
+
+// The threads of a vertical pass that read along a row.
+constexpr int kAbreast = 32;
+
+bool has_dense_pixels(const Strip& strip) {
+  return strip.step >= strip.planes && strip.step <= kMostChannels;
 }
 
 // The records of one launch of the pass kernel.
@@ -40,10 +44,16 @@ struct Passes {
     }
   }
 
+  Form form;
   int abreast;
   std::vector<PassRecord> records = {};
   std::vector<int> tasks = {};
   int most_outputs = 0, most_pairs = 0, turns = 1;
+};
+
+// The kernels index these freely, and never ask for their extents.
+struct List : Buffer {
+  explicit List(const void* data) : Buffer(data) { then(1, 1).then(1, 1); }
 };
 
 // Some neighbouring images. Their tables and levels come first in scratch memory, and then the
@@ -58,8 +68,7 @@ class Group {
       add(end());
     } while (end() < job.images.size() && words_ < kGroupWords &&
              (threads += threads_for(end())) < kMaxKernelIndex);
-    vertical_.finish();
-    horizontal_.finish();
+    for (Passes& passes : passes_) passes.finish();
   }
 
   size_t end() const { return first_ + images_.size(); }
@@ -71,53 +80,57 @@ class Group {
 
   void run() const {
     std::vector<std::byte> all;
-    std::array<Buffer, 6> lists;
-    auto list = lists.begin();
-    std::byte* const on_device =
-        static_cast<std::byte*>(offset_by(scratch_, words_ * int64_t{sizeof(int)}));
+    std::vector<void*> lists;
+    void* const on_device = word_at(words_);
     each_list([&](const auto& records) {
-      list++->point_at(offset_by(on_device, std::ssize(all))).then(1, 1);
+      lists.push_back(offset_by(on_device, std::ssize(all)));
       const auto bytes = std::as_bytes(std::span(records));
       all.insert(all.end(), bytes.begin(), bytes.end());
     });
-    const auto& [axes, vertical, vertical_tasks, horizontal, horizontal_tasks, images] = lists;
-    Buffer words(scratch_), memory;
-    words.then(1, 1);
-    memory.then(1, 1).then(1, 1);
 
-    // Nothing is written unless every kernel is there.
+    // Nothing is written unless the build has the batch's type.
     Call& call = job_.call;
-    const Need of_batch{job_.filter.antialiases()
-                            ? static_cast<const Kernel&>(kernels::pictures_down)
-                            : kernels::pictures_sample,
-                        all_of(job_.batch.dtype())};
-    const Variant& last = call.require(of_batch, {Layout::Strided});
+    const Variant& levels =
+        call.require({kernels::pictures_levels, all_of(job_.batch.dtype())}, {Layout::Dense});
     const Variant& tables =
         call.require({kernels::pictures_tables, all_of(DType::U8)}, {.filter = &job_.filter});
     call.upload(on_device, std::move(all));
-    if (!axes_.empty())
-      call.launch(kernels::pictures_tables, tables, "any", table_arguments(axes_, axes, words));
-    launch(vertical_, vertical, vertical_tasks, words, memory);
-    launch(horizontal_, horizontal, horizontal_tasks, words, memory);
-    write_batch(last, images, words, memory);
+
+    const List numbers(lists[kMeans]);
+    Buffer elements(word_at(levels_));
+    call.launch(kernels::pictures_levels, levels, "any",
+                {&numbers, &elements.then(kLevels, 1).then(job_.channels(), kLevels)});
+    if (!axes_.empty()) {
+      call.launch(kernels::pictures_tables, tables, "any",
+                  table_arguments(axes_, List(lists[kAxes]), List(scratch_)));
+    }
+    for (size_t i = 0; i < passes_.size(); ++i)
+      launch(passes_[i], List(lists[kPasses + 2 * i]), List(lists[kPasses + 2 * i + 1]));
+    write_batch(lists[kImages]);
   }
 
  private:
+  enum { kMeans, kDeviations, kAxes, kImages, kPasses };
+
   template <class Visit>
   void each_list(Visit visit) const {
+    visit(job_.mean);
+    visit(job_.deviation);
     visit(axes_);
-    for (const Passes* passes : {&vertical_, &horizontal_}) {
-      visit(passes->records);
-      visit(passes->tasks);
-    }
     visit(images_);
+    for (const Passes& passes : passes_) {
+      visit(passes.records);
+      visit(passes.tasks);
+    }
   }
+
+  void* word_at(int64_t index) const { return offset_by(scratch_, index * int64_t{sizeof(int)}); }
 
   // At most, in any launch, as the longest axis of the group sets every picture's.
   int64_t threads_for(size_t n) const {
     const Image& image = job_.images[n];
     const int64_t lines = std::max({image.x.inputs, image.y.inputs, job_.height(), job_.width()});
-    return (lines + int64_t{kQuad} * vertical_.abreast) *
+    return (lines + int64_t{kQuad} * kAbreast) *
            round_up(std::max(job_.height(), job_.width()), kTableAlignment);
   }
 
@@ -135,8 +148,6 @@ class Group {
     const Image& image = job_.images[n];
     ImageRecord& record = images_.emplace_back();
     record.fill = job_.fill;
-    record.mean = std::bit_cast<decltype(record.mean)>(job_.mean);
-    record.deviation = std::bit_cast<decltype(record.mean)>(job_.deviation);
     if (!image.is_seen()) return;
     record.top = narrow(image.y.place);
     record.left = narrow(image.x.place);
@@ -157,30 +168,34 @@ class Group {
     record.last_column = narrow(image.x.inputs - 1);
   }
 
-  // Over `lines` lines, from the one at `skipped`, each of which has inputs in the range `held`.
-  PassRecord pass_over(const Strip& strip, const Table& table, const Axis& axis, Axis::Range held,
-                       Axis::Range lines, bool is_vertical) {
+  // Each of the lines has inputs in the range `held`.
+  const PassRecord& add_pass(const Strip& strip, const Table& table, const Axis& axis,
+                             Axis::Range held, Axis::Range lines) {
+    const bool is_vertical = axis.is_vertical;
+    const int64_t kind = is_vertical ? (strip.step == 1 && strip.planes == 1 ? 1 : 0)
+                                     : 2 + (has_dense_pixels(strip) ? strip.step : 0);
     const int64_t step = is_vertical ? strip.row_stride : strip.step,
                   line_stride = is_vertical ? strip.step : strip.row_stride;
     const int64_t count = lines.end - lines.begin, quads = divide_up(count, kQuad);
     const Address source = address_of(strip.data, lines.begin * line_stride);
     const auto [low_input, high_input] = std::minmax({held.begin * step, (held.end - 1) * step});
     const auto [low_line, high_line] = std::minmax({int64_t{0}, (count - 1) * line_stride});
-    return {.table = table,
-            .source = source,
-            .line_stride = narrow(line_stride),
-            .step = narrow(step),
-            .planes = strip.planes,
-            .lowest = narrow(source.low + low_input + low_line),
-            .highest = narrow(source.low + high_input + high_line + strip.planes - 1),
-            .last_input = narrow(held.end - 1),
-            .lines = narrow(count),
-            .outputs = narrow(axis.count),
-            .target = take(quads * axis.count * strip.planes),
-            .plane_pitch = narrow(quads * axis.count),
-            .quad_pitch = is_vertical ? 1 : narrow(axis.count),
-            .output_pitch = is_vertical ? narrow(quads) : 1,
-            .first_task = 0};
+    return passes_[kind].records.emplace_back(
+        PassRecord{.table = table,
+                   .source = source,
+                   .line_stride = narrow(line_stride),
+                   .step = narrow(step),
+                   .planes = strip.planes,
+                   .lowest = narrow(source.low + low_input + low_line),
+                   .highest = narrow(source.low + high_input + high_line + strip.planes - 1),
+                   .last_input = narrow(held.end - 1),
+                   .lines = narrow(count),
+                   .outputs = narrow(axis.count),
+                   .target = take(quads * axis.count * strip.planes),
+                   .plane_pitch = narrow(quads * axis.count),
+                   .quad_pitch = is_vertical ? 1 : narrow(axis.count),
+                   .output_pitch = is_vertical ? narrow(quads) : 1,
+                   .first_task = 0});
   }
 
   void add_passes(const Image& image, ImageRecord& record) {
@@ -197,8 +212,7 @@ class Group {
     for (int s = 0; s < image.strips.size(); ++s) {
       const Strip& strip = image.strips[s];
       auto add_across = [&](const Strip& from, Axis::Range held, int first_plane) {
-        const PassRecord& pass =
-            horizontal_.records.emplace_back(pass_over(from, across, image.x, held, rows, false));
+        const PassRecord& pass = add_pass(from, across, image.x, held, rows);
         for (int p = 0; p < from.planes; ++p)
           planes[s][first_plane + p] = pass.target + p * pass.plane_pitch;
       };
@@ -207,12 +221,20 @@ class Group {
         continue;
       }
       const Axis::Range columns = image.x.reach(job_.filter);
-      const PassRecord& pass = vertical_.records.emplace_back(
-          pass_over(strip, down_first, image.y, {0, image.y.inputs}, columns, true));
-      for (int p = 0; p < strip.planes; ++p) {
-        const int64_t start = (pass.target + int64_t{p} * pass.plane_pitch) * kQuad - columns.begin;
-        add_across({static_cast<const std::uint8_t*>(offset_by(scratch_, start)),
-                    int64_t{pass.output_pitch} * kQuad, 1, 1},
+      // Dense pixels go down as plain bytes, and stay together. Others are parted into planes.
+      const bool is_dense = has_dense_pixels(strip);
+      const Axis::Range lines = is_dense
+                                    ? Axis::Range{columns.begin * strip.step,
+                                                  (columns.end - 1) * strip.step + strip.planes}
+                                    : columns;
+      const PassRecord& pass =
+          add_pass(is_dense ? Strip{strip.data, strip.row_stride, 1, 1} : strip, down_first,
+                   image.y, {0, image.y.inputs}, lines);
+      for (int p = 0; p < pass.planes; ++p) {
+        const void* data =
+            offset_by(word_at(pass.target + int64_t{p} * pass.plane_pitch), -lines.begin);
+        add_across({static_cast<const std::uint8_t*>(data), int64_t{pass.output_pitch} * kQuad,
+                    is_dense ? strip.step : 1, is_dense ? strip.planes : 1},
                    columns, p);
       }
     }
@@ -220,12 +242,11 @@ class Group {
       record.planes[c] = planes[image.sources[c].strip][image.sources[c].plane];
   }
 
-  void launch(const Passes& passes, const Buffer& records, const Buffer& tasks, const Buffer& words,
-              const Buffer& memory) const {
+  void launch(const Passes& passes, const List& records, const List& tasks) const {
     if (passes.tasks.empty()) return;
     const auto& kernel = kernels::pictures_pass;
-    job_.call.launch(kernel, job_.call.require({kernel, all_of(DType::U8)}, {Layout::Strided}),
-                     "any",
+    const List words(scratch_), memory(nullptr);
+    job_.call.launch(kernel, job_.call.require({kernel, all_of(DType::U8)}, passes.form), "any",
                      {.most_outputs = passes.most_outputs,
                       .abreast = passes.abreast,
                       .turns = passes.turns,
@@ -239,34 +260,41 @@ class Group {
                       .target = &words});
   }
 
-  void write_batch(const Variant& variant, const Buffer& records, const Buffer& words,
-                   const Buffer& memory) const {
+  void write_batch(const void* records) const {
     const TensorView& batch = job_.batch;
-    const int64_t stride = stride_along(batch, 0), pixels = job_.height() * job_.width();
-    const int64_t rows = std::clamp<int64_t>(std::ssize(images_) * pixels / kEnoughThreads, 1, 8);
+    const int64_t count = std::ssize(images_), stride = stride_along(batch, 0);
+    const int64_t rows =
+        std::clamp<int64_t>(count * job_.height() * job_.width() / kEnoughThreads, 1, 8);
     int most_pairs = 0;
     for (const ImageRecord& image : images_)
       most_pairs = std::max(most_pairs, image.vertical.pairs);
 
-    // A kernel's strides have 32 bits.
-    const int64_t together = std::abs(stride) <= kMaxKernelIndex ? std::ssize(images_) : 1;
-    for (int64_t n = 0; n < std::ssize(images_); n += together) {
-      Buffer target(element_at(batch, (static_cast<int64_t>(first_) + n) * stride)),
-          own(offset_by(records.data(), n * int64_t{sizeof(ImageRecord)}));
+    // A launch has 32-bit offsets into the batch.
+    const int64_t most =
+        1 + (kMaxKernelIndex - job_.image_span) / std::max<int64_t>(std::abs(stride), 1);
+    const List words(scratch_), levels(word_at(levels_)), memory(nullptr);
+    for (int64_t n = 0; n < count; n += most) {
+      const int64_t together = std::min(most, count - n);
+      const List own(offset_by(records, n * int64_t{sizeof(ImageRecord)}));
+      Buffer target(element_at(batch, (static_cast<int64_t>(first_) + n) * stride));
       for (int axis = 3; axis > 0; --axis) target.then(batch.shape()[axis], batch.strides()[axis]);
-      const BatchGroup arguments{.width = job_.width(),
-                                 .height = job_.height(),
-                                 .channels = job_.channels(),
-                                 .rows = rows,
-                                 .records = &own.then(1, 1),
-                                 .scratch = &words,
-                                 .items = together * divide_up(job_.height(), rows) * job_.width()};
       target.then(together, stride);
-      if (job_.filter.antialiases()) {
-        job_.call.launch(kernels::pictures_down, variant, "any", {arguments, most_pairs, &target});
-      } else {
-        job_.call.launch(kernels::pictures_sample, variant, "any", {arguments, &memory, &target});
-      }
+      const BatchGroup shared{.width = job_.width(),
+                              .height = job_.height(),
+                              .channels = job_.channels(),
+                              .rows = rows,
+                              .records = &own,
+                              .scratch = &words,
+                              .levels = &levels,
+                              .items = together * divide_up(job_.height(), rows) * job_.width()};
+      auto launch = [&](const auto& kernel, auto extra) {
+        const Need need{kernel, bits_of_size(size_of(batch.dtype()))};
+        job_.call.launch(kernel, job_.call.require(need, {Layout::Strided}), "any",
+                         {shared, extra, &target});
+      };
+      job_.filter.antialiases()
+          ? launch(kernels::pictures_down, most_pairs)
+          : launch(kernels::pictures_sample, static_cast<const Buffer*>(&memory));
     }
   }
 
@@ -275,7 +303,15 @@ class Group {
   std::byte* scratch_;
   int64_t words_ = 0;
   std::vector<AxisRecord> axes_;
-  Passes vertical_{.abreast = 32}, horizontal_{.abreast = 1};
+  int levels_ = take(int64_t{kMostChannels} * kLevels * 2);  // of up to 8 bytes
+  // In the order of their launches: the vertical ones, and then by the bytes of a pixel.
+  std::array<Passes, 7> passes_ = {{{{Layout::Strided}, kAbreast},
+                                    {{Layout::Dense}, kAbreast},
+                                    {{Layout::Strided}, 1},
+                                    {{.layout = Layout::Rows, .factor = 1}, 1},
+                                    {{.layout = Layout::Rows, .factor = 2}, 1},
+                                    {{.layout = Layout::Rows, .factor = 3}, 1},
+                                    {{.layout = Layout::Rows, .factor = 4}, 1}}};
   std::vector<ImageRecord> images_;
 };
 

@@ -62,12 +62,15 @@ struct Image {
   };
   std::array<Source, kMostChannels> sources;
 
+  // `pixels` is (H, W, C). With no `channels`, they stay as they are.
+  void find_strips(const ConstTensorView& pixels, std::span<const int> channels);
   bool is_seen() const { return x.count > 0 && y.count > 0; }
 };
 
 struct Job {
   Call& call;
   const TensorView& batch;
+  int64_t image_span;    // in the batch
   const Filter& filter;  // as generators/pictures/tables.h reads it
   std::vector<Image> images;
   std::array<int, kMostChannels> fill;
@@ -78,7 +81,6 @@ struct Job {
   int64_t width() const { return batch.shape()[3]; }
 };
 
-void run_on_cpu(const Job& job);
 void run_on_cuda(const Job& job);
 
 }  // namespace halokern::detail::pictures

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "runtime/checks.h"
-#include "runtime/pictures/job.h"
+#include "runtime/pictures/cpu.h"
 #include "runtime/pieces.h"
 #include "runtime/resample/modes.h"
 
@@ -38,7 +38,8 @@ const Filter& checked_filter(const Call& call, const Options& options) {
   return *find_filter(mode->filter, /*antialias=*/name != "nearest");
 }
 
-void check_batch(const Call& call, const ConstTensorView& batch, size_t pictures) {
+// Gives the elements that an image spans.
+int64_t check_batch(const Call& call, const ConstTensorView& batch, size_t pictures) {
   if (pictures == 0) call.fail(ErrorCode::InvalidArgument, "the list of pictures is empty");
   if (batch.dtype() != DType::U8 && !is_float(batch.dtype()))
     call.fail(ErrorCode::TypeMismatch, "the batch must be uint8 or a float type, got ",
@@ -57,6 +58,7 @@ void check_batch(const Call& call, const ConstTensorView& batch, size_t pictures
     call.fail(ErrorCode::LimitExceeded, "an image of the batch may span ", kMaxKernelIndex,
               " elements, got ", span);
   }
+  return span;
 }
 
 template <class T, class Given, class Predicate>
@@ -121,29 +123,6 @@ bool is_vertical_first(ResizeLike like, const Axis& x, const Axis& y) {
   return fewer_rows > 0 && fewer_rows > 2 * (x.inputs - x.outputs);
 }
 
-void find_strips(Image& image, const ConstTensorView& pixels, std::span<const int> channels) {
-  const int64_t step = pixels.shape()[1] > 1 ? pixels.strides()[1] : kMostChannels;
-  auto offset_of = [&](int channel) { return channel * stride_along(pixels, 2); };
-  const auto [lowest, highest] = std::ranges::minmax(channels, {}, offset_of);
-  const int64_t planes = offset_of(highest) - offset_of(lowest) + 1;
-  auto add = [&](int channel, int64_t count) {
-    image.strips.push_back({static_cast<const std::uint8_t*>(pixels.data()) + offset_of(channel),
-                            stride_along(pixels, 0), step, static_cast<int>(count)});
-  };
-  if (planes <= kMostChannels) add(lowest, planes);
-  for (size_t c = 0; c < channels.size(); ++c) {
-    const size_t twin = std::ranges::find(channels, channels[c]) - channels.begin();
-    if (planes <= kMostChannels) {
-      image.sources[c] = {0, static_cast<int>(offset_of(channels[c]) - offset_of(lowest))};
-    } else if (twin < c) {
-      image.sources[c] = image.sources[twin];
-    } else {
-      image.sources[c] = {image.strips.size(), 0};
-      add(channels[c], 1);
-    }
-  }
-}
-
 // A narrow picture may grow very wide before its rows shrink.
 void check_room(const Job& job, const Image& image, const char* name) {
   constexpr int64_t kMostPixels = 1 << 28;
@@ -169,10 +148,7 @@ Image image_of(const Job& job, const Picture& picture, const char* name, const O
   image.is_vertical_first =
       job.filter.antialiases() && is_vertical_first(options.like, image.x, image.y);
   if (image.is_seen()) check_room(job, image, name);
-  static constexpr std::array kInOrder = {0, 1, 2, 3};
-  find_strips(image, picture.pixels,
-              options.channels.empty() ? std::span<const int>(kInOrder).first(job.channels())
-                                       : options.channels);
+  image.find_strips(picture.pixels, options.channels);
   return image;
 }
 
@@ -185,7 +161,7 @@ void prepare_pictures(const std::vector<Picture>& pictures, const TensorView& ba
   using namespace detail::pictures;
   Call call("prepare_pictures", context,
             pictures.empty() ? batch.device() : pictures.front().pixels.device());
-  check_batch(call, batch, pictures.size());
+  const int64_t image_span = check_batch(call, batch, pictures.size());
   const int64_t channels = batch.shape()[1];
   if (!options.channels.empty() && std::ssize(options.channels) != channels) {
     call.fail(ErrorCode::InvalidArgument, "channels must pick the batch's ", channels, ", got ",
@@ -198,6 +174,7 @@ void prepare_pictures(const std::vector<Picture>& pictures, const TensorView& ba
   Job job{
       call,
       batch,
+      image_span,
       checked_filter(call, options),
       {},
       per_channel(call, "fill", options.fill, channels, 0, "a level from 0 to 255",

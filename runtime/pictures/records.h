@@ -7,7 +7,7 @@
 
 namespace halokern::detail::pictures {
 
-inline constexpr int kMostChannels = 4;
+inline constexpr int kMostChannels = 4, kLevels = 256;
 // The rows of a table hold whole vectors.
 inline constexpr int kTableAlignment = 16;
 // On CUDA a word holds so many taps: pixels of a row, or rows of a column.
@@ -55,8 +55,7 @@ struct ImageRecord {
   // For Pillow's filters: where the horizontal pass left each channel, and from which row.
   std::array<int, kMostChannels> planes;
   int first_quad, last_quad;
-  // The same in every record. These two are the bits of floats.
-  std::array<int, kMostChannels> fill, mean, deviation;
+  std::array<int, kMostChannels> fill;
 };
 
 }  // namespace halokern::detail::pictures

@@ -14,9 +14,10 @@ struct Plan {
   void (*run)(const Job&);
 };
 
-constexpr std::array<Plan, 10> kPlans = {{
+constexpr std::array<Plan, 11> kPlans = {{
     {"whole_factor", 1, true, offer_whole_factor, run_whole_factor},
     {"copy", 1.1, true, offer_copy, run_copy},
+    {"lines", 1.1, false, offer_lines, run_lines},
     {"sliding_pixels", 1.2, false, offer_sliding_pixels, run_sliding},
     {"sliding_vectors", 1.3, false, offer_sliding_vectors, run_sliding},
     {"sliding_rows", 1.3, false, offer_sliding_rows, run_sliding},

@@ -36,6 +36,7 @@ inline constexpr const char* kManyTaps = "there are too many taps";
 
 Offer offer_whole_factor(const Call& call, const Problem& problem);
 Offer offer_copy(const Call& call, const Problem& problem);
+Offer offer_lines(const Call& call, const Problem& problem);
 Offer offer_sliding_pixels(const Call& call, const Problem& problem);
 Offer offer_sliding_vectors(const Call& call, const Problem& problem);
 Offer offer_sliding_rows(const Call& call, const Problem& problem);
@@ -54,6 +55,7 @@ struct Job : Choice {
 
 void run_whole_factor(const Job& job);
 void run_copy(const Job& job);
+void run_lines(const Job& job);
 void run_sliding(const Job& job);
 void run_direct(const Job& job);
 void run_expand(const Job& job);

@@ -1,5 +1,5 @@
 // Each of these runs on one thread, on a block that the wrapper keeps in cache. A tensor is
-// (byte, plane, line), and its lines are at least one vector long.
+// (element, plane, line), and its lines are at least one vector long.
 #include "generators/numerics/math.h"
 #include "generators/patterns/buffers.h"
 #include "generators/pictures/arithmetic.h"
@@ -55,41 +55,70 @@ struct LinePass {
 
 }  // namespace
 
-// target(i, j) is byte j of the source's line lines(i).
-Kernel transpose_kernel(const Spec& spec, Knobs& knobs) {
+// One of interpolate's tables, with its weights as Pillow's are kept.
+Kernel halves_kernel(const Spec& /*spec*/, Knobs& /*knobs*/) {
   const Signature in;
-  const ImageParam source = in.dense(UInt(8), 2, "source"), lines = in.dense(Int(32), 1, "lines");
+  const ImageParam floats = in.dense(Float(32), 2, "floats");
+  Var o("o"), row("row");
+  auto weight = [&](int k) {
+    return i32(round(floats(o, max(row - 1, 0) / 2 * 2 + 1 + k) * (1 << kPillowBits)));
+  };
+  Func result("result");
+  result(o, row) = select(row == 0, reinterpret<int>(floats(o, 0)),
+                          pair_of_halves(weight(0), weight(1), (row - 1) % 2));
+  require_dense_rows(result.output_buffer());
+  result.vectorize(o, kTableAlignment, TailStrategy::RoundUp).never_partition_all();
+  return {result, in.arguments(), {}};
+}
+
+// target(i, j) is element j of the line that starts at lines(i).
+Kernel transpose_kernel(const Spec& spec, Knobs& knobs) {
+  const Type type = spec.type(0).storage;
+  const Signature in;
+  const ImageParam source = in.dense(type, 1, "source"), lines = in.dense(Int(32), 1, "lines");
   Var i("i"), j("j"), line("line"), lane("lane");
   Func block("block"), result("result");
-  block(i, j) = source(j, as_offset(lines(i)));
+  block(i, j) = source(as_offset(lines(i)) + j);
   result(i, j) = block(i, j);
-  require_whole_vectors(result.output_buffer(), kZippedBytes);
+  const int side = kZippedBytes / type.bytes();
+  require_whole_vectors(result.output_buffer(), side);
 
-  const int lanes = knobs.fix("lanes", spec.target.natural_vector_size<uint8_t>());
-  result.split(i, i, line, kZippedBytes, TailStrategy::RoundUp)
+  // The target's lines are finished a vector's worth at a time, while they are in cache.
+  const int lanes = knobs.fix("lanes", spec.target.natural_vector_size(type));
+  result.split(i, i, line, side, TailStrategy::RoundUp)
       .split(j, j, lane, lanes, kShiftInwards)
-      .reorder(line, lane, j, i)
+      .reorder(line, lane, i, j)
       .vectorize(line)
       .unroll(lane)
       .never_partition_all();
   // Into a block of columns, every store is at a constant offset.
-  result.specialize(result.output_buffer().dim(1).stride() == lanes);
-  keep_in_registers(block, {result, j}, {{j, lanes}, {i, kZippedBytes}});
+  if (type.bytes() == 1) result.specialize(result.output_buffer().dim(1).stride() == lanes);
+  keep_in_registers(block, {result, i}, {{j, lanes}, {i, side}});
   return {result, in.arguments(), {zip_bytes()}};
 }
 
+// From bytes to bytes it is a pass of Pillow's. Those to float32 and back are interpolate's.
 Kernel filter_kernel(const Spec& spec, Knobs& knobs) {
-  LinePass p(spec, knobs, UInt(8));
-  RDom pair(0, p.table.dim(1).extent() / 2, "pair");
+  LinePass p(spec, knobs, spec.type(0).storage);
+  const bool from_floats = spec.type(0).name == "f32", to_floats = spec.type(1).name == "f32";
+  RDom step(0, p.table.dim(1).extent() / (from_floats ? 1 : 2), "step");
   Var half("half");
   Func sums("sums");
-  sums(p.x, half, p.plane, p.o) = pillow_start(half);
-  sums(p.x, half, p.plane, p.o) += p.dot(pair, half);
-  p.result(p.x, p.plane, p.o) =
-      LinePass::unzip(pillow_level(sums(p.x, 0, p.plane, p.o), sums(p.x, 1, p.plane, p.o)));
+  FuncRef sum = sums(p.x, half, p.plane, p.o);
+  auto total = [&](int which) { return sums(p.x, which, p.plane, p.o); };
+  if (from_floats) {
+    sum = 0.0F;
+    sum = math::multiply_add(reinterpret<float>(p.table(p.o, step)), p.tap(step), sum);
+    p.result(p.x, p.plane, p.o) = nearest_level(total(0));
+  } else {
+    sum = to_floats ? 0 : pillow_start(half);
+    sum += p.dot(step, half);
+    p.result(p.x, p.plane, p.o) =
+        LinePass::unzip((to_floats ? unrounded_level : pillow_level)(total(0), total(1)));
+  }
 
-  keep_in_registers(sums, p.schedule(), {{p.x, p.lanes}, {half, 2}});
-  sums.update().reorder(p.x, half, pair).vectorize(p.x).unroll(half).never_partition_all();
+  keep_in_registers(sums, p.schedule(), {{p.x, p.lanes}, {half, from_floats ? 1 : 2}});
+  sums.update().reorder(p.x, half, step).vectorize(p.x).unroll(half).never_partition_all();
   Kernel kernel = p.kernel();
   // This is the least that Halide has a name for. LLVM then fuses each product with its sum.
   if (spec.form.layout == Layout::RowsVnni) kernel.features = {Target::AVX512_Zen4};

@@ -13,9 +13,8 @@ constexpr const ImageRecord& kAt = Record<ImageRecord>::fields;
 struct Batch {
   // `level` is that of channel `c`, where the picture covers the batch.
   void store(const Element& type, const Expr& level) {
-    auto number = [&](const int& field) { return reinterpret<float>(image.at(field, c)); };
-    Expr value = normalise(type, select(is_covered, level, u8(image.at(kAt.fill[0], c))),
-                           number(kAt.mean[0]), number(kAt.deviation[0]));
+    const ImageParam levels = in.dense(type.storage, 1, "levels");
+    Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kAt.fill[0], c))));
     at = RDom(0, kMostChannels, 0, rows, 0, in.scalar(Int(32), "items"), "store");
     auto stored = [&](const Expr& e) { return with(e, {{c, at.x}, {row, at.y}, {item, at.z}}); };
     guard(at, at.y, stored(min(rows, height - band * rows)));
@@ -53,6 +52,18 @@ struct Batch {
 
 }  // namespace
 
+// The element that each level of each channel becomes, which spares every pixel a division.
+Kernel levels_kernel(const Spec& spec, Knobs& /*knobs*/) {
+  const Signature in;
+  const ImageParam numbers = in.dense(Float(32), 1, "means_and_deviations");
+  Var level("level"), c("c");
+  Func result("result");
+  result(level, c) = normalise(spec.type(0), u8(level), numbers(c), numbers(kMostChannels + c));
+  require_dense_rows(result.output_buffer());
+  result.bound(level, 0, kLevels).gpu_threads(level).gpu_blocks(c);
+  return kernel_of(result, in, {});
+}
+
 // Pillow's vertical pass, over words of four rows.
 Kernel down_kernel(const Spec& spec, Knobs& knobs) {
   Batch b;
@@ -78,7 +89,9 @@ Kernel down_kernel(const Spec& spec, Knobs& knobs) {
   keep_in_registers(sums, row, {{b.item, 1}, {half, 2}, {b.c, kMostChannels}});
   sums.update().reorder(half, tap.x, tap.y, tap.z).unroll(half).unroll(tap.x).unroll(tap.y);
   sums.update().never_partition_all().specialize(b.channels == 3);
-  return kernel_of(b.result, b.in, {b.at.y, tap.z});
+  Kernel kernel = kernel_of(b.result, b.in, {b.at.y, tap.z});
+  kernel.wide_offsets = false;
+  return kernel;
 }
 
 // Both of OpenCV's passes at once, as they read only two rows of two pixels.
@@ -98,7 +111,7 @@ Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
     return opencv_row(add_pair(0, horizontal.weights(b.across, 0, 0), byte(0) | byte(1) << 8,
                                Internal::const_false()));
   };
-  Func levels("levels");
+  Func levels("sampled");
   levels(b.c, b.row, b.item) = u8(0);
   RDom once(0, 1, 0, kMostChannels, "once");
   once.where(b.is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < b.channels);

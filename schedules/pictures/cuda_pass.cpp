@@ -5,6 +5,11 @@
 // few threads idle. A thread takes one output of a quad of lines in each of its `turns`. Its
 // neighbours take the next `abreast` quads and then the next outputs, so that they read along a
 // row.
+//
+// The forms say what lies side by side, and so is read in whole words:
+//   rows     the taps, of `factor` bytes each
+//   dense    the lines
+//   strided  nothing
 #include "schedules/pictures/threads.h"
 
 namespace halokern::gen::pictures {
@@ -18,9 +23,13 @@ constexpr const PassRecord& kAt = Record<PassRecord>::fields;
 
 class StripPass {
  public:
-  StripPass() {
+  explicit StripPass(const Form& form)
+      : form_(form),
+        planes_(form.layout == Layout::Strided ? kMostChannels : std::max(form.factor, 1)) {
+    first_(item_) = table_.first(output_);
     sums_(half_, line_, plane_, turn_, item_) = pillow_start(half_);
-    for (int step = 1; step <= kMostChannels; ++step) add_words(step);
+    if (form.layout == Layout::Rows) add_words_of_taps();
+    if (form.layout == Layout::Dense) add_words_of_lines();
     add_bytes();
     store();
   }
@@ -30,21 +39,16 @@ class StripPass {
                     turn(result_, store_.y);
     result_.update().unroll(store_.x);
     keep_in_registers(first_, thread, {});
-    keep_in_registers(route_, turn, {});
-    keep_in_registers(sums_, turn,
-                      {{item_, 1}, {half_, 2}, {line_, kQuad}, {plane_, kMostChannels}});
-    std::vector<RVar> loops = {store_.y, bytes_tap_.x};
-    for (size_t i = 0; i < taps_.size(); ++i) {
-      const RDom& tap = taps_[i];
-      Stage stage = sums_.update(static_cast<int>(i));
-      stage.reorder(half_, tap.x, tap.y, line_, tap.z).never_partition_all();
-      for (const VarOrRVar& loop : std::vector<VarOrRVar>{half_, tap.x, tap.y, line_})
-        stage.unroll(loop);
-      loops.push_back(tap.z);
-    }
-    Stage bytes = sums_.update(kMostChannels).reorder(half_, line_, bytes_tap_.x, bytes_tap_.y);
-    bytes.unroll(half_).unroll(line_).unroll(bytes_tap_.y).never_partition_all();
-    return kernel_of(result_, in_, loops);
+    keep_in_registers(sums_, turn, {{item_, 1}, {half_, 2}, {line_, kQuad}, {plane_, planes_}});
+    Stage bytes = sums_.update(sums_.num_update_definitions() - 1);
+    bytes.reorder(half_, line_, by_bytes_.x, by_bytes_.y).never_partition_all();
+    bytes.unroll(half_).unroll(line_).unroll(by_bytes_.y);
+    if (!fits_.defined()) return kernel_of(result_, in_, {store_.y, by_bytes_.x});
+
+    keep_in_registers(fits_, turn, {});
+    Stage words = sums_.update(0).reorder(half_, by_words_.x, by_words_.y, line_, by_words_.z);
+    words.unroll(half_).unroll(by_words_.x).unroll(by_words_.y).unroll(line_).never_partition_all();
+    return kernel_of(result_, in_, {store_.y, by_bytes_.x, by_words_.z});
   }
 
  private:
@@ -54,48 +58,59 @@ class StripPass {
     Expr index = min(quad() * kQuad + line, pass_[kAt.lines] - 1);
     return pass_[kAt.source.low] + index * pass_[kAt.line_stride] + first_(item_) * pass_[kAt.step];
   }
-
-  // The step, if the words round this thread's taps lie inside the strip, and otherwise 0.
-  Func define_route() const {
-    Expr step = pass_[kAt.step], ends[] = {start_of(0), start_of(kQuad - 1)};
-    Expr reach = (table_.pairs + 1) / 2 * kQuad * step + 4;
-    Func route("route");
-    route(turn_, item_) = select(step >= pass_[kAt.planes] && step <= kMostChannels &&
-                                     (min(ends[0], ends[1]) & -4) >= pass_[kAt.lowest] &&
-                                     (max(ends[0], ends[1]) & -4) + reach <= pass_[kAt.highest] + 1,
-                                 step, 0);
-    return route;
+  Expr distance_to(const Expr& tap) const {
+    return min(tap, pass_[kAt.last_input] - first_(item_)) * pass_[kAt.step];
   }
 
-  // Four taps of `step` bytes each are `step` words, at any alignment.
-  void add_words(int step) {
-    RDom& tap = taps_.emplace_back(0, 2, 0, step, 0, most_pairs_, "words" + std::to_string(step));
-    guard(tap, tap.z, select(route_(turn_, item_) == step, (table_.pairs + 1) / 2, 0));
-    Expr start = start_of(line_);
-    auto word = [&](const Expr& i) {
-      auto aligned = [&](const Expr& j) {
-        return words_((start >> 2) + tap.z * step + j, pass_[kAt.source.high]);
-      };
-      return intrinsic(UInt(32), "llvm.fshr.i32", {aligned(i + 1), aligned(i), u32(start) * 8});
-    };
-    // With one plane a word holds both pairs as it is.
-    Expr a = 2 * tap.x * step + tap.y, b = a + step;
-    Expr pair = step == 1 ? word(0)
-                          : intrinsic(UInt(32), "llvm.nvvm.prmt",
-                                      {word(a / 4), word(b / 4), u32(a % 4 + (b % 4 + 4) * 16)});
-    FuncRef sum = sums_(half_, line_, tap.y, turn_, item_);
-    sum = add_pair(sum, table_.weights(output_, 2 * tap.z + tap.x, half_), pair,
-                   step == 1 && tap.x == 1);
+  // Word `index` of those that start at a byte, whatever its alignment.
+  Expr word_at(const Expr& start, const Expr& index) const {
+    auto aligned = [&](const Expr& i) { return words_((start >> 2) + i, pass_[kAt.source.high]); };
+    return intrinsic(UInt(32), "llvm.fshr.i32",
+                     {aligned(index + 1), aligned(index), u32(start) * 8});
+  }
+  // `picks` has a hexadecimal digit for each byte, which counts through `a` and then `b`.
+  static Expr permuted(const Expr& a, const Expr& b, const Expr& picks) {
+    return intrinsic(UInt(32), "llvm.nvvm.prmt", {a, b, u32(picks)});
+  }
+
+  // A thread goes by words only if so many, from either of these bytes, lie inside the strip.
+  void loop_over_words(int pairs, const Expr& a, const Expr& b, const Expr& words) {
+    fits_(turn_, item_) = (min(a, b) & -4) >= pass_[kAt.lowest] &&
+                          (max(a, b) & -4) + 4 * (words + 1) <= pass_[kAt.highest] + 1;
+    by_words_ = RDom(0, pairs, 0, planes_, 0, most_pairs_, "by_words");
+    guard(by_words_, by_words_.z, select(fits_(turn_, item_), table_.pairs / pairs, 0));
+  }
+
+  // Four taps are as many words as a tap has bytes.
+  void add_words_of_taps() {
+    const int step = form_.factor;
+    loop_over_words(2, start_of(0), start_of(kQuad - 1), table_.pairs / 2 * step);
+    const RVar &pair = by_words_.x, &plane = by_words_.y, &taps = by_words_.z;
+    auto word = [&](const Expr& byte) { return word_at(start_of(line_), taps * step + byte / 4); };
+    Expr a = 2 * pair * step + plane, b = a + step;
+    Expr both = step == 1 ? word(0) : permuted(word(a), word(b), a % 4 + (b % 4 + 4) * 16);
+    FuncRef sum = sums_(half_, line_, plane, turn_, item_);
+    sum = add_pair(sum, table_.weights(output_, 2 * taps + pair, half_), both,
+                   step == 1 && pair == 1);
+  }
+
+  void add_words_of_lines() {
+    loop_over_words(1, start_of(0), start_of(0) + distance_to(2 * table_.pairs - 1), 1);
+    Expr pair = by_words_.z + by_words_.x;
+    auto word = [&](const Expr& tap) { return word_at(start_of(0) + distance_to(tap), 0); };
+    Expr both = permuted(word(2 * pair), word(2 * pair + 1), select(line_ < 2, 0x5140, 0x7362));
+    FuncRef sum = sums_(half_, line_, by_words_.y, turn_, item_);
+    sum = add_pair(sum, table_.weights(output_, pair, half_), both, line_ % 2 == 1);
   }
 
   void add_bytes() {
-    bytes_tap_ = RDom(0, most_pairs_, 0, kMostChannels, "bytes");
-    const RVar &pair = bytes_tap_.x, &plane = bytes_tap_.y;
-    guard(bytes_tap_, pair,
-          select(route_(turn_, item_) == 0 && plane < pass_[kAt.planes], table_.pairs, 0));
-    auto byte = [&](const Expr& k) {
-      Expr further = min(k, pass_[kAt.last_input] - first_(item_)) * pass_[kAt.step];
-      return u32(bytes_(start_of(line_) + further + plane, pass_[kAt.source.high]));
+    by_bytes_ = RDom(0, most_pairs_, 0, planes_, "by_bytes");
+    const RVar &pair = by_bytes_.x, &plane = by_bytes_.y;
+    Expr is_wanted = plane < pass_[kAt.planes];
+    if (fits_.defined()) is_wanted = is_wanted && !fits_(turn_, item_);
+    guard(by_bytes_, pair, select(is_wanted, table_.pairs, 0));
+    auto byte = [&](const Expr& tap) {
+      return u32(bytes_(start_of(line_) + distance_to(tap) + plane, pass_[kAt.source.high]));
     };
     FuncRef sum = sums_(half_, line_, plane, turn_, item_);
     sum = add_pair(sum, table_.weights(output_, pair, half_),
@@ -103,7 +118,7 @@ class StripPass {
   }
 
   void store() {
-    store_ = RDom(0, kMostChannels, 0, turns_, 0, in_.scalar(Int(32), "items"), "store");
+    store_ = RDom(0, planes_, 0, turns_, 0, in_.scalar(Int(32), "items"), "store");
     auto stored = [&](const Expr& value) {
       return with(value, {{plane_, store_.x}, {turn_, store_.y}, {item_, store_.z}});
     };
@@ -126,12 +141,8 @@ class StripPass {
     require_dense_rows(result_.output_buffer());
   }
 
-  Func define_first() const {
-    Func first("first");
-    first(item_) = table_.first(output_);
-    return first;
-  }
-
+  Form form_;
+  int planes_;
   Signature in_;
   Var half_{"half"}, line_{"line"}, plane_{"plane"}, turn_{"turn"}, item_{"item"};
   Expr width_ = in_.scalar(Int(32), "most_outputs"), abreast_ = in_.scalar(Int(32), "abreast"),
@@ -142,14 +153,14 @@ class StripPass {
   Memory bytes_{in_, UInt(8), "bytes"}, words_{in_, UInt(32), "words"};
   Expr band_ = task_ - pass_[kAt.first_task];
   Expr output_ = min(item_ / abreast_ % width_, pass_[kAt.outputs] - 1);
-  Func first_ = define_first(), route_ = define_route(), sums_{"sums"}, result_{"result"};
-  std::vector<RDom> taps_;  // of each route by words: two pairs, the planes, and the quads
-  RDom bytes_tap_;
-  RDom store_;  // the planes, the turns and the items
+  Func first_{"first"}, fits_{"fits"}, sums_{"sums"}, result_{"result"};
+  RDom by_words_;  // the pairs of a step, the planes, and the steps
+  RDom by_bytes_;  // the pairs and the planes
+  RDom store_;     // the planes, the turns and the items
 };
 
 }  // namespace
 
-Kernel pass_kernel(const Spec& /*spec*/, Knobs& knobs) { return StripPass().schedule(knobs); }
+Kernel pass_kernel(const Spec& spec, Knobs& knobs) { return StripPass(spec.form).schedule(knobs); }
 
 }  // namespace halokern::gen::pictures

@@ -8,23 +8,23 @@ using namespace Halide::Internal;
 
 // Interleaves the first or the second halves of each block of two vectors.
 Expr zip(const Expr& a, const Expr& b, int half) {
-  const int lanes = a.type().lanes();
+  const int lanes = a.type().lanes(), block = kZippedBytes / a.type().bytes();
   std::vector<int> picks(lanes);
   for (int i = 0; i < lanes; ++i) {
-    const int within = i % kZippedBytes;
-    picks[i] = i - within + half * kZippedBytes / 2 + within / 2 + i % 2 * lanes;
+    const int within = i % block;
+    picks[i] = i - within + half * block / 2 + within / 2 + i % 2 * lanes;
   }
   return Shuffle::make({a, b}, picks);
 }
 
-// The stores that make up a block, if the one at i writes every 16th byte from i.
+// The stores that make up a block, if the one at i writes element i of every 16 bytes.
 std::vector<const Store*> interleaved_stores(Stmt rest) {
   std::vector<const Store*> stores;
   while (rest.defined()) {
     const auto* block = rest.as<Block>();
     const auto* store = (block != nullptr ? block->first : rest).as<Store>();
     const auto* ramp = store != nullptr ? store->index.as<Ramp>() : nullptr;
-    if (ramp == nullptr || !is_const(ramp->stride, kZippedBytes) ||
+    if (ramp == nullptr || !is_const(ramp->stride, kZippedBytes / store->value.type().bytes()) ||
         !is_const(ramp->base, static_cast<int64_t>(stores.size())))
       return {};
     stores.push_back(store);
@@ -64,29 +64,28 @@ class ZipBytes : public IRMutator {
     return dot(call->args[0], call->args[1], call->args[2]);
   }
 
-  // Four perfect shuffles leave each block of line j with one column.
+  // Perfect shuffles leave each block of line j with one column.
   Stmt visit(const Block* block) override {
     const std::vector<const Store*> given = interleaved_stores(block);
-    if (given.size() != kZippedBytes) return IRMutator::visit(block);
+    const int side = given.empty() ? -1 : kZippedBytes / given[0]->value.type().bytes();
+    if (static_cast<int>(given.size()) != side) return IRMutator::visit(block);
 
     std::vector<std::pair<std::string, Expr>> lets;
     auto named = [&](const Expr& value) {
       return Variable::make(value.type(), lets.emplace_back(unique_name("line"), value).first);
     };
-    std::vector<Expr> lines, next(kZippedBytes);
+    std::vector<Expr> lines, next(side);
     for (const Store* store : given) lines.push_back(named(store->value));
-    for (int round = 0; round < 4; ++round, lines = next) {
-      for (int i = 0; i < kZippedBytes; ++i)
-        next[i] = named(zip(lines[i / 2], lines[i / 2 + kZippedBytes / 2], i % 2));
+    for (int zipped = 1; zipped < side; zipped *= 2, lines = next) {
+      for (int i = 0; i < side; ++i)
+        next[i] = named(zip(lines[i / 2], lines[i / 2 + side / 2], i % 2));
     }
 
     std::vector<Stmt> stores;
     for (int j = 0; j < lines[0].type().lanes(); ++j) {
-      Expr column =
-          Shuffle::make_slice(lines[j % kZippedBytes], j - j % kZippedBytes, 1, kZippedBytes);
-      stores.push_back(Store::make(given[0]->name, column,
-                                   Ramp::make(j * kZippedBytes, 1, kZippedBytes), given[0]->param,
-                                   const_true(kZippedBytes), {}));
+      Expr column = Shuffle::make_slice(lines[j % side], j - j % side, 1, side);
+      stores.push_back(Store::make(given[0]->name, column, Ramp::make(j * side, 1, side),
+                                   given[0]->param, const_true(side), {}));
     }
     Stmt all = Block::make(stores);
     for (auto let = lets.rbegin(); let != lets.rend(); ++let)
@@ -97,6 +96,7 @@ class ZipBytes : public IRMutator {
 
 }  // namespace
 
-Pass zip_bytes() { return std::make_shared<ZipBytes>(); }
+// The build does not hash this pass with the others, so its description changes with its code.
+Pass zip_bytes() { return {std::make_shared<ZipBytes>(), __DATE__ __TIME__}; }
 
 }  // namespace halokern::gen

@@ -16,7 +16,7 @@ function(halokern_add_tests name)
 endfunction()
 
 add_library(halokern_trials STATIC
-  property/operators.cpp property/resizes.cpp property/logits.cpp
+  property/operators.cpp property/resizes.cpp property/logits.cpp property/pictures.cpp
   property/real_trial.cpp property/trial.cpp property/wild_trial.cpp)
 target_link_libraries(halokern_trials PUBLIC halokern_support)
 target_compile_options(halokern_trials PRIVATE -O1)

@@ -222,7 +222,8 @@ void try_any_function(Trial& trial) {
   trial.one_of({try_activation, try_activation, try_activation, try_activation, try_rrelu, try_loss,
                 try_loss, try_loss_gradient, try_loss_gradient, try_interpolate, try_interpolate,
                 try_interpolate, try_interpolate, try_onnx_resize, try_onnx_resize,
-                try_enlarged_logits, try_enlarged_logits, try_enlarged_logits})(trial);
+                try_enlarged_logits, try_enlarged_logits, try_enlarged_logits,
+                try_pictures})(trial);
 }
 
 }  // namespace halokern::property

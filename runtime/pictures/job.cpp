@@ -1,8 +1,8 @@
-// Bounds on what the tables of generators/pictures/tables.h will hold.
 #include <bit>
 #include <cmath>
 
 #include "runtime/pictures/job.h"
+#include "runtime/pieces.h"
 
 namespace halokern::detail::pictures {
 
@@ -44,6 +44,31 @@ AxisRecord Axis::record(const Filter& filter, int start, int alignment, int run)
           .count = narrow(count),
           .alignment = alignment,
           .is_vertical = is_vertical ? 1 : 0};
+}
+
+void Image::find_strips(const ConstTensorView& pixels, std::span<const int> channels) {
+  static constexpr std::array kInOrder = {0, 1, 2, 3};
+  if (channels.empty()) channels = std::span(kInOrder).first(pixels.shape()[2]);
+  const int64_t step = pixels.shape()[1] > 1 ? pixels.strides()[1] : kMostChannels;
+  auto offset_of = [&](int channel) { return channel * stride_along(pixels, 2); };
+  const auto [lowest, highest] = std::ranges::minmax(channels, {}, offset_of);
+  const int64_t planes = offset_of(highest) - offset_of(lowest) + 1;
+  auto add = [&](int channel, int64_t count) {
+    strips.push_back({static_cast<const std::uint8_t*>(pixels.data()) + offset_of(channel),
+                      stride_along(pixels, 0), step, static_cast<int>(count)});
+  };
+  if (planes <= kMostChannels) add(lowest, planes);
+  for (size_t c = 0; c < channels.size(); ++c) {
+    const size_t twin = std::ranges::find(channels, channels[c]) - channels.begin();
+    if (planes <= kMostChannels) {
+      sources[c] = {0, static_cast<int>(offset_of(channels[c]) - offset_of(lowest))};
+    } else if (twin < c) {
+      sources[c] = sources[twin];
+    } else {
+      sources[c] = {strips.size(), 0};
+      add(channels[c], 1);
+    }
+  }
 }
 
 PicturesTablesArguments table_arguments(std::span<const AxisRecord> axes, const Buffer& records,
