@@ -24,7 +24,7 @@ LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, bool of_swe
   const int lanes = on_cuda(spec) ? 1
                                   : knobs.get("lanes", of_sweep ? vector : 2 * vector,
                                               {vector, 2 * vector, 4 * vector});
-  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 1, {2, 4, 8});
+  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 2, {1, 2, 4, 8});
   return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {8})};
 }
 
@@ -234,7 +234,7 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
 Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
     const LogitBlock block = block_of(spec, knobs, classes);
-    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4}));
+    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4, 16}));
     formula(g, spec);
     const LoopLevel column = (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g),
                     gap(g.sums, g.gap.y);

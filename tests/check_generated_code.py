@@ -60,7 +60,7 @@ class GeneratedCode(unittest.TestCase):
         checked = 0
         for kernel, variant, path in cuda_variants():
             form = variant["form"]
-            if not re.match(
+            if kernel.startswith("pictures") or not re.match(  # a picture has no alignment
                 r"dense|scattered|reduced|weighted|aligned|pairs|\w+_x\d|channels_\d", form
             ):
                 continue
@@ -74,6 +74,7 @@ class GeneratedCode(unittest.TestCase):
             )
             stores = not kernel.endswith(("shrink", "collect", "sum"))
             read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
+            written = sizes[1 if "exceeds" in form else 0]
             with self.subTest(path.name):
                 ptx = path.read_text()
                 if loads:
@@ -82,7 +83,7 @@ class GeneratedCode(unittest.TestCase):
                     )
                 if stores:
                     self.assertGreaterEqual(
-                        widest_access(ptx, "st"), min(128, 8 * lanes * sizes[0])
+                        widest_access(ptx, "st"), min(128, 8 * lanes * written)
                     )
             checked += 1
         self.assertGreater(checked, 0)

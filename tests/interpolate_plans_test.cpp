@@ -10,7 +10,7 @@ using InterpolatePlans = InterpolateTest;
 TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
   Plans forced;
   for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
-  const Plans on_the_baseline = {"copy", "expand", "shrink", "strided"};
+  const Plans on_the_baseline = {"copy", "lines", "expand", "shrink", "strided"};
   for (const std::string_view plan : detail::kPlanNames) {
     const bool is_built = GetParam() == Target::baseline
                               ? on_the_baseline.contains(plan)

@@ -69,9 +69,9 @@ class CpuBatch {
   std::vector<std::uint8_t> fill_;
 };
 
-// The tables of the rows `y` of an image, in the thread's workspace.
+// The tables of the part of an image that its axes name, in the thread's workspace.
 struct BandWeights {
-  BandWeights(const CpuBatch& batch, const Image& image, const Axis& y);
+  BandWeights(const CpuBatch& batch, const Image& image);
 
   Weights across, down, down_first;
 };

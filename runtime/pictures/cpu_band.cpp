@@ -56,21 +56,21 @@ struct TableBuffers {
 
 class Band {
  public:
-  Band(const CpuBatch& batch, int64_t n, const Axis& y)
+  Band(const CpuBatch& batch, int64_t n, const Image& image)
       : batch_(batch),
         job_(batch.job),
-        image_(job_.images[n]),
+        image_(image),
         n_(n),
-        y_(y),
+        y_(image.y),
         lanes_(batch.lanes),
         passes_(batch.passes),
-        weights_(batch, image_, y),
+        weights_(batch, image),
         taps_(weights_.down.taps),
         skips_rows_(!image_.is_vertical_first &&
-                    weights_.down.words[y.count - 1] - weights_.down.words[0] > taps_ * y.count),
+                    weights_.down.words[y_.count - 1] - weights_.down.words[0] > taps_ * y_.count),
         source_columns_(reach_of(weights_.across, image_.x.count, image_.x.inputs)),
         source_rows_(reach_of(image_.is_vertical_first ? weights_.down_first : weights_.down,
-                              y.count, y.inputs)),
+                              y_.count, y_.inputs)),
         length_(image_.x.count * batch.interleaved) {
     for (const Strip& strip : image_.strips) add_source(strip);
     take_memory();
@@ -333,6 +333,19 @@ class Band {
 
 }  // namespace
 
-void resize_band(const CpuBatch& batch, int64_t n, const Axis& y) { Band(batch, n, y).run(); }
+// A wide band goes a few columns at a time, so that its ring stays in cache.
+void resize_band(const CpuBatch& batch, int64_t n, const Axis& y) {
+  constexpr int64_t kRowBytes = 3072;
+  Image part = batch.job.images[n];
+  const Axis x = part.x;
+  const int64_t bytes = int64_t{batch.job.channels()} * batch.passes.parts * batch.passes.bytes;
+  const int64_t width =
+      round_up(divide_up(x.count, divide_up(x.count * bytes, kRowBytes)), batch.lanes);
+  part.y = y;
+  for (int64_t skipped = 0; skipped < x.count; skipped += width) {
+    part.x = x.part(skipped, std::min(width, x.count - skipped));
+    Band(batch, n, part).run();
+  }
+}
 
 }  // namespace halokern::detail::pictures

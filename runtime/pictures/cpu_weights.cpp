@@ -13,14 +13,15 @@ int* take_words(int64_t count) {
 }
 
 // The horizontal pass takes integers.
-Weights in_halves(const CpuBatch& batch, const Weights& floats) {
-  int* words = take_words(floats.pitch * (1 + floats.rows));
+Weights in_halves(const CpuBatch& batch, const Weights& floats, int64_t count) {
+  const int64_t pitch = round_up(count, kTableAlignment);
+  int* words = take_words(pitch * (1 + floats.rows));
   Buffer source(floats.words), target(words);
-  for (Buffer* table : {&source, &target})
-    table->then(floats.pitch, 1).then(1 + floats.rows, floats.pitch);
+  source.then(pitch, 1).then(1 + floats.rows, floats.pitch);
+  target.then(pitch, 1).then(1 + floats.rows, pitch);
   batch.job.call.run(kernels::pictures_halves, batch.tables,
                      {.floats = &source, .target = &target});
-  return {words, floats.pitch, floats.rows, floats.taps};
+  return {words, pitch, floats.rows, floats.taps};
 }
 
 }  // namespace
@@ -44,9 +45,10 @@ std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool r
   return passes.across != nullptr && passes.down != nullptr ? std::optional(passes) : std::nullopt;
 }
 
-BandWeights::BandWeights(const CpuBatch& batch, const Image& image, const Axis& y) {
+BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
+  const Axis& y = image.y;
   if (batch.given != nullptr) {
-    across = in_halves(batch, batch.given->across);
+    across = in_halves(batch, batch.given->across.from(image.x.first), image.x.count);
     down = batch.given->down.from(y.first);
     return;
   }

@@ -10,7 +10,9 @@ namespace {
 // launch.
 constexpr int64_t kGroupWords = 1 << 26;
 // With fewer threads than this, each should do less.
-constexpr int64_t kEnoughThreads = 1 << 19;
+constexpr int64_t kEnoughThreads = 1 << 18;
+// What one thread may take: quads of lines in a pass, and rows of the batch.
+constexpr int64_t kMostTurns = 4, kMostRows = 8;
 
 int narrow(int64_t value) { return static_cast<int>(value); }
 
@@ -36,7 +38,7 @@ struct Passes {
       most_pairs = std::max(most_pairs, pass.table.pairs);
       threads += divide_up(pass.lines, kQuad) * pass.outputs;
     }
-    turns = abreast > 1 ? 1 : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, 8));
+    turns = abreast > 1 ? 1 : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, kMostTurns));
     for (size_t i = 0; i < records.size(); ++i) {
       records[i].first_task = narrow(std::ssize(tasks));
       tasks.insert(tasks.end(), divide_up(records[i].lines, int64_t{kQuad} * abreast * turns),
@@ -263,8 +265,8 @@ class Group {
   void write_batch(const void* records) const {
     const TensorView& batch = job_.batch;
     const int64_t count = std::ssize(images_), stride = stride_along(batch, 0);
-    const int64_t rows =
-        std::clamp<int64_t>(count * job_.height() * job_.width() / kEnoughThreads, 1, 8);
+    const int64_t rows = std::clamp<int64_t>(
+        count * job_.height() * job_.width() / 2 / kEnoughThreads, 1, kMostRows);
     int most_pairs = 0;
     for (const ImageRecord& image : images_)
       most_pairs = std::max(most_pairs, image.vertical.pairs);
@@ -279,14 +281,15 @@ class Group {
       Buffer target(element_at(batch, (static_cast<int64_t>(first_) + n) * stride));
       for (int axis = 3; axis > 0; --axis) target.then(batch.shape()[axis], batch.strides()[axis]);
       target.then(together, stride);
-      const BatchGroup shared{.width = job_.width(),
-                              .height = job_.height(),
-                              .channels = job_.channels(),
-                              .rows = rows,
-                              .records = &own,
-                              .scratch = &words,
-                              .levels = &levels,
-                              .items = together * divide_up(job_.height(), rows) * job_.width()};
+      const BatchGroup shared{
+          .width = job_.width(),
+          .height = job_.height(),
+          .channels = job_.channels(),
+          .rows = rows,
+          .records = &own,
+          .scratch = &words,
+          .levels = &levels,
+          .items = together * divide_up(job_.height(), rows) * divide_up(job_.width(), 2)};
       auto launch = [&](const auto& kernel, auto extra) {
         const Need need{kernel, bits_of_size(size_of(batch.dtype()))};
         job_.call.launch(kernel, job_.call.require(need, {Layout::Strided}), "any",

@@ -1,4 +1,5 @@
-// The kernels that write the batch. A thread takes every channel of one column, in `rows` rows.
+// The kernels that write the batch. A thread takes every channel of `rows` rows, in one column of
+// each half of the batch. The two share their rows' weights.
 #include "schedules/pictures/threads.h"
 
 namespace halokern::gen::pictures {
@@ -15,10 +16,12 @@ struct Batch {
   void store(const Element& type, const Expr& level) {
     const ImageParam levels = in.dense(type.storage, 1, "levels");
     Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kAt.fill[0], c))));
-    at = RDom(0, kMostChannels, 0, rows, 0, in.scalar(Int(32), "items"), "store");
-    auto stored = [&](const Expr& e) { return with(e, {{c, at.x}, {row, at.y}, {item, at.z}}); };
-    guard(at, at.y, stored(min(rows, height - band * rows)));
-    at.where(stored(Internal::promise_clamped(c, 0, Int(32).max()) < channels));
+    at = RDom(0, kMostChannels, 0, 2, 0, rows, 0, in.scalar(Int(32), "items"), "store");
+    auto stored = [&](const Expr& e) {
+      return with(e, {{c, at.x}, {twin, at.y}, {row, at.z}, {item, at.w}});
+    };
+    guard(at, at.z, stored(min(rows, height - band * rows)));
+    guard(at, at.x, channels);
 
     result(Var(), Var(), Var(), Var()) = undef(type.storage);
     result(stored(x), stored(y), at.x, stored(n)) = stored(value);
@@ -27,26 +30,28 @@ struct Batch {
 
   // Gives the loop over a thread's rows.
   LoopLevel schedule(Knobs& knobs) {
-    item_a_thread(result, at.z, image, knobs);
-    result.update().unroll(at.x);
-    return {result, at.y};
+    item_a_thread(result, at.w, image, knobs);
+    result.update().reorder(at.y, at.x).unroll(at.x).unroll(at.y);
+    return {result, at.z};
   }
 
   Signature in = Signature().group("batch");
-  Var c{"c"}, row{"row"}, item{"item"};
+  Var c{"c"}, twin{"twin"}, row{"row"}, item{"item"};
   Expr width = in.scalar(Int(32), "width"), height = in.scalar(Int(32), "height"),
        channels = in.scalar(Int(32), "channels"), rows = in.scalar(Int(32), "rows");
-  Expr bands = (height + rows - 1) / rows, band = item / width % bands;
-  Expr x = item % width, y = band * rows + row, n = item / width / bands;
+  Expr half_width = (width + 1) / 2, bands = (height + rows - 1) / rows;
+  Expr band = item / half_width % bands, n = item / half_width / bands;
+  // In an odd width both halves have the middle column, and store the same there.
+  Expr x = item % half_width + twin * (width / 2), y = band * rows + row;
   Record<ImageRecord> image{in, item, n};
   ImageParam scratch = in.dense(Int(32), 1, "scratch");
   TableReader vertical{scratch, image, kAt.vertical};
   // The place within the picture, or the nearest one.
   Expr across = clamp(x - image[kAt.left], 0, max(image[kAt.columns] - 1, 0)),
        down = clamp(y - image[kAt.top], 0, max(image[kAt.rows] - 1, 0));
-  Expr is_covered =
-      across == x - image[kAt.left] && down == y - image[kAt.top] && image[kAt.rows] > 0;
-  RDom at;  // the channels, the rows and the items
+  Expr is_row_covered = down == y - image[kAt.top] && image[kAt.rows] > 0;
+  Expr is_covered = is_row_covered && across == x - image[kAt.left];
+  RDom at;  // the channels, the twins, the rows and the items
   Func result{"result"};
 };
 
@@ -69,8 +74,8 @@ Kernel down_kernel(const Spec& spec, Knobs& knobs) {
   Batch b;
   Func quads("quads"), sums("sums");
   enum { kFirst, kCount };
-  quads(b.row, b.item) = Tuple(only_if(b.is_covered, b.vertical.first(b.down) / kQuad, 0),
-                               select(b.is_covered, b.vertical.pairs / 2, 0));
+  quads(b.row, b.item) = Tuple(only_if(b.is_row_covered, b.vertical.first(b.down) / kQuad, 0),
+                               select(b.is_row_covered, b.vertical.pairs / 2, 0));
   RDom tap(0, 2, 0, kMostChannels, 0, b.in.group("").scalar(Int(32), "most_pairs"), "tap");
   guard(tap, tap.z, quads(b.row, b.item)[kCount]);
   tap.where(Internal::promise_clamped(tap.y, 0, Int(32).max()) < b.channels);
@@ -79,17 +84,23 @@ Kernel down_kernel(const Spec& spec, Knobs& knobs) {
   Expr word = b.scratch(as_offset(b.image.at(kAt.planes[0], tap.y) + b.across +
                                   (quad - b.image[kAt.first_quad]) * b.image[kAt.columns]));
   Var half("half");
-  sums(half, b.c, b.row, b.item) = pillow_start(half);
-  FuncRef sum = sums(half, tap.y, b.row, b.item);
+  sums(half, b.twin, b.c, b.row, b.item) = pillow_start(half);
+  FuncRef sum = sums(half, b.twin, tap.y, b.row, b.item);
   sum = add_pair(sum, b.vertical.weights(b.down, 2 * tap.z + tap.x, half), u32(word), tap.x == 1);
-  b.store(spec.type(0), pillow_level(sums(0, b.c, b.row, b.item), sums(1, b.c, b.row, b.item)));
+  b.store(spec.type(0),
+          pillow_level(sums(0, b.twin, b.c, b.row, b.item), sums(1, b.twin, b.c, b.row, b.item)));
 
   const LoopLevel row = b.schedule(knobs);
   keep_in_registers(quads, row, {});
-  keep_in_registers(sums, row, {{b.item, 1}, {half, 2}, {b.c, kMostChannels}});
-  sums.update().reorder(half, tap.x, tap.y, tap.z).unroll(half).unroll(tap.x).unroll(tap.y);
+  keep_in_registers(sums, row, {{b.item, 1}, {half, 2}, {b.twin, 2}, {b.c, kMostChannels}});
+  sums.update()
+      .reorder(half, b.twin, tap.x, tap.y, tap.z)
+      .unroll(half)
+      .unroll(b.twin)
+      .unroll(tap.x)
+      .unroll(tap.y);
   sums.update().never_partition_all().specialize(b.channels == 3);
-  Kernel kernel = kernel_of(b.result, b.in, {b.at.y, tap.z});
+  Kernel kernel = kernel_of(b.result, b.in, {b.at.z, tap.z});
   kernel.wide_offsets = false;
   return kernel;
 }
@@ -112,16 +123,16 @@ Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
                                Internal::const_false()));
   };
   Func levels("sampled");
-  levels(b.c, b.row, b.item) = u8(0);
+  levels(b.twin, b.c, b.row, b.item) = u8(0);
   RDom once(0, 1, 0, kMostChannels, "once");
   once.where(b.is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < b.channels);
-  levels(once.y, b.row, b.item) =
+  levels(b.twin, once.y, b.row, b.item) =
       with(opencv_level(row_at(0), row_at(1), b.vertical.weights(b.down, 0, 0)), {{b.c, once.y}});
-  b.store(spec.type(0), levels(b.c, b.row, b.item));
+  b.store(spec.type(0), levels(b.twin, b.c, b.row, b.item));
 
-  keep_in_registers(levels, b.schedule(knobs), {{b.item, 1}, {b.c, kMostChannels}});
-  levels.update().unroll(once.y).never_partition_all();
-  return kernel_of(b.result, b.in, {b.at.y});
+  keep_in_registers(levels, b.schedule(knobs), {{b.item, 1}, {b.twin, 2}, {b.c, kMostChannels}});
+  levels.update().unroll(once.y).unroll(b.twin).never_partition_all();
+  return kernel_of(b.result, b.in, {b.at.z});
 }
 
 }  // namespace halokern::gen::pictures

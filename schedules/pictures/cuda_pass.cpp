@@ -27,7 +27,9 @@ class StripPass {
       : form_(form),
         planes_(form.layout == Layout::Strided ? kMostChannels : std::max(form.factor, 1)) {
     first_(item_) = table_.first(output_);
-    sums_(half_, line_, plane_, turn_, item_) = pillow_start(half_);
+    Expr start = pillow_start(half_);
+    if (form.layout == Layout::Rows) start += touch_ahead();
+    sums_(half_, line_, plane_, turn_, item_) = start;
     if (form.layout == Layout::Rows) add_words_of_taps();
     if (form.layout == Layout::Dense) add_words_of_lines();
     add_bytes();
@@ -39,6 +41,7 @@ class StripPass {
                     turn(result_, store_.y);
     result_.update().unroll(store_.x);
     keep_in_registers(first_, thread, {});
+    if (touched_.defined()) keep_in_registers(touched_, thread, {});
     keep_in_registers(sums_, turn, {{item_, 1}, {half_, 2}, {line_, kQuad}, {plane_, planes_}});
     Stage bytes = sums_.update(sums_.num_update_definitions() - 1);
     bytes.reorder(half_, line_, by_bytes_.x, by_bytes_.y).never_partition_all();
@@ -60,6 +63,17 @@ class StripPass {
   }
   Expr distance_to(const Expr& tap) const {
     return min(tap, pass_[kAt.last_input] - first_(item_)) * pass_[kAt.step];
+  }
+
+  // Each turn would wait for memory. So at the start neighbouring threads each read a byte of one
+  // turn's lines, which brings them all into cache. This is 0, though no compiler can tell.
+  Expr touch_ahead() {
+    constexpr int kMostPairs = 8;  // with more, a turn is long, and its lines would be evicted
+    Expr seen = 0, turn = select(table_.pairs <= kMostPairs, item_ % turns_, 0);
+    for (int line = 0; line < kQuad; ++line)
+      seen += bytes_(with(start_of(line), {{turn_, turn}}), pass_[kAt.source.high]);
+    touched_(item_) = seen >> (pass_[kAt.planes] + 10);
+    return touched_(item_);
   }
 
   // Word `index` of those that start at a byte, whatever its alignment.
@@ -153,7 +167,7 @@ class StripPass {
   Memory bytes_{in_, UInt(8), "bytes"}, words_{in_, UInt(32), "words"};
   Expr band_ = task_ - pass_[kAt.first_task];
   Expr output_ = min(item_ / abreast_ % width_, pass_[kAt.outputs] - 1);
-  Func first_{"first"}, fits_{"fits"}, sums_{"sums"}, result_{"result"};
+  Func first_{"first"}, touched_{"touched"}, fits_{"fits"}, sums_{"sums"}, result_{"result"};
   RDom by_words_;  // the pairs of a step, the planes, and the steps
   RDom by_bytes_;  // the pairs and the planes
   RDom store_;     // the planes, the turns and the items

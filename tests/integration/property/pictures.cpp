@@ -4,6 +4,17 @@
 #include "tests/integration/property/trial.h"
 
 namespace halokern::property {
+namespace {
+
+// A trial spoils a shape by lengthening its first axis, but a picture may have any height. So a
+// picture is drawn as a stack of one, and a spoilt one keeps its fourth axis.
+ConstTensorView unstacked(const ConstTensorView& stack) {
+  if (stack.rank() != 4 || stack.shape()[0] != 1) return stack;
+  auto rest = [](const Dims& dims) { return Dims{dims[1], dims[2], dims[3]}; };
+  return {stack.data(), stack.dtype(), rest(stack.shape()), rest(stack.strides()), stack.device()};
+}
+
+}  // namespace
 
 void try_pictures(Trial& t) {
   using enum ErrorCode;
@@ -24,10 +35,10 @@ void try_pictures(Trial& t) {
   std::vector<Picture> pictures;
   std::vector<Values> levels;
   for (int64_t n = 0; n < shape[0]; ++n) {
-    const Operand pixels = t.input(DType::U8, {side(), side(), shape[1]}, {0, 255});
+    const Operand pixels = t.input(DType::U8, {1, side(), side(), shape[1]}, {0, 255});
     Placement placement;
     if (t.one_in(2)) placement = {PictureSize{side(), side()}, t.length(4) - 4, 4 - t.length(4)};
-    pictures.push_back({pixels, placement, t.one_in(2)});
+    pictures.push_back({unstacked(pixels), placement, t.one_in(2)});
     levels.push_back(pixels.values);
   }
   const DType type = t.one_in(2) ? DType::U8 : t.float_type();
