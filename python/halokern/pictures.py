@@ -8,8 +8,8 @@ import operator
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any, TypedDict
+from functools import lru_cache, wraps
+from typing import Any, ParamSpec, TypedDict
 
 from . import _c_api as c
 from ._picture_arrays import Library, library_of
@@ -18,12 +18,14 @@ __all__ = ["Placements", "center_crop", "letterbox", "prepare"]
 
 Array = Any
 Pair = Sequence[int]
+_P = ParamSpec("_P")
 
 # These are in the order of their enumerations.
 _RESIZES = ("pillow", "pillow12", "opencv")
 _CROPS = ("torchvision", "transformers")
 _MODES = ("nearest", "bilinear", "bicubic", "lanczos")
 
+_MOST_CHANNELS, _LONGEST_SIDE = 4, 1 << 20
 _PICTURE = struct.Struct("P6q2i4qi0q")  # halokern_picture
 
 
@@ -62,6 +64,8 @@ def _size(size: int | Pair) -> tuple[int, int]:
     sides = _integers("size", size)
     if len(sides) not in (1, 2) or min(sides) < 1:
         raise ValueError(f"halokern: size must be a positive (height, width), got {size!r}")
+    if max(sides) > _LONGEST_SIDE:  # before a batch of that size is allocated
+        raise ValueError(f"halokern: the batch may have sides of {_LONGEST_SIDE}, got {size!r}")
     return sides[0], sides[-1]
 
 
@@ -125,6 +129,20 @@ def _built_options(mode: str, like: str, *lists: tuple[float, ...]) -> c.Picture
     )
 
 
+def _outside_graphs(function: Callable[_P, Array]) -> Callable[_P, Array]:
+    """torch.compile cannot trace ctypes, so its graph breaks here."""
+
+    @wraps(function)
+    def call(*arguments: _P.args, **keywords: _P.kwargs) -> Array:
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_dynamo_compiling():
+            return torch.compiler.disable(function)(*arguments, **keywords)
+        return function(*arguments, **keywords)
+
+    return call
+
+
+@_outside_graphs
 def prepare(
     pictures: Sequence[Array],
     size: int | Pair,
@@ -149,21 +167,19 @@ def prepare(
     corner goes to offsets[n], and what it leaves uncovered is `fill`. `channels` then picks the
     batch's, and a float `dtype` gets (level / 255 - mean) / std.
     """
-    torch = sys.modules.get("torch")
-    if torch is not None and torch.compiler.is_dynamo_compiling():
-        arguments = {name: value for name, value in locals().items() if name != "torch"}
-        return torch.compiler.disable(prepare)(**arguments)
-
     pictures, size = _listed(pictures), _size(size)
     library = library_of(pictures[0])
     records = _records(library, pictures, size, resized, offsets, flips)
     options = _options(mode, like, channels, fill, mean, std)
-    shape = (len(pictures), options.channels_count or pictures[0].shape[2], *size)
+    # With a count that no batch can have, the library names the picture that has it.
+    count = options.channels_count or min(max(pictures[0].shape[2], 1), _MOST_CHANNELS)
+    shape = (len(pictures), count, *size)
     if out is None:
         usual = "uint8" if mean is None and std is None else "float32"
         out = library.empty(shape, usual if dtype is None else dtype, channels_last)
     batch = library.written(out, shape, dtype)
     if threads is None:
+        torch = sys.modules.get("torch")
         threads = 0 if torch is None else torch.get_num_threads()
     execution = library.execution(max(-1, min(threads, 1 << 20)))
     c.call("prepare_pictures", records, ctypes.c_size_t(len(pictures)), batch, options, execution)
