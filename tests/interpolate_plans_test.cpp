@@ -12,9 +12,9 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
   for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
   const Plans on_the_baseline = {"copy", "lines", "expand", "shrink", "strided"};
   for (const std::string_view plan : detail::kPlanNames) {
-    const bool is_built = GetParam() == Target::baseline
-                              ? on_the_baseline.contains(plan)
-                              : GetParam() == Target::cuda || !plan.starts_with("sliding");
+    const bool is_built = GetParam() == Target::baseline ? on_the_baseline.contains(plan)
+                          : GetParam() == Target::cuda   ? plan != "lines"
+                                                         : !plan.starts_with("sliding");
     EXPECT_EQ(forced.contains(plan), is_built) << plan;
   }
 }
