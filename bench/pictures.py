@@ -138,12 +138,13 @@ def pipeline_on_the_cpu(flags: argparse.Namespace) -> None:
 def plain_interpolate(flags: argparse.Namespace) -> None:
     """Random sizes, ratios, modes and layouts, in both directions."""
     print("uint8 interpolate over PyTorch's; the slowest of 120 random calls")
-    random, results = np.random.default_rng(flags.seed), []
+    random = np.random.default_rng(flags.seed)
+    results: list[tuple[float, str]] = []
     while len(results) < 120:
         sides = np.exp(random.uniform(np.log(24), np.log(2800), 2))
         shape, size = (tuple((side * random.uniform(0.7, 1.4, 2)).astype(int)) for side in sides)
         channels, layout = random.choice([1, 3, 3, 3, 4]), random.choice(["last", "last", "first"])
-        how = {
+        how: dict[str, Any] = {
             "mode": str(random.choice(["bilinear", "bicubic"])),
             "antialias": random.random() < 0.7,
         }
@@ -177,9 +178,8 @@ def batches_on_cuda(flags: argparse.Namespace) -> None:
 
     spare = torch.empty(2, 1 << 28, dtype=torch.uint8, device="cuda")
     rate = spare.nbytes / on_the_device(partial(spare[0].copy_, spare[1]))
-    print(
-        "to 224 x 224 in float16, ms   with the host   torchvision           on the GPU  of the floor"
-    )
+    print(f"{'to 224 x 224 in float16, ms':30}with the host   torchvision", end="")
+    print(f"{'on the GPU':>21}{'of the floor':>15}")
     for name, sizes in BATCHES.items():
         pictures = ragged(*sizes)
         tensors = [torch.from_numpy(picture).cuda() for picture in pictures]
@@ -194,7 +194,7 @@ def batches_on_cuda(flags: argparse.Namespace) -> None:
             floor = sum(t.nbytes for t in (*tensors, batch)) / rate
             print(
                 f"{f'{len(pictures)} {name}, {mode}':30}{1e3 * a:13.2f}{1e3 * b:14.2f}{b / a:7.1f}x"
-                f"{1e3 * kernels:13.3f}{floor / kernels:14.0%}",
+                f"{1e3 * kernels:13.3f}{floor / kernels:15.0%}",
                 flush=True,
             )
 
@@ -218,7 +218,8 @@ def main() -> None:
     if flags.device == "cuda":
         torch.cuda.set_stream(torch.cuda.Stream())  # a graph cannot be captured on the default one
         print(torch.cuda.get_device_name())
-        return batches_on_cuda(flags)
+        batches_on_cuda(flags)
+        return
     for name, part in parts.items():
         if flags.only in (None, name):
             torch.set_num_threads(1)

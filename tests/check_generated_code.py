@@ -82,9 +82,7 @@ class GeneratedCode(unittest.TestCase):
                         widest_access(ptx, "ld"), min(128, 8 * lanes * max(read))
                     )
                 if stores:
-                    self.assertGreaterEqual(
-                        widest_access(ptx, "st"), min(128, 8 * lanes * written)
-                    )
+                    self.assertGreaterEqual(widest_access(ptx, "st"), min(128, 8 * lanes * written))
             checked += 1
         self.assertGreater(checked, 0)
 

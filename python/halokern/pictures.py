@@ -1,4 +1,4 @@
-"""Turns a list of pictures into a model's batch, with the very bytes of Pillow's or OpenCV's resize.
+"""Turns a list of pictures into a model's batch, with the very bytes of Pillow or OpenCV.
 
 NumPy arrays give a NumPy array, and need no PyTorch. Tensors give a tensor, on their own device.
 """
