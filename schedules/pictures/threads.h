@@ -35,6 +35,7 @@ Halide::LoopLevel item_a_thread(Func result, const RVar& item, const Record<Stru
 // `loops` end where their one guard does.
 inline Kernel kernel_of(const Func& result, const Signature& in, const std::vector<RVar>& loops) {
   std::vector<std::string> names;
+  names.reserve(loops.size());
   for (const RVar& loop : loops) names.push_back(loop.name());
   return {result,
           in.arguments(),
