@@ -73,3 +73,12 @@ def test_the_benchmark_of_models_switches_them(device, tmp_path):
     assert "tiny step" in run("bench/models.py", *flags, "--json", tmp_path / "results.json")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
     assert list(result["seconds"]) == ["stock", "auto", "plain"]
+
+
+def test_the_search_checks_its_draws_and_lists_the_slowest_first(device):
+    flags = "--draws", "8", "--elements", "500000", "--seconds", "0", "--below", "inf"
+    output = run("bench/search.py", "--device", device, *flags)
+    speedups = [float(word) for word in re.findall(r"^ *([\d.]+)x ", output, re.MULTILINE)]
+    assert speedups == sorted(speedups)
+    assert f"{len(speedups)} of {len(speedups)} timed steps" in output
+    assert speedups or device == "cuda"  # where steps this small may all be left out
