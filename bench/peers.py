@@ -1,4 +1,4 @@
-"""Times cases beside PyTorch eager and torch.compile, in one process. See docs/performance.md."""
+"""Times cases beside PyTorch eager, torch.compile and oneDNN. See docs/performance.md."""
 
 import argparse
 import itertools
@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import logit_peers
+import onednn
 import torch
 import torch._functorch.config
 import torch.nn.functional as F
@@ -198,13 +199,16 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     if not flags.no_compile:
         rivals["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
     rivals = {name: f for name, f in rivals.items() if can_run(name, f, case, sets[0])}
-    seconds = time_both_ways({"halokern": ours, **rivals}, sets, flags)
+    library = onednn.peer(case["op"], sets[0][0], eager)
+    others = {"onednn": library} if library else {}
+    seconds = time_both_ways({"halokern": ours, **rivals, **others}, sets, flags)
     peers = [sum(seconds[name]) for name in rivals]
     speedup = min(peers) / sum(seconds["halokern"]) if peers else None
     result: dict[str, Any] = {
         "dtype": str(dtype).removeprefix("torch."),
         "seconds": seconds,
         "step_speedup": speedup,
+        "over_onednn": sum(seconds["onednn"]) / sum(seconds["halokern"]) if library else None,
     }
     if is_fused and flags.device == "cuda":
         result["peak_bytes"] = {
@@ -263,6 +267,18 @@ def dtypes_of(case: Case, flags: argparse.Namespace) -> list[torch.dtype]:
     return [torch.bfloat16] if is_usual and case["op"] in logit_peers.OPERATORS else flags.dtypes
 
 
+def summarise(results: list[dict[str, Any]], key: str, peer: str) -> None:
+    groups: dict[str, list[tuple[float, str]]] = {}
+    for r in results:
+        if r[key]:
+            groups.setdefault(f"{r['op']}, {r['dtype']}", []).append((r[key], r["name"]))
+    if groups:
+        print(f"\nSpeed-up of a step over {peer}: the geometric mean, and the worst case")
+    for group, cases in groups.items():
+        mean, (least, name) = statistics.geometric_mean(s for s, _ in cases), min(cases)
+        print(f"  {group:56}{mean:6.2f}x{least:8.2f}x  {name}")
+
+
 def main() -> None:
     flags = parse_flags()
     torch.set_num_threads(flags.threads)
@@ -287,12 +303,12 @@ def main() -> None:
         label = f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}"
         peaks = " / ".join(f"{peak / 1e6:.0f}" for peak in result.get("peak_bytes", {}).values())
         memory = f"   peak MB {peaks}" if peaks else ""
-        print(f"{label}{times}{result['step_speedup'] or math.nan:9.2f}x{memory}", flush=True)
+        library = f"   over oneDNN {result['over_onednn']:.2f}x" if result["over_onednn"] else ""
+        speedup = result["step_speedup"] or math.nan
+        print(f"{label}{times}{speedup:9.2f}x{memory}{library}", flush=True)
 
-    print("\nGeometric mean speed-up of a step, over the faster peer")
-    for op in dict.fromkeys(result["op"] for result in results):
-        if speedups := [r["step_speedup"] for r in results if r["op"] == op and r["step_speedup"]]:
-            print(f"  {op:46}{statistics.geometric_mean(speedups):6.2f}x")
+    summarise(results, "step_speedup", "the faster of PyTorch's")
+    summarise(results, "over_onednn", "oneDNN")
     report = {"hardware": hardware, "torch": torch.__version__, "results": results}
     if flags.json:
         flags.json.write_text(json.dumps(report, indent=1))
