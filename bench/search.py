@@ -6,7 +6,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
 from typing import Any
@@ -151,6 +151,10 @@ def check(call: Call, tensors: list[Tensor], results: list[Tensor]) -> None:
         kept = tensor[-1:, -2:] if call.op == "interpolate" else tensor
         return kept.detach().to("cpu", exact)
 
+    if call.arguments.get("antialias") and call.arguments["size"][-1] == 1:
+        # PyTorch 2.11 is wrong for a result that is one pixel wide, and right for its transpose.
+        call = replace(call, arguments=call.arguments | {"size": call.arguments["size"][::-1]})
+        tensors, results = [t.mT for t in tensors], [t.mT for t in results]
     g, x, *rest = map(part, tensors)
     # At extreme ratios a sum is long, so errors are measured against the largest result.
     tolerance = max(4 * torch.finfo(tensors[0].dtype).eps, 1e-2 if exact == torch.float32 else 1e-4)
