@@ -41,7 +41,7 @@ std::string header_of(const Json& request, const Family& family) {
   std::ostringstream text;
   text << "// Generated.\n#pragma once\n\n#include \"runtime/" << (pointwise ? "pointwise/" : "")
        << "arguments.h\"\n#include \"runtime/kernel.h\"\n\nnamespace halokern::detail {\n\n";
-  if (!pointwise) write_resampling_tables(text, request, family);
+  if (!family.filters.empty()) write_resampling_tables(text, request, family);
   std::set<std::string> written;
   for (const Json& kernel : request["kernels"]) {
     if (pointwise || !written.insert(arguments_type(kernel)).second) continue;

@@ -44,21 +44,23 @@ endfunction()
 halokern_add_pattern(pointwise
   patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
   ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
+halokern_add_pattern(repack ../schedules/repack.cpp)
 halokern_add_pattern(resample
   logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/enlarged.cpp
   logits/forward.cpp logits/gaps.cpp logits/gradient.cpp
   logits/operands.cpp logits/overlap.cpp logits/sums.cpp
   pictures/arithmetic.cpp pictures/tables.cpp signature.cpp
   resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
-  resample/nearest.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
+  resample/nearest.cpp resample/pass.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
   ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp
   ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp ../schedules/pictures/zip_bytes.cpp
   ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
   ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
-  ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
+  ../schedules/cpu/pass.cpp ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
   ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/sliding.cpp
   ../schedules/cuda/staged.cpp)
 
+halokern_add_compiler(core repack)
 halokern_add_compiler(activations pointwise)
 halokern_add_compiler(losses pointwise)
 halokern_add_compiler(baseline pointwise)

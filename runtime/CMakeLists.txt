@@ -21,10 +21,11 @@ endfunction()
 
 halokern_add_library(core
   arguments.cpp call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
-  tensor.cpp text.cpp trace.cpp
+  repack.cpp tensor.cpp text.cpp trace.cpp
   cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp cpu/workspace.cpp
   c/boundary.cpp c/tensors.cpp cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
-  pointwise/map.cpp pointwise/operands.cpp)
+  pointwise/blocks.cpp pointwise/map.cpp pointwise/operands.cpp)
+halokern_add_kernels(halokern_core core)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(halokern_core PRIVATE
   "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
@@ -43,8 +44,9 @@ set(resample_sources
   operators/onnx_attributes.cpp operators/onnx_resize.cpp
   pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/cuda.cpp pictures/job.cpp
   pictures/placements.cpp pictures/prepare.cpp
-  resample/axis_map.cpp resample/band.cpp resample/checks.cpp resample/copy.cpp resample/direct.cpp
-  resample/fill.cpp resample/lines.cpp resample/part.cpp resample/plans.cpp resample/problem.cpp resample/sliding.cpp
+  resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
+  resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
+  resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/sliding.cpp
   resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp resample/tiling.cpp
   resample/whole_factor.cpp)
 

@@ -26,8 +26,11 @@ class Buffer {
 
   // Appends a dimension. Both numbers must fit in 32 bits, unless the stride is never used.
   Buffer& then(std::int64_t extent, std::int64_t stride) {
-    dimensions_[raw_.dimensions++] = {0, static_cast<int>(extent),
-                                      extent > 1 ? static_cast<int>(stride) : 0};
+    return then_always(extent, extent > 1 ? stride : 0);
+  }
+  // The same, for a kernel that may step outside the extent.
+  Buffer& then_always(std::int64_t extent, std::int64_t stride) {
+    dimensions_[raw_.dimensions++] = {0, static_cast<int>(extent), static_cast<int>(stride)};
     return *this;
   }
 

@@ -179,13 +179,14 @@ void Call::launch(const Launch& what, Addresses& addresses) {
 }
 
 void Call::run_tasks(int count, const std::function<void(int)>& task) {
-  parallel_for(count, [&](int index) {
+  auto guarded = [&](int index) {
     try {
       task(index);
     } catch (...) {
       defer_current_exception();
     }
-  });
+  };
+  parallel_for(count, std::ref(guarded));
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });
 }
 

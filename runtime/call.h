@@ -85,6 +85,10 @@ class Call {
 
   // A call takes its scratch memory in one piece, before its first launch. Null in a dry run.
   std::byte* scratch(size_t bytes);
+  // False if the caller gave less.
+  bool may_have_scratch(size_t bytes) const {
+    return context_.scratch.data == nullptr || bytes <= context_.scratch.bytes;
+  }
   // Tells a dry run what this call would need with other alignments.
   void might_need(size_t bytes) const;
 
@@ -92,6 +96,7 @@ class Call {
   void share_work(std::int64_t elements, const Knobs& knobs) {
     useful_threads_ = elements / knobs.task_size;
   }
+  void share_tasks(int count) { useful_threads_ = count; }
   // For the launches that follow; see cpu::traffic_for.
   void plan_traffic(std::int64_t bytes, std::int64_t streamable);
   // `shapes` is the class of the call.

@@ -25,6 +25,13 @@ struct Knobs {
 // The type of each group of operands.
 using Types = std::array<DType, 3>;
 constexpr Types all_of(DType type) { return {type, type, type}; }
+// A copy knows only the size of its elements.
+constexpr Types bits_of_size(size_t bytes) {
+  return all_of(bytes == 1   ? DType::U8
+                : bytes == 2 ? DType::I16
+                : bytes == 4 ? DType::I32
+                             : DType::I64);
+}
 
 // What generated code is called with: the address of the call, and then that of each argument.
 using Addresses = std::array<const void*, 72>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "halokern/tensor.h"
@@ -12,6 +13,10 @@ constexpr int64_t divide_up(int64_t value, int64_t divisor) {
   return (value + divisor - 1) / divisor;
 }
 constexpr int64_t round_up(int64_t value, int64_t unit) { return divide_up(value, unit) * unit; }
+// The size that cuts `total` into as few equal parts as `most` allows.
+constexpr int64_t even_share(int64_t total, int64_t most) {
+  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
+}
 
 constexpr bool is_16_bit_float(DType type) { return type == DType::F16 || type == DType::BF16; }
 constexpr bool is_float(DType type) {

@@ -46,6 +46,49 @@ void Loops::fit_to(int kernel_rank, bool in_order) {
   while (rank < kernel_rank) loops[rank++] = {1, {}};
 }
 
+size_t Loops::join_elements(size_t bytes, std::initializer_list<const void*> addresses) {
+  auto holds_pairs = [&] {
+    bool holds = loops[0].extent % 2 == 0;
+    int i = 0;
+    for (const void* address : addresses) {
+      holds &= reinterpret_cast<std::uintptr_t>(address) % (2 * bytes) == 0;
+      for (int d = 0; d < rank; ++d)
+        holds &= d == 0 ? loops[d].strides[i] == 1 : loops[d].strides[i] % 2 == 0;
+      ++i;
+    }
+    return holds;
+  };
+  for (; bytes < 8 && holds_pairs(); bytes *= 2) {
+    loops[0].extent /= 2;
+    for (int d = 1; d < rank; ++d) {
+      for (int64_t& stride : loops[d].strides) stride /= 2;
+    }
+  }
+  return bytes;
+}
+
+int64_t Tiles::cut(int d, int64_t most) {
+  return sides_[d] = even_share(loops_.loops[d].extent, most);
+}
+
+int Tiles::count() const {
+  int64_t count = 1;
+  for (int d = 0; d < loops_.rank; ++d) count *= divide_up(loops_.loops[d].extent, sides_[d]);
+  return static_cast<int>(count);
+}
+
+Tiles::Tile Tiles::operator[](int64_t index) const {
+  Tile tile{loops_, {}};
+  for (int d = 0; d < loops_.rank; ++d) {
+    Loops::Loop& loop = tile.box.loops[d];
+    const int64_t count = divide_up(loop.extent, sides_[d]), first = index % count * sides_[d];
+    for (int i = 0; i < kMaxOperands; ++i) tile.offsets[i] += first * loop.strides[i];
+    loop.extent = std::min(sides_[d], loop.extent - first);
+    index /= count;
+  }
+  return tile;
+}
+
 int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint) {
   for (int d = piece.rank - 1; d >= kernel_rank; --d) {
     if (piece.loops[d].extent > 1) return d;

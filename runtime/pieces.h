@@ -12,6 +12,8 @@ namespace halokern::detail {
 
 inline constexpr int kMaxOperands = 6;
 using PerOperand = std::array<int64_t, kMaxOperands>;
+// The operands of a resampling or a copy.
+inline constexpr int kSource = 0, kTarget = 1;
 
 // Loops over several tensors at once, innermost first.
 struct Loops {
@@ -27,6 +29,9 @@ struct Loops {
   void sort_and_merge(int leader);
   // Pads to `kernel_rank`. Where there are more, the longest go to the kernel, unless `in_order`.
   void fit_to(int kernel_rank, bool in_order = false);
+  // Joins neighbouring elements into up to 8 bytes, where the rows of the operands at these
+  // addresses then hold whole ones. Gives their new size.
+  size_t join_elements(size_t bytes, std::initializer_list<const void*> addresses);
 
   std::array<Loop, kMaxRank> loops;
   int rank = 0;
@@ -68,6 +73,47 @@ void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footpr
   part.loops[cut].extent = loop.extent - half;
   for_each_piece(part, kernel_rank, footprint, visit, further);
 }
+
+// Calls visit(box, offsets) for boxes that cover the points [begin, end) of `loops`, in order.
+template <class Visit>
+void for_each_box(const Loops& loops, int64_t begin, int64_t end, Visit visit) {
+  while (begin < end) {
+    Loops box = loops;
+    PerOperand offsets = {};
+    int64_t rest = begin, points = 1;
+    bool is_whole = true;  // along the loops so far
+    for (int d = 0; d < loops.rank; rest /= loops.loops[d++].extent) {
+      const auto& [extent, strides] = loops.loops[d];
+      const int64_t first = rest % extent;
+      for (int i = 0; i < kMaxOperands; ++i) offsets[i] += first * strides[i];
+      box.loops[d].extent = is_whole ? std::min(extent - first, (end - begin) / points) : 1;
+      is_whole &= box.loops[d].extent == extent;
+      points *= box.loops[d].extent;
+    }
+    visit(box, offsets);
+    begin += points;
+  }
+}
+
+// Boxes of about one size that cover some loops, as the tasks of a call. At first each is a point.
+class Tiles {
+ public:
+  struct Tile {
+    Loops box;
+    PerOperand offsets;
+  };
+
+  explicit Tiles(const Loops& loops) : loops_(loops) { sides_.fill(1); }
+
+  // Gives them at most this side along loop `d`, and returns what it is.
+  int64_t cut(int d, int64_t most);
+  int count() const;
+  Tile operator[](int64_t index) const;
+
+ private:
+  Loops loops_;
+  std::array<int64_t, kMaxRank> sides_{};
+};
 
 // Also for the null pointers of a dry run.
 inline void* offset_by(const void* data, int64_t bytes) {

@@ -29,4 +29,18 @@ inline Var fuse_exactly(Halide::Stage stage, const std::vector<Var>& loops) {
   return fuse_all(stage.reorder(order), loops);
 }
 
+// On a GPU, gives each thread `lanes` points of a loop, a block's width apart. It loads them all
+// before it stores the first, which keeps enough narrow loads in flight. Only the stores are
+// guarded, so `f` must clamp the outermost index of its loads.
+inline void spread_over_threads(Halide::Func f, const Var& loop, int threads, int lanes) {
+  Var block("block"), thread("thread"), lane("lane");
+  f.split(loop, block, thread, threads, Halide::TailStrategy::PredicateStores)
+      .split(block, block, lane, lanes, Halide::TailStrategy::RoundUp)
+      .reorder(lane, thread)
+      .vectorize(lane)
+      .gpu_blocks(block)
+      .gpu_threads(thread)
+      .never_partition_all();
+}
+
 }  // namespace halokern::gen

@@ -4,7 +4,7 @@ namespace halokern::gen {
 namespace {
 
 Kernel schedule_tables(const Spec& spec, Tables tables) {
-  return on_cuda(spec) ? cuda::schedule_tables(tables) : cpu::schedule_tables(tables);
+  return on_cuda(spec) ? cuda::schedule_tables(tables) : cpu::schedule_tables(spec, tables);
 }
 
 Kernel with_ends(Kernel kernel) {
@@ -44,9 +44,7 @@ Kernel nearest_kernel(const Spec& spec, Knobs& knobs) {
   return (on_cuda(spec) ? cuda::schedule_nearest : cpu::schedule_nearest)(spec, knobs);
 }
 
-Kernel fill_kernel(const Spec& spec, Knobs& knobs) {
-  return (on_cuda(spec) ? cuda::schedule_fill : cpu::schedule_fill)(spec, knobs);
-}
+Kernel fill_kernel(const Spec& spec, Knobs& knobs) { return cuda::schedule_fill(spec, knobs); }
 
 Kernel sliding_kernel(const Spec& spec, Knobs& knobs) {
   return with_ends(cuda::schedule_sliding(spec, knobs));

@@ -27,13 +27,14 @@ Kernel collect_kernel(const Spec& spec, Knobs& knobs);
 
 namespace cpu {
 Pass stream_result(const Spec& spec, const Func& result, bool only_copies = false);
-Kernel schedule_tables(Tables& tables);
+Kernel schedule_tables(const Spec& spec, Tables& tables);
 Kernel schedule_expand(const Spec& spec, Knobs& knobs);
 Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
-Kernel schedule_fill(const Spec& spec, Knobs& knobs);
+Kernel schedule_gather(const Spec& spec, Knobs& knobs);
+Kernel schedule_scatter(const Spec& spec, Knobs& knobs);
 }  // namespace cpu
 
 namespace cuda {

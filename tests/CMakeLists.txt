@@ -21,9 +21,9 @@ endif()
 halokern_require_header(halokern_dlpack dlpack/dlpack.h libdlpack-dev)
 add_executable(halokern_tests
   activations_test.cpp backend_test.cpp c_api_test.cpp context_test.cpp conventions_test.cpp cuda_test.cpp
-  interpolate_kernels_test.cpp interpolate_plans_test.cpp interpolate_test.cpp
-  large_test.cpp logits_test.cpp losses_test.cpp mask_test.cpp pictures_test.cpp rrelu_test.cpp
-  traffic_test.cpp tuning_table_test.cpp views_test.cpp)
+  interpolate_extremes_test.cpp interpolate_kernels_test.cpp interpolate_plans_test.cpp interpolate_test.cpp
+  large_test.cpp logits_test.cpp losses_test.cpp mask_test.cpp pictures_test.cpp repack_test.cpp
+  rrelu_test.cpp traffic_test.cpp tuning_table_test.cpp views_test.cpp)
 target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack GTest::gtest_main)
 set_source_files_properties(tuning_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS HALOKERN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")

@@ -10,13 +10,13 @@ namespace kernels = detail::kernels;
 class InterpolateKernels : public InterpolateTest {
  protected:
   // An empty interval stands for a window that leaves out a little of each axis.
-  void check(Case c) {
+  void check(Case c, std::string_view plan = {}) {
     if (!c.options.window.empty()) {
       c.options.window.clear();
       for (int d = 2; d < c.input.size(); ++d)
         c.options.window.push_back({0.3, static_cast<double>(c.input[d]) - 0.4});
     }
-    InterpolateTest::check(c);
+    check_by(plan, c);
   }
 
   // Shapes that between them reach every form of every kernel.
@@ -38,10 +38,12 @@ class InterpolateKernels : public InterpolateTest {
       ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
       ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
     }
-    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther});
+    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "strided");
     for (const Dims& size : {Dims{2, 3, 21, 47}, Dims{2, 3, 5, 11}}) {
-      check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous});
-      check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast});
+      check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous},
+            "strided_rows");
+      check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast},
+            "strided_rows");
     }
   }
 

@@ -120,6 +120,14 @@ class InterpolateTest : public BackendTest {
     return plans;
   }
 
+  // Takes `plan` wherever it applies, under the overrides that are in force.
+  void check_by(std::string_view plan, const Case& c) {
+    Overrides overrides = *ScopedOverrides::current();
+    overrides.plan = plan;
+    const ScopedOverrides scope(overrides);
+    check(c);
+  }
+
   // Forces each plan that applies, and gives them.
   Plans check_every_plan(const Case& c) {
     Plans plans = plans_of(c, &Verdict::applies, on_this_backend());

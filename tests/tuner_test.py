@@ -109,7 +109,7 @@ class Tuner(Case):
         records = [r for r in self.records(bundle) if not r["key"].startswith("verdict")]
         timed = [r for r in records if " by " in r["key"] and "seconds" in r["value"]]
         self.assertEqual(
-            {r["key"].split(" by ")[1].split()[0] for r in timed}, {"shrink", "strided"}
+            {r["key"].split(" by ")[1].split()[0] for r in timed}, {"shrink", "by_axis", "strided"}
         )
 
         # A resumed run believes its journal, so this plan wins.

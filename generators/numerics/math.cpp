@@ -39,6 +39,9 @@ Format format_of(const Expr& x) {
   return {Int(64), 52, 1023, 11, 11, 23, 0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
 }
 
+Expr bits_of(const Expr& x) { return reinterpret(format_of(x).bits, x); }
+Expr sign_bit_of(const Expr& x) { return format_of(x).bits.min(); }
+
 Expr polynomial(const Expr& x, const std::vector<double>& coefficients) {
   Expr sum = constant(x, coefficients.back());
   for (auto c = coefficients.rbegin() + 1; c != coefficients.rend(); ++c) {
@@ -160,10 +163,11 @@ Expr at_most(const Expr& x, double bound) {
   return select(x > constant(x, bound), constant(x, bound), x);
 }
 
-// Halide's abs flushes subnormals on CUDA.
+// Halide's abs flushes subnormals on CUDA, and on a CPU may be a comparison and a select.
 Expr magnitude(const Expr& x) {
   const std::string name = "llvm.fabs.f" + std::to_string(x.type().bits());
-  return select(on_cuda(), intrinsic(x.type(), name, {x}), abs(x));
+  return select(on_cuda(), intrinsic(x.type(), name, {x}),
+                reinterpret(x.type(), bits_of(x) & ~sign_bit_of(x)));
 }
 
 // Halide calls it lane by lane, and LLVM puts the lanes together again.
@@ -266,7 +270,8 @@ Expr sin_of_half_turns(const Expr& x) {
 Expr tanh(const Expr& x) {
   Expr drop = expm1_of_negative(-2 * magnitude(x));
   Expr size = divide(0 - drop, 2 + drop);
-  return prefer_hardware(select(x > 0, size, x < 0, -size, x), [&] { return hardware_tanh(x); });
+  return prefer_hardware(reinterpret(x.type(), bits_of(size) | (bits_of(x) & sign_bit_of(x))),
+                         [&] { return hardware_tanh(x); });
 }
 
 }  // namespace math

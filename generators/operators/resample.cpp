@@ -19,6 +19,8 @@ Family family() {
       {"resample_sliding", sliding_kernel},
       {"resample_spread", spread_kernel},
       {"resample_collect", collect_kernel},
+      {"resample_gather", cpu::schedule_gather},
+      {"resample_scatter", cpu::schedule_scatter},
       {"resample_fill", fill_kernel},
       {"logits_argmax", kernel_of(argmax)},
       {"logits_cross_entropy", kernel_of(cross_entropy)},

@@ -13,6 +13,7 @@ Expr Map::load(const std::string& name, int group, bool contiguous, const std::v
   ImageParam buffer(type.storage, 3, name);
   buffers_.push_back(buffer);
   allow_any_strides(buffer);
+  if (!last_z_.defined()) last_z_ = buffer.dim(2).max();
   if (contiguous) streams_.push_back(buffer);
   Expr stored = buffer(at);
   return inputs_.emplace_back(Operand{type.widen(stored), stored, type}).value;
@@ -95,10 +96,11 @@ void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
   trailing_.insert(trailing_.end(), arguments.begin(), arguments.end());
 }
 
-Func Map::store() {
+Func Map::store(bool overshoots) {
   std::vector<Expr> rounded;
   rounded.reserve(outputs_.size());
-  for (const Operand& output : outputs_) rounded.push_back(output.stored);
+  for (const Operand& output : outputs_)
+    rounded.push_back(overshoots ? with(output.stored, {{z, min(z, last_z_)}}) : output.stored);
   Func result("result");
   result(x, y, z) = Tuple(rounded);
   start_at_zero(result.output_buffers().front());  // Halide gives the others the same bounds

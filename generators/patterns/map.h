@@ -51,8 +51,9 @@ class Map {
   // These come after the operands, whenever they are added.
   void add_trailing_arguments(const std::vector<Halide::Argument>& arguments);
 
-  // Defines the Func that rounds and stores every output.
-  Func store();
+  // Defines the Func that rounds and stores every output. With `overshoots`, a schedule may compute
+  // it past the last z.
+  Func store(bool overshoots = false);
   // Tells Halide that the contiguous operands' rows start at multiples of `alignment`.
   void align_rows(int alignment) const;
 
@@ -83,6 +84,7 @@ class Map {
   std::vector<Halide::Argument> buffers_, scalars_, trailing_;
   std::vector<Halide::OutputImageParam> streams_;
   std::vector<Operand> inputs_, outputs_;
+  Expr last_z_;
 };
 
 using Formula = std::function<void(Map&)>;

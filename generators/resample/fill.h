@@ -12,9 +12,8 @@ struct Fill {
     allow_any_strides(result.output_buffer());
   }
 
-  Param<int> rows_per_task{"rows_per_task"};
   Param<std::uint64_t> bits{"bits"};
-  std::vector<Halide::Argument> arguments = {rows_per_task, bits};
+  std::vector<Halide::Argument> arguments = {bits};
   Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"};
   Func result{"result"};
 };

@@ -12,6 +12,9 @@ namespace {
 // A filter's shape, as a function of the distance d >= 0 from its centre. It is 0 from its radius.
 using Shape = Expr (*)(const Expr& d);
 
+// On a CPU, abs may be a comparison and a select.
+Expr distance(const Expr& a, const Expr& b) { return max(a - b, b - a); }
+
 Expr triangle(const Expr& d) { return select(d < 1, 1 - d, 0); }
 
 Expr keys(const Expr& d, const Expr& a) {
@@ -69,9 +72,11 @@ Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
   Expr below = i32(floor(source));
   auto input_of = [=](int tap) { return clamp(below + tap, 0, map.inputs - 1); };
   auto weight = [=](const Expr& input) {
+    // A CPU would have to widen the masks of an integer comparison.
     Expr sum = f64(0);
     for (int tap = 1 - row.radius; tap <= row.radius; ++tap)
-      sum += select(input_of(tap) == input, row.shape(abs(source - (below + tap))), 0);
+      sum += select(f64(input_of(tap)) == f64(input), row.shape(distance(source, f64(below + tap))),
+                    0);
     return sum;
   };
   return {input_of(1 - row.radius), input_of(row.radius) + 1, weight};
@@ -83,7 +88,7 @@ Window stretched(const Row& row, const AxisMap& map, const Expr& o) {
   Expr low = centre - row.radius * map.stretch + 0.5F,
        high = centre + row.radius * map.stretch + 0.5F;
   auto weight = [=](const Expr& i) {
-    Expr d = abs((f64(i) + 0.5F - centre) / map.stretch);
+    Expr d = distance(f64(i) + 0.5F, centre) / map.stretch;
     return row.family != nullptr ? row.family(d, map.coefficient) : row.shape(d);
   };
   if (row.window == Kind::Antialiasing) {

@@ -44,8 +44,8 @@ bool Nearest::runs_along_rows(const Spec& spec) {
 
 Nearest::Nearest(const Spec& spec, int alignment) {
   ImageParam source(spec.type(0).storage, 5, "source");
-  Param<int> channels("channels"), planes("planes");
-  arguments = {rows_per_task, source, channels, planes};
+  Param<int> channels("channels"), pixel_stride("pixel_stride"), planes("planes");
+  arguments = {rows_per_task, source, channels, pixel_stride, planes};
 
   const Axis x(spec, "x", "horizontal", arguments), y(spec, "y", "vertical", arguments),
       z(spec, "z", "depth", arguments);
@@ -55,10 +55,11 @@ Nearest::Nearest(const Spec& spec, int alignment) {
   Expr row = y.source_of(along_rows ? d1 : d2);
   Expr slice = z.source_of(along_rows ? d2 : d3);
   if (along_rows) {
-    Expr element = column * channels + d0 % channels;
+    Expr element = column * pixel_stride + d0 % channels;
     // A planar row reads its table in whole vectors.
-    source_column(d0) = x.is_listed ? only_if(channels == 1, x.table(d0), element) : element;
-    Expr inside = unsafe_promise_clamped(source_column(d0), 0, source.dim(0).max());
+    source_column(d0) =
+        x.is_listed ? only_if(channels == 1, x.table(d0) * pixel_stride, element) : element;
+    Expr inside = unsafe_promise_clamped(source_column(d0), 0, Int(32).max() - 1);
     gathered(d0, d1, d2, d3, n) = source(inside, row, slice, min(d3, planes - 1), n);
   } else {
     gathered(d0, d1, d2, d3, n) = source(d0, column, row, slice, n);

@@ -1,7 +1,8 @@
 // The forward of the nearest modes: a copy of bits. PyTorch's index is cheap, so it needs no table.
 // A form with a filter reads its indices from that filter's tables. Else the map's origin must be
-// 0. The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n); "channels",
-// "aligned_channels" and "strided" have (c, x, y, z, n).
+// 0. The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n), and the source's
+// pixels lie `pixel_stride` apart. "channels", "aligned_channels" and "strided" have (c, x, y, z,
+// n).
 #pragma once
 
 #include "generators/spec.h"

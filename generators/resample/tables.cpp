@@ -93,6 +93,8 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = shared<bool>(tables, "transposed");
   Expr search_steps = shared<int>(tables, "search_steps");
+  Expr search_rate = per_axis<double>(tables, "search_rate");
+  Expr search_start = per_axis<double>(tables, "search_start");
   Expr weights_first = shared<bool>(tables, "weights_first");
   Expr has_inverse = per_axis<bool>(tables, "has_inverse");
   Expr own_taps = shared<int>(tables, "own_taps");
@@ -100,6 +102,7 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   require_dense_rows(totals);
   tables.arguments.push_back(totals);
 
+  tables.is_forward = !transposed;
   Expr sources = select(transposed, axis.outputs, axis.inputs);
   Expr targets = select(transposed, axis.inputs, axis.outputs);
   Expr target = min(tables.o, targets - 1);
@@ -109,12 +112,13 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
 
   // Going from an input to the outputs, the search is for the first whose window reaches it or
   // starts at it. Bisecting on the forward rule finds it for any filter, with no inverse to get
-  // wrong.
+  // wrong. The wrapper's bracket only saves it some steps.
   std::vector<Var> shared_by = {tables.o, tables.axis};
   if (entry_by_entry) shared_by.push_back(tables.row);
   Expr searches = transposed != inverts;
   FuncRef first = tables.per_target(shared_by);
-  first = 0;
+  Expr sought = cast<double>(select(inverts, tables.o, leader));
+  first = cast<int>(clamp(sought * search_rate + search_start, 0, cast<double>(axis.outputs)));
   RDom halving(0, search_steps, "halving");
   if (entry_by_entry) halving.where(searches);
   Expr guess = min(first + (1 << (search_steps - 1 - halving)), axis.outputs);
@@ -147,14 +151,13 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
     weight /= select(total == 0, 1, total);
   }
   Expr is_blank = output < blank_before || output >= axis.outputs - blank_after;
-  weight =
-      select(!is_blank && tap < taps && input >= window.begin && input < window.end, weight, 0);
+  Expr counts = !is_blank && tap < taps && input >= window.begin && input < window.end;
 
   const Type type = spec.compute_type();
   const Type bits = Int(type.bits());
   tables.result(tables.o, tables.row, tables.axis) =
-      select(select(weights_first, tap >= taps, tap < 0), cast(bits, first),
-             reinterpret(bits, cast(type, weight)));
+      select(select(weights_first, tap >= taps, tap < 0), cast(bits, first), counts,
+             reinterpret(bits, cast(type, weight)), 0);
   entry_by_entry ? allow_any_strides(tables.result.output_buffer())
                  : require_dense_rows(tables.result.output_buffer());
   return tables;

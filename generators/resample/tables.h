@@ -24,6 +24,7 @@ struct Tables {
   // A launch costs more than a few taps, so an entry may add up its total by itself.
   Func own_total{"own_total"};
   Func result{"result"};
+  Expr is_forward;  // and so the rows of a target share its window
   std::vector<Halide::Argument> arguments;
 };
 

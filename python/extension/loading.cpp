@@ -1,5 +1,6 @@
 // Loads all the CUDA variants that an operator may launch, for halokern.load_kernels.
 #include "kernels/activations.h"
+#include "kernels/core.h"
 #include "kernels/losses.h"
 #include "kernels/resample.h"
 #include "runtime/c/boundary.h"
@@ -29,6 +30,7 @@ std::vector<const Kernel*> kernels_of(const char* op) {
     if (op == nullptr || name == (is_named(*kernel, "pictures") ? "pictures" : "interpolate"))
       found.push_back(kernel);
   }
+  if (op == nullptr || name == "interpolate") found.push_back(&kernels::repack);
   return found;
 }
 
@@ -37,8 +39,8 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
   auto is_among = [&](std::initializer_list<const Kernel*> kernels) {
     return std::find(kernels.begin(), kernels.end(), &kernel) != kernels.end();
   };
-  if (is_among({&kernels::resample_totals, &kernels::logits_bad_labels, &kernels::pictures_tables,
-                &kernels::pictures_pass}))
+  if (is_among({&kernels::resample_totals, &kernels::repack, &kernels::logits_bad_labels,
+                &kernels::pictures_tables, &kernels::pictures_pass}))
     return true;
   if (is_among({&kernels::resample_tables, &kernels::sum, &kernels::logits_gaps,
                 &kernels::logits_partial_sums}))

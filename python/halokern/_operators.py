@@ -30,7 +30,7 @@ _CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
 
 
 def is_dense(input: Tensor) -> bool:
-    """Only then is a mask fast."""
+    """Only then is a mask fast on a GPU, or in place."""
     return input.is_contiguous() or input.is_contiguous(
         memory_format=_CHANNELS_LAST.get(input.dim(), torch.contiguous_format)
     )
@@ -119,7 +119,7 @@ class _Activation:
     def forward(self, input: Tensor, *options: float) -> Tensor:
         if not (input.requires_grad and is_grad_enabled()):
             return self.kernel(input, *options)
-        if (masked := self.masked) and is_dense(input):
+        if (masked := self.masked) and (input.is_cpu or is_dense(input)):
             output, mask = masked.kernel(input, *options)
             masked.attach(input, output, mask, options)
             return output

@@ -98,7 +98,7 @@ LogitTables::LogitTables(Call& call, const Problem& problem, const Knobs& knobs,
 }
 
 LogitsGroup LogitTables::fill(std::byte* scratch, int items_per_task, int64_t turns) {
-  axes_.fill(scratch);
+  axes_.fill(call_, scratch);
   const auto& kernel = kernels::logits_gaps;
   const int64_t height = problem_.bands[1].outputs;
   const Need need{kernel, all_of(compute_type(problem_.source.dtype()))};
@@ -220,7 +220,7 @@ LogitsGroup LogitGradient::prepare(std::byte* tables) {
   const int64_t work = std::max(logits_of(problem_), problem_.source.element_count());
   const int64_t rows = problem_.source.element_count() / problem_.bands[0].inputs;
   backward_.fill(
-      static_cast<std::byte*>(offset_by(tables, static_cast<int64_t>(forward_.bytes()))));
+      call_, static_cast<std::byte*>(offset_by(tables, static_cast<int64_t>(forward_.bytes()))));
   const LogitsGroup group =
       forward_.fill(tables, units_per_task(knobs, work / rows * knobs.rows * knobs.planes),
                     turns_of(problem_, knobs.group));

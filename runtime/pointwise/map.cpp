@@ -1,5 +1,7 @@
 #include "runtime/pointwise/map.h"
 
+#include "runtime/pointwise/blocks.h"
+
 namespace halokern::detail {
 namespace {
 
@@ -48,22 +50,30 @@ void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& piece, 
 void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, const Ports& ports,
              const Options& options, const RandomStream* random) {
   if (ports.begin()->view->element_count() == 0) return;
-  const PointwiseOperands operands(ports, random != nullptr);
-  const Need need{kernel, types, operands.shape_class()};
+  const PointwiseOperands given(ports, random != nullptr);
+  const Need need{kernel, types, given.shape_class()};
+  const std::optional<Blocks> blocks = Blocks::of(call, need, given);
+  const PointwiseOperands& operands = blocks ? blocks->packed() : given;
   const Variant& variant =
       operands.choose(call, need, random != nullptr && !rows_start_on_blocks(operands, *random));
-  call.share_work(operands.element_count(), variant.knobs);
-  operands.plan_traffic(call);
 
-  operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
-    PointwiseArguments arguments(types[0], options);
+  auto complete = [&](PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets,
+                      int64_t /*block*/ = 0) {
     const int64_t row = operands.writes_mask() ? kMaskBlock : piece.loops[0].extent;
     arguments.units_per_task =
         units_per_task(variant.knobs, std::min<int64_t>(row, variant.knobs.segment));
-    operands.describe(arguments, piece, offsets);
     if (random != nullptr) describe_draws(arguments, *random, operands.size(), piece, offsets);
     if (operands.has_mask())
       describe_mask(arguments, operands[1], piece, offsets[1], variant.knobs);
+  };
+  if (blocks) return blocks->run(call, kernel, need, variant, options, std::ref(complete));
+
+  call.share_work(operands.element_count(), variant.knobs);
+  operands.plan_traffic(call);
+  operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
+    PointwiseArguments arguments(types[0], options);
+    operands.describe(arguments, piece, offsets);
+    complete(arguments, piece, offsets);
     call.launch(kernel, variant, need.shapes, arguments);
   });
 }

@@ -21,12 +21,14 @@ PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) :
     index_stride *= loop.extent;
     loops.push_back(loop);
   }
-  // Scattered writes cost more than scattered reads, so an output leads if there is one.
-  // The bits of a mask share bytes, and can be written only in their own order.
-  loops.sort_and_merge(writes_mask()                             ? 1
-                       : ports_[size() - 1].role == Port::Output ? size() - 1
-                                                                 : 0);
+  loops.sort_and_merge(leader());
   loops.fit_to(kPointwiseRank, /*in_order=*/writes_mask());
+}
+
+// Scattered writes cost more than scattered reads, so an output leads if there is one. The bits of
+// a mask share bytes, and can be written only in their own order.
+int PointwiseOperands::leader() const {
+  return writes_mask() ? 1 : ports_[size() - 1].role == Port::Output ? size() - 1 : 0;
 }
 
 int64_t PointwiseOperands::bytes() const {

@@ -26,6 +26,7 @@ struct Port {
   void* bits = nullptr;         // of a mask
 
   bool is_mask() const { return role == MaskInput || role == MaskOutput; }
+  bool may_broadcast() const { return role == BroadcastInput || role == OptionalFactor; }
 };
 using Ports = ShortList<Port, kMaxOperands>;
 
@@ -43,6 +44,8 @@ class PointwiseOperands {
   // A mask is the second port.
   bool has_mask() const { return ports_[1].is_mask(); }
   bool writes_mask() const { return ports_[1].role == Port::MaskOutput; }
+  // The port whose order the loops follow.
+  int leader() const;
 
   // The best variant for these layouts and addresses. `is_scattered`: see the layout of that name.
   const Variant& choose(const Call& call, const Need& need, bool is_scattered = false) const;

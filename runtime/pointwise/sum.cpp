@@ -21,6 +21,10 @@ Chunks chunks_of(const Knobs& knobs, const Loops& piece) {
   return chunks_of(knobs, piece.loops[0].extent, piece.loops[1].extent * piece.loops[2].extent);
 }
 
+Chunks chunks_of(const Knobs& knobs, const Blocks& blocks) {
+  return chunks_of(knobs, blocks.width(), blocks.height());
+}
+
 size_t bytes_for(int64_t count, DType type) { return round_up(count, 4) * size_of(type); }
 
 }  // namespace
@@ -33,13 +37,15 @@ SumPlan::SumPlan(Call& call, const PointwiseKernel& kernel, DType input_type, DT
       need_{kernel, {input_type, target_type, compute_type(input_type)}, operands_.shape_class()},
       middle_need_{kernels::sum, all_of(need_.types[2])},
       last_need_{kernels::sum, {need_.types[2], need_.types[2], result_type}},
-      variant_(operands_.choose(call, need_)),
+      blocks_(Blocks::of(call, need_, operands_)),
+      variant_((blocks_ ? blocks_->packed() : operands_).choose(call, need_)),
       middle_(call.require(middle_need_, {Layout::Dense})),
       last_(call.require(last_need_, {Layout::Dense})) {}
 
 int64_t SumPlan::partial_count(const Variant& variant) const {
   int64_t count = 0;
   if (operands_.element_count() == 0) return count;
+  if (blocks_) return blocks_->count() * chunks_of(variant.knobs, *blocks_).count;
   operands_.for_each_piece([&](const Loops& piece, const PerOperand&) {
     count += chunks_of(variant.knobs, piece).count;
   });
@@ -94,13 +100,26 @@ void SumPlan::launch(const PointwiseKernel& kernel, const Need& need, const Vari
   });
 }
 
+void SumPlan::launch_first(double scale, void* results) const {
+  if (!blocks_) return launch(kernel_, need_, variant_, operands_, scale, results);
+  // Each block has as many chunks as a whole one. Those past its end are 0.
+  const Chunks chunks = chunks_of(variant_.knobs, *blocks_);
+  const int64_t bytes = chunks.count * static_cast<int64_t>(size_of(need_.types[2]));
+  auto complete = [&](PointwiseArguments& arguments, const Loops&, const PerOperand&,
+                      int64_t block) {
+    arguments.steps = chunks.steps;
+    arguments.output.point_at(offset_by(results, block * bytes)).then(chunks.count, 1);
+  };
+  blocks_->run(call_, kernel_, need_, variant_, {{"scale", scale}}, std::ref(complete));
+}
+
 void SumPlan::run(double scale, void* result, std::byte* scratch) const {
-  if (fits_one_launch(variant_)) return launch(kernel_, need_, variant_, operands_, scale, result);
+  if (fits_one_launch(variant_)) return launch_first(scale, result);
 
   const DType type = need_.types[2];
   void* partials = scratch;
   int64_t count = partial_count(variant_);
-  if (count > 0) launch(kernel_, need_, variant_, operands_, 1, partials);
+  if (count > 0) launch_first(1, partials);
   for (;;) {
     const ConstTensorView view(partials, type, {count});
     const PointwiseOperands level(Ports{{Port::Input, Port::kInput, &view}});

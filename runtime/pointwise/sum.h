@@ -1,7 +1,7 @@
 // Launches kernels of the map-reduce pattern.
 #pragma once
 
-#include "runtime/pointwise/operands.h"
+#include "runtime/pointwise/blocks.h"
 
 namespace halokern::detail {
 
@@ -23,11 +23,13 @@ class SumPlan {
   bool fits_one_launch(const Variant& variant) const;
   void launch(const PointwiseKernel& kernel, const Need& need, const Variant& variant,
               const PointwiseOperands& operands, double scale, void* results) const;
+  void launch_first(double scale, void* results) const;
 
   Call& call_;
   const PointwiseKernel& kernel_;
   PointwiseOperands operands_;
   Need need_, middle_need_, last_need_;
+  std::optional<Blocks> blocks_;
   const Variant &variant_, &middle_, &last_;
 };
 

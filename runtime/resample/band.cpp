@@ -1,6 +1,7 @@
 #include "runtime/resample/band.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -73,6 +74,24 @@ int64_t Band::span(int64_t count, int group) const {
   return at_most(
       integers_within(sources_apart, rounding_slack(*this)) + static_cast<double>(taps(group)),
       sources());
+}
+
+Band::Bracket Band::bracket() const {
+  auto halvings = [&](double width) {
+    return static_cast<int>(std::bit_width(static_cast<uint64_t>(at_most(width, outputs))));
+  };
+  const Bracket everything{0, 0, halvings(static_cast<double>(outputs))};
+  if (is_identity) return {1, -1, 2};
+  if (step <= 0) return everything;
+
+  // No end of a window is further than this from its position, in inputs, and then in outputs.
+  const double reach = 1.5 + (filter->window == Window::Area ? step / 2
+                              : filter->antialiases()        ? filter->radius * stretch
+                                                             : filter->radius);
+  const double margin = reach / step + rounding_slack({*this, filter, /*transposed=*/true}) + 1;
+  const double start = -origin / step - phase - margin;
+  // Outputs that lie before the axis have their windows at its edge.
+  return start > 0 ? everything : Bracket{1 / step, start, halvings(2 * margin + 1)};
 }
 
 }  // namespace halokern::detail

@@ -17,6 +17,14 @@ struct Band : AxisMap {
   int64_t taps(int64_t count = 1) const;
   // The most sources that their table entries cover, if each `group` of them shares its taps.
   int64_t span(int64_t count, int group = 1) const;
+
+  // The first output whose window reaches input i, or starts there, is one of the 2^halvings from
+  // rate * i + start.
+  struct Bracket {
+    double rate, start;
+    int halvings;
+  };
+  Bracket bracket() const;
 };
 
 }  // namespace halokern::detail

@@ -35,8 +35,9 @@ std::optional<Choice> along_channels(const Call& call, const Problem& problem) {
 }
 
 std::optional<Choice> along_rows(const Call& call, const Problem& problem, const Types& bits) {
-  const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
-  if (!rows) return std::nullopt;
+  std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
+  if (!rows) rows = Arrangement::strided_rows(problem);
+  if (!rows || rows->stride(kTarget, 0) != 1 || rows->stride(kSource, 0) < 0) return std::nullopt;
   const Need need{kernels::resample_nearest, bits, problem.shape_class(rows->channels)};
   const Variant* variant =
       call.find(need, form_of(problem, Layout::AlignedRows),
@@ -81,6 +82,7 @@ void run_copy(const Job& job) {
         {.rows_per_task = units_per_task(job.variant->knobs, row),
          .source = &source,
          .channels = channels,
+         .pixel_stride = channels * source.stride(0),
          .planes = source.extent(3),
          // An axis that is not resampled may stand for a loop over planes.
          .inputs =

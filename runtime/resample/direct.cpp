@@ -1,5 +1,6 @@
 // The plans for the kernel of generators/resample/direct.h.
 #include "kernels/resample.h"
+#include "runtime/resample/costs.h"
 #include "runtime/resample/plans.h"
 
 namespace halokern::detail {
@@ -19,6 +20,13 @@ const char* drawback_of(const Call& call, const Problem& problem, const Variant&
   if (!call.on_cuda() || problem.channels() > kMostInterleaved) return nullptr;
   if (has_few_long_sums(problem)) return "a few long sums would leave the GPU idle";
   return variant.form.layout != Layout::Aligned ? "the pixels are not whole vectors" : nullptr;
+}
+
+Choice choice_of(const Problem& problem, const Arrangement& pixels, const Variant& variant,
+                 std::string_view shapes) {
+  Choice choice{pixels, &variant, shapes, tables_read_by(variant)};
+  if (variant.target != Target::cuda) choice.nanoseconds = nanoseconds_of_direct(problem, choice);
+  return choice;
 }
 
 }  // namespace
@@ -42,8 +50,7 @@ Offer offer_direct(const Call& call, const Problem& problem) {
   }
   if (variant == nullptr) return kNoVariant;
   const char* drawback = drawback_of(call, problem, *variant);
-  return {{pixels, variant, need.shapes, tables_read_by(*variant)},
-          drawback != nullptr ? 2.0 : 1.0,
+  return {choice_of(problem, pixels, *variant, need.shapes), drawback != nullptr ? 2.0 : 1.0,
           drawback};
 }
 
@@ -51,8 +58,7 @@ Offer offer_strided(const Call& call, const Problem& problem) {
   const Variant* variant = call.find({kernels::resample_direct, problem.types()},
                                      {.layout = Layout::Strided, .epilogue = problem.epilogue});
   if (variant == nullptr) return kNoVariant;
-  return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant, "any",
-                tables_read_by(*variant)};
+  return choice_of(problem, Arrangement::pixels(problem, /*any_strides=*/true), *variant, "any");
 }
 
 void run_direct(const Job& job) {

@@ -14,6 +14,7 @@ struct Box {
   Dims begin, end;
 };
 
+void fill(Call& call, const ConstTensorView& target, std::uint64_t bits);
 // Sets the elements outside `box` to `value`, rounded as a kernel would store it.
 void fill_outside(Call& call, const ConstTensorView& target, const Box& box, double value);
 

@@ -1,6 +1,9 @@
 #include "runtime/resample/plans.h"
 
+#include <span>
+
 #include "kernels/resample.h"
+#include "runtime/resample/costs.h"
 
 namespace halokern::detail {
 namespace {
@@ -14,7 +17,8 @@ struct Plan {
   void (*run)(const Job&);
 };
 
-constexpr std::array<Plan, 11> kPlans = {{
+constexpr std::array<Plan, 14> kPlans = {{
+    {"same_size", 1, true, offer_same_size, run_same_size},
     {"whole_factor", 1, true, offer_whole_factor, run_whole_factor},
     {"copy", 1.1, true, offer_copy, run_copy},
     {"lines", 1.1, false, offer_lines, run_lines},
@@ -24,6 +28,8 @@ constexpr std::array<Plan, 11> kPlans = {{
     {"direct", 1.4, false, offer_direct, run_direct},
     {"expand", 1.5, false, offer_expand, run_expand},
     {"shrink", 1.5, false, offer_shrink, run_shrink},
+    {"by_axis", 1.5, false, offer_by_axis, run_by_axis},
+    {"repacked", 3, false, offer_repacked, run_repacked},
     {"strided_rows", 5, false, offer_strided_rows, run_strided_rows},
     {"strided", 30, false, offer_strided, run_direct},
 }};
@@ -32,31 +38,42 @@ static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kern
 
 Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
-  return plan.offer(call, problem);
+  const Offer offer = plan.offer(call, problem);
+  // The other plans need no more than their tables, so a caller may have sized it for those.
+  if (offer.choice && !call.may_have_scratch(offer.choice->scratch_bytes) &&
+      offer.choice->scratch_bytes > 0)
+    return "the scratch memory is too small";
+  return offer;
+}
+
+double cost_of(const Plan& plan, const Offer& offer, const Problem& problem) {
+  return std::max(plan.usual_cost * offer.slowdown,
+                  offer.choice->nanoseconds / least_nanoseconds(problem));
 }
 
 struct Decision {
   const Plan* plan;
   Choice choice;
+  double cost;
 };
+
+std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
+  const Offer offer = offer_of(plan, call, problem);
+  if (!offer.choice) return std::nullopt;
+  return Decision{&plan, *offer.choice, cost_of(plan, offer, problem)};
+}
 
 std::optional<Decision> named(std::string_view name, const Call& call, const Problem& problem) {
   const auto plan = std::ranges::find(kPlans, name, &Plan::name);
-  if (plan == kPlans.end()) return std::nullopt;
-  const Offer offer = offer_of(*plan, call, problem);
-  return offer.choice ? std::optional(Decision{plan, *offer.choice}) : std::nullopt;
+  return plan != kPlans.end() ? weigh(*plan, call, problem) : std::nullopt;
 }
 
 Decision cheapest(const Call& call, const Problem& problem) {
   std::optional<Decision> best;
-  double least_cost = 0;
   for (const Plan& plan : kPlans) {
-    if (best && least_cost <= plan.usual_cost) break;
-    const Offer offer = offer_of(plan, call, problem);
-    const double cost = plan.usual_cost * offer.slowdown;
-    if (!offer.choice || (best && least_cost <= cost)) continue;
-    best = Decision{&plan, *offer.choice};
-    least_cost = cost;
+    if (best && best->cost <= plan.usual_cost) break;
+    const std::optional<Decision> next = weigh(plan, call, problem);
+    if (next && (!best || next->cost < best->cost)) best = next;
   }
   if (!best) call.fail_as_not_built(problem.source.dtype());
   return *best;
@@ -96,26 +113,56 @@ void reserve_for_any_alignment(Call& call, const Problem& problem) {
   for (size_t a = size_of(problem.source.dtype()); a <= kWidestAccess; a *= 2) {
     for (size_t b = size_of(problem.target.dtype()); b <= kWidestAccess; b *= 2) {
       const ConstTensorView source = placed(problem.source, a), target = placed(problem.target, b);
-      const Problem moved{source,           target,          problem.bands,
-                          problem.epilogue, problem.options, problem.channel_axis};
-      call.might_need(Tables(call, moved, decide(call, moved).choice.tables).bytes());
+      call.might_need(estimate_resampling(call, problem.between(source, target)).scratch_bytes);
     }
   }
+}
+
+ConstTensorView without_last_axis(const ConstTensorView& view) {
+  const size_t rank = view.rank() - 1;
+  return {view.data(), view.dtype(), std::span(view.shape().begin(), rank),
+          std::span(view.strides().begin(), rank), view.device()};
+}
+
+// Calls take(bytes) once, for its scratch memory.
+template <class Take>
+void run(Call& call, const Problem& problem, const Decision& decision, Take take) {
+  const Choice& choice = decision.choice;
+  Tables tables(call, problem, choice.tables);
+  std::byte* scratch = take(tables.bytes() + choice.scratch_bytes);
+  tables.fill(call, scratch);
+  call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
+                  choice.variant->knobs);
+  problem.plan_traffic(call);
+  decision.plan->run({choice, call, problem, tables, after(scratch, tables.bytes())});
 }
 
 }  // namespace
 
 void run_resampling(Call& call, const Problem& problem) {
+  // Rows of one pixel would leave the vectors empty.
+  if (problem.bands[0].is_identity && problem.bands[0].inputs == 1 &&
+      problem.source.rank() > problem.channel_axis + 2) {
+    const ConstTensorView source = without_last_axis(problem.source),
+                          target = without_last_axis(problem.target);
+    Problem columns = problem.between(source, target);
+    std::ranges::rotate(columns.bands, columns.bands.begin() + 1);
+    return run_resampling(call, columns);
+  }
   if (call.is_dry_run()) reserve_for_any_alignment(call, problem);
-  const auto [plan, choice] = decide(call, problem);
-  explain(call, problem, *plan);
+  const Decision decision = decide(call, problem);
+  explain(call, problem, *decision.plan);
+  run(call, problem, decision, [&](size_t bytes) { return call.scratch(bytes); });
+}
 
-  Tables tables(call, problem, choice.tables);
-  tables.fill(call.scratch(tables.bytes()));
-  call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
-                  choice.variant->knobs);
-  problem.plan_traffic(call);
-  plan->run({choice, call, problem, tables});
+Estimate estimate_resampling(const Call& call, const Problem& problem) {
+  const auto [plan, choice, cost] = decide(call, problem);
+  return {cost, std::max(choice.nanoseconds, plan->usual_cost * least_nanoseconds(problem)),
+          Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
+}
+
+void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch) {
+  run(call, problem, decide(call, problem), [&](size_t /*bytes*/) { return scratch; });
 }
 
 }  // namespace halokern::detail

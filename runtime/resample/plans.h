@@ -10,13 +10,32 @@ namespace halokern::detail {
 // Takes the cheapest plan that applies, unless a tuning table or an override names another.
 void run_resampling(Call& call, const Problem& problem);
 
+// For a plan that leaves the rest of its work to another.
+struct Estimate {
+  double cost, nanoseconds;
+  size_t scratch_bytes;
+};
+Estimate estimate_resampling(const Call& call, const Problem& problem);
+void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch);
+
+// What a dense tensor takes of the scratch memory, so that what follows is aligned too.
+inline size_t scratch_for(const ConstTensorView& view) {
+  return round_up(view.element_count() * static_cast<int64_t>(size_of(view.dtype())),
+                  cpu::kCacheLineBytes);
+}
+inline std::byte* after(std::byte* scratch, size_t bytes) {
+  return static_cast<std::byte*>(offset_by(scratch, static_cast<int64_t>(bytes)));
+}
+
 // How a plan would run a call.
 struct Choice {
   Arrangement arrangement;
   const Variant* variant;
   std::string_view shapes = "any";
   TableShapes tables = {};
-  Tiling tiling = {};  // for the staged kernels
+  Tiling tiling = {};        // for the staged kernels
+  size_t scratch_bytes = 0;  // beside the tables
+  double nanoseconds = 0;    // on the CPU, if some shapes can make it slow; see costs.h
 };
 
 struct Offer {
@@ -34,6 +53,7 @@ inline constexpr const char* kNoRows = "the rows are not contiguous";
 inline constexpr const char* kNoPixels = "the channels are not contiguous";
 inline constexpr const char* kManyTaps = "there are too many taps";
 
+Offer offer_same_size(const Call& call, const Problem& problem);
 Offer offer_whole_factor(const Call& call, const Problem& problem);
 Offer offer_copy(const Call& call, const Problem& problem);
 Offer offer_lines(const Call& call, const Problem& problem);
@@ -43,6 +63,8 @@ Offer offer_sliding_rows(const Call& call, const Problem& problem);
 Offer offer_direct(const Call& call, const Problem& problem);
 Offer offer_expand(const Call& call, const Problem& problem);
 Offer offer_shrink(const Call& call, const Problem& problem);
+Offer offer_by_axis(const Call& call, const Problem& problem);
+Offer offer_repacked(const Call& call, const Problem& problem);
 Offer offer_strided_rows(const Call& call, const Problem& problem);
 Offer offer_strided(const Call& call, const Problem& problem);
 
@@ -51,8 +73,10 @@ struct Job : Choice {
   Call& call;
   const Problem& problem;
   const Tables& weights;
+  std::byte* scratch;
 };
 
+void run_same_size(const Job& job);
 void run_whole_factor(const Job& job);
 void run_copy(const Job& job);
 void run_lines(const Job& job);
@@ -60,6 +84,8 @@ void run_sliding(const Job& job);
 void run_direct(const Job& job);
 void run_expand(const Job& job);
 void run_shrink(const Job& job);
+void run_by_axis(const Job& job);
+void run_repacked(const Job& job);
 void run_strided_rows(const Job& job);
 
 // How the direct and staged kernels read their tables.

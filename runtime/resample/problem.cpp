@@ -2,6 +2,15 @@
 
 namespace halokern::detail {
 
+double Problem::share_that_is_read() const {
+  double share = 1;
+  for (const Band& band : bands) {
+    share *= std::min(1.0, static_cast<double>(band.targets() * band.taps()) /
+                               static_cast<double>(band.sources()));
+  }
+  return share;
+}
+
 bool Problem::copies_bits() const {
   return std::ranges::all_of(bands, &Filter::picks, &Band::filter) && !bands[0].transposed &&
          epilogue == nullptr && source.dtype() == target.dtype();
@@ -47,6 +56,26 @@ void Problem::plan_traffic(Call& call, bool writes_row_by_row) const {
     is_long &= stride * size >= kLongRowBytes;
   }
   call.plan_traffic(work() * size, whole || is_long ? target.element_count() * size : 0);
+}
+
+Dims dense_strides(const Dims& shape, const ConstTensorView& model) {
+  // The model may say nothing of an axis, which then lies just outside the next one.
+  std::array<std::pair<int64_t, int>, kMaxRank> order{};
+  int64_t distance = 0;
+  for (int axis = shape.size() - 1; axis >= 0; --axis) {
+    if (stride_along(model, axis) != 0) distance = std::abs(model.strides()[axis]);
+    if (distance == 0 && model.rank() > 2 && stride_along(model, 1) == 1) distance = 2;
+    order[axis] = {distance, -axis};
+  }
+  std::partial_sort(order.begin(), order.begin() + shape.size(), order.begin() + shape.size());
+
+  Dims strides = shape;
+  int64_t elements = 1;
+  for (int i = 0; i < shape.size(); ++i) {
+    strides[-order[i].second] = elements;
+    elements *= shape[-order[i].second];
+  }
+  return strides;
 }
 
 Arrangement::Dimension Arrangement::spatial(int axis) const {

@@ -7,16 +7,6 @@
 
 namespace halokern::detail {
 
-inline constexpr int kSource = 0, kTarget = 1;
-
-// A copy knows only the size of its elements.
-inline Types bits_of_size(size_t bytes) {
-  return all_of(bytes == 1   ? DType::U8
-                : bytes == 2 ? DType::I16
-                : bytes == 4 ? DType::I32
-                             : DType::I64);
-}
-
 struct Problem {
   const ConstTensorView& source;
   const ConstTensorView& target;
@@ -28,10 +18,19 @@ struct Problem {
   int channel_axis = 1;
 
   const ConstTensorView& view(int side) const { return side == kSource ? source : target; }
+  const ConstTensorView& larger() const {
+    return source.element_count() > target.element_count() ? source : target;
+  }
+  // The same resampling of other tensors.
+  Problem between(const ConstTensorView& from, const ConstTensorView& to) const {
+    return {from, to, bands, epilogue, options, channel_axis};
+  }
   int64_t channels() const { return source.shape()[channel_axis]; }
-  int64_t work() const { return std::max(source.element_count(), target.element_count()); }
+  int64_t work() const { return larger().element_count(); }
   Types types() const { return {source.dtype(), target.dtype(), target.dtype()}; }
   Scalars scalars() const { return {source.dtype(), options}; }
+  // Of the source, at most.
+  double share_that_is_read() const;
   // Whether each target is the very bits of a source.
   bool copies_bits() const;
   // Whether a sum without compensation is accurate enough.
@@ -41,6 +40,9 @@ struct Problem {
   std::string_view shape_class(int64_t row_channels) const;
   void plan_traffic(Call& call, bool writes_row_by_row = false) const;
 };
+
+// Those of a tensor with no gaps, whose axes lie in the order of the model's.
+Dims dense_strides(const Dims& shape, const ConstTensorView& model);
 
 // The five dimensions of a kernel's buffers. The last few are loops, which may be cut into pieces.
 class Arrangement {

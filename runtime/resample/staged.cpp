@@ -1,5 +1,6 @@
 // The plans for the kernels of schedules/tiled/staged.h.
 #include "kernels/resample.h"
+#include "runtime/resample/costs.h"
 #include "runtime/resample/plans.h"
 
 namespace halokern::detail {
@@ -29,7 +30,9 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
       round_up(rows.extent(kTarget, 0), int64_t{tiling->x} * tiling->target_lanes);
   tables.of[0].targets = divide_up(width, rows.channels);
   tables.of[1].targets = round_up(rows.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
-  return Choice{rows, variant, need.shapes, tables, *tiling};
+  Choice choice{rows, variant, need.shapes, tables, *tiling};
+  if (!call.on_cuda()) choice.nanoseconds = nanoseconds_of_staged(problem, choice, expands);
+  return choice;
 }
 
 Offer offer_staged(const Call& call, const Problem& problem, bool expands) {

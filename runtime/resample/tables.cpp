@@ -13,7 +13,6 @@ constexpr int64_t kMostBatchedEntries = 1 << 16;
 // Or than adding up this many weights again for each entry.
 constexpr int kMostOwnTaps = 16;
 
-int bit_length(int64_t value) { return 64 - __builtin_clzll(static_cast<std::uint64_t>(value)); }
 int largest(const PerAxis<int>& values) { return std::max({values.x, values.y, values.z}); }
 
 // The most weights that one output's total has.
@@ -25,9 +24,8 @@ int taps_to_add_up(const Band& band) {
 
 }  // namespace
 
-Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
-    : call_(call),
-      problem_(problem),
+Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shapes)
+    : problem_(problem),
       type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
       shapes_(shapes.of) {
   const int axes = shapes.axes;
@@ -37,7 +35,7 @@ Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
                            static_cast<int>(problem.bands[axis].taps(shapes_[axis].group)));
   }
   for (int axis = 0; axis < axes;) {
-    Batch batch = batch_of(axis, axes_to_batch(axis, axes));
+    Batch batch = batch_of(axis, call.on_cuda() ? axes_to_batch(axis, axes) : 1);
     const int64_t entries = batch.targets * batch.rows * batch.axes;
     if (entries > kMaxKernelIndex) {
       call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", problem.bands[axis].inputs,
@@ -52,8 +50,11 @@ Tables::Tables(Call& call, const Problem& problem, const TableShapes& shapes)
   }
 }
 
+bool Tables::can_hold(const Band& band) {
+  return round_up(band.targets(), kRowAlignment) * (1 + band.taps()) <= kMaxKernelIndex;
+}
+
 int Tables::axes_to_batch(int first_axis, int axes) const {
-  if (!call_.on_cuda()) return 1;
   const std::array<Band, 3>& bands = problem_.bands;
   int count = 1;
   while (first_axis + count < axes && bands[first_axis + count].filter == bands[first_axis].filter)
@@ -75,11 +76,11 @@ Tables::Batch Tables::batch_of(int first_axis, int axes) const {
   return batch;
 }
 
-void Tables::fill(std::byte* scratch) {
-  for (const Batch& batch : batches_) fill(batch, scratch);
+void Tables::fill(Call& call, std::byte* scratch) {
+  for (const Batch& batch : batches_) fill(call, batch, scratch);
 }
 
-void Tables::fill(const Batch& batch, std::byte* scratch) {
+void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   // A launch takes three axes, so a shorter batch repeats its last.
   auto each = [&](auto of_axis) {
     return per_axis([&](int i) { return of_axis(batch.first_axis + std::min(i, batch.axes - 1)); });
@@ -98,27 +99,27 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   // An entry costs about as much as moving this many elements.
   constexpr int kElementsPerEntry = 32;
   const int64_t entries = batch.targets * batch.rows;
-  call_.share_work(entries, {.task_size = 32768 / kElementsPerEntry});
+  call.share_work(entries, {.task_size = 32768 / kElementsPerEntry});
 
   const Form form{.filter = bands[batch.first_axis].filter};
   const int sums = form.filter->totals();
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
   totals.then(batch.outputs, 1).then(sums, batch.outputs).then(batch.axes, sums * batch.outputs);
-  const bool adds_up_itself = call_.on_cuda() && sums == 1 && forward_taps <= kMostOwnTaps;
+  const bool adds_up_itself = call.on_cuda() && sums == 1 && forward_taps <= kMostOwnTaps;
   const int own_taps = adds_up_itself ? forward_taps : 0;
   if (sums > 0 && !adds_up_itself) {
     const auto& kernel = kernels::resample_totals;
-    call_.launch(kernel, call_.require({kernel, all_of(DType::F64)}, form), "any",
-                 {.inputs = inputs,
-                  .outputs = outputs,
-                  .step = step,
-                  .phase = phase,
-                  .origin = origin,
-                  .is_identity = is_identity,
-                  .stretch = stretch,
-                  .coefficient = coefficient,
-                  .most_taps = forward_taps,
-                  .target = &totals});
+    call.launch(kernel, call.require({kernel, all_of(DType::F64)}, form), "any",
+                {.inputs = inputs,
+                 .outputs = outputs,
+                 .step = step,
+                 .phase = phase,
+                 .origin = origin,
+                 .is_identity = is_identity,
+                 .stretch = stretch,
+                 .coefficient = coefficient,
+                 .most_taps = forward_taps,
+                 .target = &totals});
   }
 
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
@@ -130,12 +131,14 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
   Buffer table(memory);
   lay_out(table).then(batch.axes, entries);
   const bool searches = bands[0].transposed || shapes_[1].has_inverse;
+  const auto brackets =
+      each([&](int axis) { return searches ? bands[axis].bracket() : Band::Bracket{}; });
   auto rounding = [&](double Rounding::*part) {
     return each([&](int axis) { return bands[axis].rounding.*part; });
   };
   const auto& kernel = kernels::resample_tables;
-  call_.launch(
-      kernel, call_.require({kernel, all_of(type_)}, form), "any",
+  call.launch(
+      kernel, call.require({kernel, all_of(type_)}, form), "any",
       {.inputs = inputs,
        .outputs = outputs,
        .step = step,
@@ -157,7 +160,9 @@ void Tables::fill(const Batch& batch, std::byte* scratch) {
        .group = each([&](int axis) { return shapes_[axis].group; }),
        .taps = each([&](int axis) { return taps_[axis]; }),
        .transposed = bands[0].transposed,
-       .search_steps = searches ? bit_length(largest(outputs)) : 0,
+       .search_steps = largest({brackets.x.halvings, brackets.y.halvings, brackets.z.halvings}),
+       .search_rate = PerAxis<double>{brackets.x.rate, brackets.y.rate, brackets.z.rate},
+       .search_start = PerAxis<double>{brackets.x.start, brackets.y.start, brackets.z.start},
        .weights_first = by_target,
        .has_inverse = each([&](int axis) { return shapes_[axis].has_inverse; }),
        .own_taps = own_taps,

@@ -25,11 +25,13 @@ struct TableShapes {
 
 class Tables {
  public:
-  Tables(Call& call, const Problem& problem, const TableShapes& shapes);
+  Tables(const Call& call, const Problem& problem, const TableShapes& shapes);
+  // Whether the plainest table of a band is within the limit.
+  static bool can_hold(const Band& band);
 
   size_t bytes() const { return bytes_; }
   // Launches the kernels that fill this much scratch memory.
-  void fill(std::byte* scratch);
+  void fill(Call& call, std::byte* scratch);
   const Buffer* of_axis(int axis) const { return &buffers_[axis]; }
   int taps(int axis) const { return taps_[axis]; }
 
@@ -43,9 +45,8 @@ class Tables {
 
   Batch batch_of(int first_axis, int axes) const;
   int axes_to_batch(int first_axis, int axes) const;
-  void fill(const Batch& batch, std::byte* scratch);
+  void fill(Call& call, const Batch& batch, std::byte* scratch);
 
-  Call& call_;
   const Problem& problem_;
   DType type_;
   std::array<TableShape, 3> shapes_;

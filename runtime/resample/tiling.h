@@ -13,11 +13,6 @@ inline constexpr int64_t kEnoughTiles = 2048;
 // The most channels that a row of a staged kernel may hold.
 inline constexpr int64_t kMostInterleaved = 32;
 
-// The size that cuts `total` into as few equal parts as `most` allows.
-constexpr int64_t even_share(int64_t total, int64_t most) {
-  return divide_up(total, divide_up(total, std::max<int64_t>(most, 1)));
-}
-
 // The largest value in [1, most] that `fits`, or 1.
 template <class Predicate>
 int64_t largest_that(int64_t most, Predicate fits) {

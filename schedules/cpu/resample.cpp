@@ -38,17 +38,20 @@ Pass stream_result(const Spec& spec, const Func& result, bool only_copies) {
                                                                         : Outputs());
 }
 
-Kernel schedule_tables(Tables& tables) {
+Kernel schedule_tables(const Spec& spec, Tables& tables) {
+  const int lanes = spec.target.natural_vector_size<int>();
   Var task("task"), lane("lane");
   // Vectors come first, so that a short task ends at its last one, not after many masked ones.
-  tables.result.split(tables.o, tables.o, lane, 4, TailStrategy::RoundUp)
-      .split(tables.o, task, tables.o, 256, kGuard)
+  tables.result.split(tables.o, tables.o, lane, lanes, TailStrategy::RoundUp)
+      .split(tables.o, task, tables.o, 1024 / lanes, kGuard)
       .reorder(lane, tables.row, tables.o, task)
       .vectorize(lane)
       .parallel(task)
       .never_partition_all();
+  tables.result.bound(tables.axis, 0, 1);
+  if (tables.is_forward.defined()) tables.result.specialize(tables.is_forward);
   tables.per_target.compute_at(tables.result, tables.o)
-      .bound_extent(tables.o, 4)
+      .bound_extent(tables.o, lanes)
       .vectorize(tables.o);
   for (int i = 0; i < tables.per_target.num_update_definitions(); ++i) {
     tables.per_target.update(i).vectorize(tables.o);
@@ -117,14 +120,18 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   if (Nearest::runs_along_rows(spec)) {
     // A task finds the source of each column once, for all of its rows.
     Var piece("piece"), task("task"), row("row"), lane("lane");
+    auto take_rows = [&](Stage stage, int lanes) {
+      stage.split(k.d0, k.d0, lane, lanes, kShiftInwards)
+          .vectorize(lane)
+          .split(k.d0, piece, k.d0, 4096 / lanes, kGuard);
+      stage.split(fuse_all(stage, {k.d1, k.d2, k.d3, k.n}), task, row, k.rows_per_task, kGuard)
+          .reorder(row, piece, task)
+          .parallel(task)
+          .never_partition_all();
+    };
     const int lanes = std::min(native, 8);
-    k.result.split(k.d0, k.d0, lane, lanes, kGuard)
-        .vectorize(lane)
-        .split(k.d0, piece, k.d0, 4096 / lanes, kGuard);
-    k.result.split(fuse_all(k.result, {k.d1, k.d2, k.d3, k.n}), task, row, k.rows_per_task, kGuard)
-        .reorder(row, piece, task)
-        .parallel(task)
-        .never_partition({task, piece, row});
+    take_rows(k.result.specialize(k.result.output_buffer().dim(0).extent() >= lanes), lanes);
+    take_rows(k.result, 1);
     k.source_column.compute_at(k.result, piece)
         .store_in(MemoryType::Stack)
         .bound_storage(k.d0, 4096)
@@ -138,17 +145,6 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
           k.arguments,
           {divide_by_multiplying(), stream_result(spec, k.result, /*only_copies=*/true)},
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
-}
-
-Kernel schedule_fill(const Spec& spec, Knobs& knobs) {
-  knobs.offer("task_size", 32768, {8192, 131072});
-  Fill k(spec);
-  split_into_tasks(k.result, {k.d1, k.d2, k.d3}, k.rows_per_task);
-  const int lanes = 2 * spec.target.natural_vector_size(spec.type(0).storage);
-  const Halide::Internal::Dimension row = k.result.output_buffer().dim(0);
-  k.result.specialize(row.stride() == 1 && row.extent() >= lanes)
-      .vectorize(k.d0, lanes, kShiftInwards);
-  return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 
 }  // namespace halokern::gen::cpu

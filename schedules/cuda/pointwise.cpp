@@ -44,9 +44,14 @@ Kernel finish(const Func& result, std::vector<Argument> arguments) {
 // One vector a thread, in one flat grid. The last vector of a row is guarded, not shifted inwards:
 // an element that is computed twice is wrong in place.
 Kernel schedule_map(Map& map, Knobs& knobs) {
-  Func result = map.store();
+  const bool spreads = map.strided() && !map.random_state.defined() && map.spec.type(0).bytes() < 8;
+  Func result = map.store(/*overshoots=*/spreads);
   const int lanes = choose_lanes(map, knobs);
   const int threads = knobs.get("threads", 256, {64, 128, 512});
+  if (spreads) {
+    spread_over_threads(result, fuse_all(result, {map.x, map.y, map.z}), threads, 4);
+    return finish(result, map.arguments());
+  }
 
   Var item("item"), lane("lane"), part("part"), block("block"), thread("thread");
   result.split(map.x, item, lane, lanes, kGuard).vectorize(lane);

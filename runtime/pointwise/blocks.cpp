@@ -1,0 +1,193 @@
+#include "runtime/pointwise/blocks.h"
+
+#include "runtime/cpu/workspace.h"
+#include "runtime/repack.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr int64_t kBlockElements = 8192, kMostRows = 32;
+// A row shorter than this is mostly its guarded tail, and the finding of its start.
+constexpr int64_t kLongRow = 256;
+constexpr int64_t kFewestElements = 1024;
+
+}  // namespace
+
+// Copies one operand's part of a block into the workspace, or an output's out of it.
+class Blocks::Packer {
+ public:
+  Packer(Call& call, const Blocks& blocks, int port, int64_t first_byte)
+      : view_(blocks.packed_[port].view),
+        size_(static_cast<int64_t>(size_of(view_->dtype()))),
+        apart_(blocks.packed_[port].role == Port::Output ? kTarget : kSource),
+        first_byte_(first_byte),
+        width_(blocks.width_),
+        row_(part(blocks.loops_, port, 0, blocks.row_loops_, 1)),
+        rows_(part(blocks.loops_, port, blocks.row_loops_, blocks.loops_.rank, width_)),
+        repacker_(call, joined(row_, rows_), size_) {}
+
+  bool unpacks() const { return apart_ == kTarget; }
+  void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
+  // Where the block lies in the tensor, if it has no gap there.
+  void* in_place(const Loops& block, int64_t x) const {
+    const Loops::Loop& run = row_.loops[0];
+    void* first = nullptr;
+    if (rows_.rank == 0 && run.strides[apart_] == 1 &&
+        x % run.extent + block.loops[0].extent <= run.extent) {
+      for_each_box(row_, x, x + 1, [&](const Loops& /*point*/, const PerOperand& offsets) {
+        first = element_at(*view_, offsets[apart_]);
+      });
+    }
+    return first;
+  }
+
+  void copy(const Loops& block, int64_t x, int64_t y, void* workspace) const {
+    for_each_box(rows_, y, y + block.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
+      for_each_box(row_, x, x + block.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
+        std::array<void*, 2> ends{};
+        const int together = 1 - apart_;
+        ends[apart_] = element_at(*view_, a[apart_] + b[apart_]);
+        ends[together] =
+            offset_by(start(workspace), (a[together] + b[together] - y * width_ - x) * size_);
+        repacker_.copy(joined(row, rows), ends[kSource], ends[kTarget]);
+      });
+    });
+  }
+
+ private:
+  // Some of the loops, with the port's strides and those of a dense copy.
+  Loops part(const Loops& all, int port, int begin, int end, int64_t step) const {
+    Loops loops;
+    for (int d = begin; d < end; step *= all.loops[d++].extent) {
+      Loops::Loop loop{all.loops[d].extent, {step, step}};
+      loop.strides[apart_] = all.loops[d].strides[port];
+      loops.push_back(loop);
+    }
+    loops.sort_and_merge(1 - apart_);
+    return loops;
+  }
+
+  static Loops joined(Loops inner, const Loops& outer) {
+    for (int d = 0; d < outer.rank; ++d) inner.loops[inner.rank++] = outer.loops[d];
+    return inner;
+  }
+
+  const ConstTensorView* view_;
+  int64_t size_;
+  int apart_;  // the end of the copy that has the gaps
+  int64_t first_byte_, width_;
+  Loops row_, rows_;
+  Repacker repacker_;
+};
+
+Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
+    : loops_(operands.loops), packed_(operands) {
+  loops_.sort_and_merge(operands.has_mask() ? 1 : operands.leader());
+  Loops::Loop row{1, {}}, rows{};
+  int transposed = 0;
+  for (int i = 0; i < kMaxOperands; ++i) {
+    bool repeats = true;
+    int64_t step = 1;
+    for (int d = 0; d < loops_.rank; step *= loops_.loops[d++].extent) {
+      if (loops_.loops[d].extent == 1) continue;
+      has_gaps_[i] |= loops_.loops[d].strides[i] != step;
+      repeats &= loops_.loops[d].strides[i] == 0;
+    }
+    const bool is_one_value = repeats && (i >= operands.size() || operands[i].may_broadcast());
+    has_gaps_[i] &= !is_one_value;
+    row.strides[i] = is_one_value ? 0 : 1;
+    if (may_have_rows) transposed = std::max(transposed, loop_across(loops_, i));
+  }
+
+  for (int d = 0; d < transposed; ++d) row.extent *= loops_.loops[d].extent;
+  if (row.extent >= kLongRow) {
+    row_loops_ = transposed;
+    height_ = even_share(loops_.loops[transposed].extent, kMostRows);
+  } else {
+    row_loops_ = loops_.rank;
+    row.extent = operands.element_count();
+  }
+  width_ = kBlockElements / height_ / kMaskBlock * kMaskBlock;
+  rows.extent = operands.element_count() / row.extent;
+  for (int i = 0; i < kMaxOperands; ++i)
+    rows.strides[i] = rows.extent > 1 ? row.strides[i] * row.extent : 0;
+  packed_.loops = {{row, rows}, 2};
+  packed_.loops.fit_to(kPointwiseRank);
+}
+
+std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
+                                 const PointwiseOperands& operands) {
+  auto is_fast = [&](const PointwiseOperands& seen) {
+    return seen.choose(call, need).form.layout != Layout::Strided;
+  };
+  if (call.on_cuda() || operands.element_count() < kFewestElements ||
+      (operands.loops.loops[0].extent >= kLongRow && is_fast(operands)))
+    return std::nullopt;
+
+  for (const bool may_have_rows : {true, false}) {
+    const Blocks blocks(operands, may_have_rows);
+    // Neither the bits of a mask nor the index of a random draw can be packed.
+    if ((operands.has_mask() && blocks.has_gaps_[1]) ||
+        (operands.size() < kMaxOperands && blocks.has_gaps_[operands.size()]))
+      break;
+    const bool has_narrow_offsets =
+        blocks.height_ == 1 || blocks.packed_.loops.loops[0].extent <= kMaxKernelIndex / kMostRows;
+    if (has_narrow_offsets && is_fast(blocks.packed_)) return blocks;
+  }
+  return std::nullopt;
+}
+
+void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
+                 const Variant& variant, const Options& options, const Complete& complete) const {
+  std::array<std::optional<Packer>, kMaxOperands> packers;
+  int64_t bytes = 0;
+  bool may_stream = height_ == 1;
+  for (int i = 0; i < packed_.size(); ++i) {
+    if (!has_gaps_[i]) continue;
+    may_stream &= !packers[i].emplace(call, *this, i, bytes).unpacks();
+    bytes += kBlockElements * static_cast<int64_t>(size_of(packed_[i].view->dtype()));
+  }
+  call.announce({kernel, variant, need.shapes});
+  if (call.is_dry_run()) return;
+
+  auto run_block = [&](int64_t index, void* workspace) {
+    const int64_t x = index % across() * width_, y = index / across() * height_;
+    Loops block = packed_.loops;
+    Loops::Loop &row = block.loops[0], &rows = block.loops[1];
+    row.extent = std::min(width_, row.extent - x);
+    rows.extent = std::min(height_, rows.extent - y);
+    PerOperand offsets;
+    for (int i = 0; i < kMaxOperands; ++i) {
+      offsets[i] = x * row.strides[i] + y * rows.strides[i];
+      if (packers[i]) rows.strides[i] = width_;
+    }
+
+    PointwiseArguments arguments(need.types[0], options);
+    packed_.describe(arguments, block, offsets);
+    complete(arguments, block, offsets, index);
+    arguments.units_per_task = kBlockElements;  // all of them
+    ShortList<const Packer*, kMaxOperands> outputs;
+    for (int i = 0; i < packed_.size(); ++i) {
+      if (!packers[i]) continue;
+      const Packer& packer = *packers[i];
+      void* whole = packer.in_place(block, x);
+      (arguments.*packed_[i].field).point_at(whole != nullptr ? whole : packer.start(workspace));
+      if (whole != nullptr) continue;
+      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(block, x, y, workspace);
+    }
+    call.run(kernel, variant, arguments);
+    for (const Packer* output : outputs) output->copy(block, x, y, workspace);
+  };
+  const int64_t per_task = divide_up(variant.knobs.task_size, kBlockElements);
+  auto run_task = [&](int task) {
+    void* workspace = bytes > 0 ? cpu::workspace(cpu::kWrapperSlot, bytes) : nullptr;
+    for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
+      run_block(i, workspace);
+  };
+
+  call.share_work(packed_.element_count(), variant.knobs);
+  may_stream ? packed_.plan_traffic(call) : call.plan_traffic(0, 0);
+  call.run_tasks(static_cast<int>(divide_up(count(), per_task)), std::ref(run_task));
+}
+
+}  // namespace halokern::detail

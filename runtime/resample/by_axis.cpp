@@ -1,0 +1,141 @@
+// The plan that takes one axis at a time. Its time follows the taps, whatever the shape.
+#include "kernels/resample.h"
+#include "runtime/resample/costs.h"
+#include "runtime/resample/fill.h"
+#include "runtime/resample/passes.h"
+#include "runtime/resample/plans.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr int kKernelRank = 4;
+
+const KernelOf<PassArguments>& kernel_of(const Pass& pass) {
+  return pass.scatters ? kernels::resample_scatter : kernels::resample_gather;
+}
+
+const Variant* variant_of(const Call& call, const Pass& pass) {
+  const DType from = pass.ends[kSource].type, to = pass.ends[kTarget].type;
+  return call.find(
+      {kernel_of(pass), {from, to, to}},
+      {.layout = pass.layout, .filter = pass.has_table() ? nullptr : pass.band.filter});
+}
+
+ConstTensorView view_of(const Stage& stage, const void* data) {
+  return {data, stage.type, stage.shape, stage.strides};
+}
+
+// What a pass keeps in scratch memory: its table, and then its target unless it is the last.
+struct Room {
+  Room(const Call& call, const Problem& whole, const Pass& pass, bool is_last)
+      : problem{whole.source, whole.target, {pass.band}},
+        table(call, problem, {pass.has_table() ? 1 : 0}),
+        bytes(table.bytes() + (is_last ? 0 : scratch_for(view_of(pass.ends[kTarget], nullptr)))) {}
+
+  Problem problem;
+  Tables table;
+  size_t bytes;
+};
+
+// Outputs that add to one target must be in one task.
+Tiles tiles_of(const Pass& pass) {
+  constexpr int64_t kTaskSize = 1 << 15, kContiguousLines = 512, kOtherLines = 8;
+  const Loops& loops = pass.loops;
+  const int side = pass.windows_side();
+  Tiles tiles(loops);
+  int64_t left = kTaskSize / pass.band.taps();
+  if (pass.scatters && pass.has_table()) left /= tiles.cut(Pass::kOutputs, kMaxKernelIndex);
+
+  // First come the loops that share cache lines with one window.
+  auto is_inner = [&](int d) {
+    return std::abs(loops.loops[d].strides[side]) < std::abs(pass.ends[side].strides[pass.axis]);
+  };
+  const int64_t lines = pass.has_contiguous_lines() ? kContiguousLines : kOtherLines;
+  const int64_t first_cut = tiles.cut(Pass::kLines, is_inner(0) ? std::max(lines, left) : lines);
+  left /= first_cut;
+  for (int d = 2; d < loops.rank; ++d) {
+    if (is_inner(d)) left /= tiles.cut(d, left);
+  }
+  if (!pass.scatters || !pass.has_table()) left /= tiles.cut(Pass::kOutputs, left);
+  if (left > 1) left = left * first_cut / tiles.cut(Pass::kLines, left * first_cut);
+  for (int d = 2; d < loops.rank; ++d) {
+    if (!is_inner(d)) left /= tiles.cut(d, left);
+  }
+  return tiles;
+}
+
+void run_pass(Call& call, const Pass& pass, const Tables& table,
+              const std::array<ConstTensorView, 2>& views) {
+  if (pass.scatters && pass.has_table()) fill(call, views[kTarget], 0);
+  const Variant& variant = *variant_of(call, pass);
+  call.announce({kernel_of(pass), variant, "any"});
+  if (call.is_dry_run()) return;
+
+  const Band& band = pass.band;
+  auto run = [&](const Loops& piece, const PerOperand& offsets) {
+    std::array<Buffer, 2> buffers;  // an area's scatter also reads the output before its first
+    for (const int side : {kSource, kTarget}) {
+      buffers[side].point_at(element_at(views[side], offsets[side]));
+      for (int d = 0; d < kKernelRank; ++d) {
+        d == Pass::kOutputs&& side == pass.windows_side()
+            ? buffers[side].then(views[side].shape()[pass.axis], views[side].strides()[pass.axis])
+            : buffers[side].then_always(piece.loops[d].extent, piece.loops[d].strides[side]);
+      }
+    }
+    call.run(kernel_of(pass), variant,
+             {.table = table.of_axis(0),
+              .first = offsets[Pass::kFirst],
+              .taps = band.taps(),
+              .inputs = band.inputs,
+              .outputs = band.outputs,
+              .source = &buffers[kSource],
+              .target = &buffers[kTarget]});
+  };
+  const Tiles tiles = tiles_of(pass);
+  call.share_tasks(tiles.count());
+  auto run_tile = [&](int index) {
+    const auto [box, offsets] = tiles[index];
+    for_each_piece(box, kKernelRank, {.addressed_operands = 2, .wide_offsets = true}, run, offsets);
+  };
+  call.run_tasks(tiles.count(), std::ref(run_tile));
+}
+
+}  // namespace
+
+Offer offer_by_axis(const Call& call, const Problem& problem) {
+  if (call.on_cuda() || problem.epilogue != nullptr) return "it is for the CPU, with no epilogue";
+  const Passes passes = passes_of(problem);
+  if (passes.size() == 0) return "no axis changes";
+
+  Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
+  for (const Pass& pass : passes) {
+    choice.variant = variant_of(call, pass);
+    if (choice.variant == nullptr) return kNoVariant;
+    for (const Stage& end : pass.ends) {
+      if (end.shape[pass.axis] > 1 && std::abs(end.strides[pass.axis]) > kMaxKernelIndex)
+        return "a plane spans more than 32-bit offsets";
+    }
+    if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
+    choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
+  }
+  choice.nanoseconds = nanoseconds_of(passes);
+  return choice;
+}
+
+void run_by_axis(const Job& job) {
+  const Passes passes = passes_of(job.problem);
+  const void* source = job.problem.source.data();
+  std::byte* scratch = job.scratch;
+  for (const Pass& pass : passes) {
+    const bool is_last = &pass + 1 == passes.end();
+    Room room(job.call, job.problem, pass, is_last);
+    room.table.fill(job.call, scratch);
+    const void* target = is_last ? job.problem.target.data() : after(scratch, room.table.bytes());
+    run_pass(job.call, pass, room.table,
+             {view_of(pass.ends[kSource], source), view_of(pass.ends[kTarget], target)});
+    source = target;
+    scratch = after(scratch, room.bytes);
+  }
+}
+
+}  // namespace halokern::detail

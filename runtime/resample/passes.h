@@ -1,0 +1,37 @@
+// A resampling as one pass for each axis, with the kernels of generators/resample/pass.h.
+#pragma once
+
+#include "runtime/resample/problem.h"
+
+namespace halokern::detail {
+
+// A tensor at either end of a pass.
+struct Stage {
+  DType type;
+  Dims shape, strides;
+};
+
+struct Pass {
+  // Of the kernel's buffers. A third operand counts the outputs.
+  static constexpr int kLines = 0, kOutputs = 1, kFirst = 2;
+
+  // The side whose axis the kernel walks along. The other one holds its windows.
+  int outputs_side() const { return scatters ? kSource : kTarget; }
+  int windows_side() const { return scatters ? kTarget : kSource; }
+  bool has_table() const { return band.filter->window != Filter::Window::Area || band.transposed; }
+  bool has_contiguous_lines() const;
+
+  Band band;  // a scatter's is the forward's
+  bool scatters;
+  Layout layout;
+  int axis;
+  std::array<Stage, 2> ends;
+  Loops loops;
+};
+
+using Passes = ShortList<Pass, 3>;
+
+// In their cheapest order. Between them, tensors are dense and of the compute type.
+Passes passes_of(const Problem& problem);
+
+}  // namespace halokern::detail

@@ -1,0 +1,62 @@
+// The plans that copy the source with the kernel of generators/patterns/repack.h.
+#include "kernels/core.h"
+#include "runtime/repack.h"
+#include "runtime/resample/costs.h"
+#include "runtime/resample/plans.h"
+
+namespace halokern::detail {
+namespace {
+
+std::optional<Choice> choice_for(const Call& call, const Problem& problem) {
+  const Variant* variant = call.find(
+      {kernels::repack, bits_of_size(size_of(problem.source.dtype()))}, {Layout::Strided});
+  if (variant == nullptr) return std::nullopt;
+  return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant};
+}
+
+ConstTensorView dense_source(const Problem& problem, const void* data) {
+  const ConstTensorView& source = problem.source;
+  // One pixel has no order.
+  const bool is_a_pixel =
+      std::ranges::all_of(problem.bands, [](const Band& band) { return band.targets() == 1; });
+  return {data, source.dtype(), source.shape(),
+          dense_strides(source.shape(), is_a_pixel ? source : problem.target), source.device()};
+}
+
+}  // namespace
+
+Offer offer_same_size(const Call& call, const Problem& problem) {
+  if (!std::ranges::all_of(problem.bands, &Band::is_identity) || problem.epilogue != nullptr ||
+      problem.source.dtype() != problem.target.dtype())
+    return "the call is more than a copy";
+  const std::optional<Choice> choice = choice_for(call, problem);
+  return choice ? Offer(*choice) : kNoVariant;
+}
+
+void run_same_size(const Job& job) { repack(job.call, job.problem.source, job.problem.target); }
+
+Offer offer_repacked(const Call& call, const Problem& problem) {
+  const ConstTensorView dense = dense_source(problem, nullptr);
+  bool changes = false;
+  for (int axis = 0; axis < dense.rank(); ++axis)
+    changes |= stride_along(dense, axis) != stride_along(problem.source, axis);
+  if (!changes) return "the source is dense, and in the target's order";
+  if (problem.share_that_is_read() < 0.125) return "most of the source is never read";
+  std::optional<Choice> choice = choice_for(call, problem);
+  if (!choice) return kNoVariant;
+
+  const Problem rest = problem.between(dense, problem.target);
+  const Estimate then = estimate_resampling(call, rest);
+  choice->scratch_bytes = scratch_for(dense) + then.scratch_bytes;
+  choice->nanoseconds = nanoseconds_to_repack(problem.source) + then.nanoseconds;
+  return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
+}
+
+void run_repacked(const Job& job) {
+  const ConstTensorView dense = dense_source(job.problem, job.scratch);
+  repack(job.call, job.problem.source, dense);
+  run_resampling_in(job.call, job.problem.between(dense, job.problem.target),
+                    after(job.scratch, scratch_for(dense)));
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,98 @@
+// Shapes that would waste most of a tiled kernel's work, and the plans that take them instead.
+#include "kernels/resample.h"
+#include "tests/interpolate_test.h"
+
+namespace halokern::test {
+namespace {
+
+class InterpolateExtremes : public InterpolateTest {
+ protected:
+  // In either direction, for tensors that need not exist.
+  size_t scratch_of(const Case& c, const std::function<void(const Verdict&)>& observe = {}) {
+    const TensorView x(nullptr, c.type, c.input, device()), y(nullptr, c.type, c.output, device());
+    Overrides overrides = on_this_backend();
+    overrides.on_verdict = observe;
+    const ScopedOverrides scope(overrides);
+    DryRun rehearsal;
+    c.run(x, y, /*backward=*/false, {.dry_run = &rehearsal});
+    c.run(y, x, /*backward=*/true, {.dry_run = &rehearsal});
+    return rehearsal.scratch_bytes;
+  }
+};
+
+TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
+  using enum Layout;
+  // Every width of vector along the lines, along the outputs and along a window, in several tiles.
+  const std::vector<std::tuple<Dims, Dims, Layout>> shapes = {
+      {{1, 1, 70001}, {1, 1, 25003}, Contiguous},      {{1, 2, 4001}, {1, 2, 3}, ChannelsLast},
+      {{2, 5, 803}, {2, 5, 47}, Contiguous},           {{1, 37, 50}, {1, 37, 11}, ChannelsLast},
+      {{3, 11, 7, 7}, {3, 11, 1, 1}, Contiguous},      {{2, 9, 7, 7}, {2, 9, 1, 1}, ChannelsLast},
+      {{1, 1, 300, 2}, {1, 1, 2, 300}, Contiguous},    {{1, 2, 90, 150}, {1, 2, 5, 4}, Reversed},
+      {{1, 1, 100, 600}, {1, 1, 9, 500}, PaddedRows},  {{1, 2, 40, 60}, {1, 2, 39, 2}, Contiguous},
+      {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},     {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
+      {{1, 2, 35, 9, 20}, {1, 2, 2, 4, 1}, EveryOther}};
+  cover({&detail::kernels::resample_gather, &detail::kernels::resample_scatter},
+        [&](const auto& /*forced*/) {
+          for (const DType type : {F16, BF16, F32, F64, U8}) {
+            for (const auto& [large, small, layout] : shapes) {
+              for (const InterpolateOptions& options : {{Area}, {Linear}, one_of(kModes)})
+                ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, large, small, options, layout}));
+              ASSERT_NO_FATAL_FAILURE(
+                  check_by("by_axis", {type, small, large, one_of(kModes), layout}));
+            }
+          }
+        });
+}
+
+TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
+  if (GetParam() == Target::cuda) GTEST_SKIP() << "the plan is the CPU's";
+  const std::vector<std::pair<Case, size_t>> cases = {
+      {{F32, {1, 1, 10'000'000}, {1, 1, 1}, {Area}}, 0},
+      {{F32, {32, 2048, 7, 7}, {32, 2048, 1, 1}, {Area}}, 0},
+      {{F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}, 20'000},
+      {{F32, {1, 1, 20000, 2}, {1, 1, 2, 20000}, {Linear}}, 2'000'000}};
+  for (const auto& [c, most_bytes] : cases) {
+    SCOPED_TRACE(detail::concat(c.input, " to ", c.output));
+    Plans taken;
+    auto observe = [&](const Verdict& verdict) {
+      if (verdict.is_taken) taken.insert(verdict.plan);
+    };
+    EXPECT_LE(scratch_of(c, observe), most_bytes);
+    EXPECT_TRUE(taken.contains("by_axis") && !taken.contains("strided"));
+  }
+}
+
+TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
+  const Tensor x = of({-0.0, HUGE_VAL, NAN, 1e-40, 3, -2}, F32, Dims{1, 1, 2, 3});
+  const Tensor y = empty(F32, x.shape(), Layout::Transposed);
+  EXPECT_EQ(forms_launched_by([&] { interpolate(x, y, {Cubic}); }).size(),
+            GetParam() == Target::cuda ? 1 : 2);
+  EXPECT_TRUE(same_bits(y.read(), x.read()));
+  EXPECT_EQ(scratch_of({F32, x.shape(), x.shape(), {Cubic}}), 0);
+}
+
+// A program may have sized its scratch memory for the tables alone.
+TEST_P(InterpolateExtremes, APlanThatNeedsMoreScratchThanItIsGivenStandsAside) {
+  const Case c{F32, {2, 8, 60, 70}, {2, 8, 81, 93}, {Linear}};
+  const Tensor x = random(F32, c.input, -1, 1, Layout::EveryOther);
+  const Tensor room = empty(F64, {2048});
+  std::vector<std::string_view> taken;
+  Overrides overrides = on_this_backend();
+  overrides.on_verdict = [&](const Verdict& verdict) {
+    if (verdict.is_taken) taken.push_back(verdict.plan);
+  };
+  const ScopedOverrides scope(overrides);
+  for (const Context& context : {Context(), Context{.scratch = {TensorView(room).data(), 16384}}}) {
+    const Tensor y = empty(F32, c.output);
+    c.run(x, y, /*backward=*/false, context);
+    EXPECT_TRUE(matches(y, c.expected(x.read(), /*backward=*/false)));
+  }
+  EXPECT_TRUE(taken[0] == "repacked" || taken[0] == "by_axis" || taken[0] == "strided_rows")
+      << taken[0];
+  EXPECT_TRUE(taken[1].starts_with("strided")) << taken[1];
+}
+
+HALOKERN_ON_EVERY_BACKEND(InterpolateExtremes);
+
+}  // namespace
+}  // namespace halokern::test
