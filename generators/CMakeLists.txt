@@ -57,8 +57,8 @@ halokern_add_pattern(resample
   ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
   ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
   ../schedules/cpu/pass.cpp ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
-  ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp ../schedules/cuda/sliding.cpp
-  ../schedules/cuda/staged.cpp)
+  ../schedules/cuda/pass.cpp ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp
+  ../schedules/cuda/sliding.cpp ../schedules/cuda/staged.cpp)
 
 halokern_add_compiler(core repack)
 halokern_add_compiler(activations pointwise)

@@ -44,6 +44,14 @@ Kernel nearest_kernel(const Spec& spec, Knobs& knobs) {
   return (on_cuda(spec) ? cuda::schedule_nearest : cpu::schedule_nearest)(spec, knobs);
 }
 
+Kernel gather_kernel(const Spec& spec, Knobs& knobs) {
+  return (on_cuda(spec) ? cuda::schedule_gather : cpu::schedule_gather)(spec, knobs);
+}
+
+Kernel scatter_kernel(const Spec& spec, Knobs& knobs) {
+  return (on_cuda(spec) ? cuda::schedule_scatter : cpu::schedule_scatter)(spec, knobs);
+}
+
 Kernel fill_kernel(const Spec& spec, Knobs& knobs) { return cuda::schedule_fill(spec, knobs); }
 
 Kernel sliding_kernel(const Spec& spec, Knobs& knobs) {

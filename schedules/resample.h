@@ -20,6 +20,8 @@ Kernel expand_kernel(const Spec& spec, Knobs& knobs);
 Kernel shrink_kernel(const Spec& spec, Knobs& knobs);
 Kernel direct_kernel(const Spec& spec, Knobs& knobs);
 Kernel nearest_kernel(const Spec& spec, Knobs& knobs);
+Kernel gather_kernel(const Spec& spec, Knobs& knobs);
+Kernel scatter_kernel(const Spec& spec, Knobs& knobs);
 Kernel fill_kernel(const Spec& spec, Knobs& knobs);
 Kernel sliding_kernel(const Spec& spec, Knobs& knobs);
 Kernel spread_kernel(const Spec& spec, Knobs& knobs);
@@ -44,6 +46,8 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs);
 Kernel schedule_direct(const Spec& spec, Knobs& knobs);
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs);
 Kernel schedule_nearest(const Spec& spec, Knobs& knobs);
+Kernel schedule_gather(const Spec& spec, Knobs& knobs);
+Kernel schedule_scatter(const Spec& spec, Knobs& knobs);
 Kernel schedule_fill(const Spec& spec, Knobs& knobs);
 Kernel schedule_sliding(const Spec& spec, Knobs& knobs);
 }  // namespace cuda

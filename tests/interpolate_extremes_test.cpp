@@ -29,14 +29,17 @@ TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
       {{3, 11, 7, 7}, {3, 11, 1, 1}, Contiguous},      {{2, 9, 7, 7}, {2, 9, 1, 1}, ChannelsLast},
       {{1, 1, 300, 2}, {1, 1, 2, 300}, Contiguous},    {{1, 2, 90, 150}, {1, 2, 5, 4}, Reversed},
       {{1, 1, 100, 600}, {1, 1, 9, 500}, PaddedRows},  {{1, 2, 40, 60}, {1, 2, 39, 2}, Contiguous},
-      {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},     {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
+      {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},     {{1, 1, 400}, {1, 1, 2}, Contiguous},
+      {{1, 2, 9, 40}, {1, 2, 8, 4}, Contiguous},       {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
       {{1, 2, 35, 9, 20}, {1, 2, 2, 4, 1}, EveryOther}};
   cover({&detail::kernels::resample_gather, &detail::kernels::resample_scatter},
         [&](const auto& /*forced*/) {
           for (const DType type : {F16, BF16, F32, F64, U8}) {
             for (const auto& [large, small, layout] : shapes) {
-              for (const InterpolateOptions& options : {{Area}, {Linear}, one_of(kModes)})
+              for (const InterpolateOptions& options : std::vector<InterpolateOptions>{
+                       {Area}, {Linear}, {Cubic, false, true}, one_of(kModes)})
                 ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, large, small, options, layout}));
+              ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, small, large, {Linear}, layout}));
               ASSERT_NO_FATAL_FAILURE(
                   check_by("by_axis", {type, small, large, one_of(kModes), layout}));
             }
@@ -49,7 +52,6 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
   const std::vector<std::pair<Case, size_t>> cases = {
       {{F32, {1, 1, 10'000'000}, {1, 1, 1}, {Area}}, 0},
       {{F32, {32, 2048, 7, 7}, {32, 2048, 1, 1}, {Area}}, 0},
-      {{F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}, 20'000},
       {{F32, {1, 1, 20000, 2}, {1, 1, 2, 20000}, {Linear}}, 2'000'000}};
   for (const auto& [c, most_bytes] : cases) {
     SCOPED_TRACE(detail::concat(c.input, " to ", c.output));
@@ -62,11 +64,16 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
   }
 }
 
+TEST_P(InterpolateExtremes, ASparseGradientNeedsNoTableOfItsInputs) {
+  EXPECT_LE(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}), 100'000);
+  check({F32, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});
+}
+
 TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
   const Tensor x = of({-0.0, HUGE_VAL, NAN, 1e-40, 3, -2}, F32, Dims{1, 1, 2, 3});
   const Tensor y = empty(F32, x.shape(), Layout::Transposed);
-  EXPECT_EQ(forms_launched_by([&] { interpolate(x, y, {Cubic}); }).size(),
-            GetParam() == Target::cuda ? 1 : 2);
+  for (const std::string& form : forms_launched_by([&] { interpolate(x, y, {Cubic}); }))
+    EXPECT_TRUE(form.starts_with("repack:")) << form;
   EXPECT_TRUE(same_bits(y.read(), x.read()));
   EXPECT_EQ(scratch_of({F32, x.shape(), x.shape(), {Cubic}}), 0);
 }
@@ -87,8 +94,7 @@ TEST_P(InterpolateExtremes, APlanThatNeedsMoreScratchThanItIsGivenStandsAside) {
     c.run(x, y, /*backward=*/false, context);
     EXPECT_TRUE(matches(y, c.expected(x.read(), /*backward=*/false)));
   }
-  EXPECT_TRUE(taken[0] == "repacked" || taken[0] == "by_axis" || taken[0] == "strided_rows")
-      << taken[0];
+  EXPECT_TRUE(taken[0] == "repacked" || taken[0] == "by_axis") << taken[0];
   EXPECT_TRUE(taken[1].starts_with("strided")) << taken[1];
 }
 

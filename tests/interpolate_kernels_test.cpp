@@ -38,6 +38,8 @@ class InterpolateKernels : public InterpolateTest {
       ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
       ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
     }
+    for (const char* plan : {"expand", "shrink"})  // with compensated sums
+      check({type, {1, 1, 2, 200}, {1, 1, 9, 2}, options}, plan);
     check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "strided");
     for (const Dims& size : {Dims{2, 3, 21, 47}, Dims{2, 3, 5, 11}}) {
       check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous},

@@ -14,7 +14,7 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
                                  "shrink",    "by_axis", "repacked", "strided"};
   for (const std::string_view plan : detail::kPlanNames) {
     const bool is_built = GetParam() == Target::baseline ? on_the_baseline.contains(plan)
-                          : GetParam() == Target::cuda   ? plan != "lines" && plan != "by_axis"
+                          : GetParam() == Target::cuda   ? plan != "lines"
                                                          : !plan.starts_with("sliding");
     EXPECT_EQ(forced.contains(plan), is_built) << plan;
   }

@@ -48,7 +48,7 @@ TEST_P(Repack, CopiesBetweenAnyTwoLayouts) {
             const auto [view, values] = broadcast(source, pattern);
             const Tensor target = empty(type, shape, to);
             copy(view, target);
-            ASSERT_TRUE(holds(target, values).operator bool()) << detail::concat(
+            ASSERT_TRUE(same_bits(target.read(), values)) << detail::concat(
                 type, " ", shape, " from ", view.strides(), " to ", target.strides());
           }
         }

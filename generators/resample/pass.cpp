@@ -42,10 +42,12 @@ Tuple add(const Spec& spec, const FuncRef& sum, const Expr& weight, const Expr& 
 
 }  // namespace
 
-AxisPass AxisPass::gather(const Spec& spec, int lanes) {
+AxisPass AxisPass::gather(const Spec& spec, int unroll) {
+  const int lanes = lanes_of(spec.form);
   AxisPass p;
   const Arguments a(p, spec);
-  p.tap = RDom(0, 1, 0, (a.taps + lanes - 1) / lanes, "tap");
+  p.tap = RDom(0, unroll, 0, (a.taps - 1) / (lanes * unroll) + 1, "tap");
+  Expr k = p.tap.y * unroll + p.tap.x;
   auto load = [&](const Expr& index) {
     return spec.type(0).widen(
         p.source(p.line, unsafe_promise_clamped(index, 0, p.source.dim(1).max()), p.m, p.n));
@@ -53,14 +55,16 @@ AxisPass AxisPass::gather(const Spec& spec, int lanes) {
 
   Expr weight, value;
   if (spec.form.filter == nullptr) {
-    weight = a.weight(p.o, p.tap.y);
-    value = select(weight != 0, load(a.index(p.o, p.tap.y)), 0);
+    Expr wanted = k * lanes + p.lane;
+    Expr tap = unroll * lanes > 1 ? min(wanted, a.taps - 1) : wanted;
+    weight = a.weight(p.o, tap);
+    value = select(weight != 0 && tap == wanted, load(a.index(p.o, tap)), 0);
   } else {
     const Window area = window_of(*spec.form.filter, a.map, a.first + p.o);
     p.window(p.o) = Tuple(area.begin, area.end, area.weight(area.begin));
     weight = p.window(p.o)[2];
     // The last vector moves inwards, and leaves out what the one before it had.
-    Expr wanted = p.window(p.o)[0] + p.tap.y * lanes;
+    Expr wanted = p.window(p.o)[0] + k * lanes;
     Expr index = min(wanted, p.window(p.o)[1] - lanes) + p.lane;
     value = select(index >= wanted, load(index), 0);
   }
@@ -88,13 +92,16 @@ AxisPass AxisPass::gather(const Spec& spec, int lanes) {
   return p;
 }
 
-AxisPass AxisPass::scatter(const Spec& spec, int lanes) {
+AxisPass AxisPass::scatter(const Spec& spec, int run) {
+  const int lanes = lanes_of(spec.form);
   AxisPass p;
   const Arguments a(p, spec);
   const Element& type = spec.type(1);
   p.result(p.line, p.o, p.m, p.n) = undef(type.storage);
-  p.tap = RDom(0, lanes, 0, (a.taps + lanes - 1) / lanes, 0, p.source.dim(1).extent(), "tap");
-  const Expr o = p.tap.z;
+  p.tap = RDom(0, run, 0, lanes, 0, (a.taps - 1) / (lanes * run) + 1, 0, p.source.dim(1).extent(),
+               "tap");
+  const Expr k = p.tap.z * run + p.tap.x, o = p.tap.w;
+  if (run > 1) p.tap.where(k * lanes < a.taps);
   auto gradient = [&](const Expr& at) {
     return spec.type(0).widen(p.source(p.line, at, p.m, p.n));
   };
@@ -103,9 +110,9 @@ AxisPass AxisPass::scatter(const Spec& spec, int lanes) {
   };
 
   if (spec.form.filter == nullptr) {
-    Expr weight = a.weight(o, p.tap.y);
+    Expr weight = a.weight(o, k);
     p.tap.where(weight != 0);
-    FuncRef sum = target(a.index(o, p.tap.y));
+    FuncRef sum = target(a.index(o, k));
     sum = type.round(add_tap(type.widen(sum), weight, gradient(o), ZeroWeights::Absent));
   } else {
     // Neighbouring windows share one input or none, and the later one writes it.
@@ -115,7 +122,7 @@ AxisPass AxisPass::scatter(const Spec& spec, int lanes) {
     p.window(p.o) = Tuple(own.begin, area(p.o + 1).begin, cast(type.compute, own.weight(0)),
                           cast(type.compute, select(shares, before.weight(0), 0)));
     const Tuple w(p.window(o));
-    Expr index = min(w[0] + p.tap.y * lanes, w[1] - lanes) + p.tap.x;
+    Expr index = min(w[0] + k * lanes, w[1] - lanes) + p.tap.y;
     Expr share = add_tap(cast(type.compute, 0), w[2], gradient(o), ZeroWeights::Absent);
     Expr joint = add_tap(share, w[3], gradient(max(o - 1, -a.first)), ZeroWeights::Skipped);
     target(index) = select(index == w[0], type.round(joint), type.round(share));

@@ -41,69 +41,78 @@ struct Room {
 Tiles tiles_of(const Pass& pass) {
   constexpr int64_t kTaskSize = 1 << 15, kContiguousLines = 512, kOtherLines = 8;
   const Loops& loops = pass.loops;
-  const int side = pass.windows_side();
   Tiles tiles(loops);
   int64_t left = kTaskSize / pass.band.taps();
   if (pass.scatters && pass.has_table()) left /= tiles.cut(Pass::kOutputs, kMaxKernelIndex);
 
   // First come the loops that share cache lines with one window.
-  auto is_inner = [&](int d) {
-    return std::abs(loops.loops[d].strides[side]) < std::abs(pass.ends[side].strides[pass.axis]);
-  };
   const int64_t lines = pass.has_contiguous_lines() ? kContiguousLines : kOtherLines;
-  const int64_t first_cut = tiles.cut(Pass::kLines, is_inner(0) ? std::max(lines, left) : lines);
+  const int64_t first_cut =
+      tiles.cut(Pass::kLines, pass.is_inner(0) ? std::max(lines, left) : lines);
   left /= first_cut;
   for (int d = 2; d < loops.rank; ++d) {
-    if (is_inner(d)) left /= tiles.cut(d, left);
+    if (pass.is_inner(d)) left /= tiles.cut(d, left);
   }
   if (!pass.scatters || !pass.has_table()) left /= tiles.cut(Pass::kOutputs, left);
   if (left > 1) left = left * first_cut / tiles.cut(Pass::kLines, left * first_cut);
   for (int d = 2; d < loops.rank; ++d) {
-    if (!is_inner(d)) left /= tiles.cut(d, left);
+    if (!pass.is_inner(d)) left /= tiles.cut(d, left);
   }
   return tiles;
+}
+
+// An area's scatter also reads the output before its first, so even one output has a stride.
+void describe(Buffer& buffer, const Pass& pass, int side, const Loops& piece) {
+  const Stage& end = pass.ends[side];
+  for (int d = 0; d < kKernelRank; ++d) {
+    const bool is_whole = d == Pass::kOutputs && side == pass.windows_side();
+    is_whole ? buffer.then(end.shape[pass.axis], end.strides[pass.axis])
+             : buffer.then_always(piece.loops[d].extent, piece.loops[d].strides[side]);
+  }
 }
 
 void run_pass(Call& call, const Pass& pass, const Tables& table,
               const std::array<ConstTensorView, 2>& views) {
   if (pass.scatters && pass.has_table()) fill(call, views[kTarget], 0);
+  const auto& kernel = kernel_of(pass);
   const Variant& variant = *variant_of(call, pass);
-  call.announce({kernel_of(pass), variant, "any"});
-  if (call.is_dry_run()) return;
-
-  const Band& band = pass.band;
   auto run = [&](const Loops& piece, const PerOperand& offsets) {
-    std::array<Buffer, 2> buffers;  // an area's scatter also reads the output before its first
-    for (const int side : {kSource, kTarget}) {
-      buffers[side].point_at(element_at(views[side], offsets[side]));
-      for (int d = 0; d < kKernelRank; ++d) {
-        d == Pass::kOutputs&& side == pass.windows_side()
-            ? buffers[side].then(views[side].shape()[pass.axis], views[side].strides()[pass.axis])
-            : buffers[side].then_always(piece.loops[d].extent, piece.loops[d].strides[side]);
-      }
-    }
-    call.run(kernel_of(pass), variant,
-             {.table = table.of_axis(0),
-              .first = offsets[Pass::kFirst],
-              .taps = band.taps(),
-              .inputs = band.inputs,
-              .outputs = band.outputs,
-              .source = &buffers[kSource],
-              .target = &buffers[kTarget]});
+    Buffer source(element_at(views[kSource], offsets[kSource]));
+    Buffer target(element_at(views[kTarget], offsets[kTarget]));
+    describe(source, pass, kSource, piece);
+    describe(target, pass, kTarget, piece);
+    const PassArguments arguments{.table = table.of_axis(0),
+                                  .first = offsets[Pass::kFirst],
+                                  .taps = pass.band.taps(),
+                                  .inputs = pass.band.inputs,
+                                  .outputs = pass.band.outputs,
+                                  .source = &source,
+                                  .target = &target};
+    call.on_cuda() ? call.launch(kernel, variant, "any", arguments)
+                   : call.run(kernel, variant, arguments);
   };
+  Footprint footprint{.addressed_operands = 2, .wide_offsets = true};
+  if (call.on_cuda()) {
+    // A grid may count the taps too.
+    footprint.elements = std::min(pass.band.taps(), kMaxKernelIndex / 2);
+    return for_each_piece(pass.loops, kKernelRank, footprint, run);
+  }
+
+  call.announce({kernel, variant, "any"});
+  if (call.is_dry_run()) return;
   const Tiles tiles = tiles_of(pass);
-  call.share_tasks(tiles.count());
   auto run_tile = [&](int index) {
     const auto [box, offsets] = tiles[index];
-    for_each_piece(box, kKernelRank, {.addressed_operands = 2, .wide_offsets = true}, run, offsets);
+    for_each_piece(box, kKernelRank, footprint, run, offsets);
   };
+  call.share_tasks(tiles.count());
   call.run_tasks(tiles.count(), std::ref(run_tile));
 }
 
 }  // namespace
 
 Offer offer_by_axis(const Call& call, const Problem& problem) {
-  if (call.on_cuda() || problem.epilogue != nullptr) return "it is for the CPU, with no epilogue";
+  if (problem.epilogue != nullptr) return "it has no epilogue";
   const Passes passes = passes_of(problem);
   if (passes.size() == 0) return "no axis changes";
 
@@ -118,8 +127,9 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
     choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
   }
-  choice.nanoseconds = nanoseconds_of(passes);
-  return choice;
+  if (!call.on_cuda()) choice.nanoseconds = nanoseconds_of(passes);
+  if (call.on_cuda() && !problem.has_few_taps()) return choice;
+  return {choice, call.on_cuda() ? 15.0 : 25.0, "it goes over the tensors once for each axis"};
 }
 
 void run_by_axis(const Job& job) {

@@ -95,7 +95,7 @@ double nanoseconds_of_direct(const Problem& problem, const Choice& choice) {
   // A whole block of pixels is computed, even where the target has fewer.
   const double taps = product(x.taps(k.group_x), y.taps(k.group), z.taps()) /
                       product(std::min<int64_t>(k.group, y.targets()));
-  const double each = k.lanes == 1 ? 6 + 3.5 * taps : 0.2 + 0.12 * taps;
+  const double each = k.lanes == 1 ? 6 + 3.5 * taps : 0.2 + 0.09 * taps;
   return unless_short(nanoseconds_of_tables(problem, choice.tables) + targets * each);
 }
 

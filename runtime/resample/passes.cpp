@@ -15,15 +15,15 @@ bool is_mean(const Band& band) {
 }
 
 // The mean of a contiguous plane is one long window. Few planes would leave threads idle.
-void join_means(std::array<Band, 3>& bands, Stage& inputs) {
-  constexpr int64_t kEnoughWindows = 16;
+void join_means(std::array<Band, 3>& bands, Stage& inputs, bool on_cuda) {
+  const int64_t enough_windows = on_cuda ? 4096 : 16;
   const int last = inputs.shape.size() - 1;
   int64_t elements = 1;
   for (const int64_t length : inputs.shape) elements *= length;
   for (int inner = 0, outer = 1; outer < 3; ++outer) {
     Band &a = bands[inner], &b = bands[outer];
     const int64_t joined = a.inputs * b.inputs;
-    if (!is_mean(a) || !is_mean(b) || joined * kEnoughWindows > elements ||
+    if (!is_mean(a) || !is_mean(b) || joined * enough_windows > elements ||
         joined > kMaxKernelIndex / 2 ||
         inputs.strides[last - outer] != inputs.strides[last - inner] * a.inputs) {
       inner = outer;
@@ -58,25 +58,45 @@ Loops loops_of(const Pass& pass) {
   return loops;
 }
 
-Pass pass_of(Band band, int axis, const Stage& source, const Stage& target, bool scatters) {
+bool has_vectors_along_windows(const Pass& pass) {
+  // With fewer, the threads of a GPU must share their sums.
+  constexpr int64_t kEnoughSums = 8192, kLongSum = 64;
+  const Band& band = pass.band;
+  const bool is_long = pass.has_table() ? pass.on_cuda && !pass.scatters && band.taps() >= kLongSum
+                                        : band.inputs >= kWindowLanes * band.outputs;
+  int64_t sums = 1;
+  for (int d = 0; d < pass.loops.rank; ++d) sums *= pass.loops.loops[d].extent;
+  const bool has_enough_lines = pass.on_cuda
+                                    ? pass.scatters || sums >= kEnoughSums
+                                    : pass.loops.loops[Pass::kLines].extent >= kLinesTogether;
+  return is_long && (pass.ends[pass.windows_side()].strides[pass.axis] == 1 || !has_enough_lines);
+}
+
+Pass pass_of(Band band, int axis, const Stage& source, const Stage& target, bool scatters,
+             bool on_cuda) {
   band.transposed &= !scatters;
-  Pass pass{band, scatters, Layout::Strided, axis, {source, target}, {}};
+  Pass pass{band, scatters, on_cuda, Layout::Strided, axis, {source, target}, {}};
   pass.loops = loops_of(pass);
-  const bool has_lines = pass.loops.loops[Pass::kLines].extent >= kLinesTogether;
-  if (!pass.has_table() && band.inputs >= kWindowLanes * band.outputs &&
-      (pass.ends[pass.windows_side()].strides[axis] == 1 || !has_lines))
-    pass.layout = Layout::Rows;
+  if (has_vectors_along_windows(pass)) pass.layout = Layout::Rows;
+  if (on_cuda && pass.layout != Layout::Rows && pass.is_inner(Pass::kLines))
+    pass.layout = Layout::Channels;
   return pass;
 }
 
-Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage& target) {
-  const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false);
-  const bool may_scatter =
-      band.filter->window == Filter::Window::Area
-          ? band.inputs >= band.outputs
-          : band.taps() <= (target.type == compute_type(target.type) ? kMostScatteredTaps : 1);
-  if (!band.transposed || !may_scatter) return gather;
-  const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true);
+bool may_scatter(const Band& band, DType target, bool on_cuda) {
+  if (band.filter->window == Filter::Window::Area) return band.inputs >= band.outputs;
+  // On a GPU every output has a thread, so no two windows may share even a weight that only
+  // rounding lets in.
+  const auto width = static_cast<double>(Band{band, band.filter, /*transposed=*/false}.taps());
+  if (on_cuda) return band.taps() == 1 && band.step > width + 0.01;
+  return band.taps() <= (target == compute_type(target) ? kMostScatteredTaps : 1);
+}
+
+Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage& target,
+                   bool on_cuda) {
+  const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false, on_cuda);
+  if (!band.transposed || !may_scatter(band, target.type, on_cuda)) return gather;
+  const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true, on_cuda);
   return nanoseconds_of(scatter) < nanoseconds_of(gather) ? scatter : gather;
 }
 
@@ -86,11 +106,18 @@ bool Pass::has_contiguous_lines() const {
   return loops.loops[kLines].strides[kSource] == 1 && loops.loops[kLines].strides[kTarget] == 1;
 }
 
+bool Pass::is_inner(int loop) const {
+  const int side = windows_side();
+  return loops.loops[loop].extent > 1 &&
+         std::abs(loops.loops[loop].strides[side]) < std::abs(ends[side].strides[axis]);
+}
+
 Passes passes_of(const Problem& problem) {
+  const bool on_cuda = problem.source.device().type == DeviceType::Cuda;
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
   Stage target{problem.target.dtype(), problem.target.shape(), problem.target.strides()};
-  join_means(bands, bands[0].transposed ? target : source);
+  join_means(bands, bands[0].transposed ? target : source, on_cuda);
 
   std::array<int, 3> order{};
   int count = 0;
@@ -106,7 +133,8 @@ Passes passes_of(const Problem& problem) {
       Stage to{compute_type(source.type), from.shape, {}};
       to.shape[axis] = target.shape[axis];
       to.strides = dense_strides(to.shape, problem.larger());
-      passes.push_back(cheapest_pass(bands[order[i]], axis, from, i + 1 < count ? to : target));
+      passes.push_back(
+          cheapest_pass(bands[order[i]], axis, from, i + 1 < count ? to : target, on_cuda));
     }
     if (best.size() == 0 || nanoseconds_of(passes) < nanoseconds_of(best)) best = passes;
   } while (std::next_permutation(order.begin(), order.begin() + count));

@@ -20,9 +20,11 @@ struct Pass {
   int windows_side() const { return scatters ? kTarget : kSource; }
   bool has_table() const { return band.filter->window != Filter::Window::Area || band.transposed; }
   bool has_contiguous_lines() const;
+  // Whether the points of a loop lie closer together than the taps of a window.
+  bool is_inner(int loop) const;
 
   Band band;  // a scatter's is the forward's
-  bool scatters;
+  bool scatters, on_cuda;
   Layout layout;
   int axis;
   std::array<Stage, 2> ends;

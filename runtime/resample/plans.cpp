@@ -46,11 +46,6 @@ Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   return offer;
 }
 
-double cost_of(const Plan& plan, const Offer& offer, const Problem& problem) {
-  return std::max(plan.usual_cost * offer.slowdown,
-                  offer.choice->nanoseconds / least_nanoseconds(problem));
-}
-
 struct Decision {
   const Plan* plan;
   Choice choice;
@@ -60,7 +55,7 @@ struct Decision {
 std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
   const Offer offer = offer_of(plan, call, problem);
   if (!offer.choice) return std::nullopt;
-  return Decision{&plan, *offer.choice, cost_of(plan, offer, problem)};
+  return Decision{&plan, *offer.choice, plan.usual_cost * offer.slowdown};
 }
 
 std::optional<Decision> named(std::string_view name, const Call& call, const Problem& problem) {
@@ -68,7 +63,7 @@ std::optional<Decision> named(std::string_view name, const Call& call, const Pro
   return plan != kPlans.end() ? weigh(*plan, call, problem) : std::nullopt;
 }
 
-Decision cheapest(const Call& call, const Problem& problem) {
+Decision first_by_rank(const Call& call, const Problem& problem) {
   std::optional<Decision> best;
   for (const Plan& plan : kPlans) {
     if (best && best->cost <= plan.usual_cost) break;
@@ -77,6 +72,28 @@ Decision cheapest(const Call& call, const Problem& problem) {
   }
   if (!best) call.fail_as_not_built(problem.source.dtype());
   return *best;
+}
+
+// The ranks hold for the shapes of models. On others, a plan that wastes nothing may be faster.
+Decision cheapest(const Call& call, const Problem& problem) {
+  Decision best = first_by_rank(call, problem);
+  constexpr double kMargin = 1.2;
+  for (const std::string_view name : {"by_axis", "repacked"}) {
+    if (best.choice.nanoseconds == 0 || best.plan->name == name) continue;
+    const std::optional<Decision> next = named(name, call, problem);
+    if (next && kMargin * next->choice.nanoseconds < best.choice.nanoseconds) best = *next;
+  }
+
+  // A GPU has no estimates. But the table of a few long rows takes most of their time, and a
+  // scatter's may be much the smaller.
+  const int64_t row = problem.bands[0].targets();
+  if (call.on_cuda() && row > (1 << 17) && problem.work() < 16 * row) {
+    const std::optional<Decision> next = named("by_axis", call, problem);
+    if (next &&
+        3 * next->choice.scratch_bytes < 2 * Tables(call, problem, best.choice.tables).bytes())
+      best = *next;
+  }
+  return best;
 }
 
 Decision decide(const Call& call, const Problem& problem) {

@@ -48,7 +48,8 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   const Problem rest = problem.between(dense, problem.target);
   const Estimate then = estimate_resampling(call, rest);
   choice->scratch_bytes = scratch_for(dense) + then.scratch_bytes;
-  choice->nanoseconds = nanoseconds_to_repack(problem.source) + then.nanoseconds;
+  if (!call.on_cuda())
+    choice->nanoseconds = nanoseconds_to_repack(problem.source) + then.nanoseconds;
   return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
 }
 

@@ -50,6 +50,8 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
   if (!choice) return "no tile fits in its memory";
+  if (call.on_cuda() && !problem.has_few_taps())
+    return {*choice, expands == problem.expands() ? 2.0 : 3.0, kManyTaps};
   if (expands == problem.expands()) return *choice;
   return {*choice, 1.5, "its horizontal pass would run on the side with more rows"};
 }

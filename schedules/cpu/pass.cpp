@@ -15,10 +15,6 @@ constexpr int kLinesTogether = 4;
 // With fewer lines than that, the vectors run along the outputs.
 constexpr int kOutputsTogether = 8;
 
-int window_lanes(const Spec& spec, Knobs& knobs) {
-  return knobs.fix("lanes", spec.form.layout == Layout::Rows ? 16 : 1);
-}
-
 Expr lines_of(const AxisPass& p) { return p.result.output_buffer().dim(0).extent(); }
 
 Expr has_contiguous_lines(const AxisPass& p, int least) {
@@ -31,8 +27,8 @@ Kernel finish(const AxisPass& p) { return {p.result, p.in.arguments(), {}, /*wid
 }  // namespace
 
 Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
-  const int lanes = window_lanes(spec, knobs);
-  AxisPass p = AxisPass::gather(spec, lanes);
+  const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
+  AxisPass p = AxisPass::gather(spec);
   Var vector("vector"), member("member"), group("group");
   if (lanes == 1) {
     for (const int width : {32, 8}) {
@@ -70,23 +66,23 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
 }
 
 Kernel schedule_scatter(const Spec& spec, Knobs& knobs) {
-  const int lanes = window_lanes(spec, knobs);
-  AxisPass p = AxisPass::scatter(spec, lanes);
+  const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
+  AxisPass p = AxisPass::scatter(spec);
   Stage store = p.result.update();
   store.allow_race_conditions().never_partition_all();
   if (lanes > 1) {
-    store.reorder(p.tap.x, p.tap.y, p.line, p.tap.z).vectorize(p.tap.x);
+    store.reorder(p.tap.x, p.tap.y, p.tap.z, p.line, p.tap.w).vectorize(p.tap.y);
     store.specialize(p.result.output_buffer().dim(1).stride() == 1);
   } else {
     Var group("group");
-    store.reorder(p.line, p.tap.x, p.tap.y, p.tap.z);
+    store.reorder(p.line, p.tap.x, p.tap.y, p.tap.z, p.tap.w);
     store.specialize(has_contiguous_lines(p, 8)).vectorize(p.line, 8, kGuard);
     store.split(p.line, group, p.line, kLinesTogether, kGuard)
-        .reorder(p.line, p.tap.x, p.tap.y, p.tap.z, group)
+        .reorder(p.line, p.tap.x, p.tap.y, p.tap.z, p.tap.w, group)
         .unroll(p.line)
         .never_partition_all();
   }
-  if (p.window.defined()) p.window.compute_at(p.result, p.tap.z).store_in(MemoryType::Stack);
+  if (p.window.defined()) p.window.compute_at(p.result, p.tap.w).store_in(MemoryType::Stack);
   return finish(p);
 }
 

@@ -11,7 +11,7 @@ using namespace Halide;
 namespace {
 
 // Returns the loop whose body is one item.
-LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, int threads) {
+LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, const Expr& threads) {
   Var block("block"), thread("thread");
   f.gpu_tile(fuse_all(f, loops), block, thread, threads, kGuard).never_partition_all();
   return {f, thread};
@@ -19,11 +19,13 @@ LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, int threads) 
 
 }  // namespace
 
-// A table is small, so latency is all that counts: every entry gets a thread.
+// A table is mostly small, and then latency is all that counts: every entry gets a thread, in small
+// blocks. A long one would be bound by the starting of those.
 Kernel schedule_tables(Tables& tables) {
   Var target("target");  // a loop of one iteration, inside which the target is a single known value
   tables.result.split(tables.o, tables.o, target, 1);
-  one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, 64);
+  Expr is_long = tables.result.output_buffer().dim(0).extent() > 1 << 15;
+  one_item_a_thread(tables.result, {tables.o, tables.row, tables.axis}, select(is_long, 256, 64));
   tables.per_target.compute_at(tables.result, target);
   if (tables.own_total.defined()) {
     RVar tap = tables.own_total.rvars().front(), together("together");
