@@ -56,11 +56,6 @@ Kernel gather(Repack& k, const Spec& spec) {
     k.result.specialize(from.stride() == 0 && to.stride() == 1 && to.extent() >= lanes)
         .vectorize(k.d0, lanes, kShiftInwards);
   }
-  // At these strides Halide loads whole vectors, and shuffles them.
-  for (const int stride : {2, 3, 4}) {
-    k.result.specialize(from.stride() == stride && to.stride() == 1 && to.extent() >= 8)
-        .vectorize(k.d0, 8, kShiftInwards);
-  }
   for (const Expr& is_known : {to.stride() == 1, from.stride() == 1})
     k.result.specialize(is_known && to.extent() >= 8).unroll(k.d0, 8, kShiftInwards);
   return {k.result, {k.source}, {}};

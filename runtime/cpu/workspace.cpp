@@ -19,7 +19,7 @@ struct Block {
 // This has no destructor, since calls may come after one: from exit handlers, and from the
 // destructors of statics and of other thread-locals. A key's destructor runs later than those, runs
 // again if a still later one calls, and does not run at exit.
-thread_local std::array<Block, kWrapperSlot + 1> blocks = {};
+thread_local std::array<Block, 8> blocks = {};
 
 void release(void* /*unused*/) {
   for (Block& block : blocks) std::free(block.memory);

@@ -5,9 +5,6 @@
 
 namespace halokern::detail::cpu {
 
-// A kernel counts its slots from 0, so a wrapper may keep this one across its launches.
-inline constexpr int kWrapperSlot = 7;
-
 // It is valid until this thread's next request for that slot.
 void* workspace(int slot, std::int64_t bytes);
 

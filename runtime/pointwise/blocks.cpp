@@ -1,15 +1,20 @@
 #include "runtime/pointwise/blocks.h"
 
-#include "runtime/cpu/workspace.h"
 #include "runtime/repack.h"
 
 namespace halokern::detail {
 namespace {
 
-constexpr int64_t kBlockElements = 8192, kMostRows = 32;
+constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
+// It lies on the stack, as a pointwise call makes no allocation.
+constexpr int64_t kWorkspaceBytes = 48 << 10;
 // A row shorter than this is mostly its guarded tail, and the finding of its start.
 constexpr int64_t kLongRow = 256;
 constexpr int64_t kFewestElements = 1024;
+
+int64_t element_bytes(const Port& port) {
+  return static_cast<int64_t>(size_of(port.view->dtype()));
+}
 
 }  // namespace
 
@@ -18,7 +23,7 @@ class Blocks::Packer {
  public:
   Packer(Call& call, const Blocks& blocks, int port, int64_t first_byte)
       : view_(blocks.packed_[port].view),
-        size_(static_cast<int64_t>(size_of(view_->dtype()))),
+        size_(element_bytes(blocks.packed_[port])),
         apart_(blocks.packed_[port].role == Port::Output ? kTarget : kSource),
         first_byte_(first_byte),
         width_(blocks.width_),
@@ -85,6 +90,7 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
   loops_.sort_and_merge(operands.has_mask() ? 1 : operands.leader());
   Loops::Loop row{1, {}}, rows{};
   int transposed = 0;
+  int64_t packed_bytes = 0;  // of one element of each
   for (int i = 0; i < kMaxOperands; ++i) {
     bool repeats = true;
     int64_t step = 1;
@@ -95,19 +101,22 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
     }
     const bool is_one_value = repeats && (i >= operands.size() || operands[i].may_broadcast());
     has_gaps_[i] &= !is_one_value;
+    if (has_gaps_[i] && i < operands.size()) packed_bytes += element_bytes(operands[i]);
     row.strides[i] = is_one_value ? 0 : 1;
     if (may_have_rows) transposed = std::max(transposed, loop_across(loops_, i));
   }
 
+  const int64_t elements =
+      std::min(kMostElements, kWorkspaceBytes / std::max<int64_t>(packed_bytes, 1));
   for (int d = 0; d < transposed; ++d) row.extent *= loops_.loops[d].extent;
   if (row.extent >= kLongRow) {
     row_loops_ = transposed;
-    height_ = even_share(loops_.loops[transposed].extent, kMostRows);
+    height_ = even_share(loops_.loops[transposed].extent, elements / kMaskBlock);
   } else {
     row_loops_ = loops_.rank;
     row.extent = operands.element_count();
   }
-  width_ = kBlockElements / height_ / kMaskBlock * kMaskBlock;
+  width_ = elements / height_ / kMaskBlock * kMaskBlock;
   rows.extent = operands.element_count() / row.extent;
   for (int i = 0; i < kMaxOperands; ++i)
     rows.strides[i] = rows.extent > 1 ? row.strides[i] * row.extent : 0;
@@ -145,7 +154,7 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
   for (int i = 0; i < packed_.size(); ++i) {
     if (!has_gaps_[i]) continue;
     may_stream &= !packers[i].emplace(call, *this, i, bytes).unpacks();
-    bytes += kBlockElements * static_cast<int64_t>(size_of(packed_[i].view->dtype()));
+    bytes += width_ * height_ * element_bytes(packed_[i]);
   }
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
@@ -165,7 +174,7 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     PointwiseArguments arguments(need.types[0], options);
     packed_.describe(arguments, block, offsets);
     complete(arguments, block, offsets, index);
-    arguments.units_per_task = kBlockElements;  // all of them
+    arguments.units_per_task = kMostElements;  // all of them
     ShortList<const Packer*, kMaxOperands> outputs;
     for (int i = 0; i < packed_.size(); ++i) {
       if (!packers[i]) continue;
@@ -178,11 +187,11 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     call.run(kernel, variant, arguments);
     for (const Packer* output : outputs) output->copy(block, x, y, workspace);
   };
-  const int64_t per_task = divide_up(variant.knobs.task_size, kBlockElements);
+  const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
   auto run_task = [&](int task) {
-    void* workspace = bytes > 0 ? cpu::workspace(cpu::kWrapperSlot, bytes) : nullptr;
+    alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
     for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
-      run_block(i, workspace);
+      run_block(i, workspace.data());
   };
 
   call.share_work(packed_.element_count(), variant.knobs);
