@@ -82,4 +82,11 @@ def redirect_builtin(name: str, devices: list[str], route: Route, target: Functi
         for key, original in originals.items():
             override = partial(kernel, original, not key.startswith("Autograd"))
             library.impl(name, override, key, with_keyset=True, allow_override=True)
-    return library._destroy
+
+    def undo() -> None:
+        library._destroy()
+        # Under a compiler, PyTorch remembers which keys have kernels. With ours gone, those would
+        # lead past autograd.
+        getattr(torch.ops.aten, name).default._dispatch_cache.clear()
+
+    return undo

@@ -208,3 +208,19 @@ def test_a_torchvision_model_gives_the_same_outputs(ops, device):
     assert "halokern" in actual.grad_fn.name() and expected.std() > 0.01
     tolerance = 1e-9 if device == "cpu" else 1e-5  # there PyTorch's hardswish uses float32(1 / 6)
     torch.testing.assert_close(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["relu_", "leaky_relu_", "hardtanh_", "elu_"])
+def test_a_patch_that_has_ended_leaves_compiled_gradients_right(name, lenient):
+    def gradient(wrap):
+        torch.compiler.reset()
+        x = torch.tensor([-3.0, 0.5], requires_grad=True)
+        return torch.autograd.grad(wrap(lambda x: getattr(F, name)(x * 1))(x).sum(), x)
+
+    def compiled(function):
+        return torch.compile(function, backend="aot_eager", fullgraph=True)
+
+    getattr(torch.ops.aten, name).default._dispatch_cache.clear()  # as in a new process
+    with halokern.patch():
+        gradient(compiled)
+    torch.testing.assert_close(gradient(compiled), gradient(lambda function: function))
