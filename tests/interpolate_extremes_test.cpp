@@ -69,6 +69,30 @@ TEST_P(InterpolateExtremes, ASparseGradientNeedsNoTableOfItsInputs) {
   check({F32, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});
 }
 
+TEST_P(InterpolateExtremes, SlabsOfALargeBatchGiveWhatItsPlanesWould) {
+  const Tensor x = random(F32, {1, 7, 1200, 1101}, -1, 1, Layout::PaddedRows);
+  for (const std::string_view plan : {"by_axis", "repacked"}) {
+    int copies = 0;
+    Overrides overrides = on_this_backend();
+    overrides.plan = plan;
+    overrides.on_launch = [&](const detail::Launch& launch) {
+      copies += launch.kernel.name == (plan == "by_axis" ? "resample_gather" : "repack");
+    };
+    const ScopedOverrides scope(overrides);
+    const Tensor y = empty(F32, {1, 7, 1100, 1003}), planes = empty(F32, y.shape());
+    interpolate(x, y, {Linear});
+    EXPECT_GE(copies, 3) << plan;
+    for (int64_t c = 0; c < 7; ++c) {
+      auto plane_of = [&](const TensorView& t) {
+        return TensorView(static_cast<float*>(t.data()) + c * t.strides()[1], F32,
+                          {1, 1, t.shape()[2], t.shape()[3]}, t.strides(), t.device());
+      };
+      interpolate(plane_of(x), plane_of(planes), {Linear});
+    }
+    EXPECT_TRUE(holds(y, planes.read(), 1e-6).operator bool()) << plan;
+  }
+}
+
 TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
   const Tensor x = of({-0.0, HUGE_VAL, NAN, 1e-40, 3, -2}, F32, Dims{1, 1, 2, 3});
   const Tensor y = empty(F32, x.shape(), Layout::Transposed);

@@ -1,6 +1,7 @@
 """The examples and the benchmarks, run as a user runs them."""
 
 import json
+import platform
 import re
 import subprocess
 import sys
@@ -64,7 +65,8 @@ def test_the_benchmark_times_every_peer(device, tmp_path):
     files += "--chart", tmp_path / "chart.svg"
     run("bench/peers.py", *files, "--device", device, "--dtype", "float32", "--seconds", "0")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
-    assert list(result["seconds"]) == ["halokern", "eager", "compile"]
+    has_onednn = device == "cpu" and platform.machine() == "x86_64"
+    assert list(result["seconds"]) == ["halokern", "eager", "compile", *["onednn"] * has_onednn]
     assert "torch.compile" in (tmp_path / "chart.svg").read_text()
 
 

@@ -4,6 +4,7 @@
 #include "runtime/resample/fill.h"
 #include "runtime/resample/passes.h"
 #include "runtime/resample/plans.h"
+#include "runtime/resample/slabs.h"
 
 namespace halokern::detail {
 namespace {
@@ -109,11 +110,37 @@ void run_pass(Call& call, const Pass& pass, const Tables& table,
   call.run_tasks(tiles.count(), std::ref(run_tile));
 }
 
+void run_passes(Call& call, const Problem& problem, const Passes& passes, std::byte* scratch) {
+  const void* source = problem.source.data();
+  for (const Pass& pass : passes) {
+    const bool is_last = &pass + 1 == passes.end();
+    Room room(call, problem, pass, is_last);
+    room.table.fill(call, scratch);
+    const void* target = is_last ? problem.target.data() : after(scratch, room.table.bytes());
+    run_pass(call, pass, room.table,
+             {view_of(pass.ends[kSource], source), view_of(pass.ends[kTarget], target)});
+    source = target;
+    scratch = after(scratch, room.bytes);
+  }
+}
+
+// The slabs, and the passes over each.
+std::pair<Slabs, Passes> route_of(const Problem& problem) {
+  const Passes whole = passes_of(problem);
+  size_t bytes = 0;
+  for (int i = 1; i < whole.size(); ++i)
+    bytes += scratch_for(view_of(whole[i].ends[kSource], nullptr));
+  const Slabs slabs(problem, bytes);
+  if (slabs.count() == 1) return {slabs, whole};
+  const auto [source, target] = slabs[0];
+  return {slabs, passes_of(problem.between(source, target))};
+}
+
 }  // namespace
 
 Offer offer_by_axis(const Call& call, const Problem& problem) {
   if (problem.epilogue != nullptr) return "it has no epilogue";
-  const Passes passes = passes_of(problem);
+  const auto [slabs, passes] = route_of(problem);
   if (passes.size() == 0) return "no axis changes";
 
   Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
@@ -127,25 +154,17 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
     choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
   }
-  if (!call.on_cuda()) choice.nanoseconds = nanoseconds_of(passes);
+  if (!call.on_cuda())
+    choice.nanoseconds = static_cast<double>(slabs.count()) * nanoseconds_of(passes);
   if (call.on_cuda() && !problem.has_few_taps()) return choice;
   return {choice, call.on_cuda() ? 15.0 : 25.0, "it goes over the tensors once for each axis"};
 }
 
 void run_by_axis(const Job& job) {
-  const Passes passes = passes_of(job.problem);
-  const void* source = job.problem.source.data();
-  std::byte* scratch = job.scratch;
-  for (const Pass& pass : passes) {
-    const bool is_last = &pass + 1 == passes.end();
-    Room room(job.call, job.problem, pass, is_last);
-    room.table.fill(job.call, scratch);
-    const void* target = is_last ? job.problem.target.data() : after(scratch, room.table.bytes());
-    run_pass(job.call, pass, room.table,
-             {view_of(pass.ends[kSource], source), view_of(pass.ends[kTarget], target)});
-    source = target;
-    scratch = after(scratch, room.bytes);
-  }
+  const std::pair<Slabs, Passes> route = route_of(job.problem);
+  route.first.for_each(job.call, [&](const Problem& slab) {
+    run_passes(job.call, slab, route.second, job.scratch);
+  });
 }
 
 }  // namespace halokern::detail

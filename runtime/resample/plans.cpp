@@ -120,21 +120,6 @@ void explain(Call& call, const Problem& problem, const Plan& taken) {
   if (call.trace() != nullptr) call.trace()->set_plan(taken.name);
 }
 
-// A dry run has no addresses, and the real call's may lead to another plan.
-void reserve_for_any_alignment(Call& call, const Problem& problem) {
-  auto placed = [](const ConstTensorView& view, size_t alignment) {
-    return ConstTensorView(reinterpret_cast<const void*>(alignment), view.dtype(), view.shape(),
-                           view.strides(), view.device());
-  };
-  constexpr size_t kWidestAccess = 16;
-  for (size_t a = size_of(problem.source.dtype()); a <= kWidestAccess; a *= 2) {
-    for (size_t b = size_of(problem.target.dtype()); b <= kWidestAccess; b *= 2) {
-      const ConstTensorView source = placed(problem.source, a), target = placed(problem.target, b);
-      call.might_need(estimate_resampling(call, problem.between(source, target)).scratch_bytes);
-    }
-  }
-}
-
 ConstTensorView without_last_axis(const ConstTensorView& view) {
   const size_t rank = view.rank() - 1;
   return {view.data(), view.dtype(), std::span(view.shape().begin(), rank),
@@ -166,7 +151,8 @@ void run_resampling(Call& call, const Problem& problem) {
     std::ranges::rotate(columns.bands, columns.bands.begin() + 1);
     return run_resampling(call, columns);
   }
-  if (call.is_dry_run()) reserve_for_any_alignment(call, problem);
+  // A dry run has no addresses, and the real call's may lead to another plan.
+  if (call.is_dry_run()) call.might_need(scratch_for_any_alignment(call, problem));
   const Decision decision = decide(call, problem);
   explain(call, problem, *decision.plan);
   run(call, problem, decision, [&](size_t bytes) { return call.scratch(bytes); });
@@ -176,6 +162,23 @@ Estimate estimate_resampling(const Call& call, const Problem& problem) {
   const auto [plan, choice, cost] = decide(call, problem);
   return {cost, std::max(choice.nanoseconds, plan->usual_cost * least_nanoseconds(problem)),
           Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
+}
+
+size_t scratch_for_any_alignment(const Call& call, const Problem& problem) {
+  auto placed = [](const ConstTensorView& view, size_t alignment) {
+    return ConstTensorView(reinterpret_cast<const void*>(alignment), view.dtype(), view.shape(),
+                           view.strides(), view.device());
+  };
+  constexpr size_t kWidestAccess = 16;
+  size_t bytes = 0;
+  for (size_t a = size_of(problem.source.dtype()); a <= kWidestAccess; a *= 2) {
+    for (size_t b = size_of(problem.target.dtype()); b <= kWidestAccess; b *= 2) {
+      const ConstTensorView source = placed(problem.source, a), target = placed(problem.target, b);
+      bytes =
+          std::max(bytes, estimate_resampling(call, problem.between(source, target)).scratch_bytes);
+    }
+  }
+  return bytes;
 }
 
 void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch) {

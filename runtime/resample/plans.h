@@ -16,6 +16,7 @@ struct Estimate {
   size_t scratch_bytes;
 };
 Estimate estimate_resampling(const Call& call, const Problem& problem);
+size_t scratch_for_any_alignment(const Call& call, const Problem& problem);
 void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch);
 
 // What a dense tensor takes of the scratch memory, so that what follows is aligned too.

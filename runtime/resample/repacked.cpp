@@ -3,6 +3,7 @@
 #include "runtime/repack.h"
 #include "runtime/resample/costs.h"
 #include "runtime/resample/plans.h"
+#include "runtime/resample/slabs.h"
 
 namespace halokern::detail {
 namespace {
@@ -36,28 +37,36 @@ Offer offer_same_size(const Call& call, const Problem& problem) {
 void run_same_size(const Job& job) { repack(job.call, job.problem.source, job.problem.target); }
 
 Offer offer_repacked(const Call& call, const Problem& problem) {
-  const ConstTensorView dense = dense_source(problem, nullptr);
+  const Slabs slabs(problem, scratch_for(problem.source));
+  const auto [source, target] = slabs[0];
+  const ConstTensorView dense = dense_source(problem.between(source, target), nullptr);
   bool changes = false;
   for (int axis = 0; axis < dense.rank(); ++axis)
-    changes |= stride_along(dense, axis) != stride_along(problem.source, axis);
+    changes |= stride_along(dense, axis) != stride_along(source, axis);
   if (!changes) return "the source is dense, and in the target's order";
   if (problem.share_that_is_read() < 0.125) return "most of the source is never read";
   std::optional<Choice> choice = choice_for(call, problem);
   if (!choice) return kNoVariant;
 
-  const Problem rest = problem.between(dense, problem.target);
+  const Problem rest = problem.between(dense, target);
   const Estimate then = estimate_resampling(call, rest);
-  choice->scratch_bytes = scratch_for(dense) + then.scratch_bytes;
-  if (!call.on_cuda())
-    choice->nanoseconds = nanoseconds_to_repack(problem.source) + then.nanoseconds;
+  choice->scratch_bytes =
+      scratch_for(dense) +
+      (slabs.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
+  if (!call.on_cuda()) {
+    choice->nanoseconds =
+        static_cast<double>(slabs.count()) * (nanoseconds_to_repack(source) + then.nanoseconds);
+  }
   return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
 }
 
 void run_repacked(const Job& job) {
-  const ConstTensorView dense = dense_source(job.problem, job.scratch);
-  repack(job.call, job.problem.source, dense);
-  run_resampling_in(job.call, job.problem.between(dense, job.problem.target),
-                    after(job.scratch, scratch_for(dense)));
+  Slabs(job.problem, scratch_for(job.problem.source)).for_each(job.call, [&](const Problem& slab) {
+    const ConstTensorView dense = dense_source(slab, job.scratch);
+    repack(job.call, slab.source, dense);
+    run_resampling_in(job.call, slab.between(dense, slab.target),
+                      after(job.scratch, scratch_for(dense)));
+  });
 }
 
 }  // namespace halokern::detail
