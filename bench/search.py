@@ -4,6 +4,7 @@ import argparse
 import math
 import random
 import statistics
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -211,8 +212,11 @@ def main() -> None:
     print(torch.cuda.get_device_name() if flags.device == "cuda" else f"{flags.threads} threads")
 
     draws, timed = Draws(flags.seed, flags.elements), []
-    for _ in range(flags.draws):
-        seconds = measure(call := draws.call(), flags)
+    for number in range(1, flags.draws + 1):
+        call = draws.call()
+        # An extreme call may take PyTorch minutes, so say which one is running.
+        print(f"[{number}/{flags.draws}] {call}", file=sys.stderr)
+        seconds = measure(call, flags)
         if seconds is not None and seconds[1] >= SHORTEST_SECONDS:
             timed.append((seconds[1] / seconds[0], f"{1e3 * seconds[0]:10.3f} ms  {call}"))
     slow = sorted(entry for entry in timed if entry[0] < flags.below)

@@ -64,6 +64,11 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
   }
 }
 
+TEST_P(InterpolateExtremes, CrossedRatiosGoAxisByAxis) {
+  const Case c{F32, {1, 1, 2000, 2}, {1, 1, 2, 2000}, {Linear}};
+  EXPECT_EQ(plans_of(c, &Verdict::is_taken, on_this_backend()), Plans{"by_axis"});
+}
+
 TEST_P(InterpolateExtremes, ASparseGradientNeedsNoTableOfItsInputs) {
   EXPECT_LE(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}), 100'000);
   check({F32, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});

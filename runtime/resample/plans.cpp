@@ -84,15 +84,18 @@ Decision cheapest(const Call& call, const Problem& problem) {
     if (next && kMargin * next->choice.nanoseconds < best.choice.nanoseconds) best = *next;
   }
 
-  // A GPU has no estimates. But the table of a few long rows takes most of their time, and a
-  // scatter's may be much the smaller.
+  if (!call.on_cuda()) return best;
+
+  // A GPU has no estimates. But no tile suits crossed ratios, and a few long rows spend most of
+  // their time on a table, where a scatter's may be much the smaller.
   const int64_t row = problem.bands[0].targets();
-  if (call.on_cuda() && row > (1 << 17) && problem.work() < 16 * row) {
-    const std::optional<Decision> next = named("by_axis", call, problem);
-    if (next &&
-        3 * next->choice.scratch_bytes < 2 * Tables(call, problem, best.choice.tables).bytes())
-      best = *next;
-  }
+  const bool has_few_long_rows = row > (1 << 17) && problem.work() < 16 * row;
+  if (!has_few_long_rows && !problem.has_crossed_ratios()) return best;
+  const std::optional<Decision> next = named("by_axis", call, problem);
+  if (next &&
+      (problem.has_crossed_ratios() ||
+       3 * next->choice.scratch_bytes < 2 * Tables(call, problem, best.choice.tables).bytes()))
+    return *next;
   return best;
 }
 

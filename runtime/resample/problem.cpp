@@ -26,6 +26,12 @@ bool Problem::has_few_taps() const {
   return taps <= (source.dtype() == DType::U8 ? kMostForBytes : kMostPlainTaps);
 }
 
+bool Problem::has_crossed_ratios() const {
+  constexpr int64_t kSteep = 16;
+  return std::ranges::any_of(bands, [](const Band& b) { return b.outputs >= kSteep * b.inputs; }) &&
+         std::ranges::any_of(bands, [](const Band& b) { return b.inputs >= kSteep * b.outputs; });
+}
+
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.
 bool Problem::expands() const {
   const Band& decisive = bands[1].is_identity ? bands[0] : bands[1];

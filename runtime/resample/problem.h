@@ -35,6 +35,8 @@ struct Problem {
   bool copies_bits() const;
   // Whether a sum without compensation is accurate enough.
   bool has_few_taps() const;
+  // Whether one axis grows steeply while another shrinks so.
+  bool has_crossed_ratios() const;
   // Whether the vertical pass should come last.
   bool expands() const;
   std::string_view shape_class(int64_t row_channels) const;
