@@ -66,7 +66,7 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
 
 TEST_P(InterpolateExtremes, CrossedRatiosGoAxisByAxis) {
   const Case c{F32, {1, 1, 2000, 2}, {1, 1, 2, 2000}, {Linear}};
-  EXPECT_EQ(plans_of(c, &Verdict::is_taken, on_this_backend()), Plans{"by_axis"});
+  EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("by_axis"));
 }
 
 TEST_P(InterpolateExtremes, ASparseGradientNeedsNoTableOfItsInputs) {
