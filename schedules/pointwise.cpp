@@ -4,12 +4,11 @@ namespace halokern::gen {
 namespace {
 
 MapChoices choices_for(const Spec& spec) {
-  using Halide::UInt;
   // An item of the mask is a thread and one byte. A GPU has no narrow registers.
-  if (on_cuda(spec)) return {{std::max(4, 16 / spec.type(0).bytes()), 32}, UInt(32), false, 0};
+  if (on_cuda(spec)) return {{std::max(4, 16 / spec.type(0).bytes()), 32}, false, 0};
   // An item is the whole block: each vector gives one bit of 32 bytes, and no bit changes lanes.
   // Without mask registers, narrowing each comparison costs more than narrowing the result.
-  return {{32, 1}, UInt(8), true, spec.target.has_feature(Halide::Target::AVX512) ? 2 : 4};
+  return {{32, 1}, true, spec.target.has_feature(Halide::Target::AVX512) ? 2 : 4};
 }
 
 }  // namespace

@@ -28,7 +28,6 @@ struct MaskFormat {
 // What a schedule must settle before the formula is written.
 struct MapChoices {
   MaskFormat mask;
-  Halide::Type mask_flag;  // holds one bit until it is packed
   // Whether arithmetic is dear. If so, a result that only chooses among inputs and scalars is not
   // rounded, but chosen from their stored bits, in lanes of at least this size.
   bool spares_arithmetic;

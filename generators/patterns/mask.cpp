@@ -48,6 +48,7 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.choices.mask) {
   arguments.insert(arguments.end(), {width, height, depth, items});
 
   auto position_of = [&](const Expr& lane, const Expr& part, const Expr& item) {
+    if (format.interleave == 1) return (item * format.parts + part) * format.lanes + lane;
     // Bounds inference is exact only without %.
     Expr earlier_parts = item / format.interleave * (format.parts - 1) + part;
     return (earlier_parts * format.interleave + item) * format.lanes + lane;
@@ -68,33 +69,39 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.choices.mask) {
   };
 
   const Element& type = map.output_type();
-  const Type flag = map.choices.mask_flag;
   Func element("element");
-  element(map.x, map.y, map.z) = Tuple(map.stored_value(), cast(flag, bit));
-  load = RDom(0, format.lanes, 0, format.parts, "load");
-  held(lane, part, item) = Tuple(undef(type.storage), cast(flag, 0));
-  const std::vector<Expr> source = coordinates(load, item);
-  held(load.x, load.y, item) = Tuple(element(source));
-
-  // Launches follow the mask's order, so a byte that starts before this one holds bits already.
-  Expr bits = cast<uint8_t>(0);
-  if (map.strided()) {
-    Expr is_begun = position_of(lane, 0, item) < at.first;
-    bits = only_if(is_begun, at.mask(item * format.bytes + lane), bits);
-  }
-  for (int k = 0; k < 8; ++k) {
-    const int first = k * format.bytes;
-    bits += held(first % format.lanes + lane, first / format.lanes, item)[1] * (1 << k);
-  }
-  packed(lane, item) = cast<uint8_t>(bits);
+  element(map.x, map.y, map.z) = Tuple(map.stored_value(), bit);
 
   // Two outputs share their coordinates, so each has a stride of 0 along the other's.
   store = RDom(0, format.lanes, 0, format.parts, 0, items, "store");
-  std::vector<Expr> target = coordinates(store, store.z);
+  const std::vector<Expr> place = coordinates(store, store.z);
+  std::vector<Expr> target = place;
   Expr byte = store.x % format.bytes;
   target.push_back(store.z * format.bytes + byte);
   result(Var(), Var(), Var(), Var()) = Tuple(undef(type.storage), undef<uint8_t>());
-  result(target) = Tuple(held(store.x, store.y, store.z)[0], packed(byte, store.z));
+
+  // Launches follow the mask's order, so a byte that starts before this one holds bits already.
+  if (format.bytes == format.lanes) {
+    Expr own = cast<uint8_t>(1 << store.y), earlier = result(target)[1] & (own - 1);
+    result(target) = Tuple(element(place)[0], earlier | select(element(place)[1], own, 0));
+  } else {
+    load = RDom(0, format.lanes, 0, format.parts, "load");
+    held(lane, part, item) = Tuple(undef(type.storage), cast<uint32_t>(0));
+    const FuncRef loaded = element(coordinates(load, item));
+    held(load.x, load.y, item) = Tuple(loaded[0], cast<uint32_t>(loaded[1]));
+
+    Expr bits = cast<uint8_t>(0);
+    if (map.strided()) {
+      Expr is_begun = position_of(lane, 0, item) < at.first;
+      bits = only_if(is_begun, at.mask(item * format.bytes + lane), bits);
+    }
+    for (int k = 0; k < 8; ++k) {
+      const int first = k * format.bytes;
+      bits += held(first % format.lanes + lane, first / format.lanes, item)[1] * (1 << k);
+    }
+    packed(lane, item) = cast<uint8_t>(bits);
+    result(target) = Tuple(held(store.x, store.y, store.z)[0], packed(byte, store.z));
+  }
   result.update().allow_race_conditions();
 
   OutputImageParam values = result.output_buffers()[0], mask = result.output_buffers()[1];

@@ -20,7 +20,8 @@ struct MaskedMap {
   std::vector<Halide::Argument> arguments;
 
   Var lane{"lane"}, part{"part"}, item{"item"};
-  // An item is read whole before any of it is stored, so the map may work in place.
+  // Where lanes share a byte, an item is held whole before any of it is stored, so that the map may
+  // work in place. Where each has its own, a vector adds its bits as it is stored.
   Func held{"held"}, packed{"packed"}, result{"result"};
   RDom load, store;  // lane and part; lane, part and item
 };

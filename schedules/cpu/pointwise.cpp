@@ -94,18 +94,11 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
 
   Param<int> blocks_per_task("units_per_task");
   RVar task("task"), block("block");
-  Stage store = m.result.update(), load = m.held.update();
+  Stage store = m.result.update();
   store.split(m.store.z, task, block, blocks_per_task, kGuard).parallel(task).never_partition_all();
-  m.packed.compute_at(m.result, block).bound(m.lane, 0, m.format.bytes);
-  m.held.compute_at(m.result, block).vectorize(m.lane);
-  load.allow_race_conditions().never_partition_all();
-  if (!map.strided()) {
-    m.packed.vectorize(m.lane);
-    load.vectorize(m.load.x);
-    store.vectorize(m.store.x);
-  }
+  if (!map.strided()) store.vectorize(m.store.x);
 
-  draw_at(map, {m.result, task}, {m.held, m.load.y}, m.format.lanes);
+  draw_at(map, {m.result, task}, {m.result, m.store.y}, m.format.lanes);
   return finish(map, m.result, blocks_per_task, m.arguments, {m.result.output_buffers().front()});
 }
 
