@@ -14,7 +14,10 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
            const Target& target, int registers, const std::filesystem::path& stem) {
   passes.insert(passes.begin(), keep_comparisons_ordered());
   passes.push_back(join_halves());
-  if (target.has_feature(Target::AVX512)) passes.push_back(hide_selected_constants());
+  if (!target.has_feature(Target::CUDA)) {
+    passes.push_back(target.has_feature(Target::AVX512) ? hide_selected_constants()
+                                                        : store_tails_in_pieces());
+  }
   for (const Pass& pass : passes) pipeline.add_custom_lowering_pass(pass.mutator.get(), nullptr);
 
   const std::string symbol = stem.filename();

@@ -56,6 +56,10 @@ Pass prefetch_ahead(const Outputs& streamed);
 // The same for inputs alone, in loops that jump from row to row.
 Pass prefetch_past_each_load();
 
+// Stores the guarded last vector of a row as a few narrower ones. Short of AVX-512, a masked store
+// goes lane by lane or, on AMD, takes some twenty cycles.
+Pass store_tails_in_pieces();
+
 // Keeps a <= b false for NaN. The x86 back end compiles it as !(a > b), even when strict.
 Pass keep_comparisons_ordered();
 
