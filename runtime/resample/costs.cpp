@@ -77,14 +77,17 @@ double nanoseconds_of_staged(const Problem& problem, const Choice& choice, bool 
 
   const double horizontal = rows * product(width) * (0.35 + 0.07 * product(x.taps()));
   const double vertical_tap = t.span_x < t.target_lanes ? 1.7 : 0.17;
+  const double taps_down = slices * (a.axes > 1 ? product(y.taps()) : 1);
   const double rest =
       expands ? 0.3 * sources * slices + 0.2 * tiles * product(width, std::min(height, down))
-              : sources * (0.2 + vertical_tap * slices * (a.axes > 1 ? product(y.taps()) : 1));
+              : sources * (0.2 + vertical_tap * taps_down) + 3 * rows * taps_down;
+  // However short a row is, it has to be found.
+  const double row_starts = 6 * product(problem.target.element_count() / across);
   const double slowdown = form.layout == Layout::Compensated        ? 7
                           : form.strided_load || form.strided_store ? 2
                                                                     : 1;
   return unless_short(nanoseconds_of_tables(problem, choice.tables) +
-                      slowdown * (horizontal + rest));
+                      slowdown * (horizontal + rest + row_starts));
 }
 
 double nanoseconds_of_direct(const Problem& problem, const Choice& choice) {
