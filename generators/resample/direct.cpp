@@ -24,18 +24,24 @@ Direct::Direct(const Spec& spec, Gather::Sum sum, int lanes, int group_x, int gr
     return unsafe_promise_clamped(index, 0, source.dim(d).max());
   };
   // An inner pass is indexed by the tap of the pass that reads it, which keeps its bounds exact.
-  Var ky("ky"), kz("kz"), group("group");
-  Expr row = vertical.index(group * group_y, ky);
-  Expr slice = form.axis_count() == 3 ? depth.index(z, kz) : 0;
+  Var ky("ky"), kz("kz"), across("across"), group("group");
+  const bool has_depth = form.axis_count() == 3;
+  corner(across, group, z) =
+      Tuple(horizontal.first(across * group_x), vertical.first(group * group_y),
+            has_depth ? depth.first(z) : 0);
+  auto index = [&](int axis, const Expr& step) {
+    return inside(Gather::as_index(corner(x / group_x, group, z)[axis]) + step, 1 + axis);
+  };
   horizontal.define({c, x, ky, group, kz, z, n}, x, [&](const Expr& k) {
-    return ends.load(source(c, inside(horizontal.index(x, k), 1), inside(row, 2), inside(slice, 3),
+    return ends.load(source(c, index(0, horizontal.step(k)), index(1, vertical.step(ky)),
+                            has_depth ? index(2, depth.step(kz)) : inside(0, 3),
                             images > 1 ? min(n, source.dim(4).max()) : n));
   });
   vertical.define({c, x, y, kz, z, n}, y,
                   [&](const Expr& k) { return horizontal({c, x, k, y / group_y, kz, z, n}); });
   auto plane = [&](const Expr& k) { return vertical({c, x, y, k, z, n}); };
   result(c, x, y, z, n) =
-      ends.store(form.axis_count() == 3 ? depth.define({c, x, y, z, n}, z, plane) : plane(0));
+      ends.store(has_depth ? depth.define({c, x, y, z, n}, z, plane) : plane(0));
 
   ends.refuse_strided_ends();
   for (const OutputImageParam& buffer : {OutputImageParam(source), result.output_buffer()}) {

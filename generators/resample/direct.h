@@ -20,6 +20,7 @@ struct Direct {
   std::vector<Halide::Argument> arguments;
   Var c{"c"}, x{"x"}, y{"y"}, z{"z"}, n{"n"};
   Gather horizontal, vertical, depth;
+  Func corner{"corner"};  // the first source of a block, along each axis
   Func result{"result"};
 };
 

@@ -64,7 +64,8 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
     return sum(vars)[0];
   }
   const bool branches = kind_ == Sum::Branching;
-  if (branches) tap.where(weight != 0);
+  // On x86, != would take a second branch for NaN, which no weight is.
+  if (branches) tap.where(weight < 0 || weight > 0);
   sum(vars) = zero;
   sum(vars) =
       add_tap(sum(vars), weight, value, branches ? ZeroWeights::Absent : ZeroWeights::Skipped);

@@ -79,6 +79,8 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
       .never_partition_all();
   split_into_tasks(d.result, {d.y, d.z, d.n}, d.rows_per_task);
   accumulate_at(d, {d.result, d.c});
+  // Under the branch on its weight, each tap would load this anew.
+  keep_in_registers(d.corner, {d.result, d.x}, {});
 
   return {d.result,
           d.arguments,
