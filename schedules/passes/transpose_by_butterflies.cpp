@@ -13,6 +13,35 @@ class TransposeByButterflies : public IRMutator {
  private:
   using IRMutator::visit;
 
+  // Halide joins such stores itself only if their values hold no promise about bounds.
+  Stmt visit(const Block* block) override {
+    std::vector<Stmt> steps;
+    Stmt rest = block;
+    for (; rest.as<Block>() != nullptr; rest = rest.as<Block>()->rest)
+      steps.push_back(rest.as<Block>()->first);
+    steps.push_back(rest);
+
+    const auto height = static_cast<int>(steps.size());
+    std::vector<Expr> rows;
+    Expr first;
+    for (const Stmt& step : steps) {
+      const auto* store = step.as<Store>();
+      const auto* ramp = store != nullptr ? store->index.as<Ramp>() : nullptr;
+      if (ramp == nullptr || !is_const(ramp->stride, height) || !is_const_one(store->predicate) ||
+          store->name != steps[0].as<Store>()->name)
+        return IRMutator::visit(block);
+      if (rows.empty()) first = ramp->base;
+      if (!can_prove(ramp->base - first == static_cast<int>(rows.size())))
+        return IRMutator::visit(block);
+      rows.push_back(store->value);
+    }
+    const Store* store = steps[0].as<Store>();
+    const Expr joined = Shuffle::make_interleave(rows);
+    const int lanes = joined.type().lanes();
+    return mutate(Store::make(store->name, joined, Ramp::make(first, 1, lanes), store->param,
+                              const_true(lanes), {}));
+  }
+
   Stmt visit(const Store* store) override {
     const auto* shuffle = store->value.as<Shuffle>();
     const auto* ramp = store->index.as<Ramp>();
