@@ -147,6 +147,7 @@ def peer(op: str, x: Tensor, eager: Callable[[Tensor], Tensor]) -> Callable[...,
         return result
 
     wrong = ~torch.isclose(function(x), expected, rtol=0.02, atol=0.02)
-    if wrong.float().mean() > 0.01:
-        raise AssertionError(f"oneDNN's {op} differs from PyTorch's")
+    if wrong.float().mean() > 0.01:  # as where its nearest breaks many ties the other way
+        print(f"  oneDNN is left out, as its {op} differs from PyTorch's")
+        return None
     return function

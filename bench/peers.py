@@ -1,10 +1,12 @@
 """Times cases beside PyTorch eager, torch.compile and oneDNN. See docs/performance.md."""
 
 import argparse
+import ctypes
 import itertools
 import json
 import math
 import re
+import resource
 import statistics
 import time
 from collections.abc import Callable, Sequence
@@ -58,6 +60,10 @@ class Timer:
         return start.elapsed_time(stop) / 1e3
 
 
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
 def median_seconds(timers: Sequence[Timer], device: str, seconds: float) -> list[float]:
     """The timers take turns, so that a change in the machine's load reaches them all."""
     if device == "cpu":
@@ -69,8 +75,13 @@ def median_seconds(timers: Sequence[Timer], device: str, seconds: float) -> list
         while device == "cuda" and seconds > 0 and warm < WARM_UP_SECONDS:
             warm += timer()
     rounds: list[list[float]] = []
+    retakes = 8
     while len(rounds) < 3 or sum(map(sum, rounds)) < seconds * len(timers):
+        faults = page_faults()
         rounds.append([timer() for timer in timers])
+        if page_faults() - faults > 100 and retakes > 0:  # a result fell into an untouched hole
+            rounds.pop()
+            retakes -= 1
     return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
 
@@ -295,6 +306,7 @@ def main() -> None:
     for number, (case, dtype) in enumerate(work, 1):
         result = measure(case, dtype, flags)
         results.append(result)
+        ctypes.CDLL(None).malloc_trim(0)  # or the heap's holes would add up from case to case
         cells = (
             " / ".join(f"{1e6 * t:.0f}" for t in result["seconds"].get(name, ()))
             for name in ("halokern", "eager", "compile")
