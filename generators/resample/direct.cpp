@@ -26,9 +26,8 @@ Direct::Direct(const Spec& spec, Gather::Sum sum, int lanes, int group_x, int gr
   // An inner pass is indexed by the tap of the pass that reads it, which keeps its bounds exact.
   Var ky("ky"), kz("kz"), across("across"), group("group");
   const bool has_depth = form.axis_count() == 3;
-  corner(across, group, z) =
-      Tuple(horizontal.first(across * group_x), vertical.first(group * group_y),
-            has_depth ? depth.first(z) : 0);
+  corner(across, group, z) = Tuple(horizontal.first(across * group_x),
+                                   vertical.first(group * group_y), has_depth ? depth.first(z) : 0);
   auto index = [&](int axis, const Expr& step) {
     return inside(Gather::as_index(corner(x / group_x, group, z)[axis]) + step, 1 + axis);
   };
