@@ -135,6 +135,15 @@ Expr hardware_exp(const Expr& unbounded) {
   return multiply_add(estimate, rest, estimate);
 }
 
+Expr rough_exp2(const Expr& power) {
+  const auto exp2 = [](long double r) { return std::exp2(r); };
+  Expr shifted = power + rounder_for(power);
+  Expr rest = power - (shifted - rounder_for(power));
+  return power_of_two(shifted) * polynomial(rest, fit(exp2, -0.5, 0.5, 5));
+}
+
+long double normal_tail(long double a) { return std::erfc(a / std::sqrt(2.0L)) / 2; }
+
 // Near 0 the quotient would cancel, and a short series takes over.
 Expr hardware_tanh(const Expr& x) {
   constexpr double kNear = 0.6;
@@ -222,7 +231,7 @@ Expr normal_tail_ratio(const Expr& x) {
   const double largest = x.type().bits() == 32 ? 15 : 39;  // exp(-x^2 / 2) is 0 from here on
   const auto remainder = [](long double t) {
     const long double a = kPivot * (1 + t) / (1 - t);
-    return std::erfc(a / std::sqrt(2.0L)) / 2 * std::exp(a * a / 2) * (a + kPivot);
+    return normal_tail(a) * std::exp(a * a / 2) * (a + kPivot);
   };
   Expr inverse = divide(constant(x, 1), x + constant(x, kPivot));
   Expr t = (x - constant(x, kPivot)) * inverse;
@@ -232,14 +241,20 @@ Expr normal_tail_ratio(const Expr& x) {
 
 // The logarithm of the mass is nearly a parabola, so this needs no division.
 Expr rough_normal_tail(const Expr& x, double reach) {
+  const auto logarithm = [](long double a) { return std::log2(normal_tail(a)); };
+  return rough_exp2(long_polynomial(x, fit(logarithm, 0, reach, 10)));
+}
+
+// So is that of the slope, once its root is divided out.
+Expr rough_normal_tail_slope(const Expr& x, double reach) {
+  constexpr long double kRoot = 0.7517915246935644575L;
   const auto logarithm = [](long double a) {
-    return std::log2(std::erfc(a / std::sqrt(2.0L)) / 2);
+    const long double density = std::exp(-a * a / 2) / std::sqrt(2 * M_PIl);
+    return std::log2((normal_tail(a) - a * density) / (kRoot - a));
   };
-  const auto exp2 = [](long double r) { return std::exp2(r); };
-  Expr power = long_polynomial(x, fit(logarithm, 0, reach, 10));
-  Expr shifted = power + rounder_for(x);
-  Expr rest = power - (shifted - rounder_for(x));
-  return power_of_two(shifted) * polynomial(rest, fit(exp2, -0.5, 0.5, 5));
+  const auto root = static_cast<float>(kRoot);
+  Expr from_root = (root - x) + static_cast<float>(kRoot - root);
+  return from_root * rough_exp2(long_polynomial(x, fit(logarithm, 0, reach, 12)));
 }
 
 Logistic::Logistic(const Expr& x) : x_(x), decay_(exp_of_negative(-magnitude(x))) {}

@@ -52,6 +52,8 @@ Expr normal_tail_ratio(const Expr& x);
 // That mass itself, for a float32 x in [0, reach]. It has 17 good bits for a reach of 6, and 14 for
 // the longest, 13, where it falls to 0.
 Expr rough_normal_tail(const Expr& x, double reach);
+// The same for the slope of x times that mass.
+Expr rough_normal_tail_slope(const Expr& x, double reach);
 Expr tanh(const Expr& x);
 // sin(pi x), for a float64 x below 2^31.
 Expr sin_of_half_turns(const Expr& x);

@@ -74,11 +74,14 @@ Expr gelu(Value x) {
   return at_least(x, 0) - size * tail;
 }
 // That arithmetic may be what limits 16 bits, where a rough tail rounds as well.
+bool takes_rough_tail(const Map& map) {
+  return map.choices.spares_arithmetic && map.spec.type(0).bytes() == 2;
+}
 void gelu_forward(Map& map) {
   Expr x = map.input("input");
-  const Element& type = map.spec.type(0);
-  if (!map.choices.spares_arithmetic || type.bytes() > 2) return map.output(gelu(x));
-  const double reach = type.name == "f16" ? 6 : 13;  // the type cannot hold a smaller tail
+  if (!takes_rough_tail(map)) return map.output(gelu(x));
+  const double reach =
+      map.spec.type(0).name == "f16" ? 6 : 13;  // the type cannot hold a smaller tail
   Expr size = at_most(math::magnitude(x), reach);
   map.output(math::multiply_add(-size, math::rough_normal_tail(size, reach), at_least(x, 0)));
 }
@@ -87,6 +90,15 @@ Expr gelu_gradient(Value x, Value g) {
   Expr below = math::exp_of_negative(-0.5F * size * size) *
                (math::normal_tail_ratio(size) - size * constant(x, 1 / std::sqrt(2 * M_PI)));
   return g * select(x > 0, 1 - below, below);
+}
+void gelu_backward(Map& map) {
+  Expr x = map.input("input");
+  Expr g = map.input("grad_output");
+  if (!takes_rough_tail(map)) return map.output(gelu_gradient(x, g));
+  const double reach = map.spec.type(0).name == "f16" ? 8 : 13.1;  // from here on, the product is 0
+  Expr size = math::magnitude(x);
+  Expr below = select(size > constant(x, reach), 0, math::rough_normal_tail_slope(size, reach));
+  map.output(g * select(x > 0, 1 - below, below));
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u). This is 2u / x, or with `cubic` = 3 the slope of 2u.
@@ -165,6 +177,7 @@ Family family() {
   all.add("silu", {}, silu, silu_gradient);
   all.add("gelu", {}, gelu, gelu_gradient);
   all.kernels["gelu"] = map_of(gelu_forward);
+  all.kernels["gelu_backward"] = map_of(gelu_backward);
   all.add("gelu_tanh", {}, gelu_tanh, gelu_tanh_gradient);
   all.add("mish", {}, mish, mish_gradient);
   all.kernels.insert({{"rrelu_training", map_of(rrelu_training)},
