@@ -40,7 +40,7 @@ struct Problem {
   support::Tensor x, y;
 };
 
-// Repeats the very cuLaunchKernel that a call ends in, from inside that call, while its arguments
+// Repeats the very cuLaunchKernelEx that a call ends in, from inside that call, while its arguments
 // are alive.
 double time_bare_launch(const Problem& call) {
   static const auto launch = detail::cuda::driver().launch;
@@ -77,7 +77,7 @@ void time_cuda() {
     launches[batch] = time_bare_launch(call);
   }
   std::printf(
-      "%s\n  a call: %.3f us\n  a bare cuLaunchKernel: %.3f us\n  the difference: %.3f us\n",
+      "%s\n  a call: %.3f us\n  a bare cuLaunchKernelEx: %.3f us\n  the difference: %.3f us\n",
       support::hardware_name(Device::cuda(0)).c_str(), median(calls), median(launches),
       median(calls) - median(launches));
 }

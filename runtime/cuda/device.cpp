@@ -128,10 +128,11 @@ Scope::PushedContext::~PushedContext() {
 
 void Scope::launch(const Launch& launch) const {
   const auto& [code, blocks, threads, shared_bytes, parameters] = launch;
-  driver().check(
-      driver().launch(modules_->function_for(code), blocks[0], blocks[1], blocks[2], threads[0],
-                      threads[1], threads[2], shared_bytes, stream_, parameters, nullptr),
-      "launch a kernel");
+  const LaunchAttribute early_start;
+  const LaunchConfig config{blocks,  threads,      shared_bytes,
+                            stream_, &early_start, modules_->start_early() ? 1U : 0U};
+  driver().check(driver().launch(&config, modules_->function_for(code), parameters, nullptr),
+                 "launch a kernel");
 }
 
 void Scope::upload(void* data, std::vector<std::byte> bytes) const {

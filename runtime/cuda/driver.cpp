@@ -34,6 +34,8 @@ Driver load() {
 
   Result (*initialise)(unsigned) = nullptr;
   Result (*count_devices)(int*) = nullptr;
+  Result (*get_version)(int*) = nullptr;
+  bind(get_version, "cuDriverGetVersion");
   bind(initialise, "cuInit");
   bind(count_devices, "cuDeviceGetCount");
   bind(d.error_string, "cuGetErrorString");
@@ -46,7 +48,7 @@ Driver load() {
   bind(d.pop_context, "cuCtxPopCurrent_v2");
   bind(d.load_module, "cuModuleLoadData");
   bind(d.module_function, "cuModuleGetFunction");
-  bind(d.launch, "cuLaunchKernel");
+  bind(d.launch, "cuLaunchKernelEx");
   bind(d.pointer_attributes, "cuPointerGetAttributes");
   bind(d.pointer_attribute, "cuPointerGetAttribute");
   bind(d.create_pool, "cuMemPoolCreate");
@@ -67,6 +69,7 @@ Driver load() {
 
   Result result = initialise(0);
   if (result == 0) result = count_devices(&d.device_count);
+  if (result == 0) result = get_version(&d.version);
   if (result != 0) d.problem = concat("the CUDA driver did not start: ", describe(d, result));
   pthread_atfork(nullptr, nullptr, [] { forked = true; });
   return d;

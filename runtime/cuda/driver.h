@@ -2,6 +2,7 @@
 // builds without the CUDA Toolkit and starts without a driver.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -19,10 +20,25 @@ struct PoolProperties {
   unsigned char reserved[72] = {};
 };
 
+struct LaunchAttribute {
+  int id = 6;  // programmatic stream serialisation
+  alignas(8) int is_allowed = 1;
+  unsigned char reserved[60] = {};
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> blocks, threads;
+  unsigned shared_bytes;
+  Handle stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
+
 struct Driver {
   // Why there is no usable driver; empty if there is one.
   std::string problem;
   int device_count = 0;
+  int version = 0;  // 12030 for CUDA 12.3
 
   Result (*error_string)(Result, const char**);
   Result (*device_attribute)(int*, int attribute, int device);
@@ -34,8 +50,7 @@ struct Driver {
   Result (*pop_context)(Handle*);
   Result (*load_module)(Handle*, const void* image);
   Result (*module_function)(Handle*, Handle module, const char* name);
-  Result (*launch)(Handle function, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                   unsigned shared_bytes, Handle stream, void** parameters, void** extra);
+  Result (*launch)(const LaunchConfig*, Handle function, void** parameters, void** extra);
   Result (*pointer_attributes)(unsigned count, const int* attributes, void** values, const void*);
   Result (*pointer_attribute)(void* value, int attribute, const void*);
   Result (*create_pool)(Handle*, const PoolProperties*);

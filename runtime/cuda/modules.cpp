@@ -19,19 +19,31 @@ const MachineCode* best_for(int card, const MachineCode* list) {
   return best;
 }
 
+bool wants_the_oldest() {
+  const char* cap = std::getenv("HALOKERN_CUDA_TARGET");
+  return cap != nullptr && std::string_view(cap) == "sm_75";
+}
+
+// Before it, a graph cannot capture an early start.
+constexpr int kFirstDriverToStartEarly = 12030;
+
 }  // namespace
 
+Modules::Modules(int compute_capability)
+    : compute_capability_(compute_capability),
+      as_the_oldest_(wants_the_oldest()),
+      start_early_(!as_the_oldest_ && compute_capability >= kFirstCardToStartEarly &&
+                   driver().version >= kFirstDriverToStartEarly) {}
+
 Handle Modules::load(const Code& code) const {
-  const char* cap = std::getenv("HALOKERN_CUDA_TARGET");
-  const bool wants_oldest = cap != nullptr && std::string_view(cap) == "sm_75";
   const MachineCode* assembled =
-      wants_oldest ? nullptr : best_for(compute_capability_, code.machine_code);
+      as_the_oldest_ ? nullptr : best_for(compute_capability_, code.machine_code);
 
   const OutsideCapture outside;
   Handle module = nullptr;
   // A driver that is older than the assembler refuses its code, and can still compile the PTX.
   if (assembled == nullptr || driver().load_module(&module, assembled->image) != 0) {
-    const std::string ptx = ptx_for_card(code.ptx, wants_oldest ? 75 : compute_capability_);
+    const std::string ptx = ptx_for_card(code.ptx, as_the_oldest_ ? 75 : compute_capability_);
     driver().check(driver().load_module(&module, ptx.c_str()), "load a kernel");
   }
   Handle function = nullptr;

@@ -17,15 +17,9 @@ std::string round_in_hardware(const std::string& result, const std::string& valu
   return "cvt.rn.bf16.f32" + result + "," + value + ";";
 }
 
-}  // namespace
-
-std::string ptx_for_card(std::string_view ptx, int compute_capability) {
-  size_t at = ptx.find(kStandIn);
-  if (at == std::string_view::npos) return std::string(ptx);
-
-  const bool in_hardware = compute_capability >= 80;
-  std::string text = in_hardware ? ".version 7.0\n.target sm_80\n" : "";
-  size_t copied = in_hardware ? ptx.find(".address_size") : 0;
+std::string with_rounding(std::string_view ptx, bool in_hardware) {
+  std::string text;
+  size_t copied = 0, at = ptx.find(kStandIn);
   for (; at != std::string_view::npos; at = ptx.find(kStandIn, copied)) {
     text += ptx.substr(copied, at - copied);
     const size_t first = at + kStandIn.size(), comma = ptx.find(',', first),
@@ -36,6 +30,27 @@ std::string ptx_for_card(std::string_view ptx, int compute_capability) {
     copied = end + 1;
   }
   return text += ptx.substr(copied);
+}
+
+void wait_at_the_start(std::string& text) {
+  // An assembler may move a read-only load ahead of the wait, so those become plain loads.
+  constexpr std::string_view kReadOnly = "ld.global.nc.", kPlain = "ld.global.";
+  for (size_t at = 0; (at = text.find(kReadOnly, at)) != std::string::npos;)
+    text.replace(at, kReadOnly.size(), kPlain);
+  const size_t body = text.find('{', text.find(".entry"));
+  if (body != std::string::npos) text.insert(body + 1, "\ngriddepcontrol.wait;");
+}
+
+}  // namespace
+
+std::string ptx_for_card(std::string_view ptx, int compute_capability) {
+  std::string text = with_rounding(ptx, /*in_hardware=*/compute_capability >= 80);
+  if (compute_capability < 80) return text;
+  const bool starts_early = compute_capability >= kFirstCardToStartEarly;
+  if (starts_early) wait_at_the_start(text);
+  return text.replace(
+      0, text.find(".address_size"),
+      starts_early ? ".version 7.8\n.target sm_90\n" : ".version 7.0\n.target sm_80\n");
 }
 
 }  // namespace halokern::detail::cuda

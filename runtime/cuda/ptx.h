@@ -1,11 +1,16 @@
-// One PTX serves every card, but only those from compute capability 8.0 can round to bfloat16 in
-// one instruction. Kernels hold a conversion that nothing else uses in its place.
+// One PTX serves every card, and newer cards get what it cannot hold:
+// - From compute capability 8.0, one instruction rounds to bfloat16. Kernels hold a conversion that
+//   nothing else uses in its place.
+// - From 9.0, a kernel may start while the one before it in the stream is ending. It first waits
+//   for that one's memory, so only the latency of its launch is hidden.
 #pragma once
 
 #include <string>
 #include <string_view>
 
 namespace halokern::detail::cuda {
+
+inline constexpr int kFirstCardToStartEarly = 90;
 
 // The text to load on this card, or to assemble for it.
 std::string ptx_for_card(std::string_view ptx, int compute_capability);

@@ -44,6 +44,7 @@ Context* mock::current_context() { return stack.empty() ? nullptr : stack.back()
 extern "C" {
 
 int cuInit(unsigned /*flags*/) { return kSuccess; }
+int cuDriverGetVersion(int* version) { return give(version, 13000); }
 int cuDeviceGetCount(int* count) { return give(count, 5); }
 int cuGetErrorString(int error, const char** text) {
   return give(text, error == kOutOfMemory ? "out of memory" : "invalid");
@@ -92,9 +93,8 @@ int cuModuleLoadData(std::uintptr_t* module, const char* image) {
 int cuModuleGetFunction(std::uintptr_t* function, std::uintptr_t module) {
   return give(function, module);
 }
-int cuLaunchKernel(std::uintptr_t function, unsigned, unsigned, unsigned, unsigned, unsigned,
-                   unsigned, unsigned /*shared_bytes*/, Stream* stream) {
-  enqueue(stream, "launch ");
+int cuLaunchKernelEx(const halokern::detail::cuda::LaunchConfig* config, std::uintptr_t function) {
+  enqueue(static_cast<Stream*>(config->stream), "launch ");
   return in_context([&](Context& context) {
     ++context.launches;
     return function == context.id ? kSuccess : kInvalidHandle;
