@@ -7,21 +7,14 @@ namespace halokern::gen {
 namespace {
 
 const std::map<Layout, std::string> kLayouts = {
-    {Layout::None, "none"},
-    {Layout::Strided, "strided"},
-    {Layout::Dense, "dense"},
-    {Layout::Scattered, "scattered"},
-    {Layout::Reduced, "reduced"},
-    {Layout::Weighted, "weighted"},
-    {Layout::Aligned, "aligned"},
-    {Layout::Unaligned, "unaligned"},
-    {Layout::Compensated, "compensated"},
-    {Layout::Rows, "rows"},
-    {Layout::AlignedRows, "aligned_rows"},
-    {Layout::Channels, "channels"},
-    {Layout::AlignedChannels, "aligned_channels"},
-    {Layout::Pairs, "pairs"},
-    {Layout::Interleaved, "interleaved"},
+    {Layout::None, "none"},           {Layout::Strided, "strided"},
+    {Layout::Dense, "dense"},         {Layout::Scattered, "scattered"},
+    {Layout::Reduced, "reduced"},     {Layout::Weighted, "weighted"},
+    {Layout::Tiled, "tiled"},         {Layout::Aligned, "aligned"},
+    {Layout::Unaligned, "unaligned"}, {Layout::Compensated, "compensated"},
+    {Layout::Rows, "rows"},           {Layout::AlignedRows, "aligned_rows"},
+    {Layout::Channels, "channels"},   {Layout::AlignedChannels, "aligned_channels"},
+    {Layout::Pairs, "pairs"},         {Layout::Interleaved, "interleaved"},
     {Layout::RowsVnni, "rows_vnni"},
 };
 

@@ -42,9 +42,9 @@ function(halokern_add_compiler family pattern)
 endfunction()
 
 halokern_add_pattern(pointwise
-  patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
-  ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp)
-halokern_add_pattern(repack ../schedules/repack.cpp)
+  patterns/draws.cpp patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
+  ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp ../schedules/cuda/tiles.cpp)
+halokern_add_pattern(repack ../schedules/repack.cpp ../schedules/cuda/tiles.cpp)
 halokern_add_pattern(resample
   logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/enlarged.cpp
   logits/forward.cpp logits/gaps.cpp logits/gradient.cpp

@@ -46,8 +46,8 @@ set(resample_sources
   pictures/placements.cpp pictures/prepare.cpp
   resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
   resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
-  resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/slabs.cpp
-  resample/sliding.cpp resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp
+  resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/run_pass.cpp
+  resample/slabs.cpp resample/sliding.cpp resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp
   resample/tiling.cpp resample/whole_factor.cpp)
 
 add_library(halokern INTERFACE)

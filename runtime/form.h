@@ -19,6 +19,7 @@ enum class Layout : std::uint8_t {
   Scattered,
   Reduced,
   Weighted,
+  Tiled,
   // Resampling.
   Aligned,
   Unaligned,

@@ -46,6 +46,56 @@ void Loops::fit_to(int kernel_rank, bool in_order) {
   while (rank < kernel_rank) loops[rank++] = {1, {}};
 }
 
+void Loops::fit_to_tiles() {
+  constexpr int kSpread = 2;
+  constexpr int64_t kShortRow = 6, kLongRow = 128;
+  auto fill = [&](int d) {
+    return std::min(0.9, static_cast<double>(loops[d].extent) /
+                             static_cast<double>(round_up(loops[d].extent, 4)));
+  };
+  int spread = 0;
+  // It is where a transposed operand is densest, if one uses little of each sector along the first.
+  for (int i = 0; i < kMaxOperands; ++i) {
+    int64_t least = loops[0].strides[i] > 2 ? loops[0].strides[i] : 0;
+    for (int d = 1; d < rank; ++d) {
+      const int64_t stride = loops[d].strides[i];
+      if (stride > 0 && stride <= 2 && stride < least) {
+        spread = d;
+        least = stride;
+      }
+    }
+  }
+  // Two loops may come after it, and two before.
+  int before = std::clamp(rank - 3, 0, kSpread);
+  if (spread > 0) {
+    before = std::max(before, loops[0].extent < kShortRow && spread > 1 ? 2 : 1);
+  } else {
+    spread = std::max(before, rank > 1 && loops[0].extent < kLongRow ? 1 : 0);
+    for (int d = spread + 1; d < std::min(rank, kSpread + 1); ++d) {
+      if (fill(d) >= fill(spread)) spread = d;
+    }
+    before = spread;
+  }
+
+  Loops others, tiles;
+  for (int d = 0; d < rank; ++d) {
+    if (d != spread) others.loops[others.rank++] = loops[d];
+  }
+  for (int d = 0; d < kSpread; ++d) tiles.loops[d] = d < before ? others.loops[d] : Loop{1, {}};
+  tiles.loops[kSpread] = loops[spread];
+  tiles.rank = kSpread + 1;
+  for (int d = before; d < others.rank; ++d) tiles.push_back(others.loops[d]);
+  tiles.fit_to(kTiledRank, /*in_order=*/true);
+  *this = tiles;
+}
+
+int Loops::across(int operand) const {
+  for (int d = 1; d < rank; ++d) {
+    if (loops[d].strides[operand] == 1 && std::abs(loops[0].strides[operand]) > 1) return d;
+  }
+  return 0;
+}
+
 size_t Loops::join_elements(size_t bytes, std::initializer_list<const void*> addresses) {
   auto holds_pairs = [&] {
     bool holds = loops[0].extent % 2 == 0;

@@ -15,6 +15,8 @@ using PerOperand = std::array<int64_t, kMaxOperands>;
 // The operands of a resampling or a copy.
 inline constexpr int kSource = 0, kTarget = 1;
 
+inline constexpr int kTiledRank = 5;
+
 // Loops over several tensors at once, innermost first.
 struct Loops {
   struct Loop {
@@ -25,10 +27,19 @@ struct Loops {
   void push_back(const Loop& loop) {
     if (loop.extent != 1) loops[rank++] = loop;
   }
+  int64_t points_from(int first) const {
+    int64_t points = 1;
+    for (int d = first; d < rank; ++d) points *= loops[d].extent;
+    return points;
+  }
   // Orders the loops by the strides of one operand, and joins those that are contiguous in all.
   void sort_and_merge(int leader);
   // Pads to `kernel_rank`. Where there are more, the longest go to the kernel, unless `in_order`.
   void fit_to(int kernel_rank, bool in_order = false);
+  // Orders sorted loops for a GPU's `tiled` form, whose threads each take four points of the third.
+  void fit_to_tiles();
+  // The loop along which an operand is contiguous, if the first is not. Else 0.
+  int across(int operand) const;
   // Joins neighbouring elements into up to 8 bytes, where the rows of the operands at these
   // addresses then hold whole ones. Gives their new size.
   size_t join_elements(size_t bytes, std::initializer_list<const void*> addresses);

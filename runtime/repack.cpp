@@ -11,13 +11,12 @@ constexpr int kKernelRank = 4;
 
 // Calls launch(arguments) for each piece.
 template <class Launch>
-void for_each_launch(Loops loops, const void* source, const void* target, int64_t element_bytes,
-                     Launch launch) {
-  loops.fit_to(kKernelRank, /*in_order=*/true);
-  for_each_piece(loops, kKernelRank, {2}, [&](const Loops& piece, const PerOperand& offsets) {
+void for_each_launch(const Loops& loops, int rank, const void* source, const void* target,
+                     int64_t element_bytes, Launch launch) {
+  for_each_piece(loops, rank, {2}, [&](const Loops& piece, const PerOperand& offsets) {
     Buffer from(offset_by(source, offsets[kSource] * element_bytes));
     Buffer to(offset_by(target, offsets[kTarget] * element_bytes));
-    for (int d = 0; d < kKernelRank; ++d) {
+    for (int d = 0; d < rank; ++d) {
       from.then(piece.loops[d].extent, piece.loops[d].strides[kSource]);
       to.then(piece.loops[d].extent, piece.loops[d].strides[kTarget]);
     }
@@ -27,11 +26,11 @@ void for_each_launch(Loops loops, const void* source, const void* target, int64_
 
 void repack_on_cuda(Call& call, Loops loops, const ConstTensorView& source,
                     const ConstTensorView& target) {
-  loops.fit_to(kKernelRank);
   const size_t bytes = loops.join_elements(size_of(source.dtype()), {source.data(), target.data()});
-  const Variant& variant = call.require({kernels::repack, bits_of_size(bytes)}, {Layout::Strided});
+  loops.fit_to_tiles();
+  const Variant& variant = call.require({kernels::repack, bits_of_size(bytes)}, {Layout::Tiled});
   for_each_launch(
-      loops, source.data(), target.data(), static_cast<int64_t>(bytes),
+      loops, kTiledRank, source.data(), target.data(), static_cast<int64_t>(bytes),
       [&](const auto& arguments) { call.launch(kernels::repack, variant, "any", arguments); });
 }
 
@@ -40,7 +39,7 @@ Tiles tiles_of(const Loops& loops) {
   constexpr int64_t kElements = 1 << 15, kAcross = 128;
   Tiles tiles(loops);
   int64_t left = kElements;
-  const int across = loop_across(loops);
+  const int across = loops.across(kSource);
   if (across > 0) left /= tiles.cut(across, std::max(kAcross, left / loops.loops[0].extent));
   for (int d = 0; d < loops.rank; ++d) {
     if (d == 0 || d != across) left /= tiles.cut(d, left);
@@ -50,18 +49,10 @@ Tiles tiles_of(const Loops& loops) {
 
 }  // namespace
 
-int loop_across(const Loops& loops, int source) {
-  for (int d = 1; d < loops.rank; ++d) {
-    if (loops.loops[d].strides[source] == 1 && std::abs(loops.loops[0].strides[source]) > 1)
-      return d;
-  }
-  return 0;
-}
-
 Repacker::Repacker(Call& call, const Loops& loops, size_t element_bytes)
     : call_(&call),
       element_bytes_(static_cast<int64_t>(element_bytes)),
-      across_(loop_across(loops)) {
+      across_(loops.across(kSource)) {
   auto take = [&](Layout layout, size_t bytes) {
     const Variant& variant = call.require({kernels::repack, bits_of_size(bytes)}, {layout});
     call.announce({kernels::repack, variant, "any"});
@@ -96,7 +87,7 @@ void Repacker::copy(Loops box, const void* source, void* target) const {
   } else if (first.extent < std::min(kShortRow, second.extent)) {
     std::swap(first, second);
   }
-  for_each_launch(box, source, target, unit,
+  for_each_launch(box, kKernelRank, source, target, unit,
                   [&](const auto& arguments) { call_->run(kernels::repack, *variant, arguments); });
 }
 

@@ -24,7 +24,4 @@ class Repacker {
   const Variant *rows_ = nullptr, *interleaved_ = nullptr, *strided_ = nullptr;
 };
 
-// The loop along which the source is contiguous, if the target's is another one. Else 0.
-int loop_across(const Loops& loops, int source = kSource);
-
 }  // namespace halokern::detail

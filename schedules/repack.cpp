@@ -4,6 +4,7 @@
 #include <set>
 
 #include "generators/patterns/repack.h"
+#include "schedules/cuda/tiles.h"
 #include "schedules/loops.h"
 #include "schedules/passes/passes.h"
 #include "schedules/target.h"
@@ -61,16 +62,12 @@ Kernel gather(Repack& k, const Spec& spec) {
   return {k.result, {k.source}, {}};
 }
 
-Kernel on_a_gpu(Repack& k) {
-  spread_over_threads(k.result, fuse_all(k.result, {k.d0, k.d1, k.d2, k.d3}), 128, 4);
-  return {k.result, {k.source}, {divide_by_multiplying()}};
-}
-
 }  // namespace
 
 Kernel repack_kernel(const Spec& spec, Knobs& knobs) {
-  Repack k(spec, /*overshoots=*/on_cuda(spec));
-  if (on_cuda(spec)) return on_a_gpu(k);
+  Repack k(spec);
+  if (on_cuda(spec))
+    return {cuda::store_in_tiles(k.result, {k.source}, 256), {k.source}, {divide_by_multiplying()}};
   return spec.form.layout == Layout::Rows          ? copy_rows(k)
          : spec.form.layout == Layout::Interleaved ? transpose(k, spec, knobs)
                                                    : gather(k, spec);

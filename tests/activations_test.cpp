@@ -77,8 +77,10 @@ TEST_P(Activations, EveryKernelMatchesTheReference) {
         for (const Dims& shape : shapes)
           in_many_layouts(type, shape,
                           [&](const Operands& in) { check_all(f, draw_options(f), in); });
-        const Tensor x = random(type, {9}, -7, 7, Layout::Reversed);
-        check_all(f, f.defaults, {x, x, Layout::Reversed});
+        for (const int64_t length : {9, 1031}) {
+          const Tensor x = random(type, {length}, -7, 7, Layout::Reversed);
+          check_all(f, f.defaults, {x, x, Layout::Reversed});
+        }
       }
     });
   }

@@ -31,27 +31,58 @@ TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
       {{1, 1, 100, 600}, {1, 1, 9, 500}, PaddedRows},  {{1, 2, 40, 60}, {1, 2, 39, 2}, Contiguous},
       {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},     {{1, 1, 400}, {1, 1, 2}, Contiguous},
       {{1, 2, 9, 40}, {1, 2, 8, 4}, Contiguous},       {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
+      {{1, 1, 200, 190}, {1, 1, 2, 2}, Contiguous},    {{1, 1, 3, 300}, {1, 1, 2, 2}, Contiguous},
+      {{1, 1, 7, 9}, {1, 1, 2, 2}, Contiguous},        {{1, 1, 90, 9}, {1, 1, 70, 2}, Contiguous},
       {{1, 2, 35, 9, 20}, {1, 2, 2, 4, 1}, EveryOther}};
   cover({&detail::kernels::resample_gather, &detail::kernels::resample_scatter},
         [&](const auto& /*forced*/) {
           for (const DType type : {F16, BF16, F32, F64, U8}) {
             for (const auto& [large, small, layout] : shapes) {
               for (const InterpolateOptions& options : std::vector<InterpolateOptions>{
-                       {Area}, {Linear}, {Cubic, false, true}, one_of(kModes)})
+                       {Nearest}, {Area}, {Linear}, {Cubic}, {Cubic, false, true}, one_of(kModes)})
                 ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, large, small, options, layout}));
-              ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, small, large, {Linear}, layout}));
-              ASSERT_NO_FATAL_FAILURE(
-                  check_by("by_axis", {type, small, large, one_of(kModes), layout}));
+              for (const InterpolateOptions& options :
+                   std::vector<InterpolateOptions>{{Nearest}, {Linear}, {Cubic}, one_of(kModes)})
+                ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, small, large, options, layout}));
             }
           }
         });
 }
 
+TEST_P(InterpolateExtremes, AFewLongSumsGoInParts) {
+  using enum Layout;
+  for (const Case& c :
+       std::vector<Case>{{F32, {1, 1, 1'000'003}, {1, 1, 1}, {Area}},
+                         {F32, {1, 3, 401, 500}, {1, 3, 1, 1}, {Area}, Transposed},
+                         {F32, {1, 5, 300, 301}, {1, 5, 1, 1}, {Area}, ChannelsLast},
+                         {F32, {1, 2, 300'001}, {1, 2, 3}, {Area}},
+                         {F32, {1, 2, 3}, {1, 2, 300'001}, {Linear}},
+                         {F32, {1, 1, 2}, {1, 1, 200'001}, {Nearest}},
+                         {F32, {1, 1, 140'001}, {1, 1, 2}, {Cubic, false, true}}}) {
+    int gathers = 0;
+    Overrides overrides = on_this_backend();
+    overrides.on_launch = [&](const detail::Launch& launch) {
+      gathers += &launch.kernel == &detail::kernels::resample_gather;
+    };
+    const ScopedOverrides scope(overrides);
+    check_by("by_axis", c);
+    EXPECT_GE(gathers, 2) << detail::concat(c.input);
+  }
+}
+
+TEST_P(InterpolateExtremes, OnePixelAndTheGradientOfAMeanAreBroadcast) {
+  for (const Layout layout : kLayouts) {
+    for (const Case& c : {Case{F32, {2, 5, 1, 1}, {2, 5, 9, 14}, one_of(kModes), layout},
+                          Case{F32, {2, 5, 3, 1, 11}, {2, 5, 1, 1, 1}, {Area}, layout}})
+      EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("broadcast"));
+  }
+}
+
 TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
   if (GetParam() == Target::cuda) GTEST_SKIP() << "the plan is the CPU's";
   const std::vector<std::pair<Case, size_t>> cases = {
-      {{F32, {1, 1, 10'000'000}, {1, 1, 1}, {Area}}, 0},
-      {{F32, {32, 2048, 7, 7}, {32, 2048, 1, 1}, {Area}}, 0},
+      {{F32, {1, 1, 10'000'000}, {1, 1, 1}, {Area}}, 2'000},
+      {{F32, {32, 2048, 7, 7}, {32, 2048, 1, 1}, {Area}}, 300'000},
       {{F32, {1, 1, 20000, 2}, {1, 1, 2, 20000}, {Linear}}, 2'000'000}};
   for (const auto& [c, most_bytes] : cases) {
     SCOPED_TRACE(detail::concat(c.input, " to ", c.output));
@@ -69,9 +100,12 @@ TEST_P(InterpolateExtremes, CrossedRatiosGoAxisByAxis) {
   EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("by_axis"));
 }
 
-TEST_P(InterpolateExtremes, ASparseGradientNeedsNoTableOfItsInputs) {
+TEST_P(InterpolateExtremes, ALongSignalNeedsNoTable) {
+  EXPECT_EQ(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 3'628'117}, {Linear}}), 0);
   EXPECT_LE(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}), 100'000);
   check({F32, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});
+  check_by("by_axis", {F32, {1, 1, 4'500'001}, {1, 1, 3'000'017}, {NearestExact}});
+  check_by("by_axis", {F32, {1, 1, 3'000'017}, {1, 1, 4'500'001}, {Nearest}});
 }
 
 TEST_P(InterpolateExtremes, SlabsOfALargeBatchGiveWhatItsPlanesWould) {

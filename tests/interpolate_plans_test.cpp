@@ -9,9 +9,10 @@ using InterpolatePlans = InterpolateTest;
 
 TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
   Plans forced = check_every_plan({F32, {2, 3, 4, 5}, {2, 3, 4, 5}, {Cubic}});
+  forced.merge(check_every_plan({F32, {2, 3, 1, 1}, {2, 3, 4, 5}, {Cubic}}));
   for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
-  const Plans on_the_baseline = {"same_size", "copy",    "lines",    "expand",
-                                 "shrink",    "by_axis", "repacked", "strided"};
+  const Plans on_the_baseline = {"same_size", "broadcast", "copy",     "lines",  "expand",
+                                 "shrink",    "by_axis",   "repacked", "strided"};
   for (const std::string_view plan : detail::kPlanNames) {
     const bool is_built = GetParam() == Target::baseline ? on_the_baseline.contains(plan)
                           : GetParam() == Target::cuda   ? plan != "lines"

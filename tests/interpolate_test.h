@@ -122,7 +122,7 @@ class InterpolateTest : public BackendTest {
 
   // Takes `plan` wherever it applies, under the overrides that are in force.
   void check_by(std::string_view plan, const Case& c) {
-    Overrides overrides = *ScopedOverrides::current();
+    Overrides overrides = ScopedOverrides::current() ? *ScopedOverrides::current() : Overrides();
     overrides.plan = plan;
     const ScopedOverrides scope(overrides);
     check(c);

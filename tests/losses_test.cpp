@@ -127,10 +127,10 @@ class Losses : public BackendTest {
       }
     }
     // Each form, whatever was drawn above.
-    for (int bits = 0; bits < 16; ++bits) {
+    for (int bits = 0; bits < 32; ++bits) {
       const Layout layout = (bits & 1) != 0 ? Layout::EveryOther : Layout::Contiguous;
       const Problem p =
-          draw((bits & 2) != 0, types, {3, 336},
+          draw((bits & 2) != 0, types, {(bits & 16) != 0 ? 4 : 3, 336},
                (bits & 4) != 0 ? Reduction::Mean : Reduction::None, layout, (bits & 8) != 0);
       ASSERT_NO_FATAL_FAILURE(check(p, types[2], layout));
       if (!p.logits)

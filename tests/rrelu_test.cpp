@@ -59,6 +59,8 @@ TEST_P(RRelu, EveryKernelMatchesTheReference) {
             if (forced && forced->types[0] != type) continue;
             for (const Dims& shape : pointwise_shapes())
               in_many_layouts(type, shape, [&](const Operands& in) { check_all(in); });
+            const Tensor pixels = random(type, {2, 5, 7, 9}, -7, 1, Layout::ChannelsLast);
+            check_all({pixels, pixels, Layout::ChannelsLast});
           }
         });
 }
@@ -69,6 +71,16 @@ TEST_P(RRelu, EveryInputOfThe16BitTypesAndEveryExponentOfTheOthers) {
     const Tensor x = of(values, type);
     std::ranges::rotate(values, values.begin() + 12345);
     check_all({x, of(values, type), Layout::Contiguous});
+  }
+}
+
+// Runs that end within a plane, span several images, and hold only a few pixels.
+TEST_P(RRelu, ChannelsLastDrawsByTheLogicalIndex) {
+  for (const Dims& shape :
+       std::vector<Dims>{{2, 3, 61, 67}, {90, 19, 3, 3}, {2, 2047, 2, 5}, {3, 64, 11, 13}}) {
+    const DType type = one_of(kFloatTypes);
+    check_all({random(type, shape, -7, 1, Layout::ChannelsLast),
+               random(type, shape, -2, 2, Layout::ChannelsLast), Layout::ChannelsLast});
   }
 }
 

@@ -1,35 +1,32 @@
 #include "generators/patterns/map.h"
 
 #include "generators/numerics/math.h"
-#include "generators/numerics/philox.h"
 #include "generators/patterns/buffers.h"
 
 namespace halokern::gen {
 
 using namespace Halide;
 
-Expr Map::load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at) {
+Expr Map::load(const std::string& name, int group, bool contiguous, bool is_one_value) {
   const Element& type = spec.type(group);
-  ImageParam buffer(type.storage, 3, name);
-  buffers_.push_back(buffer);
+  std::vector<Expr> at;
+  for (const Var& axis : axes()) at.push_back(is_one_value ? Expr(0) : axis);
+  ImageParam buffer(type.storage, static_cast<int>(at.size()), name);
+  sources.push_back(buffer);
   allow_any_strides(buffer);
-  if (!last_z_.defined()) last_z_ = buffer.dim(2).max();
   if (contiguous) streams_.push_back(buffer);
   Expr stored = buffer(at);
   return inputs_.emplace_back(Operand{type.widen(stored), stored, type}).value;
 }
 
-Expr Map::input(const std::string& name, int group) {
-  return load(name, group, !strided(), {x, y, z});
-}
+Expr Map::input(const std::string& name, int group) { return load(name, group, !strided()); }
 
 Expr Map::broadcast_input(const std::string& name, int group) {
-  if (spec.form.layout == Layout::Reduced) return load(name, group, false, {0, 0, 0});
-  return load(name, group, spec.form.layout == Layout::Dense, {x, y, z});
+  return load(name, group, spec.form.layout == Layout::Dense, spec.form.layout == Layout::Reduced);
 }
 
 Expr Map::optional_factor(const std::string& name, int group) {
-  Expr value = load(name, group, false, {x, y, z});
+  Expr value = load(name, group, false);
   Param<bool> present("has_" + name);
   scalars_.push_back(present);
   Expr one = math::constant(value, 1);
@@ -40,34 +37,6 @@ Expr Map::scalar(const std::string& name) {
   Param<> value(spec.compute_type(), name);
   scalars_.push_back(value);
   return value;
-}
-
-Expr Map::uniform() {
-  Param<uint64_t> first("first_index"), step_x("index_step_x"), step_y("index_step_y"),
-      step_z("index_step_z"), seed("seed"), offset("offset");
-  Param<bool> has_state("has_state");
-  ImageParam state(UInt(64), 1, "state");
-  allow_any_strides(state);
-  scalars_.insert(scalars_.end(), {first, step_x, step_y, step_z, seed, offset, has_state, state});
-
-  random_state() = Tuple(only_if(has_state, state(0), seed), only_if(has_state, state(1), offset));
-  auto draw = [&](const Expr& block) {
-    return philox(random_state()[0], random_state()[1], block, spec.target);
-  };
-  Expr row = first + cast<uint64_t>(y) * step_y + cast<uint64_t>(z) * step_z;
-
-  Expr word;
-  if (strided() || spec.form.layout == Layout::Scattered) {
-    Expr index = row + cast<uint64_t>(x) * step_x;
-    word = mux(cast<int>(index & 3), draw(index >> 2));
-  } else {
-    // Rows start on a block and count up by one, so one draw serves four elements.
-    random_blocks(x, y, z) = Tuple(draw((row >> 2) + cast<uint64_t>(x)));
-    random_words(x, y, z) = mux(x % 4, random_blocks(x / 4, y, z));
-    word = random_words(x, y, z);
-  }
-  Expr steps = cast(spec.compute_type(), cast<int32_t>(word >> 8));
-  return steps * math::constant(steps, 0x1p-24);
 }
 
 void Map::output(const Expr& value, int group) {
@@ -99,10 +68,11 @@ void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
 Func Map::store(bool overshoots) {
   std::vector<Expr> rounded;
   rounded.reserve(outputs_.size());
+  Expr last_z = sources.front().dim(2).max();
   for (const Operand& output : outputs_)
-    rounded.push_back(overshoots ? with(output.stored, {{z, min(z, last_z_)}}) : output.stored);
+    rounded.push_back(overshoots ? with(output.stored, {{z, min(z, last_z)}}) : output.stored);
   Func result("result");
-  result(x, y, z) = Tuple(rounded);
+  result(axes()) = Tuple(rounded);
   start_at_zero(result.output_buffers().front());  // Halide gives the others the same bounds
   for (OutputImageParam buffer : result.output_buffers()) {
     buffer.dim(0).set_stride(Expr());
@@ -135,7 +105,7 @@ int Map::widest_stream_bytes() const {
 }
 
 std::vector<Argument> Map::arguments() const {
-  std::vector<Argument> all = buffers_;
+  std::vector<Argument> all(sources.begin(), sources.end());
   all.insert(all.end(), scalars_.begin(), scalars_.end());
   all.insert(all.end(), trailing_.begin(), trailing_.end());
   return all;

@@ -3,9 +3,11 @@
 // Operands have three dimensions, and the form says what is known of the innermost:
 //   dense     contiguous in every operand; optional inputs are absent
 //   scattered as dense, but rows do not follow the index that draws random numbers
+//   channels  as dense, in one row of pixels, while that index counts along planes
 //   reduced   as dense, but a broadcast input is one value
 //   weighted  contiguous, except in broadcast and optional inputs
 //   strided   nothing
+//   tiled     nothing, and there are five dimensions, as Loops::fit_to_tiles orders them
 #pragma once
 
 #include "generators/spec.h"
@@ -32,6 +34,8 @@ struct MapChoices {
   // rounded, but chosen from their stored bits, in lanes of at least this size.
   bool spares_arithmetic;
   int least_lane_bytes;
+  // In the form `channels`: the elements that draw together, and the blocks that they draw at once.
+  int run = 0, blocks_at_once = 0;
 };
 
 class Map {
@@ -56,7 +60,11 @@ class Map {
   // Tells Halide that the contiguous operands' rows start at multiples of `alignment`.
   void align_rows(int alignment) const;
 
-  bool strided() const { return spec.form.layout == Layout::Strided; }
+  bool tiled() const { return spec.form.layout == Layout::Tiled; }
+  bool strided() const { return spec.form.layout == Layout::Strided || tiled(); }
+  std::vector<Var> axes() const {
+    return tiled() ? std::vector{x, y, z, c, n} : std::vector{x, y, z};
+  }
   bool draws_by_blocks() const { return random_words.defined(); }
   int multiplication_count() const;
   int widest_stream_bytes() const;
@@ -68,8 +76,10 @@ class Map {
   Spec spec;
   MapChoices choices;
   int fixed_lanes = 0;  // if the formula is fast only with vectors of one width
-  Var x{"x"}, y{"y"}, z{"z"};
+  Var x{"x"}, y{"y"}, z{"z"}, c{"c"}, n{"n"};
+  std::vector<ImageParam> sources;
   Func random_state{"random_state"}, random_blocks{"random_blocks"}, random_words{"random_words"};
+  RDom drawn;  // in the form `channels`: a block's words, the rounds, and the blocks of one
 
  private:
   struct Operand {
@@ -78,12 +88,13 @@ class Map {
   };
 
   Expr chosen_without_rounding(const Expr& value, const Element& type) const;
-  Expr load(const std::string& name, int group, bool contiguous, const std::vector<Expr>& at);
+  Expr load(const std::string& name, int group, bool contiguous, bool is_one_value = false);
+  using Draw = std::function<std::vector<Expr>(const Expr& block)>;
+  Expr word_of_a_channel(const Draw& draw, const Expr& first_index);
 
-  std::vector<Halide::Argument> buffers_, scalars_, trailing_;
+  std::vector<Halide::Argument> scalars_, trailing_;
   std::vector<Halide::OutputImageParam> streams_;
   std::vector<Operand> inputs_, outputs_;
-  Expr last_z_;
 };
 
 using Formula = std::function<void(Map&)>;

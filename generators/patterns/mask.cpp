@@ -1,5 +1,7 @@
 #include "generators/patterns/mask.h"
 
+#include <numeric>
+
 #include "generators/patterns/buffers.h"
 
 namespace halokern::gen {
@@ -12,11 +14,17 @@ namespace {
 struct Placement {
   explicit Placement(Map& map) {
     start_at_zero(mask);
-    map.add_trailing_arguments({mask, first, step_x, step_y, step_z});
+    map.add_trailing_arguments({mask, first});
+    for (const Var& axis : map.axes()) {
+      const Param<int> step("bit_step_" + std::string(1, "xyzcn"[offsets.size()]));
+      map.add_trailing_arguments({step});
+      offsets.push_back(axis * step);
+    }
   }
 
   ImageParam mask{UInt(8), 1, "mask"};
-  Param<int> first{"first_bit"}, step_x{"bit_step_x"}, step_y{"bit_step_y"}, step_z{"bit_step_z"};
+  Param<int> first{"first_bit"};
+  std::vector<Expr> offsets;  // along each axis
 };
 
 }  // namespace
@@ -24,8 +32,8 @@ struct Placement {
 Expr mask_bit(Map& map) {
   const MaskFormat& format = map.choices.mask;
   const Placement at(map);
-  Expr row = at.first + map.y * at.step_y + map.z * at.step_z;
-  Expr position = map.strided() ? row + map.x * at.step_x : Expr(map.x);
+  Expr row = std::accumulate(at.offsets.begin() + 1, at.offsets.end(), Expr(at.first));
+  Expr position = map.strided() ? row + at.offsets[0] : Expr(map.x);
   // In the dense form, rows start on a vector.
   Expr vector = position / format.lanes + (map.strided() ? 0 : row / format.lanes);
   Expr lane = position % format.lanes;
@@ -34,10 +42,13 @@ Expr mask_bit(Map& map) {
   Expr line = vector / format.interleave;
   Expr item = line / format.parts * format.interleave + vector % format.interleave;
   Expr byte = at.mask(item * format.bytes + lane % format.bytes);
-  // A table, since a shift by the lane sends bounds inference into endless recursion.
-  std::vector<Expr> lane_bits(format.lanes / format.bytes);
-  for (size_t i = 0; i < lane_bits.size(); ++i) lane_bits[i] = 1 << i;
-  Expr shift = line % format.parts * static_cast<int>(lane_bits.size());
+  const int lanes_a_byte = format.lanes / format.bytes;
+  Expr index = line % format.parts * lanes_a_byte + lane / format.bytes;
+  if (map.strided()) return (cast<int>(byte) >> cast<uint32_t>(index) & 1) != 0;
+  // A table, since a shift by a vector's lane sends bounds inference into endless recursion.
+  std::vector<Expr> lane_bits(lanes_a_byte);
+  for (int i = 0; i < lanes_a_byte; ++i) lane_bits[i] = 1 << i;
+  Expr shift = line % format.parts * lanes_a_byte;
   return (cast<int>(byte) & (mux(lane / format.bytes, lane_bits) << cast<uint32_t>(shift))) != 0;
 }
 
@@ -48,6 +59,7 @@ MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.choices.mask) {
   arguments.insert(arguments.end(), {width, height, depth, items});
 
   auto position_of = [&](const Expr& lane, const Expr& part, const Expr& item) {
+    // In this plain form, a value and its bit share one load.
     if (format.interleave == 1) return (item * format.parts + part) * format.lanes + lane;
     // Bounds inference is exact only without %.
     Expr earlier_parts = item / format.interleave * (format.parts - 1) + part;

@@ -5,6 +5,7 @@
 //   interleaved the first is contiguous in the target and the second in the source, and both hold
 //               a whole vector
 //   strided     nothing
+//   tiled       nothing, and there are five dimensions, as Loops::fit_to_tiles orders them
 #pragma once
 
 #include "generators/patterns/buffers.h"
@@ -13,16 +14,19 @@
 namespace halokern::gen {
 
 struct Repack {
-  // With `overshoots`, a schedule may compute past the end of the last dimension.
-  Repack(const Spec& spec, bool overshoots) : source(spec.type(0).storage, 4, "source") {
-    loaded(d0, d1, d2, d3) = source(d0, d1, d2, overshoots ? min(d3, source.dim(3).max()) : d3);
-    result(d0, d1, d2, d3) = loaded(d0, d1, d2, d3);
-
+  explicit Repack(const Spec& spec) {
     const Layout layout = spec.form.layout;
+    std::vector<Var> axes = {d0, d1, d2, d3};
+    if (layout == Layout::Tiled) axes.emplace_back("d4");
+    source = ImageParam(spec.type(0).storage, static_cast<int>(axes.size()), "source");
+    loaded(axes) = source(axes);
+    result(axes) = loaded(axes);
+
     layout == Layout::Rows ? require_dense_rows(source) : allow_any_strides(source);
     if (layout == Layout::Interleaved) source.dim(1).set_stride(1);
-    layout == Layout::Strided ? allow_any_strides(result.output_buffer())
-                              : require_dense_rows(result.output_buffer());
+    layout == Layout::Rows || layout == Layout::Interleaved
+        ? require_dense_rows(result.output_buffer())
+        : allow_any_strides(result.output_buffer());
   }
 
   ImageParam source;

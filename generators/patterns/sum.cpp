@@ -26,7 +26,7 @@ Sum::Sum(const Map& map, int lanes, int accumulators)
   arguments.insert(arguments.begin(), {width, height, depth, steps, scale});
 
   Func term("term");
-  term(map.x, map.y, map.z) = map.value();
+  term(map.axes()) = map.value();
 
   step = RDom(0, steps, "step");
   Expr vectors_per_row = (width + lanes - 1) / lanes;
@@ -36,8 +36,16 @@ Sum::Sum(const Map& map, int lanes, int accumulators)
   step.where(row < height * depth);
   step.where(likely(x < width));  // so that whole vectors take a path without masks
 
+  // The depth counts all further dimensions.
+  std::vector<Expr> at = {x, row % height, row / height};
+  for (int d = 2; d + 1 < term.dimensions(); ++d) {
+    Expr extent = map.sources.front().dim(d).extent();
+    at.push_back(at[d] / extent);
+    at[d] = at[d] % extent;
+  }
+
   lane_sums(lane, accumulator, chunk) = cast(map.spec.compute_type(), 0);
-  lane_sums(lane, accumulator, chunk) += term(x, row % height, row / height);
+  lane_sums(lane, accumulator, chunk) += term(at);
   accumulator_sums(accumulator, chunk) =
       tree_sum(0, lanes, [&](int i) -> Expr { return lane_sums(i, accumulator, chunk); });
   bundle_sums(bundle, chunk) = tree_sum(0, kAccumulatorsPerBundle, [&](int i) -> Expr {

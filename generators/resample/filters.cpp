@@ -71,7 +71,12 @@ Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
   Expr source = map.position(o, 0.5F);  // from the centre of the first input
   Expr below = i32(floor(source));
   auto input_of = [=](int tap) { return clamp(below + tap, 0, map.inputs - 1); };
-  auto weight = [=](const Expr& input) {
+  auto weight = [=](const Expr& input) -> Expr {
+    // For a triangle, that is the same as keeping the position inside.
+    if (row.shape == triangle) {
+      Expr at = f64(source), last = f64(map.inputs - 1);
+      return triangle(abs(select(at<0, 0, at> last, last, at) - f64(input)));
+    }
     // A CPU would have to widen the masks of an integer comparison.
     Expr sum = f64(0);
     for (int tap = 1 - row.radius; tap <= row.radius; ++tap)

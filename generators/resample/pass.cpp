@@ -11,27 +11,45 @@ using namespace Halide::ConciseCasts;
 namespace {
 
 struct Arguments {
-  Arguments(AxisPass& pass, const Spec& spec)
-      : table(pass.in.dense(spec.compute_type(), 2, "table")),
-        first(pass.in.scalar(Int(32), "first")),
-        taps(pass.in.scalar(Int(32), "taps")),
-        map{pass.in.scalar(Int(32), "inputs"),
-            pass.in.scalar(Int(32), "outputs"),
-            {},
-            {},
-            {},
-            cast<bool>(0)} {
+  Arguments(AxisPass& pass, const Spec& spec) : in(pass.in), spec(spec) {
     pass.source = pass.in.strided(spec.type(0).storage, 4, "source");
   }
 
-  Expr index(const Expr& o, const Expr& k) const {
-    return Gather::as_index(Gather::index_in(table(first + o, 0))) + k;
-  }
-  Expr weight(const Expr& o, const Expr& k) const { return table(first + o, 1 + k); }
+  bool has_table() const { return spec.form.filter == nullptr; }
+  bool is_area() const { return AxisPass::is_area(spec.form); }
 
-  ImageParam table;
-  Expr first, taps;
-  AxisMap map;
+  // The `taps` sources of target `t`, which lie inside the axis. An area has only its own, and of a
+  // table's this gives just the first.
+  Window window(const Expr& t, const Expr& is_transposed) const {
+    if (has_table()) {
+      Expr entry = table(unsafe_promise_clamped(t, 0, table.dim(0).max()), 0);
+      return {Gather::as_index(Gather::index_in(entry)), {}, {}};
+    }
+    const Filter& filter = *spec.form.filter;
+    if (is_area()) return window_of(filter, map, t);
+
+    Expr last = select(is_transposed, map.outputs, map.inputs) - taps;
+    Expr begin = clamp(i32(f64(t) * rate + start), 0, last);
+    if (filter.picks()) begin = select(is_transposed, begin, map.nearest(t));
+    auto weight = [=, &filter](const Expr& source) {
+      Expr o = select(is_transposed, source, t), i = select(is_transposed, t, source);
+      return filter.picks() ? f64(map.nearest(o) == i) : window_of(filter, map, o).weight(i);
+    };
+    return {begin, begin + taps, weight};
+  }
+
+  Expr count(const char* name) { return in.scalar(Int(32), name); }
+  Expr number(const char* name) { return in.scalar(Float(64), name); }
+
+  Signature& in;
+  const Spec& spec;
+  ImageParam table = in.dense(spec.compute_type(), 2, "table");
+  Expr first = count("first"), taps = count("taps");
+  Expr halvings = count("halvings"), span = count("span"), gain = number("gain");
+  AxisMap map{count("inputs"), count("outputs"), number("step"),
+              number("phase"), number("origin"), cast<bool>(0)};
+  // Without a table, the window of target t starts at rate * t + start.
+  Expr transposed = in.scalar(Bool(), "transposed"), rate = number("rate"), start = number("start");
 };
 
 // Any sum is exact enough in float64, unless that is the type itself.
@@ -46,40 +64,63 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   const int lanes = lanes_of(spec.form);
   AxisPass p;
   const Arguments a(p, spec);
-  p.tap = RDom(0, unroll, 0, (a.taps - 1) / (lanes * unroll) + 1, "tap");
-  Expr k = p.tap.y * unroll + p.tap.x;
+  // Widening to float64 is slow on a GPU, and a few 16-bit terms lose nothing in float32.
+  const bool adds_runs_first = a.is_area() && spec.type(0).bytes() == 2 && unroll > 1;
+  p.tap = RDom(0, adds_runs_first ? 1 : unroll, 0, (a.span - 1) / (lanes * unroll) + 1, "tap");
+  Expr whole = (a.first + p.o) >> u32(a.halvings);
+  Expr part = a.first + p.o - (whole << u32(a.halvings));
+  Expr line = p.line;
+  if (lanes > 1) {  // a schedule may take whole blocks of these windows
+    whole = min(whole, select(a.transposed, a.map.inputs, a.map.outputs) - 1);
+    line = min(line, p.source.dim(0).max());
+  }
+  Expr k = part * a.span + (p.tap.y * unroll + p.tap.x) * lanes;
   auto load = [&](const Expr& index) {
     return spec.type(0).widen(
-        p.source(p.line, unsafe_promise_clamped(index, 0, p.source.dim(1).max()), p.m, p.n));
+        p.source(line, unsafe_promise_clamped(index, 0, p.source.dim(1).max()), p.m, p.n));
   };
 
+  if (!a.has_table() && !a.is_area()) p.is_transposed = a.transposed;
+  const Window window = a.window(whole, a.transposed);
   Expr weight, value;
-  if (spec.form.filter == nullptr) {
-    Expr wanted = k * lanes + p.lane;
-    Expr tap = unroll * lanes > 1 ? min(wanted, a.taps - 1) : wanted;
-    weight = a.weight(p.o, tap);
-    value = select(weight != 0 && tap == wanted, load(a.index(p.o, tap)), 0);
+  if (a.has_table()) {
+    Expr tap = unsafe_promise_clamped(min(k + p.lane, a.taps - 1), 0, a.taps - 1);
+    weight = a.table(unsafe_promise_clamped(whole, 0, a.table.dim(0).max()), 1 + tap);
+    value = select(weight != 0 && tap == k + p.lane, load(window.begin + tap), 0);
   } else {
-    const Window area = window_of(*spec.form.filter, a.map, a.first + p.o);
-    p.window(p.o) = Tuple(area.begin, area.end, area.weight(area.begin));
-    weight = p.window(p.o)[2];
+    // An area's divisions are worth sharing among the lines.
+    Tuple own(window.begin, window.end, a.is_area() ? window.weight(0) : f64(0));
+    if (a.is_area()) {
+      p.window(p.o) = own;
+      own = p.window(p.o);
+    }
     // The last vector moves inwards, and leaves out what the one before it had.
-    Expr wanted = p.window(p.o)[0] + k * lanes;
-    Expr index = min(wanted, p.window(p.o)[1] - lanes) + p.lane;
-    value = select(index >= wanted, load(index), 0);
+    auto term = [&](int further) {
+      Expr wanted = own[0] + k + further * lanes;
+      Expr index = min(wanted, own[1] - lanes) + p.lane;
+      weight = a.is_area() ? own[2] : window.weight(index);
+      return select(a.is_area() ? index >= wanted : index >= wanted && weight != 0, load(index), 0);
+    };
+    if (adds_runs_first) {
+      value = unrolled_sum(
+          unroll, [&](int) { return 1.0F / static_cast<float>(unroll); }, term,
+          ZeroWeights::Absent);
+      weight *= unroll;
+    } else {
+      value = term(0);
+    }
   }
 
-  const int parts = spec.compute_type() == Float(64) ? 2 : 1;
   FuncRef sum = p.sums(p.lane, p.line, p.o, p.m, p.n);
-  sum = Tuple(std::vector(parts, f64(0)));
+  sum = Tuple(std::vector(spec.compute_type() == Float(64) ? 2 : 1, f64(0)));
   sum = add(spec, sum, weight, value);
 
   auto add_up = [&](const Func& f, const Expr& from, int count, int distance) {
     Expr total;
     for (int i = 0; i < count; ++i) {
       const FuncRef at = f(from + i * distance, p.line, p.o, p.m, p.n);
-      Expr part = at.size() > 1 ? Expr(at[0]) : Expr(at);
-      total = i == 0 ? part : total + part;
+      Expr term = at.size() > 1 ? Expr(at[0]) : Expr(at);
+      total = i == 0 ? term : total + term;
     }
     return total;
   };
@@ -87,7 +128,7 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   p.folded(p.lane, p.line, p.o, p.m, p.n) =
       add_up(p.sums, p.lane, lanes / folded_lanes, folded_lanes);
   p.result(p.line, p.o, p.m, p.n) =
-      spec.type(1).round(cast(spec.compute_type(), add_up(p.folded, 0, folded_lanes, 1)));
+      spec.type(1).round(cast(spec.compute_type(), a.gain * add_up(p.folded, 0, folded_lanes, 1)));
   allow_any_strides(p.result.output_buffer());
   return p;
 }
@@ -98,8 +139,9 @@ AxisPass AxisPass::scatter(const Spec& spec, int run) {
   const Arguments a(p, spec);
   const Element& type = spec.type(1);
   p.result(p.line, p.o, p.m, p.n) = undef(type.storage);
-  p.tap = RDom(0, run, 0, lanes, 0, (a.taps - 1) / (lanes * run) + 1, 0, p.source.dim(1).extent(),
-               "tap");
+  const bool has_one_run = !a.has_table() && !a.is_area();
+  p.tap = RDom(0, run, 0, lanes, 0, has_one_run ? 1 : (a.taps - 1) / (lanes * run) + 1, 0,
+               p.source.dim(1).extent(), "tap");
   const Expr k = p.tap.z * run + p.tap.x, o = p.tap.w;
   if (run > 1) p.tap.where(k * lanes < a.taps);
   auto gradient = [&](const Expr& at) {
@@ -109,10 +151,20 @@ AxisPass AxisPass::scatter(const Spec& spec, int run) {
     return p.result(p.line, unsafe_promise_clamped(index, 0, a.map.inputs - 1), p.m, p.n);
   };
 
-  if (spec.form.filter == nullptr) {
-    Expr weight = a.weight(o, k);
+  if (!a.is_area()) {
+    Expr begin, weight;
+    if (a.has_table()) {
+      begin = a.window(a.first + o, cast<bool>(0)).begin;
+      weight = a.table(a.first + o, 1 + k);
+    } else {
+      const Window own = a.window(a.first + p.o, cast<bool>(0));
+      auto weight_of = [&](int tap) { return cast(type.compute, own.weight(own.begin + tap)); };
+      p.window(p.o) = Tuple(own.begin, weight_of(0), weight_of(1));
+      begin = p.window(o)[0];
+      weight = select(k == 0, p.window(o)[1], p.window(o)[2]);
+    }
     p.tap.where(weight != 0);
-    FuncRef sum = target(a.index(o, k));
+    FuncRef sum = target(begin + k);
     sum = type.round(add_tap(type.widen(sum), weight, gradient(o), ZeroWeights::Absent));
   } else {
     // Neighbouring windows share one input or none, and the later one writes it.

@@ -1,9 +1,9 @@
 // One axis of a resampling by itself, for any strides and any number of taps.
 //
 // Tensors are (line, position along the axis, m, n). A launch takes a run of the outputs, from
-// `first`: its tensor of outputs starts there, and the other one is whole. With the filter `area`
-// there is no table. The form `rows` has vectors along a window, and an area's must hold a whole
-// one.
+// `first`: its tensor of outputs starts there, and the other one is whole. A form with a filter
+// works out its own weights, and needs no table. The form `rows` has vectors along a window, which
+// with a filter must hold a whole one.
 #pragma once
 
 #include "generators/resample/filters.h"
@@ -14,18 +14,24 @@ namespace halokern::gen {
 struct AxisPass {
   static int lanes_of(const Form& form) { return form.layout == Layout::Rows ? 16 : 1; }
 
-  // Each target is a sum over its window. With a transposed table, this is the gradient.
+  // Each target is a sum over its window. With a transposed table, this is the gradient. A
+  // window may be cut into 2^halvings parts of `span` taps, and then each part has a target.
   static AxisPass gather(const Spec& spec, int unroll = 1);
-  // The gradient from the forward's windows, whose time follows the outputs. With a table, each
-  // output adds its share to a target that starts as 0. An area must not enlarge, and writes all.
-  // Only its vectors come in runs.
+  // The gradient from the forward's windows, whose time follows the outputs. Each output adds
+  // its share to a target that starts as 0. But an area, which must not enlarge, writes all of it,
+  // and its vectors come in runs. The other filters need a run of 2, which is all their taps.
   static AxisPass scatter(const Spec& spec, int run = 1);
+
+  static bool is_area(const Form& form) {
+    return form.filter != nullptr && form.filter->window == Filter::Window::Area;
+  }
 
   Signature in;
   ImageParam source;
+  Expr is_transposed;  // of a gather that works out its weights
   Var line{"line"}, o{"o"}, m{"m"}, n{"n"}, lane{"lane"};
   RDom tap;               // a gather's run and runs; a scatter's run, lane, runs and outputs
-  Func window{"window"};  // what an area's lines share
+  Func window{"window"};  // what the lines share, where there is no table
   Func sums{"sums"}, folded{"folded"}, result{"result"};
 };
 

@@ -22,12 +22,13 @@ struct PointwiseArguments {
   // For random numbers; see Map::uniform.
   std::uint64_t first_index = 0, seed = 0, offset = 0;
   PerAxis<std::uint64_t> index_step{};
+  int channels = 0, pixels = 0;
   Tensor state;
 
   // Where the piece lies in a mask, from the start of its first block.
   Buffer mask;
   int first_bit = 0;
-  PerAxis<int> bit_step{};
+  Place bit_step{};
 
   // The piece, for a kernel whose output has another shape: one that writes a mask, or a sum.
   int width = 0, height = 0, depth = 0;

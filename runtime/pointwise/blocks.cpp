@@ -103,7 +103,7 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
     has_gaps_[i] &= !is_one_value;
     if (has_gaps_[i] && i < operands.size()) packed_bytes += element_bytes(operands[i]);
     row.strides[i] = is_one_value ? 0 : 1;
-    if (may_have_rows) transposed = std::max(transposed, loop_across(loops_, i));
+    if (may_have_rows) transposed = std::max(transposed, loops_.across(i));
   }
 
   const int64_t elements =

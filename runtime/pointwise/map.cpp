@@ -33,9 +33,11 @@ void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& piece, 
   void* start = offset_by(mask.bits, first_bit / kMaskBlock * (kMaskBlock / 8));
   a.mask.point_at(start).then(1, 1);
   a.first_bit = static_cast<int>(first_bit % kMaskBlock);
-  a.bit_step = per_axis([&](int d) {
-    return piece.loops[d].extent > 1 ? static_cast<int>(piece.loops[d].strides[1]) : 0;
-  });
+  auto step = [&](int d) {
+    const bool moves = d < piece.rank && piece.loops[d].extent > 1;
+    return moves ? static_cast<int>(piece.loops[d].strides[1]) : 0;
+  };
+  a.bit_step = {step(0), step(1), step(2), step(3), step(4)};
   if (mask.role != Port::MaskOutput) return;
 
   // The two outputs have a fourth dimension, for the mask's bytes.
@@ -45,6 +47,32 @@ void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& piece, 
   a.output2.point_at(start).then(a.width, 0).then(a.height, 0).then(a.depth, 0).then(bits / 8, 1);
 }
 
+// Takes dense tensors with their channels last, if the kernel has that form. `counted` has the
+// index.
+bool run_by_channels(Call& call, const PointwiseKernel& kernel, const Need& need,
+                     const Ports& ports, const PointwiseOperands& counted, const Options& options,
+                     const RandomStream& random) {
+  // Past these, most words of a block would belong to other runs or to no plane.
+  constexpr int64_t kMostChannels = 2048, kFewestPixels = 8;
+  const Loops::Loop &channels = counted.loops.loops[0], &pixels = counted.loops.loops[1];
+  const int index = counted.size();
+  if (counted.loops.rank > kPointwiseRank || pixels.strides[index] != 1 ||
+      channels.strides[index] != pixels.extent || channels.extent > kMostChannels ||
+      pixels.extent < kFewestPixels || counted.element_count() > kMaxKernelIndex / 4)
+    return false;
+  const PointwiseOperands flat(ports);
+  const Variant* variant = flat.is_one_row() ? flat.find(call, need, Layout::Channels) : nullptr;
+  if (variant == nullptr) return false;
+
+  PointwiseArguments arguments(need.types[0], options);
+  flat.describe(arguments, flat.loops, {});
+  describe_draws(arguments, random, index, counted.loops, {});
+  arguments.channels = static_cast<int>(channels.extent);
+  arguments.pixels = static_cast<int>(pixels.extent);
+  call.launch(kernel, *variant, need.shapes, arguments);
+  return true;
+}
+
 }  // namespace
 
 void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, const Ports& ports,
@@ -52,10 +80,13 @@ void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, cons
   if (ports.begin()->view->element_count() == 0) return;
   const PointwiseOperands given(ports, random != nullptr);
   const Need need{kernel, types, given.shape_class()};
+  if (random != nullptr && run_by_channels(call, kernel, need, ports, given, options, *random))
+    return;
   const std::optional<Blocks> blocks = Blocks::of(call, need, given);
-  const PointwiseOperands& operands = blocks ? blocks->packed() : given;
+  const PointwiseOperands& seen = blocks ? blocks->packed() : given;
   const Variant& variant =
-      operands.choose(call, need, random != nullptr && !rows_start_on_blocks(operands, *random));
+      seen.choose(call, need, random != nullptr && !rows_start_on_blocks(seen, *random));
+  const PointwiseOperands operands = seen.arranged_for(variant);
 
   auto complete = [&](PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets,
                       int64_t /*block*/ = 0) {

@@ -57,6 +57,12 @@ bool PointwiseOperands::is_contiguous(int port) const {
   return loops.loops[0].extent == 1 || loops.loops[0].strides[port] == 1;
 }
 
+bool PointwiseOperands::is_one_row() const {
+  bool is_dense = loops.points_from(1) == 1;
+  for (int i = 0; i < size(); ++i) is_dense &= is_contiguous(i);
+  return is_dense;
+}
+
 ShortList<Layout, 3> PointwiseOperands::fast_layouts() const {
   if (writes_mask() && loops.loops[1].extent > 1) return {};
   bool dense = true;
@@ -93,29 +99,47 @@ bool PointwiseOperands::is_aligned(const Variant& variant) const {
   return true;
 }
 
+const Variant* PointwiseOperands::find(const Call& call, const Need& need, Layout layout) const {
+  return call.find(need, {layout}, [&](const Variant& variant) { return is_aligned(variant); });
+}
+
 const Variant& PointwiseOperands::choose(const Call& call, const Need& need,
                                          bool is_scattered) const {
+  constexpr int64_t kFewestTiled = 1024;
+  const bool takes_several_launches = loops.rank > kPointwiseRank;
+  auto tiled = [&] { return call.on_cuda() ? call.find(need, {Layout::Tiled}) : nullptr; };
+  const Variant* variant = takes_several_launches && element_count() > 0 ? tiled() : nullptr;
   for (const Layout layout : fast_layouts()) {
-    if (is_scattered && layout != Layout::Dense) continue;
-    const Variant* variant = call.find(need, {is_scattered ? Layout::Scattered : layout},
-                                       [&](const Variant& v) { return is_aligned(v); });
-    if (variant != nullptr) return *variant;
+    if (variant == nullptr && (!is_scattered || layout == Layout::Dense))
+      variant = find(call, need, is_scattered ? Layout::Scattered : layout);
   }
-  return call.require(need, {Layout::Strided});
+  if (variant == nullptr && element_count() >= kFewestTiled) variant = tiled();
+  return variant != nullptr ? *variant : call.require(need, {Layout::Strided});
+}
+
+PointwiseOperands PointwiseOperands::arranged_for(const Variant& variant) const {
+  PointwiseOperands arranged = *this;
+  if (variant.form.layout != Layout::Tiled) return arranged;
+  arranged.kernel_rank_ = kTiledRank;
+  arranged.loops.rank = 0;
+  for (int d = 0; d < loops.rank; ++d) arranged.loops.push_back(loops.loops[d]);
+  arranged.loops.sort_and_merge(leader());
+  arranged.loops.fit_to_tiles();
+  return arranged;
 }
 
 void PointwiseOperands::describe(PointwiseArguments& arguments, const Loops& piece,
                                  const PerOperand& offsets) const {
   arguments.width = static_cast<int>(piece.loops[0].extent);
   arguments.height = static_cast<int>(piece.loops[1].extent);
-  arguments.depth = static_cast<int>(piece.loops[2].extent);
+  arguments.depth = static_cast<int>(piece.points_from(2));
   for (int i = 0; i < size(); ++i) {
     if (ports_[i].is_mask()) continue;
     PointwiseArguments::Tensor& tensor = arguments.*ports_[i].field;
     tensor.is_given = ports_[i].view != nullptr;
     // A kernel may load an absent factor before it ignores it. The target has the same type.
     tensor.point_at(element_at(*ports_[tensor.is_given ? i : 1].view, offsets[i]));
-    for (int d = 0; d < kPointwiseRank; ++d)
+    for (int d = 0; d < kernel_rank_; ++d)
       tensor.then(piece.loops[d].extent, piece.loops[d].strides[i]);
   }
 }

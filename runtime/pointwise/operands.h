@@ -40,6 +40,7 @@ class PointwiseOperands {
   const Port& operator[](int index) const { return ports_[index]; }
   int64_t element_count() const { return ports_[0].view->element_count(); }
   std::string_view shape_class() const;
+  bool is_one_row() const;  // and contiguous in all
   void plan_traffic(Call& call) const;
   // A mask is the second port.
   bool has_mask() const { return ports_[1].is_mask(); }
@@ -50,11 +51,16 @@ class PointwiseOperands {
   // The best variant for these layouts and addresses. `is_scattered`: see the layout of that name.
   const Variant& choose(const Call& call, const Need& need, bool is_scattered = false) const;
 
+  // Null unless it is built, and these addresses suit it.
+  const Variant* find(const Call& call, const Need& need, Layout layout) const;
+  // With the loops that a variant takes.
+  PointwiseOperands arranged_for(const Variant& variant) const;
+
   template <class Visit>
   void for_each_piece(Visit visit) const {
     Footprint footprint{ports_.size()};
     footprint.in_order = writes_mask();
-    detail::for_each_piece(loops, kPointwiseRank, footprint, visit);
+    detail::for_each_piece(loops, kernel_rank_, footprint, visit);
   }
   // Gives `arguments` the extents of a piece, and each tensor's part of it.
   void describe(PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets) const;
@@ -69,6 +75,7 @@ class PointwiseOperands {
   bool is_aligned(const Variant& variant) const;
 
   Ports ports_;
+  int kernel_rank_ = kPointwiseRank;
 };
 
 }  // namespace halokern::detail

@@ -18,7 +18,7 @@ Chunks chunks_of(const Knobs& knobs, int64_t width, int64_t rows) {
 }
 
 Chunks chunks_of(const Knobs& knobs, const Loops& piece) {
-  return chunks_of(knobs, piece.loops[0].extent, piece.loops[1].extent * piece.loops[2].extent);
+  return chunks_of(knobs, piece.loops[0].extent, piece.points_from(1));
 }
 
 Chunks chunks_of(const Knobs& knobs, const Blocks& blocks) {
@@ -46,7 +46,7 @@ int64_t SumPlan::partial_count(const Variant& variant) const {
   int64_t count = 0;
   if (operands_.element_count() == 0) return count;
   if (blocks_) return blocks_->count() * chunks_of(variant.knobs, *blocks_).count;
-  operands_.for_each_piece([&](const Loops& piece, const PerOperand&) {
+  operands_.arranged_for(variant).for_each_piece([&](const Loops& piece, const PerOperand&) {
     count += chunks_of(variant.knobs, piece).count;
   });
   return count;
@@ -101,7 +101,8 @@ void SumPlan::launch(const PointwiseKernel& kernel, const Need& need, const Vari
 }
 
 void SumPlan::launch_first(double scale, void* results) const {
-  if (!blocks_) return launch(kernel_, need_, variant_, operands_, scale, results);
+  if (!blocks_)
+    return launch(kernel_, need_, variant_, operands_.arranged_for(variant_), scale, results);
   // Each block has as many chunks as a whole one. Those past its end are 0.
   const Chunks chunks = chunks_of(variant_.knobs, *blocks_);
   const int64_t bytes = chunks.count * static_cast<int64_t>(size_of(need_.types[2]));

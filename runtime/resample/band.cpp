@@ -76,6 +76,21 @@ int64_t Band::span(int64_t count, int group) const {
       sources());
 }
 
+std::optional<Band::Line> Band::line() const {
+  // Where each window starts must be a 32-bit number, even for an input that no output reads.
+  const bool is_too_steep = transposed && static_cast<double>(inputs + 2) > step * 0x1p30;
+  if (is_identity || is_too_steep || !stays_inside()) return std::nullopt;
+  if (filter->window == Window::Nearest) {
+    if (!transposed) return Line{0, 0, 1};  // its kernel finds that one
+    const double slack = rounding_slack(*this);
+    const double count = integers_within(1 / step + 2 * slack, 0) + 1;
+    return Line{1 / step, -origin / step - phase - slack, at_most(count, outputs)};
+  }
+  if (filter->window != Window::Interpolating || filter->radius != 1) return std::nullopt;
+  const double first = position(0) - 0.5;
+  return transposed ? Line{1 / step, 1 - (1 + first) / step, taps()} : Line{step, first, taps()};
+}
+
 Band::Bracket Band::bracket() const {
   auto halvings = [&](double width) {
     return static_cast<int>(std::bit_width(static_cast<uint64_t>(at_most(width, outputs))));

@@ -12,6 +12,9 @@ struct Band : AxisMap {
 
   int64_t sources() const { return transposed ? outputs : inputs; }
   int64_t targets() const { return transposed ? inputs : outputs; }
+  bool is_mean() const {
+    return filter->window == Filter::Window::Area && outputs == 1 && !is_identity;
+  }
 
   // The most sources that `count` neighbouring targets read.
   int64_t taps(int64_t count = 1) const;
@@ -25,6 +28,19 @@ struct Band : AxisMap {
     int halvings;
   };
   Bracket bracket() const;
+
+  // For the nearest and linear filters: all that target t reads is among the `taps` sources from
+  // rate * t + start.
+  struct Line {
+    double rate, start;
+    int64_t taps;
+  };
+  std::optional<Line> line() const;
+  // Whether every output lies within the input, and none is blank.
+  bool stays_inside() const {
+    return position(0) >= 0 && position(outputs - 1) <= static_cast<double>(inputs) &&
+           blank_before + blank_after == 0;
+  }
 };
 
 }  // namespace halokern::detail

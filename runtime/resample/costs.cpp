@@ -38,21 +38,21 @@ double least_nanoseconds(const Problem& problem) {
 double nanoseconds_of(const Pass& pass) {
   constexpr double kAreaWindow = 6, kSumOfLanes = 15;
   const Band& band = pass.band;
-  double outputs = 1;
-  for (int d = 0; d < pass.loops.rank; ++d) outputs *= product(pass.loops.loops[d].extent);
-  const double taps = product(band.taps());
+  const double outputs = product(pass.loops.points_from(0)), taps = product(pass.span());
+  const double weight = pass.line ? 0.6 : 0;  // to work out one
   if (pass.layout == Layout::Rows) {
     const bool is_contiguous = pass.ends[pass.windows_side()].strides[pass.axis] == 1;
-    return kStart + outputs * (kSumOfLanes + (is_contiguous ? 0.3 : 0.8) * taps);
+    return kStart + outputs * (kSumOfLanes + ((is_contiguous ? 0.3 : 0.8) + weight) * taps);
   }
 
   const int64_t lines = pass.loops.loops[Pass::kLines].extent;
   const int64_t together = pass.has_contiguous_lines() ? lines : std::min<int64_t>(lines, 4);
   const double tap = together >= 32 ? 0.3 : together >= 8 ? 0.5 : 1.1;
+  const double window = pass.is_area() ? kAreaWindow : weight * (taps + 1);
   const double weights =
-      pass.has_table() ? nanoseconds_of_table(band) : kAreaWindow * outputs / product(together);
-  const bool fills = pass.scatters && pass.has_table();
-  const double zeros = fills ? outputs * product(band.inputs) / product(band.outputs) : 0;
+      pass.has_table() ? nanoseconds_of_table(band) : window * outputs / product(together);
+  const double zeros =
+      pass.accumulates() ? outputs * product(band.inputs) / product(band.outputs) : 0;
   return kStart + weights + kElement * zeros + outputs * tap * (taps + 0.6);
 }
 

@@ -1,6 +1,9 @@
 #include "runtime/resample/passes.h"
 
+#include <bit>
+
 #include "runtime/resample/costs.h"
+#include "runtime/resample/modes.h"
 
 namespace halokern::detail {
 namespace {
@@ -10,29 +13,27 @@ constexpr int64_t kLinesTogether = 4, kWindowLanes = 16;
 // A scatter adds in the target's own type.
 constexpr int64_t kMostScatteredTaps = 16;
 
-bool is_mean(const Band& band) {
-  return band.filter->window == Filter::Window::Area && band.outputs == 1 && !band.is_identity;
-}
-
-// The mean of a contiguous plane is one long window. Few planes would leave threads idle.
-void join_means(std::array<Band, 3>& bands, Stage& inputs, bool on_cuda) {
-  const int64_t enough_windows = on_cuda ? 4096 : 16;
+// The mean of a contiguous plane is one long window.
+void join_means(std::array<Band, 3>& bands, Stage& inputs) {
   const int last = inputs.shape.size() - 1;
-  int64_t elements = 1;
-  for (const int64_t length : inputs.shape) elements *= length;
-  for (int inner = 0, outer = 1; outer < 3; ++outer) {
+  for (int pair = 0; pair < 9; ++pair) {
+    const int inner = pair / 3, outer = pair % 3;
     Band &a = bands[inner], &b = bands[outer];
-    const int64_t joined = a.inputs * b.inputs;
-    if (!is_mean(a) || !is_mean(b) || joined * enough_windows > elements ||
-        joined > kMaxKernelIndex / 2 ||
-        inputs.strides[last - outer] != inputs.strides[last - inner] * a.inputs) {
-      inner = outer;
+    if (inner == outer || !a.is_mean() || !b.is_mean() ||
+        a.inputs * b.inputs > kMaxKernelIndex / 2 ||
+        inputs.strides[last - outer] != inputs.strides[last - inner] * a.inputs)
       continue;
-    }
-    inputs.shape[last - inner] = a.inputs = joined;
+    inputs.shape[last - inner] = a.inputs *= b.inputs;
     inputs.shape[last - outer] = b.inputs = 1;
     b.is_identity = true;
+    pair = -1;
   }
+}
+
+// Of `inputs` to `outputs`.
+Band area_band(int64_t inputs, int64_t outputs) {
+  const Filter* area = find_filter(InterpolationMode::Area, /*antialias=*/false);
+  return {AxisMap::of(*area, InterpolationMode::Area, false, 0, inputs, outputs), area};
 }
 
 // Vectors run along the nearest loop that can fill one.
@@ -62,14 +63,24 @@ bool has_vectors_along_windows(const Pass& pass) {
   // With fewer, the threads of a GPU must share their sums.
   constexpr int64_t kEnoughSums = 8192, kLongSum = 64;
   const Band& band = pass.band;
-  const bool is_long = pass.has_table() ? pass.on_cuda && !pass.scatters && band.taps() >= kLongSum
-                                        : band.inputs >= kWindowLanes * band.outputs;
-  int64_t sums = 1;
-  for (int d = 0; d < pass.loops.rank; ++d) sums *= pass.loops.loops[d].extent;
+  const bool is_long =
+      pass.is_area() ? band.inputs >= kWindowLanes * band.outputs
+                     : (pass.on_cuda || pass.line) && !pass.scatters && pass.taps() >= kLongSum;
+  const int64_t sums = pass.loops.points_from(0);
   const bool has_enough_lines = pass.on_cuda
                                     ? pass.scatters || sums >= kEnoughSums
                                     : pass.loops.loops[Pass::kLines].extent >= kLinesTogether;
   return is_long && (pass.ends[pass.windows_side()].strides[pass.axis] == 1 || !has_enough_lines);
+}
+
+// A table pays only if many lines share it. On a GPU it also costs a launch.
+bool needs_no_table(const Pass& pass) {
+  constexpr int64_t kFewLines = 12, kFewTaps = 1 << 18;
+  const DType source = pass.ends[kSource].type, target = pass.ends[kTarget].type;
+  if (!is_float(source) || !is_float(target) || source == DType::F64) return false;
+  const int64_t sums = pass.loops.points_from(0);
+  return sums <= kFewLines * pass.band.targets() ||
+         (pass.on_cuda && sums <= kFewTaps / pass.band.taps());
 }
 
 Pass pass_of(Band band, int axis, const Stage& source, const Stage& target, bool scatters,
@@ -77,8 +88,9 @@ Pass pass_of(Band band, int axis, const Stage& source, const Stage& target, bool
   band.transposed &= !scatters;
   Pass pass{band, scatters, on_cuda, Layout::Strided, axis, {source, target}, {}};
   pass.loops = loops_of(pass);
+  if (needs_no_table(pass)) pass.line = band.line();
   if (has_vectors_along_windows(pass)) pass.layout = Layout::Rows;
-  if (on_cuda && pass.layout != Layout::Rows && pass.is_inner(Pass::kLines))
+  if (on_cuda && pass.layout != Layout::Rows && !pass.line && pass.is_inner(Pass::kLines))
     pass.layout = Layout::Channels;
   return pass;
 }
@@ -88,7 +100,7 @@ bool may_scatter(const Band& band, DType target, bool on_cuda) {
   // On a GPU every output has a thread, so no two windows may share even a weight that only
   // rounding lets in.
   const auto width = static_cast<double>(Band{band, band.filter, /*transposed=*/false}.taps());
-  if (on_cuda) return band.taps() == 1 && band.step > width + 0.01;
+  if (on_cuda) return band.outputs == 1 || (band.taps() == 1 && band.step > width + 0.01);
   return band.taps() <= (target == compute_type(target) ? kMostScatteredTaps : 1);
 }
 
@@ -100,7 +112,50 @@ Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage&
   return nanoseconds_of(scatter) < nanoseconds_of(gather) ? scatter : gather;
 }
 
+// A few long sums would leave most threads idle. A CPU's parts do not depend on its threads, so
+// neither do the bits.
+int halvings_for(const Pass& pass) {
+  const int64_t lanes = pass.layout == Layout::Rows ? kWindowLanes : 1;
+  const int64_t sums = pass.loops.points_from(0);
+  const int64_t parts = pass.on_cuda
+                            ? std::min((1 << 18) / (sums * lanes), pass.taps() / (16 * lanes))
+                            : std::min(256 / sums, pass.taps() / (1 << 14));
+  return pass.scatters || parts < 4 ? 0 : std::bit_width(static_cast<uint64_t>(parts)) - 1;
+}
+
+// Appends the pass. If that sums in parts, it scales them so that their mean is the total.
+void append_in_parts(Passes& passes, Pass pass, const ConstTensorView& model, int most_passes) {
+  const int halvings = most_passes > 1 ? halvings_for(pass) : 0;
+  if (halvings == 0) return passes.push_back(pass);
+
+  const Stage target = pass.ends[kTarget];
+  Stage& parts = pass.ends[kTarget];
+  parts.type = compute_type(pass.ends[kSource].type);
+  parts.shape[pass.axis] <<= halvings;
+  parts.strides = dense_strides(parts.shape, model);
+  pass.loops = loops_of(pass);
+  pass.halvings = halvings;
+  pass.gain = 1 << halvings;
+  passes.push_back(pass);
+
+  const Band means = area_band(parts.shape[pass.axis], target.shape[pass.axis]);
+  append_in_parts(passes, pass_of(means, pass.axis, parts, target, false, pass.on_cuda), model,
+                  most_passes - 1);
+}
+
 }  // namespace
+
+int64_t Pass::span() const {
+  constexpr int64_t kMostUnrolled = 8;
+  if (halvings == 0) return taps();
+  return round_up(divide_up(taps(), 1 << halvings),
+                  kMostUnrolled * (layout == Layout::Rows ? kWindowLanes : 1));
+}
+
+int64_t Pass::reach() const {
+  const Stage& end = ends[windows_side()];
+  return end.shape[axis] > 1 ? (end.shape[axis] - 1) * std::abs(end.strides[axis]) : 0;
+}
 
 bool Pass::has_contiguous_lines() const {
   return loops.loops[kLines].strides[kSource] == 1 && loops.loops[kLines].strides[kTarget] == 1;
@@ -117,7 +172,7 @@ Passes passes_of(const Problem& problem) {
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
   Stage target{problem.target.dtype(), problem.target.shape(), problem.target.strides()};
-  join_means(bands, bands[0].transposed ? target : source, on_cuda);
+  join_means(bands, bands[0].transposed ? target : source);
 
   std::array<int, 3> order{};
   int count = 0;
@@ -138,7 +193,16 @@ Passes passes_of(const Problem& problem) {
     }
     if (best.size() == 0 || nanoseconds_of(passes) < nanoseconds_of(best)) best = passes;
   } while (std::next_permutation(order.begin(), order.begin() + count));
-  return best;
+
+  Passes passes;
+  for (const Pass& pass : best) append_in_parts(passes, pass, problem.larger(), /*most_passes=*/3);
+  return passes;
+}
+
+Pass scaling_pass(const Stage& source, const Stage& target, double gain, bool on_cuda) {
+  Pass pass = pass_of(area_band(1, 1), source.shape.size() - 1, source, target, false, on_cuda);
+  pass.gain = gain;
+  return pass;
 }
 
 }  // namespace halokern::detail

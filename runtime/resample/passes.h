@@ -18,7 +18,15 @@ struct Pass {
   // The side whose axis the kernel walks along. The other one holds its windows.
   int outputs_side() const { return scatters ? kSource : kTarget; }
   int windows_side() const { return scatters ? kTarget : kSource; }
-  bool has_table() const { return band.filter->window != Filter::Window::Area || band.transposed; }
+  bool is_area() const { return band.filter->window == Filter::Window::Area && !band.transposed; }
+  bool has_table() const { return !is_area() && !line; }
+  // Whether its target must start as 0.
+  bool accumulates() const { return scatters && !is_area(); }
+  int64_t taps() const { return line ? line->taps : band.taps(); }
+  // Those of one part of a window, in whole rounds of the kernel's loop.
+  int64_t span() const;
+  // From the first of the windows' elements along the axis to the last.
+  int64_t reach() const;
   bool has_contiguous_lines() const;
   // Whether the points of a loop lie closer together than the taps of a window.
   bool is_inner(int loop) const;
@@ -29,11 +37,17 @@ struct Pass {
   int axis;
   std::array<Stage, 2> ends;
   Loops loops;
+  std::optional<Band::Line> line = {};  // if the kernel works out the weights by it
+  int halvings = 0;                     // of each window, into parts
+  double gain = 1;
 };
 
-using Passes = ShortList<Pass, 3>;
+// A long sum takes up to three.
+using Passes = ShortList<Pass, 9>;
 
 // In their cheapest order. Between them, tensors are dense and of the compute type.
 Passes passes_of(const Problem& problem);
+// Multiplies a tensor whose last axis has length 1.
+Pass scaling_pass(const Stage& source, const Stage& target, double gain, bool on_cuda);
 
 }  // namespace halokern::detail

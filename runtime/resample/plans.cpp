@@ -17,8 +17,9 @@ struct Plan {
   void (*run)(const Job&);
 };
 
-constexpr std::array<Plan, 14> kPlans = {{
+constexpr std::array<Plan, 15> kPlans = {{
     {"same_size", 1, true, offer_same_size, run_same_size},
+    {"broadcast", 1, true, offer_broadcast, run_broadcast},
     {"whole_factor", 1, true, offer_whole_factor, run_whole_factor},
     {"copy", 1.1, true, offer_copy, run_copy},
     {"lines", 1.1, false, offer_lines, run_lines},
@@ -74,28 +75,38 @@ Decision first_by_rank(const Call& call, const Problem& problem) {
   return *best;
 }
 
+// A GPU has no estimates, but some shapes are known to leave most of a tile idle.
+std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
+                                       const Decision& usual) {
+  constexpr int64_t kLongAxis = 1 << 15, kFewLines = 12;
+  const bool is_gradient = problem.bands[0].transposed;
+  const bool is_at_the_floor = usual.plan->usual_cost == 1;
+  if (problem.copies_bits() || is_at_the_floor) return std::nullopt;
+  if (problem.has_crossed_ratios() || problem.is_mean()) return named("by_axis", call, problem);
+  if (problem.share_of_the_input() < 1.0 / 64 && problem.has_few_taps())
+    return named(is_gradient ? "by_axis" : "strided", call, problem);
+
+  // A few long lines spend most of their time on a table, which a pass may do without.
+  auto is_long = [&](const Band& band) {
+    return band.targets() > kLongAxis &&
+           problem.work() <= kFewLines * std::max(band.inputs, band.outputs);
+  };
+  if (std::ranges::none_of(problem.bands, is_long)) return std::nullopt;
+  const std::optional<Decision> passes = named("by_axis", call, problem);
+  const size_t tables = Tables(call, problem, usual.choice.tables).bytes();
+  return passes && 3 * passes->choice.scratch_bytes < 2 * tables ? passes : std::nullopt;
+}
+
 // The ranks hold for the shapes of models. On others, a plan that wastes nothing may be faster.
 Decision cheapest(const Call& call, const Problem& problem) {
   Decision best = first_by_rank(call, problem);
+  if (call.on_cuda()) return rival_on_a_gpu(call, problem, best).value_or(best);
   constexpr double kMargin = 1.2;
   for (const std::string_view name : {"by_axis", "repacked"}) {
     if (best.choice.nanoseconds == 0 || best.plan->name == name) continue;
     const std::optional<Decision> next = named(name, call, problem);
     if (next && kMargin * next->choice.nanoseconds < best.choice.nanoseconds) best = *next;
   }
-
-  if (!call.on_cuda()) return best;
-
-  // A GPU has no estimates. But no tile suits crossed ratios, and a few long rows spend most of
-  // their time on a table, where a scatter's may be much the smaller.
-  const int64_t row = problem.bands[0].targets();
-  const bool has_few_long_rows = row > (1 << 17) && problem.work() < 16 * row;
-  if (!has_few_long_rows && !problem.has_crossed_ratios()) return best;
-  const std::optional<Decision> next = named("by_axis", call, problem);
-  if (next &&
-      (problem.has_crossed_ratios() ||
-       3 * next->choice.scratch_bytes < 2 * Tables(call, problem, best.choice.tables).bytes()))
-    return *next;
   return best;
 }
 

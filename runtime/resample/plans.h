@@ -55,6 +55,7 @@ inline constexpr const char* kNoPixels = "the channels are not contiguous";
 inline constexpr const char* kManyTaps = "there are too many taps";
 
 Offer offer_same_size(const Call& call, const Problem& problem);
+Offer offer_broadcast(const Call& call, const Problem& problem);
 Offer offer_whole_factor(const Call& call, const Problem& problem);
 Offer offer_copy(const Call& call, const Problem& problem);
 Offer offer_lines(const Call& call, const Problem& problem);
@@ -78,6 +79,7 @@ struct Job : Choice {
 };
 
 void run_same_size(const Job& job);
+void run_broadcast(const Job& job);
 void run_whole_factor(const Job& job);
 void run_copy(const Job& job);
 void run_lines(const Job& job);

@@ -11,6 +11,18 @@ double Problem::share_that_is_read() const {
   return share;
 }
 
+double Problem::share_of_the_input() const {
+  Problem forward = *this;
+  for (Band& band : forward.bands) band.transposed = false;
+  return forward.share_that_is_read();
+}
+
+bool Problem::is_mean() const {
+  return std::ranges::all_of(bands, [](const Band& band) {
+    return !band.transposed && (band.is_mean() || band.inputs * band.outputs == 1);
+  });
+}
+
 bool Problem::copies_bits() const {
   return std::ranges::all_of(bands, &Filter::picks, &Band::filter) && !bands[0].transposed &&
          epilogue == nullptr && source.dtype() == target.dtype();

@@ -31,6 +31,10 @@ struct Problem {
   Scalars scalars() const { return {source.dtype(), options}; }
   // Of the source, at most.
   double share_that_is_read() const;
+  // The same of the forward's input. A gradient is 0 in the rest.
+  double share_of_the_input() const;
+  // Whether this is the forward of a mean over each plane.
+  bool is_mean() const;
   // Whether each target is the very bits of a source.
   bool copies_bits() const;
   // Whether a sum without compensation is accurate enough.

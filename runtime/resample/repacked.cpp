@@ -3,14 +3,16 @@
 #include "runtime/repack.h"
 #include "runtime/resample/costs.h"
 #include "runtime/resample/plans.h"
+#include "runtime/resample/run_pass.h"
 #include "runtime/resample/slabs.h"
 
 namespace halokern::detail {
 namespace {
 
 std::optional<Choice> choice_for(const Call& call, const Problem& problem) {
-  const Variant* variant = call.find(
-      {kernels::repack, bits_of_size(size_of(problem.source.dtype()))}, {Layout::Strided});
+  const Variant* variant =
+      call.find({kernels::repack, bits_of_size(size_of(problem.source.dtype()))},
+                {call.on_cuda() ? Layout::Tiled : Layout::Strided});
   if (variant == nullptr) return std::nullopt;
   return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant};
 }
@@ -24,6 +26,16 @@ ConstTensorView dense_source(const Problem& problem, const void* data) {
           dense_strides(source.shape(), is_a_pixel ? source : problem.target), source.device()};
 }
 
+// The gradient of a mean divides the source into scratch memory first.
+Pass division_of(const Call& call, const Problem& problem) {
+  const ConstTensorView &source = problem.source, &target = problem.target;
+  const double gain =
+      static_cast<double>(source.element_count()) / static_cast<double>(target.element_count());
+  return scaling_pass({source.dtype(), source.shape(), source.strides()},
+                      {source.dtype(), source.shape(), dense_strides(source.shape(), target)}, gain,
+                      call.on_cuda());
+}
+
 }  // namespace
 
 Offer offer_same_size(const Call& call, const Problem& problem) {
@@ -35,6 +47,35 @@ Offer offer_same_size(const Call& call, const Problem& problem) {
 }
 
 void run_same_size(const Job& job) { repack(job.call, job.problem.source, job.problem.target); }
+
+Offer offer_broadcast(const Call& call, const Problem& problem) {
+  auto is_even = [](const Band& band) {
+    return band.sources() == 1 &&
+           (band.transposed ? band.is_mean() || band.inputs == 1 : band.stays_inside());
+  };
+  if (!std::ranges::all_of(problem.bands, is_even) || problem.epilogue != nullptr ||
+      problem.source.dtype() != problem.target.dtype())
+    return "the pixels of the target differ";
+  std::optional<Choice> choice = choice_for(call, problem);
+  if (!choice) return kNoVariant;
+  if (!problem.bands[0].transposed) return *choice;
+  if (variant_of(call, division_of(call, problem)) == nullptr) return kNoVariant;
+  choice->scratch_bytes = scratch_for(problem.source);
+  return *choice;
+}
+
+void run_broadcast(const Job& job) {
+  const ConstTensorView& target = job.problem.target;
+  ConstTensorView pixel = job.problem.source;
+  if (job.problem.bands[0].transposed) {
+    const Pass division = division_of(job.call, job.problem);
+    pixel = {job.scratch, pixel.dtype(), pixel.shape(), division.ends[kTarget].strides};
+    run_pass(job.call, division, Buffer(), {job.problem.source, pixel});
+  }
+  Dims strides = pixel.strides();
+  for (int axis = 0; axis < pixel.rank(); ++axis) strides[axis] = stride_along(pixel, axis);
+  repack(job.call, {pixel.data(), pixel.dtype(), target.shape(), strides}, target);
+}
 
 Offer offer_repacked(const Call& call, const Problem& problem) {
   const Slabs slabs(problem, scratch_for(problem.source));

@@ -43,12 +43,15 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
         .reorder(member, vector, p.o, group)
         .vectorize(member)
         .never_partition_all();
-    p.result.specialize(p.result.output_buffer().dim(1).extent() >= kOutputsTogether)
-        .split(p.o, p.o, member, kOutputsTogether, kShiftInwards)
+    const Internal::Dimension outputs = p.result.output_buffer().dim(1);
+    Stage signal = p.result.specialize(outputs.extent() >= kOutputsTogether);
+    signal.split(p.o, p.o, member, kOutputsTogether, kShiftInwards)
         .rename(p.line, vector)
         .reorder(member, vector)
         .vectorize(member)
         .never_partition_all();
+    if (p.is_transposed.defined())
+      signal.specialize(!p.is_transposed && outputs.stride() == 1 && p.source.dim(1).stride() == 1);
   }
   p.result.split(p.line, vector, member, 1).never_partition_all();
   if (lanes > 1) p.result.specialize(p.source.dim(1).stride() == 1);
@@ -67,9 +70,23 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
 
 Kernel schedule_scatter(const Spec& spec, Knobs& knobs) {
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
-  AxisPass p = AxisPass::scatter(spec);
+  const bool has_own_weights = spec.form.filter != nullptr && !AxisPass::is_area(spec.form);
+  AxisPass p = AxisPass::scatter(spec, /*run=*/has_own_weights ? 2 : 1);
   Stage store = p.result.update();
   store.allow_race_conditions().never_partition_all();
+  if (has_own_weights) {
+    // There are few lines, which share the weights of a stretch of outputs.
+    constexpr int kStretch = 64;
+    RVar stretch("stretch"), output("output");
+    store.split(p.tap.w, stretch, output, kStretch, kGuard)
+        .reorder(p.tap.x, p.tap.y, p.tap.z, output, p.line, stretch)
+        .unroll(p.tap.x);
+    p.window.compute_at(p.result, stretch)
+        .store_in(MemoryType::Stack)
+        .bound_extent(p.o, kStretch)
+        .vectorize(p.o, kOutputsTogether);
+    return finish(p);
+  }
   if (lanes > 1) {
     store.reorder(p.tap.x, p.tap.y, p.tap.z, p.line, p.tap.w).vectorize(p.tap.y);
     store.specialize(p.result.output_buffer().dim(1).stride() == 1);

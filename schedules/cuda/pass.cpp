@@ -14,8 +14,7 @@ namespace {
 Kernel finish(const AxisPass& p) {
   return {p.result,
           p.in.arguments(),
-          {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()},
-          /*wide_offsets=*/true};
+          {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()}};
 }
 
 }  // namespace
@@ -23,7 +22,9 @@ Kernel finish(const AxisPass& p) {
 Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   // Several taps are in flight at once.
-  AxisPass p = AxisPass::gather(spec, /*unroll=*/spec.form.filter != nullptr ? 4 : 2);
+  const int unroll =
+      (AxisPass::is_area(spec.form) ? 4 : 2) * (spec.form.layout == Layout::Strided ? 1 : 2);
+  AxisPass p = AxisPass::gather(spec, unroll);
   Var block("block"), thread("thread");
   LoopLevel level(p.result, thread);
   if (lanes == 1) {
@@ -32,14 +33,20 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
     p.result.reorder(loops[0], loops[1]);
     p.result.gpu_tile(fuse_exactly(p.result, loops), block, thread, 128, kGuard);
   } else {
-    // The lanes of a window meet in shared memory.
-    p.result.split(p.line, p.line, thread, 128 / lanes, kGuard).gpu_threads(thread);
+    // The lanes of a window meet in shared memory. With few lines, a block takes several outputs.
+    Expr lines = p.result.output_buffer().dim(0).extent();
+    Expr across = select(lines >= 8, 8, lines >= 4, 4, lines >= 2, 2, 1), along = 8 / across;
+    Var once("once"), output("output");
+    p.result.tile(p.line, p.o, thread, output, across, along, kGuard)
+        .split(thread, thread, once, 1)
+        .gpu_threads(once, thread, output);
     const Var windows = fuse_exactly(p.result, {p.line, p.o, p.m, p.n});
     p.result.gpu_blocks(windows);
     Func lane_sums = p.sums.in();
     lane_sums.compute_at(p.result, windows)
-        .bound_storage(p.line, 128 / lanes)
-        .gpu_threads(p.lane, p.line);
+        .bound_extent(p.line, across)
+        .bound_extent(p.o, along)
+        .gpu_threads(p.lane, p.line, p.o);
     level = LoopLevel(lane_sums, p.lane);
   }
   p.result.never_partition_all();
@@ -51,7 +58,7 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
 // A thread takes a few taps, which share the finding of their window.
 Kernel schedule_scatter(const Spec& spec, Knobs& knobs) {
   knobs.fix("lanes", AxisPass::lanes_of(spec.form));
-  AxisPass p = AxisPass::scatter(spec, /*run=*/spec.form.filter != nullptr ? 8 : 1);
+  AxisPass p = AxisPass::scatter(spec, /*run=*/AxisPass::is_area(spec.form) ? 8 : 2);
   std::vector<VarOrRVar> loops = {p.tap.x, p.tap.y, p.tap.z, p.tap.w, p.line, p.m, p.n};
   if (spec.form.layout == Layout::Channels)
     std::rotate(loops.begin() + 1, loops.begin() + 4, loops.begin() + 5);

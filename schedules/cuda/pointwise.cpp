@@ -1,6 +1,7 @@
 #include "schedules/pointwise.h"
 
 #include "generators/patterns/sum.h"
+#include "schedules/cuda/tiles.h"
 #include "schedules/loops.h"
 #include "schedules/passes/passes.h"
 
@@ -39,17 +40,48 @@ Kernel finish(const Func& result, std::vector<Argument> arguments) {
            widen_accesses(), keep_products_apart(), drop_idle_barriers()}};
 }
 
+// A block draws the words of its run into shared memory, and then maps the run.
+Kernel schedule_runs(Map& map, Func result, int lanes) {
+  Var run("run"), step("step"), thread("thread"), lane("lane");
+  result.bound(map.y, 0, 1)
+      .bound(map.z, 0, 1)
+      .split(map.x, map.x, lane, lanes, kGuard)
+      .split(map.x, run, map.x, map.choices.run / lanes, kGuard)
+      .split(map.x, step, thread, map.choices.blocks_at_once)
+      .reorder(lane, step, thread, run)
+      .vectorize(lane)
+      .unroll(step)
+      .gpu_threads(thread)
+      .gpu_blocks(run)
+      .never_partition_all();
+
+  Func words = map.random_words;
+  words.compute_at(result, run)
+      .store_in(MemoryType::GPUShared)
+      .bound(words.args()[0], 0, map.choices.run + 1)
+      .bound_extent(words.args()[1], 1)
+      .align_storage(words.args()[0], lanes);
+  const RDom& at = map.drawn;
+  words.update().allow_race_conditions().unroll(at.x).gpu_threads(at.z).never_partition_all();
+  map.random_state.compute_at(words, at.z);
+  map.random_blocks.compute_at(words, at.y);
+  return finish(result, map.arguments());
+}
+
 }  // namespace
 
 // One vector a thread, in one flat grid. The last vector of a row is guarded, not shifted inwards:
 // an element that is computed twice is wrong in place.
 Kernel schedule_map(Map& map, Knobs& knobs) {
-  const bool spreads = map.strided() && !map.random_state.defined() && map.spec.type(0).bytes() < 8;
+  const bool spreads = map.spec.form.layout == Layout::Strided && !map.random_state.defined() &&
+                       map.spec.type(0).bytes() < 8;
   Func result = map.store(/*overshoots=*/spreads);
   const int lanes = choose_lanes(map, knobs);
+  if (map.drawn.defined()) return schedule_runs(map, result, lanes);
   const int threads = knobs.get("threads", 256, {64, 128, 512});
+  if (map.tiled()) return finish(store_in_tiles(result, map.sources, threads), map.arguments());
   if (spreads) {
-    spread_over_threads(result, fuse_all(result, {map.x, map.y, map.z}), threads, 4);
+    spread_over_threads(result, fuse_all(result, map.axes()), threads, 4);
     return finish(result, map.arguments());
   }
 

@@ -111,14 +111,10 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
-// A thread's rows share the cost of finding its place.
 Kernel schedule_fill(const Spec& spec, Knobs& knobs) {
   Fill k(spec);
-  Var row("row");
-  k.result.split(k.d1, k.d1, row, knobs.get("rows", 4, {2, 8}), kGuard)
-      .reorder(row, k.d0)
-      .unroll(row);
-  one_item_a_thread(k.result, {k.d0, k.d1, k.d2, k.d3}, knobs.get("threads", 128, {256}));
+  spread_over_threads(k.result, fuse_all(k.result, {k.d0, k.d1, k.d2, k.d3}),
+                      knobs.get("threads", 128, {256}), knobs.get("rows", 4, {2, 8}));
   return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 

@@ -85,7 +85,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   // short.
   const int task_size = aligned || axes == 1 ? 16384 : spec.type(0).bytes() > 2 ? 4096 : 8192;
   knobs.offer("task_size", task_size, {2048, 4096, 8192, 16384, 32768});
-  knobs.offer("tile_kb", 16, {8, 12, 24, 32, 44});
+  knobs.offer("tile_kb", 16, {6, 8, 12, 24, 32, 44});
   Staged s(spec, Staged::Order::Expand, b);
 
   const LoopLevel item = store_tiles(s);
@@ -124,7 +124,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   b.unroll_z = knobs.get("unroll_z", 2, {4});
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 1024 / b.planes, {128, 256, 512, 1024, 2048});
-  knobs.offer("tile_kb", 20, {10, 14, 32, 44});
+  knobs.offer("tile_kb", 20, {4, 6, 10, 14, 32, 44});
   Staged s(spec, Staged::Order::Shrink, b);
 
   accumulate_at(s.horizontal, store_tiles(s), {{s.j, b.rows}, {s.plane, b.planes}});

@@ -1,0 +1,108 @@
+#include "runtime/resample/run_pass.h"
+
+#include "kernels/resample.h"
+#include "runtime/resample/fill.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr int kKernelRank = 4;
+
+const KernelOf<PassArguments>& kernel_of(const Pass& pass) {
+  return pass.scatters ? kernels::resample_scatter : kernels::resample_gather;
+}
+
+// Outputs that add to one target must be in one task.
+Tiles tiles_of(const Pass& pass) {
+  constexpr int64_t kTaskSize = 1 << 15, kContiguousLines = 512, kOtherLines = 8;
+  const Loops& loops = pass.loops;
+  Tiles tiles(loops);
+  int64_t left = kTaskSize / pass.span();
+  if (pass.accumulates()) left /= tiles.cut(Pass::kOutputs, kMaxKernelIndex);
+
+  // First come the loops that share cache lines with one window.
+  const int64_t lines = pass.has_contiguous_lines()                        ? kContiguousLines
+                        : pass.layout == Layout::Rows && !pass.is_inner(0) ? 1
+                                                                           : kOtherLines;
+  const int64_t first_cut =
+      tiles.cut(Pass::kLines, pass.is_inner(0) ? std::max(lines, left) : lines);
+  left /= first_cut;
+  for (int d = 2; d < loops.rank; ++d) {
+    if (pass.is_inner(d)) left /= tiles.cut(d, left);
+  }
+  if (!pass.accumulates()) left /= tiles.cut(Pass::kOutputs, left);
+  if (left > 1) left = left * first_cut / tiles.cut(Pass::kLines, left * first_cut);
+  for (int d = 2; d < loops.rank; ++d) {
+    if (!pass.is_inner(d)) left /= tiles.cut(d, left);
+  }
+  return tiles;
+}
+
+// An area's scatter also reads the output before its first, so even one output has a stride.
+void describe(Buffer& buffer, const Pass& pass, int side, const Loops& piece) {
+  const Stage& end = pass.ends[side];
+  for (int d = 0; d < kKernelRank; ++d) {
+    const bool is_whole = d == Pass::kOutputs && side == pass.windows_side();
+    is_whole ? buffer.then(end.shape[pass.axis], end.strides[pass.axis])
+             : buffer.then_always(piece.loops[d].extent, piece.loops[d].strides[side]);
+  }
+}
+
+}  // namespace
+
+const Variant* variant_of(const Call& call, const Pass& pass) {
+  const DType from = pass.ends[kSource].type, to = pass.ends[kTarget].type;
+  return call.find(
+      {kernel_of(pass), {from, to, to}},
+      {.layout = pass.layout, .filter = pass.has_table() ? nullptr : pass.band.filter});
+}
+
+void run_pass(Call& call, const Pass& pass, const Buffer& table,
+              const std::array<ConstTensorView, 2>& views) {
+  if (pass.accumulates()) fill(call, views[kTarget], 0);
+  const auto& kernel = kernel_of(pass);
+  const Variant& variant = *variant_of(call, pass);
+  auto run = [&](const Loops& piece, const PerOperand& offsets) {
+    Buffer source(element_at(views[kSource], offsets[kSource]));
+    Buffer target(element_at(views[kTarget], offsets[kTarget]));
+    describe(source, pass, kSource, piece);
+    describe(target, pass, kTarget, piece);
+    const PassArguments arguments{.table = &table,
+                                  .first = offsets[Pass::kFirst],
+                                  .taps = pass.taps(),
+                                  .halvings = pass.halvings,
+                                  .span = pass.span(),
+                                  .gain = pass.gain,
+                                  .inputs = pass.band.inputs,
+                                  .outputs = pass.band.outputs,
+                                  .step = pass.band.step,
+                                  .phase = pass.band.phase,
+                                  .origin = pass.band.origin,
+                                  .transposed = pass.band.transposed,
+                                  .rate = pass.line ? pass.line->rate : 0,
+                                  .start = pass.line ? pass.line->start : 0,
+                                  .source = &source,
+                                  .target = &target};
+    call.on_cuda() ? call.launch(kernel, variant, "any", arguments)
+                   : call.run(kernel, variant, arguments);
+  };
+  Footprint footprint{.addressed_operands = 2, .wide_offsets = !call.on_cuda()};
+  if (call.on_cuda()) {
+    // A grid may count the taps too.
+    footprint.elements = std::min(pass.span(), kMaxKernelIndex / 2);
+    footprint.span[pass.windows_side()] = pass.reach();
+    return for_each_piece(pass.loops, kKernelRank, footprint, run);
+  }
+
+  call.announce({kernel, variant, "any"});
+  if (call.is_dry_run()) return;
+  const Tiles tiles = tiles_of(pass);
+  auto run_tile = [&](int index) {
+    const auto [box, offsets] = tiles[index];
+    for_each_piece(box, kKernelRank, footprint, run, offsets);
+  };
+  call.share_tasks(tiles.count());
+  call.run_tasks(tiles.count(), std::ref(run_tile));
+}
+
+}  // namespace halokern::detail
