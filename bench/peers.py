@@ -64,15 +64,17 @@ def page_faults() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
 
 
-def median_seconds(timers: Sequence[Timer], device: str, seconds: float) -> list[float]:
+def median_seconds(
+    timers: Sequence[Timer], device: str, seconds: float, room: float = 4 * BYTES_IN_ROTATION
+) -> list[float]:
     """The timers take turns, so that a change in the machine's load reaches them all."""
     if device == "cpu":
-        # Fragments make the heap grow, so it is given touched pages to grow into.
-        torch.ones(int(4 * BYTES_IN_ROTATION), dtype=torch.uint8)
+        # Fragments make the heap grow, so it is given `room` in touched pages to grow into.
+        torch.empty(int(room), dtype=torch.uint8)[:: resource.getpagesize()] = 1
     for timer in timers:
         # A GPU is slower for a while after memory has been freed, as a capture does.
         warm = timer()
-        while device == "cuda" and seconds > 0 and warm < WARM_UP_SECONDS:
+        while device == "cuda" and warm < min(WARM_UP_SECONDS, seconds):
             warm += timer()
     rounds: list[list[float]] = []
     retakes = 8

@@ -7,6 +7,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from types import ModuleType
@@ -24,6 +25,8 @@ Empty = Callable[[Shape], Tensor]
 
 # Below this, a step shows the host's time and not the kernel's.
 SHORTEST_SECONDS = 20e-6
+# A replay costs about 5 us, which several steps share.
+STEPS_IN_A_GRAPH = 6
 ACTIVATIONS = "relu", "leaky_relu", "hardswish", "silu", "gelu", "sigmoid", "tanh"
 LOSS = "binary_cross_entropy_with_logits"
 
@@ -149,8 +152,9 @@ def check(call: Call, tensors: list[Tensor], results: list[Tensor]) -> None:
     exact = torch.float32 if call.arguments.get("mode") == "nearest" else torch.float64
 
     def part(tensor: Tensor) -> Tensor:
-        kept = tensor[-1:, -2:] if call.op == "interpolate" else tensor
-        return kept.detach().to("cpu", exact)
+        if call.op == "interpolate":
+            return tensor.detach()[-1:, -2:].to("cpu", exact)
+        return tensor.detach().to(exact)
 
     if call.arguments.get("antialias") and call.arguments["size"][-1] == 1:
         # PyTorch 2.11 is wrong for a result that is one pixel wide, and right for its transpose.
@@ -168,8 +172,21 @@ def check(call: Call, tensors: list[Tensor], results: list[Tensor]) -> None:
         )
 
 
+def breaks_pytorch(call: Call, flags: argparse.Namespace) -> bool:
+    """Its CUDA area overflows an index, and its 16-bit atomics take minutes on a crowded pixel."""
+    if flags.device != "cuda" or call.op != "interpolate":
+        return False
+    inputs, outputs = call.shape[2:], call.arguments["size"]
+    if call.arguments["mode"] == "area":
+        return any(i * o >= 1 << 31 for i, o in zip(inputs, outputs, strict=True))
+    crowd = math.prod(max(1, o / i) for i, o in zip(inputs, outputs, strict=True))
+    return flags.dtype != "float32" and call.arguments["mode"] != "nearest" and crowd > 300
+
+
 def measure(call: Call, flags: argparse.Namespace) -> list[float] | None:
-    """Our seconds and PyTorch's, unless PyTorch refuses the call."""
+    """Our seconds and PyTorch's, unless PyTorch cannot run the call."""
+    if breaks_pytorch(call, flags):
+        return None
     tensors = tensors_of(call, getattr(torch, flags.dtype), flags.device)
     ours, theirs = (partial(step, module, call, *tensors) for module in (H, F))
 
@@ -187,8 +204,26 @@ def measure(call: Call, flags: argparse.Namespace) -> list[float] | None:
     check(call, tensors, results)
     if max(our_first, their_first) > 1:  # too slow to repeat
         return [our_first, their_first]
-    timers = [Timer([function], flags.device) for function in (ours, theirs)]
-    return median_seconds(timers, flags.device, flags.seconds)
+    count = STEPS_IN_A_GRAPH if flags.device == "cuda" and their_first < 0.005 else 1
+    timers = [Timer([function] * count, flags.device) for function in (ours, theirs)]
+    room = 8 * sum(result.nbytes for result in results)
+    return [each / count for each in median_seconds(timers, flags.device, flags.seconds, room)]
+
+
+def report(timed: list[tuple[float, float, Call]], below: float) -> None:
+    slow = [entry for entry in timed if entry[0] < below]
+    for speedup, seconds, call in slow:
+        print(f"{speedup:7.3f}x{1e3 * seconds:10.3f} ms  {call}")
+    print(f"{len(slow)} of {len(timed)} timed steps are under {below} of PyTorch's speed")
+    for family, ops in {
+        "interpolate": ["interpolate"],
+        "loss": [LOSS],
+        "activations": ACTIVATIONS,
+    }.items():
+        if own := [speedup for speedup, _, call in timed if call.op in ops]:
+            mean, count = statistics.geometric_mean(own), sum(speedup < below for speedup in own)
+            figures = f"geometric mean {mean:.2f}x, worst {own[0]:.2f}x"
+            print(f"  {family:12} {figures}, {count} of {len(own)}")
 
 
 def main() -> None:
@@ -212,19 +247,15 @@ def main() -> None:
     print(torch.cuda.get_device_name() if flags.device == "cuda" else f"{flags.threads} threads")
 
     draws, timed = Draws(flags.seed, flags.elements), []
-    for number in range(1, flags.draws + 1):
-        call = draws.call()
-        # An extreme call may take PyTorch minutes, so say which one is running.
-        print(f"[{number}/{flags.draws}] {call}", file=sys.stderr)
-        seconds = measure(call, flags)
-        if seconds is not None and seconds[1] >= SHORTEST_SECONDS:
-            timed.append((seconds[1] / seconds[0], f"{1e3 * seconds[0]:10.3f} ms  {call}"))
-    slow = sorted(entry for entry in timed if entry[0] < flags.below)
-    for speedup, line in slow:
-        print(f"{speedup:7.3f}x{line}")
-    print(f"{len(slow)} of {len(timed)} timed steps are under {flags.below} of PyTorch's speed")
-    if timed:
-        print(f"geometric mean {statistics.geometric_mean(s for s, _ in timed):.2f}x")
+    with suppress(KeyboardInterrupt):  # a search that is stopped still reports
+        for number in range(1, flags.draws + 1):
+            call = draws.call()
+            # An extreme call may take PyTorch minutes, so say which one is running.
+            print(f"[{number}/{flags.draws}] {call}", file=sys.stderr)
+            seconds = measure(call, flags)
+            if seconds is not None and seconds[1] >= SHORTEST_SECONDS:
+                timed.append((seconds[1] / seconds[0], seconds[0], call))
+    report(sorted(timed, key=lambda entry: entry[0]), flags.below)
 
 
 if __name__ == "__main__":
