@@ -197,6 +197,14 @@ TEST_F(MockDriver, ACardGetsTheNewestMachineCodeThatItRunsAndElsePtx) {
   second_.refuses_machine_code = false;
 }
 
+TEST_F(MockDriver, OnlyAKernelThatWaitsMayStartEarly) {
+  resize(0);
+  resize(1);
+  EXPECT_TRUE(first_.started_early);
+  EXPECT_TRUE(first_.waits || first_.assembled_for != 0);  // machine code comes from that text
+  EXPECT_FALSE(second_.waits || second_.started_early);
+}
+
 TEST_F(MockDriver, ACallAfterForkIsAnError) {
   resize(0);
   EXPECT_EXIT(_exit(throws(ErrorCode::DeviceUnavailable, "forked", [] { resize(0); }) ? 0 : 1),

@@ -86,6 +86,7 @@ int cuModuleLoadData(std::uintptr_t* module, const char* image) {
     const bool is_assembled = std::string_view(image).starts_with(mock::kElf);
     if (is_assembled && context.refuses_machine_code) return kInvalidImage;
     context.assembled_for = is_assembled ? image[mock::kElf.size()] : 0;
+    context.waits = std::string_view(image).find("griddepcontrol.wait") != std::string_view::npos;
     ++context.modules;
     return give(module, context.id.load());
   });
@@ -97,6 +98,7 @@ int cuLaunchKernelEx(const halokern::detail::cuda::LaunchConfig* config, std::ui
   enqueue(static_cast<Stream*>(config->stream), "launch ");
   return in_context([&](Context& context) {
     ++context.launches;
+    context.started_early = config->attribute_count > 0;
     return function == context.id ? kSuccess : kInvalidHandle;
   });
 }

@@ -14,6 +14,7 @@ struct Context {
   std::atomic<unsigned long long> id = 0;  // 0 until it is retained, and after a reset
   std::atomic<int> modules = 0, launches = 0, allocations = 0;
   std::atomic<int> pools = 0, assembled_for = 0;  // the latter of the last module; 0 for PTX
+  std::atomic<bool> waits = false, started_early = false;  // its last PTX, and its last launch
   std::atomic<bool> full = false, reaches_peers = false, refuses_machine_code = false;
 };
 
