@@ -115,23 +115,24 @@ class FromSmallRecord(Function):
 class FromEither(Function):
     """The gradient reads the input, which keeps the tails exact, or the result if that changed.
 
+    Where the result serves as well, it comes first, as it has no gaps.
     The input is saved as a second output. Saved as it is, `h += sigmoid(h)` would make a cycle.
     """
 
     @staticmethod
     def forward(ctx: Any, input: Tensor, step: Any) -> tuple[Tensor, Tensor]:
-        output, of_input, of_result = step
+        output, ctx.rule = step
         ctx.to_save = alias, _ = input.detach(), output
-        ctx.rule, ctx.materialize_grads = (of_input, of_result, alias._version), False
+        ctx.version, ctx.materialize_grads = alias._version, False
         return output, alias
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor | None, of_alias: Tensor | None) -> Any:
         if grad is None:
             return of_alias, None
-        gradient, of_result, version = ctx.rule
+        gradient, of_result, result_serves = ctx.rule
         saved, result = _saved_unchecked(ctx)
-        if saved._version != version:
+        if saved._version != ctx.version or (result_serves and result._version == 0):
             gradient, saved = of_result, result
             if result._version != 0:
                 raise RuntimeError(

@@ -36,6 +36,15 @@ def is_dense(input: Tensor) -> bool:
     )
 
 
+def _pays_to_mask(input: Tensor) -> bool:
+    """The CPU packs a view for a mask. Without one, it takes a wide crop's rows as they lie."""
+    if not input.is_cpu:
+        return is_dense(input)
+    if type(input) not in ORDINARY or input.is_contiguous():
+        return True
+    return input.stride(-1) != 1 or not 96 <= input.size(-1) < input.stride(-2)
+
+
 def _is_recorded(input: Tensor) -> bool:
     """Whether autograd records a write to `input`. If it forbids one, this raises its error."""
     recorded = input.requires_grad and is_grad_enabled()
@@ -112,6 +121,7 @@ class _Activation:
         )
         self.input_may_change = name in _PYTORCH_KEEPS_THE_RESULT
         self.result_stays_in_place = name in _PYTORCH_KEEPS_THE_RESULT_IN_PLACE
+        self.either = self.gradient, self.of_result, name in _FLAT
         self.from_saved = recorder(FromSaved, name)
         self.from_either = recorder(FromEither, name)
         OPERATORS.update({name: self.forward, f"{name}_": self.in_place})
@@ -119,14 +129,14 @@ class _Activation:
     def forward(self, input: Tensor, *options: float) -> Tensor:
         if not (input.requires_grad and is_grad_enabled()):
             return self.kernel(input, *options)
-        if (masked := self.masked) and (input.is_cpu or is_dense(input)):
+        if (masked := self.masked) and _pays_to_mask(input):
             output, mask = masked.kernel(input, *options)
             masked.attach(input, output, mask, options)
             return output
         output, kept = self.kernel(input, *options), input
         if self.input_may_change:
             if type(input) in ORDINARY and not _saved_tensor_hooks(False):
-                return self.from_either(input, (output, self.gradient, self.of_result))[0]
+                return self.from_either(input, (output, self.either))[0]
             kept = input.clone()  # hooks hide a change, and a compiler removes the copy
         return self.from_saved(input, (output, (kept,), (self.gradient, options)))
 

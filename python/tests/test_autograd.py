@@ -137,6 +137,17 @@ def saved_by(function, x):
     return saved
 
 
+@pytest.mark.parametrize("changed", ["nothing", "input", "result"])
+def test_relu_of_a_wide_crop_has_its_gradient_whichever_end_changes(changed, device):
+    leaf = torch.randn(3, 5, 130, device=device, requires_grad=True)
+    x = (leaf * 1)[..., 1:-2]
+    y = H.relu(x)
+    if changed != "nothing":
+        (x if changed == "input" else y).detach().neg_()
+    y.sum().backward()
+    assert torch.equal(leaf.grad[..., 1:-2], (leaf[..., 1:-2] > 0).float())
+
+
 def test_in_place_forms_keep_only_their_result_where_pytorchs_do(device):
     for function in (H.leaky_relu_, H.relu_, H.elu_, H.sigmoid_, H.tanh_):
         x = (uniform(device) * 1)[..., ::2]
