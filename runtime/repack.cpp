@@ -69,6 +69,11 @@ Repacker::Repacker(Call& call, const Loops& loops, size_t element_bytes)
 
 void Repacker::copy(Loops box, const void* source, void* target) const {
   constexpr int64_t kShortRow = 8;
+  // No prefetcher follows such reads, while a box is small enough to be written in any order.
+  auto reads_downwards = [&](const Loops::Loop& inner, const Loops::Loop& outer) {
+    const int64_t down = std::abs(inner.strides[kSource]), along = std::abs(outer.strides[kSource]);
+    return down * element_bytes_ > cpu::kCacheLineBytes && along > 0 && along <= 4;
+  };
   box.fit_to(kKernelRank, /*in_order=*/true);
   Loops::Loop &first = box.loops[0], &second = box.loops[1];
   if (across_ > 0) std::swap(second, box.loops[across_]);
@@ -84,7 +89,8 @@ void Repacker::copy(Loops box, const void* source, void* target) const {
   } else if (interleaved_ != nullptr &&
              std::min(first.extent, second.extent) >= interleaved_->knobs.lanes) {
     variant = interleaved_;
-  } else if (first.extent < std::min(kShortRow, second.extent)) {
+  } else if (first.extent < std::min(kShortRow, second.extent) ||
+             (second.extent >= kShortRow && reads_downwards(first, second))) {
     std::swap(first, second);
   }
   for_each_launch(box, kKernelRank, source, target, unit,

@@ -8,9 +8,13 @@ namespace {
 constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
 // It lies on the stack, as a pointwise call makes no allocation.
 constexpr int64_t kWorkspaceBytes = 48 << 10;
-// A row shorter than this is mostly its guarded tail, and the finding of its start.
 constexpr int64_t kLongRow = 256;
 constexpr int64_t kFewestElements = 1024;
+
+// A shorter row is mostly its guarded tail, and the finding of its start.
+bool fills_vectors(int64_t row, int lanes) {
+  return row >= std::max(96, 3 * lanes) || (row >= 64 && row % lanes == 0);
+}
 
 int64_t element_bytes(const Port& port) {
   return static_cast<int64_t>(size_of(port.view->dtype()));
@@ -126,11 +130,10 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
 
 std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
                                  const PointwiseOperands& operands) {
-  auto is_fast = [&](const PointwiseOperands& seen) {
-    return seen.choose(call, need).form.layout != Layout::Strided;
-  };
-  if (call.on_cuda() || operands.element_count() < kFewestElements ||
-      (operands.loops.loops[0].extent >= kLongRow && is_fast(operands)))
+  if (call.on_cuda() || operands.element_count() < kFewestElements) return std::nullopt;
+  const Variant& unpacked = operands.choose(call, need);
+  if (unpacked.form.layout != Layout::Strided &&
+      fills_vectors(operands.loops.loops[0].extent, unpacked.knobs.lanes))
     return std::nullopt;
 
   for (const bool may_have_rows : {true, false}) {
@@ -141,7 +144,8 @@ std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
       break;
     const bool has_narrow_offsets =
         blocks.height_ == 1 || blocks.packed_.loops.loops[0].extent <= kMaxKernelIndex / kMostRows;
-    if (has_narrow_offsets && is_fast(blocks.packed_)) return blocks;
+    if (has_narrow_offsets && blocks.packed_.choose(call, need).form.layout != Layout::Strided)
+      return blocks;
   }
   return std::nullopt;
 }

@@ -121,19 +121,24 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
 
   if (Nearest::runs_along_rows(spec)) {
     // A task finds the source of each column once, for all of its rows.
-    Var piece("piece"), task("task"), row("row"), lane("lane");
-    auto take_rows = [&](Stage stage, int lanes) {
+    Var piece("piece"), task("task"), row("row"), near("near"), lane("lane");
+    auto take_rows = [&](Stage stage, int lanes, int together) {
       stage.split(k.d0, k.d0, lane, lanes, kShiftInwards)
           .vectorize(lane)
-          .split(k.d0, piece, k.d0, 4096 / lanes, kGuard);
-      stage.split(fuse_all(stage, {k.d1, k.d2, k.d3, k.n}), task, row, k.rows_per_task, kGuard)
-          .reorder(row, piece, task)
+          .split(k.d0, piece, k.d0, 4096 / lanes, kGuard)
+          .split(k.d1, k.d1, near, together, kGuard);
+      stage
+          .split(fuse_all(stage, {k.d1, k.d2, k.d3, k.n}), task, row,
+                 (k.rows_per_task + together - 1) / together, kGuard)
+          .reorder(near, row, piece, task)
           .parallel(task)
           .never_partition_all();
     };
     const int lanes = std::min(native, 8);
-    take_rows(k.result.specialize(k.result.output_buffer().dim(0).extent() >= lanes), lanes);
-    take_rows(k.result, 1);
+    const Expr width = k.result.output_buffer().dim(0).extent();
+    take_rows(k.result.specialize(width >= lanes), lanes, 1);
+    // Short rows cannot pay for the finding of their plane.
+    take_rows(k.result, 1, 32);
     k.source_column.compute_at(k.result, piece)
         .store_in(MemoryType::Stack)
         .bound_storage(k.d0, 4096)
