@@ -39,16 +39,18 @@ class Report {
                 {"bytes", workload.bytes()},
                 {"share_of_copy_rate", share}});
     json_["results"].push_back(row);
-    shares_[c.op + ", " + name_of(c.direction.value())].push_back(share);
+    shares_[c.op + ", " + name_of(c.dtype.value()) + ", " + name_of(c.direction.value())].push_back(
+        share);
   }
 
   void finish() const {
-    std::printf("\nGeometric mean share of the copy rate\n");
+    std::printf("\nShare of the copy rate: the geometric mean, and the worst case\n");
     for (const auto& [group, shares] : shares_) {
       double sum = 0;
       for (const double share : shares) sum += std::log(share);
-      std::printf("  %-44s %5.1f%%\n", group.c_str(),
-                  100 * std::exp(sum / static_cast<double>(shares.size())));
+      std::printf("  %-54s %5.1f%% %5.1f%%\n", group.c_str(),
+                  100 * std::exp(sum / static_cast<double>(shares.size())),
+                  100 * std::ranges::min(shares));
     }
     if (!flags_.json_path.empty()) replace_file(flags_.json_path, json_.dump(1) + "\n");
   }
