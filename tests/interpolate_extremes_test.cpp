@@ -33,6 +33,7 @@ TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
       {{1, 2, 9, 40}, {1, 2, 8, 4}, Contiguous},       {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
       {{1, 1, 200, 190}, {1, 1, 2, 2}, Contiguous},    {{1, 1, 3, 300}, {1, 1, 2, 2}, Contiguous},
       {{1, 1, 7, 9}, {1, 1, 2, 2}, Contiguous},        {{1, 1, 90, 9}, {1, 1, 70, 2}, Contiguous},
+      {{2, 8, 30, 150}, {2, 8, 11, 70}, ChannelsLast}, {{2, 24, 90}, {2, 24, 31}, ChannelsLast},
       {{1, 2, 35, 9, 20}, {1, 2, 2, 4, 1}, EveryOther}};
   cover({&detail::kernels::resample_gather, &detail::kernels::resample_scatter},
         [&](const auto& /*forced*/) {
@@ -98,6 +99,12 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
 TEST_P(InterpolateExtremes, CrossedRatiosGoAxisByAxis) {
   const Case c{F32, {1, 1, 2000, 2}, {1, 1, 2, 2000}, {Linear}};
   EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("by_axis"));
+}
+
+TEST_P(InterpolateExtremes, TheSteepGradientOfManyChannelsGoesInVectorsOnAGpu) {
+  const Case c{BF16, {2, 48, 5, 6, 7}, {2, 48, 21, 26, 30}, {Linear}, Layout::ChannelsLast};
+  const std::set<std::string> forms = forms_launched_by([&] { check(c); });
+  EXPECT_EQ(forms.contains("resample_gather:aligned"), GetParam() == Target::cuda);
 }
 
 TEST_P(InterpolateExtremes, ALongSignalNeedsNoTable) {

@@ -38,6 +38,7 @@ class InterpolateKernels : public InterpolateTest {
       ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
       ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
     }
+    check({type, {2, 64, 3, 4}, {2, 64, 7, 6}, options, Layout::ChannelsLast}, "direct");
     for (const char* plan : {"expand", "shrink"})  // with compensated sums
       check({type, {1, 1, 2, 200}, {1, 1, 9, 2}, options}, plan);
     check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "strided");

@@ -64,6 +64,7 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   const int lanes = lanes_of(spec.form);
   AxisPass p;
   const Arguments a(p, spec);
+  const bool is_plain = spec.form.layout == Layout::Aligned;  // its sum is in float32
   // Widening to float64 is slow on a GPU, and a few 16-bit terms lose nothing in float32.
   const bool adds_runs_first = a.is_area() && spec.type(0).bytes() == 2 && unroll > 1;
   p.tap = RDom(0, adds_runs_first ? 1 : unroll, 0, (a.span - 1) / (lanes * unroll) + 1, "tap");
@@ -86,7 +87,12 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   if (a.has_table()) {
     Expr tap = unsafe_promise_clamped(min(k + p.lane, a.taps - 1), 0, a.taps - 1);
     weight = a.table(unsafe_promise_clamped(whole, 0, a.table.dim(0).max()), 1 + tap);
-    value = select(weight != 0 && tap == k + p.lane, load(window.begin + tap), 0);
+    value = load(window.begin + tap);
+    if (is_plain) {
+      weight = select(tap == k, weight, 0);
+    } else {
+      value = select(weight != 0 && tap == k + p.lane, value, 0);
+    }
   } else {
     // An area's divisions are worth sharing among the lines.
     Tuple own(window.begin, window.end, a.is_area() ? window.weight(0) : f64(0));
@@ -112,8 +118,9 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   }
 
   FuncRef sum = p.sums(p.lane, p.line, p.o, p.m, p.n);
-  sum = Tuple(std::vector(spec.compute_type() == Float(64) ? 2 : 1, f64(0)));
-  sum = add(spec, sum, weight, value);
+  sum = Tuple(std::vector(spec.compute_type() == Float(64) ? 2 : 1, is_plain ? f32(0) : f64(0)));
+  sum = is_plain ? Tuple(add_tap(sum, weight, value, ZeroWeights::Skipped))
+                 : add(spec, sum, weight, value);
 
   auto add_up = [&](const Func& f, const Expr& from, int count, int distance) {
     Expr total;
@@ -127,8 +134,9 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   const int folded_lanes = std::min(lanes, 4);
   p.folded(p.lane, p.line, p.o, p.m, p.n) =
       add_up(p.sums, p.lane, lanes / folded_lanes, folded_lanes);
+  Expr total = add_up(p.folded, 0, folded_lanes, 1);
   p.result(p.line, p.o, p.m, p.n) =
-      spec.type(1).round(cast(spec.compute_type(), a.gain * add_up(p.folded, 0, folded_lanes, 1)));
+      spec.type(1).round(is_plain ? total : cast(spec.compute_type(), a.gain * total));
   allow_any_strides(p.result.output_buffer());
   return p;
 }

@@ -3,7 +3,7 @@
 // Tensors are (line, position along the axis, m, n). A launch takes a run of the outputs, from
 // `first`: its tensor of outputs starts there, and the other one is whole. A form with a filter
 // works out its own weights, and needs no table. The form `rows` has vectors along a window, which
-// with a filter must hold a whole one.
+// with a filter must hold a whole one. The form `aligned` has vectors of lines, and few taps.
 #pragma once
 
 #include "generators/resample/filters.h"

@@ -21,32 +21,20 @@ struct Room {
   Problem problem;
   Tables table;
   size_t bytes;
+  const void* target = nullptr;
 };
-
-void run_passes(Call& call, const Problem& problem, const Passes& passes, std::byte* scratch) {
-  const void* source = problem.source.data();
-  for (const Pass& pass : passes) {
-    const bool is_last = &pass + 1 == passes.end();
-    Room room(call, problem, pass, is_last);
-    room.table.fill(call, scratch);
-    const void* target = is_last ? problem.target.data() : after(scratch, room.table.bytes());
-    run_pass(call, pass, *room.table.of_axis(0),
-             {view_of(pass.ends[kSource], source), view_of(pass.ends[kTarget], target)});
-    source = target;
-    scratch = after(scratch, room.bytes);
-  }
-}
 
 // The slabs, and the passes over each.
 std::pair<Slabs, Passes> route_of(const Problem& problem) {
-  const Passes whole = passes_of(problem);
+  const bool in_vectors = may_pass_in_vectors(problem);
+  const Passes whole = passes_of(problem, in_vectors);
   size_t bytes = 0;
   for (int i = 1; i < whole.size(); ++i)
     bytes += scratch_for(view_of(whole[i].ends[kSource], nullptr));
   const Slabs slabs(problem, bytes);
   if (slabs.count() == 1) return {slabs, whole};
   const auto [source, target] = slabs[0];
-  return {slabs, passes_of(problem.between(source, target))};
+  return {slabs, passes_of(problem.between(source, target), in_vectors)};
 }
 
 }  // namespace
@@ -77,8 +65,26 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
 
 void run_by_axis(const Job& job) {
   const std::pair<Slabs, Passes> route = route_of(job.problem);
+  const Passes& passes = route.second;
+  std::array<std::optional<Room>, kMostPasses> rooms;
+  std::byte* scratch = job.scratch;
+  for (int i = 0; i < passes.size(); ++i) {
+    Room& room = rooms[i].emplace(job.call, job.problem, passes[i], i + 1 == passes.size());
+    room.table.fill(job.call, scratch);
+    room.target = after(scratch, room.table.bytes());
+    scratch = after(scratch, room.bytes);
+  }
+
   route.first.for_each(job.call, [&](const Problem& slab) {
-    run_passes(job.call, slab, route.second, job.scratch);
+    const void* source = slab.source.data();
+    for (int i = 0; i < passes.size(); ++i) {
+      const Room& room = rooms[i].value();
+      const void* target = i + 1 == passes.size() ? slab.target.data() : room.target;
+      const auto& [from, to] = passes[i].ends;
+      run_pass(job.call, passes[i], *room.table.of_axis(0),
+               {view_of(from, source), view_of(to, target)});
+      source = target;
+    }
   });
 }
 

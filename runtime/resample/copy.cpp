@@ -35,7 +35,10 @@ std::optional<Choice> along_channels(const Call& call, const Problem& problem) {
 }
 
 std::optional<Choice> along_rows(const Call& call, const Problem& problem, const Types& bits) {
-  std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
+  // A GPU's thread shares its indices among planes, so signals must count as planes and not as
+  // rows.
+  std::optional<Arrangement> rows =
+      Arrangement::rows(problem, kMaxKernelIndex, /*least_axes=*/call.on_cuda() ? 2 : 1);
   if (!rows) rows = Arrangement::strided_rows(problem);
   if (!rows || rows->stride(kTarget, 0) != 1 || rows->stride(kSource, 0) < 0) return std::nullopt;
   const Need need{kernels::resample_nearest, bits, problem.shape_class(rows->channels)};

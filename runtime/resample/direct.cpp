@@ -19,6 +19,7 @@ const char* drawback_of(const Call& call, const Problem& problem, const Variant&
   if (problem.channels() <= kMostInterleavedIfAligned) return "there are few channels";
   if (!call.on_cuda() || problem.channels() > kMostInterleaved) return nullptr;
   if (has_few_long_sums(problem)) return "a few long sums would leave the GPU idle";
+  if (problem.taps_of_a_target() > 110) return "a tile shares so many taps better";
   return variant.form.layout != Layout::Aligned ? "the pixels are not whole vectors" : nullptr;
 }
 

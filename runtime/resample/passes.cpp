@@ -167,7 +167,18 @@ bool Pass::is_inner(int loop) const {
          std::abs(loops.loops[loop].strides[side]) < std::abs(ends[side].strides[axis]);
 }
 
-Passes passes_of(const Problem& problem) {
+bool may_pass_in_vectors(const Problem& problem) {
+  const DType type = problem.source.dtype();
+  if (problem.source.device().type != DeviceType::Cuda || compute_type(type) != DType::F32 ||
+      !is_float(type) || problem.target.dtype() != type || !problem.has_few_taps())
+    return false;
+  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
+  const int lanes = 16 / static_cast<int>(size_of(type));
+  return pixels.is_fast() && pixels.has_whole_vectors(kSource, lanes) &&
+         pixels.has_whole_vectors(kTarget, lanes);
+}
+
+Passes passes_of(const Problem& problem, bool in_vectors) {
   const bool on_cuda = problem.source.device().type == DeviceType::Cuda;
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
@@ -195,7 +206,12 @@ Passes passes_of(const Problem& problem) {
   } while (std::next_permutation(order.begin(), order.begin() + count));
 
   Passes passes;
-  for (const Pass& pass : best) append_in_parts(passes, pass, problem.larger(), /*most_passes=*/3);
+  for (Pass pass : best) {
+    if (in_vectors && pass.layout == Layout::Channels && pass.has_table() && !pass.scatters &&
+        pass.has_contiguous_lines())
+      pass.layout = Layout::Aligned;
+    append_in_parts(passes, pass, problem.larger(), pass.layout == Layout::Aligned ? 1 : 3);
+  }
   return passes;
 }
 

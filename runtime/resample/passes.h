@@ -42,11 +42,13 @@ struct Pass {
   double gain = 1;
 };
 
-// A long sum takes up to three.
-using Passes = ShortList<Pass, 9>;
+inline constexpr int kMostPasses = 9;  // a long sum takes up to three
+using Passes = ShortList<Pass, kMostPasses>;
 
 // In their cheapest order. Between them, tensors are dense and of the compute type.
-Passes passes_of(const Problem& problem);
+Passes passes_of(const Problem& problem, bool in_vectors);
+// Whether a GPU can take its channels in whole vectors, with plain sums.
+bool may_pass_in_vectors(const Problem& problem);
 // Multiplies a tensor whose last axis has length 1.
 Pass scaling_pass(const Stage& source, const Stage& target, double gain, bool on_cuda);
 

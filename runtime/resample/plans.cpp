@@ -4,6 +4,7 @@
 
 #include "kernels/resample.h"
 #include "runtime/resample/costs.h"
+#include "runtime/resample/passes.h"
 
 namespace halokern::detail {
 namespace {
@@ -75,6 +76,15 @@ Decision first_by_rank(const Call& call, const Problem& problem) {
   return *best;
 }
 
+// One kernel loads each source again for every window that holds it. Passes write and read an
+// intermediate instead, which is twice as wide as a 16-bit tensor.
+bool passes_pay(const Problem& problem, std::string_view usual) {
+  const double most_taps = size_of(problem.source.dtype()) == 2 ? 200 : 110;
+  const bool is_volume = !problem.bands[2].is_identity;
+  return (usual == "direct" || (usual == "shrink" && is_volume)) &&
+         problem.taps_of_a_target() > most_taps && may_pass_in_vectors(problem);
+}
+
 // A GPU has no estimates, but some shapes are known to leave most of a tile idle.
 std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
                                        const Decision& usual) {
@@ -85,6 +95,7 @@ std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
   if (problem.has_crossed_ratios() || problem.is_mean()) return named("by_axis", call, problem);
   if (problem.share_of_the_input() < 1.0 / 64 && problem.has_few_taps())
     return named(is_gradient ? "by_axis" : "strided", call, problem);
+  if (passes_pay(problem, usual.plan->name)) return named("by_axis", call, problem);
 
   // A few long lines spend most of their time on a table, which a pass may do without.
   auto is_long = [&](const Band& band) {

@@ -28,6 +28,12 @@ bool Problem::copies_bits() const {
          epilogue == nullptr && source.dtype() == target.dtype();
 }
 
+double Problem::taps_of_a_target() const {
+  double taps = 1;
+  for (const Band& band : bands) taps *= static_cast<double>(band.taps());
+  return taps;
+}
+
 bool Problem::has_few_taps() const {
   // Plain sums stay within 16 epsilons up to this many taps over all axes.
   constexpr int64_t kMostPlainTaps = 72;

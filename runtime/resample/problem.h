@@ -39,6 +39,7 @@ struct Problem {
   bool copies_bits() const;
   // Whether a sum without compensation is accurate enough.
   bool has_few_taps() const;
+  double taps_of_a_target() const;
   // Whether one axis grows steeply while another shrinks so.
   bool has_crossed_ratios() const;
   // Whether the vertical pass should come last.

@@ -1,6 +1,7 @@
 #include "runtime/resample/run_pass.h"
 
 #include "kernels/resample.h"
+#include "runtime/repack.h"
 #include "runtime/resample/fill.h"
 
 namespace halokern::detail {
@@ -18,7 +19,9 @@ Tiles tiles_of(const Pass& pass) {
   const Loops& loops = pass.loops;
   Tiles tiles(loops);
   int64_t left = kTaskSize / pass.span();
-  if (pass.accumulates()) left /= tiles.cut(Pass::kOutputs, kMaxKernelIndex);
+  if (pass.accumulates())
+    left =
+        std::min(left / tiles.cut(Pass::kOutputs, kMaxKernelIndex), kTaskSize / pass.band.inputs);
 
   // First come the loops that share cache lines with one window.
   const int64_t lines = pass.has_contiguous_lines()                        ? kContiguousLines
@@ -36,6 +39,17 @@ Tiles tiles_of(const Pass& pass) {
     if (!pass.is_inner(d)) left /= tiles.cut(d, left);
   }
   return tiles;
+}
+
+// What a box of a scatter adds to, as the target of a copy from one element.
+Loops targets_of(const Pass& pass, Loops box) {
+  const Stage& end = pass.ends[kTarget];
+  box.loops[Pass::kOutputs] = {end.shape[pass.axis], {0, end.strides[pass.axis]}};
+  Loops targets;
+  for (int d = 0; d < box.rank; ++d)
+    targets.push_back({box.loops[d].extent, {0, box.loops[d].strides[kTarget]}});
+  targets.sort_and_merge(kTarget);
+  return targets;
 }
 
 // An area's scatter also reads the output before its first, so even one output has a stride.
@@ -59,7 +73,6 @@ const Variant* variant_of(const Call& call, const Pass& pass) {
 
 void run_pass(Call& call, const Pass& pass, const Buffer& table,
               const std::array<ConstTensorView, 2>& views) {
-  if (pass.accumulates()) fill(call, views[kTarget], 0);
   const auto& kernel = kernel_of(pass);
   const Variant& variant = *variant_of(call, pass);
   auto run = [&](const Loops& piece, const PerOperand& offsets) {
@@ -88,17 +101,32 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   };
   Footprint footprint{.addressed_operands = 2, .wide_offsets = !call.on_cuda()};
   if (call.on_cuda()) {
+    if (pass.accumulates()) fill(call, views[kTarget], 0);
     // A grid may count the taps too.
     footprint.elements = std::min(pass.span(), kMaxKernelIndex / 2);
     footprint.span[pass.windows_side()] = pass.reach();
     return for_each_piece(pass.loops, kKernelRank, footprint, run);
   }
 
+  // A tile clears its own targets if they stay in cache until it adds to them.
+  constexpr int64_t kMostCached = 1 << 18;
+  constexpr std::uint64_t kZero = 0;
+  const Tiles tiles = tiles_of(pass);
+  std::optional<Repacker> clearer;
+  if (pass.accumulates()) {
+    const Loops targets = targets_of(pass, tiles[0].box);
+    if (targets.points_from(0) > kMostCached) {
+      fill(call, views[kTarget], 0);
+    } else {
+      clearer.emplace(call, targets, size_of(views[kTarget].dtype()));
+    }
+  }
   call.announce({kernel, variant, "any"});
   if (call.is_dry_run()) return;
-  const Tiles tiles = tiles_of(pass);
   auto run_tile = [&](int index) {
     const auto [box, offsets] = tiles[index];
+    if (clearer)
+      clearer->copy(targets_of(pass, box), &kZero, element_at(views[kTarget], offsets[kTarget]));
     for_each_piece(box, kKernelRank, footprint, run, offsets);
   };
   call.share_tasks(tiles.count());

@@ -1,7 +1,8 @@
 // The passes along one axis, in one flat grid. Neighbouring threads take neighbouring lines in the
-// form `channels`, outputs in `strided`, and taps in `rows`.
+// forms `channels` and `aligned`, outputs in `strided`, and taps in `rows`.
 #include "generators/resample/pass.h"
 
+#include "generators/patterns/buffers.h"
 #include "schedules/loops.h"
 #include "schedules/resample.h"
 
@@ -17,9 +18,34 @@ Kernel finish(const AxisPass& p) {
           {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()}};
 }
 
+// A block takes a few vectors of several outputs, whose windows overlap in its cache.
+Kernel gather_vectors(const Spec& spec, Knobs& knobs) {
+  const int lanes = knobs.fix("lanes", 16 / std::min(spec.type(0).bytes(), spec.type(1).bytes()));
+  AxisPass p = AxisPass::gather(spec, /*unroll=*/4);
+  require_whole_vectors(p.source, lanes);
+  require_whole_vectors(p.result.output_buffer(), lanes);
+
+  Expr vectors = p.result.output_buffer().dim(0).extent() / lanes;
+  Var element("element"), across("across"), block("block"), thread("thread");
+  p.result.split(p.line, p.line, element, lanes, TailStrategy::RoundUp)
+      .split(p.line, p.line, across, select(vectors >= 128, 16, vectors), kShiftInwards)
+      .reorder(element, across, p.o, p.line)
+      .vectorize(element);
+  p.result
+      .gpu_tile(fuse_exactly(p.result, {across, p.o, p.line, p.m, p.n}), block, thread, 256, kGuard)
+      .never_partition_all();
+  keep_in_registers(p.sums, {p.result, thread}, {{p.line, lanes}});
+  p.sums.update().reorder(p.line, p.tap.x, p.tap.y).vectorize(p.line).unroll(p.tap.x);
+  p.sums.update().never_partition_all();
+  Kernel kernel = finish(p);
+  kernel.passes.push_back(widen_accesses());
+  return kernel;
+}
+
 }  // namespace
 
 Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
+  if (spec.form.layout == Layout::Aligned) return gather_vectors(spec, knobs);
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   // Several taps are in flight at once.
   const int unroll =
