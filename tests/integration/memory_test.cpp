@@ -70,15 +70,16 @@ HALOKERN_ON_EVERY_BACKEND(MemoryUse);
 using AFullDevice = BackendTest;
 
 TEST_P(AFullDevice, IsAnErrorAndTheNextCallWorks) {
-  // The weights of this call take about 1 GB.
   const Tensor x = of({0.5}, F32, Dims{1, 1, 1}), y = of({7, 7}, F32, Dims{1, 1, 2});
   const ConstTensorView wide(x.data(), F32, {1, 1, 30'000'000}, {0, 0, 0}, device());
   DryRun plan{.load_kernels = true};
-  interpolate(wide, y, {InterpolationMode::Area}, {.dry_run = &plan});
+  const InterpolateOptions smooth{.mode = InterpolationMode::Linear, .antialias = true};
+  interpolate(wide, y, smooth, {.dry_run = &plan});
+  ASSERT_GT(plan.scratch_bytes, 128 << 20) << "its weights must be more than the pool keeps";
   {
     const support::Memory rest(device(), support::gpu::free_bytes() - plan.scratch_bytes / 2);
     EXPECT_TRUE(throws(ErrorCode::OutOfMemory, "could not allocate scratch memory",
-                       [&] { interpolate(wide, y, {InterpolationMode::Area}); }));
+                       [&] { interpolate(wide, y, smooth); }));
   }
   EXPECT_TRUE(holds(y, {7, 7}));
   interpolate(x, y, {InterpolationMode::Area});
