@@ -246,6 +246,10 @@ def main() -> None:
         torch.cuda.set_stream(torch.cuda.Stream())  # a graph cannot be captured on the default one
     print(torch.cuda.get_device_name() if flags.device == "cuda" else f"{flags.threads} threads")
 
+    # A process's first step also starts the device and autograd.
+    first = Call("relu", [1, 1, 8], {}, "dense", "dense")
+    step(F, first, *tensors_of(first, torch.float32, flags.device))
+
     draws, timed = Draws(flags.seed, flags.elements), []
     with suppress(KeyboardInterrupt):  # a search that is stopped still reports
         for number in range(1, flags.draws + 1):
