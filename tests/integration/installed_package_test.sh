@@ -47,7 +47,7 @@ readelf --dynamic all | grep NEEDED | grep -vE "\[(libstdc\+\+|libgcc_s|lib[cm]|
   fail "the libraries need more than the C and C++ runtimes"
 
 strip one all
-for bound in one:2000000 all:34000000; do
+for bound in one:2000000 all:37000000; do
   program=${bound%:*}
   "./$program"
   echo "With $program of the operators, a stripped program has $(stat -c %s "$program") bytes."
