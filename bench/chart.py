@@ -1,6 +1,7 @@
 """Draws a report of peers.py: for each case, the speed of a step over that of the faster peer."""
 
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -17,7 +18,10 @@ def draw(report: dict[str, Any], path: Path) -> None:
     for slot, dtype in enumerate(dtypes):
         own = [result for result in results if result["dtype"] == dtype]
         rows = [names.index(result["name"]) - 0.4 + (slot + 0.5) * height for result in own]
-        axes.barh(rows, [r["step_speedup"] - 1 for r in own], height, left=1, label=dtype)
+        label = dtype
+        if resizes := [r["step_speedup"] for r in own if r["op"] == "interpolate"]:
+            label += f": interpolate {geometric_mean(resizes):.1f}x, at worst {min(resizes):.1f}x"
+        axes.barh(rows, [r["step_speedup"] - 1 for r in own], height, left=1, label=label)
 
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}x")
