@@ -73,11 +73,11 @@ Expr Map::word_of_a_channel(const Draw& draw, const Expr& first_index) {
   const Tuple own = random_blocks(index, run);
   // Halide would multiply out a signed sum.
   Expr place = u32(own[5]) + u32(drawn.x) * u32(channels);
-  // Words that belong to no element of the run go to a spare place.
+  // Words that belong to no element of the run go to a spare place, one for each block of a round.
   Expr is_inside = u32(own[4] + drawn.x) < u32(pixels) && place < length;
+  Expr target = select(is_inside, reinterpret<int>(place), length + drawn.z);
   random_words(i, run) = undef<uint32_t>();
-  random_words(
-      unsafe_promise_clamped(select(is_inside, reinterpret<int>(place), length), 0, length), run) =
+  random_words(unsafe_promise_clamped(target, 0, length + together - 1), run) =
       mux(drawn.x, {own[0], own[1], own[2], own[3]});
   return random_words(x % length, x / length);
 }

@@ -58,7 +58,7 @@ Kernel schedule_runs(Map& map, Func result, int lanes) {
   Func words = map.random_words;
   words.compute_at(result, run)
       .store_in(MemoryType::GPUShared)
-      .bound(words.args()[0], 0, map.choices.run + 1)
+      .bound(words.args()[0], 0, map.choices.run + map.choices.blocks_at_once)
       .bound_extent(words.args()[1], 1)
       .align_storage(words.args()[0], lanes);
   const RDom& at = map.drawn;
