@@ -151,11 +151,11 @@ std::byte* Call::scratch(size_t bytes) {
   return static_cast<std::byte*>(memory);
 }
 
-void Call::plan_traffic(std::int64_t bytes, std::int64_t streamable) {
+void Call::plan_traffic(std::int64_t prefetchable, std::int64_t streamable) {
   if (on_cuda()) return;
   const bool is_forced = overrides_ != nullptr && overrides_->traffic;
   traffic_ =
-      is_forced ? *overrides_->traffic : cpu::traffic_for(bytes, streamable, context_.threads);
+      is_forced ? *overrides_->traffic : cpu::traffic_for(prefetchable, streamable, context_.threads);
 }
 
 void Call::announce(const Launch& what) {

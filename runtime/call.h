@@ -98,7 +98,7 @@ class Call {
   }
   void share_tasks(int count) { useful_threads_ = count; }
   // For the launches that follow; see cpu::traffic_for.
-  void plan_traffic(std::int64_t bytes, std::int64_t streamable);
+  void plan_traffic(std::int64_t prefetchable, std::int64_t streamable);
   // `shapes` is the class of the call.
   template <class Struct>
   void launch(const KernelOf<Struct>& kernel, const Variant& variant, std::string_view shapes,

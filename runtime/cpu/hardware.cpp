@@ -58,6 +58,15 @@ bool has_vnni() {
 #endif
 }
 
+bool prefetches_walks() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");  // Zen 4 and later
+#else
+  return false;
+#endif
+}
+
 int allowed_cores() {
   static const int quota = cores_in_quota();
   cpu_set_t set;

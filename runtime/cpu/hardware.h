@@ -8,6 +8,8 @@ namespace halokern::detail::cpu {
 Target best_target();
 // Whether it may also run the forms for AVX-512 VNNI.
 bool has_vnni();
+// Whether its own prefetcher keeps ahead of a straight walk, which ours would then only slow down.
+bool prefetches_walks();
 
 // The cores that the calling thread may run on, within the control group's quota.
 int allowed_cores();

@@ -32,11 +32,11 @@ std::int64_t least_streamed_bytes() {
 
 }  // namespace
 
-Traffic traffic_for(std::int64_t bytes, std::int64_t streamable, int threads) {
-  if (bytes < kLeastPrefetchedBytes) return Traffic::Cached;
-  const bool streams = streamable >= least_streamed_bytes() &&
-                       (threads > 0 ? threads : allowed_cores()) >= kLeastStreamingThreads;
-  return streams ? Traffic::Streamed : Traffic::Prefetched;
+Traffic traffic_for(std::int64_t prefetchable, std::int64_t streamable, int threads) {
+  if (streamable >= least_streamed_bytes() &&
+      (threads > 0 ? threads : allowed_cores()) >= kLeastStreamingThreads)
+    return Traffic::Streamed;
+  return prefetchable >= kLeastPrefetchedBytes ? Traffic::Prefetched : Traffic::Cached;
 }
 
 void prefetch(std::uintptr_t address, int bytes) {

@@ -13,9 +13,9 @@ enum class Traffic : std::uint8_t {
   Streamed,    // as well, but the output goes past the caches, and so is not read first
 };
 
-// For a largest tensor of `bytes`, of which `streamable` could be written in whole lines.
-// With 0 threads, the call may use every allowed core.
-Traffic traffic_for(std::int64_t bytes, std::int64_t streamable, int threads);
+// For the bytes of a tensor that could be asked for ahead, and those that could be written in whole
+// lines. With 0 threads, the call may use every allowed core.
+Traffic traffic_for(std::int64_t prefetchable, std::int64_t streamable, int threads);
 
 // Never faults.
 void prefetch(std::uintptr_t address, int bytes);

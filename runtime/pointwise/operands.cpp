@@ -1,5 +1,7 @@
 #include "runtime/pointwise/operands.h"
 
+#include "runtime/cpu/hardware.h"
+
 namespace halokern::detail {
 namespace {
 
@@ -50,7 +52,7 @@ void PointwiseOperands::plan_traffic(Call& call) const {
       streams &=
           &port == &output || port.view == nullptr || port.view->data() != output.view->data();
   }
-  call.plan_traffic(bytes(), streams ? bytes() : 0);
+  call.plan_traffic(cpu::prefetches_walks() ? 0 : bytes(), streams ? bytes() : 0);
 }
 
 bool PointwiseOperands::is_contiguous(int port) const {
