@@ -94,6 +94,34 @@ TEST_P(Repack, MapsAndMasksTakeAnyLayouts) {
   }
 }
 
+// Over several tasks, whose last block is whole, or short and even, or odd.
+TEST_P(Repack, OneValueGivesTheGradientOfItsCopies) {
+  for (const DType type : kFloatTypes) {
+    for (const int64_t width : {4096, 4608, 4099}) {
+      const Dims shape{2, 9, width};
+      const Tensor x = random(type, shape, -4, 4, one_of(kLayouts)), y = empty(type, shape),
+                   dx = empty(type, shape), whole = random(type, shape, 1, 2);
+      const ConstTensorView one = broadcast(whole, 7).first;
+      const Tensor copies = empty(type, shape);
+      copy(one, copies);
+      auto agree = [&](auto gradient) {
+        gradient(copies, y);
+        gradient(one, dx);
+        return same_bits(dx.read(), y.read());
+      };
+      SCOPED_TRACE(detail::concat(type, " ", shape, " strides ", x.strides()));
+      EXPECT_TRUE(agree([&](auto& g, auto& to) { relu_backward(g, x, to); }));
+      const Mask mask(y);
+      relu_with_mask(x, y, mask.view);
+      EXPECT_TRUE(agree([&](auto& g, auto& to) { relu_backward_from_mask(g, mask.view, to); }));
+      const RReluOptions options{.training = true};
+      rrelu_with_mask(x, y, mask.view, options);
+      EXPECT_TRUE(
+          agree([&](auto& g, auto& to) { rrelu_backward_from_mask(g, mask.view, to, options); }));
+    }
+  }
+}
+
 TEST_P(Repack, ASumCountsEachElementOnce) {
   for (int i = 0; i < 60 && !HasFailure(); ++i) {
     const Dims shape = one_of(kShapes);

@@ -1,5 +1,7 @@
 #include "runtime/pointwise/blocks.h"
 
+#include <utility>
+
 #include "runtime/repack.h"
 
 namespace halokern::detail {
@@ -20,6 +22,18 @@ int64_t element_bytes(const Port& port) {
   return static_cast<int64_t>(size_of(port.view->dtype()));
 }
 
+// Cuts one row into short ones, if they come out even. Whatever repeats then has a single short
+// row, which stays in the first-level cache.
+Loops folded(Loops block, const std::array<bool, kMaxOperands>& repeats) {
+  constexpr int64_t kShortRow = 512;
+  Loops::Loop &row = block.loops[0], &rows = block.loops[1];
+  if (row.extent % kShortRow != 0) return block;
+  rows.extent = std::exchange(row.extent, kShortRow) / kShortRow;
+  for (int i = 0; i < kMaxOperands; ++i)
+    rows.strides[i] = repeats[i] ? 0 : row.strides[i] * kShortRow;
+  return block;
+}
+
 }  // namespace
 
 // Copies one operand's part of a block into the workspace, or an output's out of it.
@@ -36,6 +50,10 @@ class Blocks::Packer {
         repacker_(call, joined(row_, rows_), size_) {}
 
   bool unpacks() const { return apart_ == kTarget; }
+  // Whether every block has the same elements, as the gradient of a sum does.
+  bool repeats() const {
+    return rows_.rank == 0 && row_.rank == 1 && row_.loops[0].strides[apart_] == 0;
+  }
   void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
   // Where the block lies in the tensor, if it has no gap there.
   void* in_place(const Loops& block, int64_t x) const {
@@ -155,15 +173,20 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
   std::array<std::optional<Packer>, kMaxOperands> packers;
   int64_t bytes = 0;
   bool may_stream = height_ == 1;
+  std::array<bool, kMaxOperands> repeats{};
   for (int i = 0; i < packed_.size(); ++i) {
     if (!has_gaps_[i]) continue;
     may_stream &= !packers[i].emplace(call, *this, i, bytes).unpacks();
+    repeats[i] = packers[i]->repeats();
     bytes += width_ * height_ * element_bytes(packed_[i]);
   }
+  // Sums and the writers of masks need a block as it is.
+  const bool folds = repeats != decltype(repeats){} && !packed_.writes_mask() &&
+                     packed_[packed_.size() - 1].role == Port::Output;
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
 
-  auto run_block = [&](int64_t index, void* workspace) {
+  auto run_block = [&](int64_t index, void* workspace, bool is_first) {
     const int64_t x = index % across() * width_, y = index / across() * height_;
     Loops block = packed_.loops;
     Loops::Loop &row = block.loops[0], &rows = block.loops[1];
@@ -176,8 +199,9 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     }
 
     PointwiseArguments arguments(need.types[0], options);
-    packed_.describe(arguments, block, offsets);
-    complete(arguments, block, offsets, index);
+    const Loops seen = folds ? folded(block, repeats) : block;
+    packed_.describe(arguments, seen, offsets);
+    complete(arguments, seen, offsets, index);
     arguments.units_per_task = kMostElements;  // all of them
     ShortList<const Packer*, kMaxOperands> outputs;
     for (int i = 0; i < packed_.size(); ++i) {
@@ -185,7 +209,7 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
       const Packer& packer = *packers[i];
       void* whole = packer.in_place(block, x);
       (arguments.*packed_[i].field).point_at(whole != nullptr ? whole : packer.start(workspace));
-      if (whole != nullptr) continue;
+      if (whole != nullptr || (repeats[i] && !is_first)) continue;
       packer.unpacks() ? outputs.push_back(&packer) : packer.copy(block, x, y, workspace);
     }
     call.run(kernel, variant, arguments);
@@ -195,7 +219,7 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
   auto run_task = [&](int task) {
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
     for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
-      run_block(i, workspace.data());
+      run_block(i, workspace.data(), i == task * per_task);
   };
 
   call.share_work(packed_.element_count(), variant.knobs);
