@@ -154,8 +154,8 @@ std::byte* Call::scratch(size_t bytes) {
 void Call::plan_traffic(std::int64_t prefetchable, std::int64_t streamable) {
   if (on_cuda()) return;
   const bool is_forced = overrides_ != nullptr && overrides_->traffic;
-  traffic_ =
-      is_forced ? *overrides_->traffic : cpu::traffic_for(prefetchable, streamable, context_.threads);
+  traffic_ = is_forced ? *overrides_->traffic
+                       : cpu::traffic_for(prefetchable, streamable, context_.threads);
 }
 
 void Call::announce(const Launch& what) {
