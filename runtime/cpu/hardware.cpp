@@ -60,8 +60,9 @@ bool has_vnni() {
 
 bool prefetches_walks() {
 #if defined(__x86_64__)
-  __builtin_cpu_init();
-  return __builtin_cpu_is("amd") && __builtin_cpu_supports("avx512f");  // Zen 4 and later
+  static const bool is_zen_4_or_later =
+      detect_target() == Target::avx512 && __builtin_cpu_is("amd");
+  return is_zen_4_or_later;
 #else
   return false;
 #endif
