@@ -35,11 +35,6 @@ int halokern_parallel_for(Call* call, int (*task)(Call*, int, std::uint8_t*), in
 
 int halokern_traffic(Call* call) { return static_cast<int>(call->traffic()); }
 
-int halokern_prefetch(const void* address, int distance, int bytes) {
-  cpu::prefetch(reinterpret_cast<std::uintptr_t>(address) + distance, bytes);
-  return 0;
-}
-
 int halokern_stream(void* to, const void* from, int bytes) {
   cpu::stream(to, from, bytes);
   return 0;

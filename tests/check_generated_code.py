@@ -104,6 +104,14 @@ class GeneratedCode(unittest.TestCase):
                 self.assertRegex("".join(dense), r"vfmadd\d+ps")
                 self.assertNotRegex("".join(dense), r"vfmadd\d+s[sd]")
 
+    @needs("avx2")
+    def test_prefetches_are_instructions_that_fill_the_second_level_cache(self):
+        """They are called by a name that only Halide's runtime declares."""
+        for path in generated("tanh*.avx2.o"):
+            code = subprocess.check_output(["objdump", "--disassemble", "--reloc", path], text=True)
+            with self.subTest(path.name):
+                self.assertEqual(set(re.findall(r"\S*prefetch\S*", code)), {"prefetcht1"})
+
     @needs("avx512")
     def test_no_constant_vector_is_loaded_under_a_mask(self):
         """An empty mask never maps the constant's page, and then each load is very slow."""

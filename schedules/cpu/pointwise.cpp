@@ -43,20 +43,20 @@ void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes
   map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
 }
 
-// A prefetch or a streaming store is a call, which drops a long formula's constants from the
-// registers. Such a formula gains only as far as it still waits for the memory.
+// A streaming store is a call, which drops a long formula's constants from the registers. Such a
+// formula gains only as far as it still waits for the memory.
 Kernel finish(const Map& map, const Func& result, const Argument& task_size,
               std::vector<Argument> arguments, const Outputs& tensors) {
-  const bool prefetches = !is_bound_by_arithmetic(map);
-  const bool streams = prefetches && map.spec.target.has_feature(
-                                         is_long(map) ? Target::AVX512_Skylake : Target::AVX);
+  const bool streams =
+      !is_bound_by_arithmetic(map) &&
+      map.spec.target.has_feature(is_long(map) ? Target::AVX512_Skylake : Target::AVX);
   const Outputs streamed = streams ? tensors : Outputs();
 
   arguments.insert(arguments.begin(), task_size);
-  Kernel kernel{result, arguments, {load_before_storing()}};
-  if (prefetches) kernel.passes.push_back(prefetch_ahead(streamed));
-  kernel.passes.insert(kernel.passes.end(), {divide_by_multiplying(), stream_stores(streamed)});
-  return kernel;
+  return {result,
+          arguments,
+          {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
+           stream_stores(streamed)}};
 }
 
 }  // namespace

@@ -8,15 +8,20 @@ using namespace Halide::Internal;
 
 // A page ahead, since the hardware's own prefetcher stops at the end of each.
 constexpr int kDistance = 4096;
-// Shorter runs pay for more calls, and longer ones stall the arithmetic.
-constexpr int kRunBytes = 512;
+
+// Halide's own prefetch skips the second-level cache. Its runtime declares LLVM's, which may be
+// called by name, and becomes one instruction.
+Stmt prefetch(const Expr& address) {
+  constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
+  return call_hook("llvm.prefetch.p0", {address, kRead, kSecondLevel, kData});
+}
 
 // The dense accesses to tensors in the body of a loop, which move as it turns.
 struct Accesses : IRVisitor {
   struct Access {
     std::string tensor;
-    Expr address;
-    int bytes;
+    Type type;
+    Expr first;
   };
 
   using IRVisitor::visit;
@@ -41,17 +46,15 @@ struct Accesses : IRVisitor {
   }
   void add(const std::string& name, Type type, const Expr& index) {
     Expr first = first_of_dense(index);
-    const int bytes = type.lanes() * type.bytes();
-    if (!first.defined() || bytes < kCacheLineBytes) return;
+    if (!first.defined() || type.lanes() * type.bytes() < kCacheLineBytes) return;
     for (auto let = lets.rbegin(); let != lets.rend(); ++let) {
       if (expr_uses_var(first, let->first)) first = Let::make(let->first, let->second, first);
     }
-    const Access access{name, address_of(name, type, first), bytes};
     auto repeats = [&](const Access& known) {
-      return known.tensor == name && (is_walk || equal(known.address, access.address));
+      return known.tensor == name && (is_walk || equal(known.first, first));
     };
     if (expr_uses_var(first, counter) && std::none_of(found.begin(), found.end(), repeats))
-      found.push_back(access);
+      found.push_back({name, type, first});
   }
 
   std::vector<std::pair<std::string, Expr>> lets;
@@ -75,18 +78,16 @@ class PrefetchAhead : public PassWithTraffic {
     loop->body.accept(&accesses);
     if (accesses.found.empty()) return IRMutator::visit(loop);
 
-    int turns = is_walk_ ? kRunBytes : 1;
-    for (const auto& access : accesses.found)
-      turns = std::min(turns, std::max(1, kRunBytes / access.bytes));
     std::vector<Stmt> fetches;
-    for (const auto& access : accesses.found) {
-      Stmt fetch =
-          call_hook("halokern_prefetch", {access.address, kDistance, turns * access.bytes});
-      fetches.push_back(may_stream(access.tensor)
-                            ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch)
-                            : fetch);
+    for (const auto& [tensor, type, first] : accesses.found) {
+      std::vector<Stmt> lines;
+      for (int at = 0; at < type.lanes() * type.bytes(); at += kCacheLineBytes)
+        lines.push_back(prefetch(address_of(tensor, type, first, kDistance + at)));
+      const Stmt fetch = Block::make(lines);
+      fetches.push_back(
+          may_stream(tensor) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch) : fetch);
     }
-    Expr is_due = !traffic_is(Traffic::Cached) && Variable::make(Int(32), loop->name) % turns == 0;
+    Expr is_due = !traffic_is(Traffic::Cached);
     return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy,
                      loop->device_api,
                      Block::make(IfThenElse::make(is_due, Block::make(fetches)), loop->body));

@@ -6,6 +6,7 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
+// Halide 21 has no streaming store, so this calls a hook of the runtime.
 class StreamStores : public PassWithTraffic {
  public:
   using PassWithTraffic::PassWithTraffic;

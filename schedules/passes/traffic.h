@@ -1,5 +1,4 @@
-// What the passes that steer a CPU's caches share. Halide 21 has no streaming store, and its
-// prefetch skips the second-level cache, so they call hooks of the runtime.
+// What the passes that steer a CPU's caches share.
 #pragma once
 
 #include "runtime/cpu/traffic.h"
@@ -59,10 +58,10 @@ inline Halide::Expr first_of_dense(const Halide::Expr& index) {
 }
 
 inline Halide::Expr address_of(const std::string& buffer, Halide::Type type,
-                               const Halide::Expr& index) {
+                               const Halide::Expr& index, int further_bytes = 0) {
   using namespace Halide;
   return reinterpret(Handle(), reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer)) +
-                                   cast<int64_t>(index) * type.bytes());
+                                   cast<int64_t>(index) * type.bytes() + further_bytes);
 }
 
 }  // namespace halokern::gen
