@@ -26,7 +26,7 @@ Kernel copy_rows(Repack& k) {
     }
     rows.split(k.d0, k.d0, lane, width, kShiftInwards).vectorize(lane).never_partition_all();
   }
-  return {k.result, {k.source}, {}};
+  return {k.result, {k.source}, {prefetch_past_each_load()}};
 }
 
 // Unrolled stores of whole vectors, a row apart, become a transpose in registers.
@@ -59,7 +59,7 @@ Kernel gather(Repack& k, const Spec& spec) {
   }
   for (const Expr& is_known : {to.stride() == 1, from.stride() == 1})
     k.result.specialize(is_known && to.extent() >= 8).unroll(k.d0, 8, kShiftInwards);
-  return {k.result, {k.source}, {}};
+  return {k.result, {k.source}, {prefetch_ahead({})}};
 }
 
 }  // namespace

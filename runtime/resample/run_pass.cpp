@@ -30,8 +30,10 @@ Tiles tiles_of(const Pass& pass) {
   const int64_t first_cut =
       tiles.cut(Pass::kLines, pass.is_inner(0) ? std::max(lines, left) : lines);
   left /= first_cut;
+  // A tile that clears its targets needs runs of them, or it would do so one by one.
+  const int64_t least_run = pass.accumulates() ? kContiguousLines : 1;
   for (int d = 2; d < loops.rank; ++d) {
-    if (pass.is_inner(d)) left /= tiles.cut(d, left);
+    if (pass.is_inner(d)) left /= tiles.cut(d, std::max(left, least_run));
   }
   if (!pass.accumulates()) left /= tiles.cut(Pass::kOutputs, left);
   if (left > 1) left = left * first_cut / tiles.cut(Pass::kLines, left * first_cut);
