@@ -52,6 +52,7 @@ struct Decision {
   const Plan* plan;
   Choice choice;
   double cost;
+  bool is_prescribed = false;  // by a tuning table or a test
 };
 
 std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
@@ -126,21 +127,25 @@ Decision decide(const Call& call, const Problem& problem) {
   const Overrides* overrides = call.overrides();
   const bool is_forced = overrides != nullptr && !overrides->plan.empty();
   const std::string_view wanted = is_forced ? overrides->plan : usual.choice.variant->plan;
-  return wanted.empty() ? usual : named(wanted, call, problem).value_or(usual);
+  if (wanted.empty()) return usual;
+  std::optional<Decision> prescribed = named(wanted, call, problem);
+  if (prescribed) prescribed->is_prescribed = true;
+  return prescribed.value_or(usual);
 }
 
 // Tells the trace why each earlier plan was not taken, and an observer what all made of the call.
-void explain(Call& call, const Problem& problem, const Plan& taken) {
+void explain(Call& call, const Problem& problem, const Decision& decision) {
   const bool is_observed = call.overrides() != nullptr && call.overrides()->on_verdict;
   if (!is_observed && call.trace() == nullptr) return;
+  const Plan& taken = *decision.plan;
+  const char* reason = decision.is_prescribed ? "a tuning table chose otherwise"
+                                              : "a later plan is expected to be faster";
   for (const Plan& plan : kPlans) {
     const Offer offer = offer_of(plan, call, problem);
     if (is_observed)
       call.overrides()->on_verdict({plan.name, offer.choice.has_value(), &plan == &taken});
-    if (call.trace() != nullptr && &plan < &taken) {
-      call.trace()->add_declined(
-          plan.name, offer.drawback != nullptr ? offer.drawback : "a tuning table chose otherwise");
-    }
+    if (call.trace() != nullptr && &plan < &taken)
+      call.trace()->add_declined(plan.name, offer.drawback != nullptr ? offer.drawback : reason);
   }
   if (call.trace() != nullptr) call.trace()->set_plan(taken.name);
 }
@@ -179,13 +184,15 @@ void run_resampling(Call& call, const Problem& problem) {
   // A dry run has no addresses, and the real call's may lead to another plan.
   if (call.is_dry_run()) call.might_need(scratch_for_any_alignment(call, problem));
   const Decision decision = decide(call, problem);
-  explain(call, problem, *decision.plan);
+  explain(call, problem, decision);
   run(call, problem, decision, [&](size_t bytes) { return call.scratch(bytes); });
 }
 
 Estimate estimate_resampling(const Call& call, const Problem& problem) {
-  const auto [plan, choice, cost] = decide(call, problem);
-  return {cost, std::max(choice.nanoseconds, plan->usual_cost * least_nanoseconds(problem)),
+  const Decision decision = decide(call, problem);
+  const Choice& choice = decision.choice;
+  return {decision.cost,
+          std::max(choice.nanoseconds, decision.plan->usual_cost * least_nanoseconds(problem)),
           Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
 }
 

@@ -34,6 +34,17 @@ TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
   EXPECT_EQ(bench::parse_cases(log, "the log").size(), 1);
 }
 
+TEST(Trace, APlanThatLostToAnEstimateDoesNotBlameATuningTable) {
+  const Tensor x(Device::cpu(), DType::F32, {1, 1, 400'000}),
+      y(Device::cpu(), DType::F32, {1, 1, 145'125});
+  testing::internal::CaptureStderr();
+  interpolate(x, y, {InterpolationMode::Linear});
+  const std::string log = testing::internal::GetCapturedStderr();
+  const Json line = Json::parse(log.substr(log.find('{')));
+  EXPECT_EQ(line.at("plan"), "by_axis");
+  EXPECT_EQ(line.at("declined").at("shrink"), "a later plan is expected to be faster");
+}
+
 TEST(Trace, ADeeplyNestedLineIsRefusedWithItsNumber) {
   std::string log = R"(halokern: {"op": "leaky_relu", "shape": [2], "args": )";
   log.append(200'000, '[').append(200'000, ']').append("}");
