@@ -49,8 +49,11 @@ double nanoseconds_of(const Pass& pass) {
   const int64_t together = pass.has_contiguous_lines() ? lines : std::min<int64_t>(lines, 4);
   const double tap = together >= 32 ? 0.3 : together >= 8 ? 0.5 : 1.1;
   const double window = pass.is_area() ? kAreaWindow : weight * (taps + 1);
-  const double weights =
-      pass.has_table() ? nanoseconds_of_table(band) : window * outputs / product(together);
+  // For a few lines that lie apart, a gather works out one weight at a time, and so gains nothing.
+  const bool shares_weights = pass.scatters || pass.is_area() || together > 4;
+  const double weights = pass.has_table()
+                             ? nanoseconds_of_table(band)
+                             : window * outputs / product(shares_weights ? together : 1);
   const double zeros =
       pass.accumulates() ? outputs * product(band.inputs) / product(band.outputs) : 0;
   return kStart + weights + kElement * zeros + outputs * tap * (taps + 0.6);
