@@ -94,6 +94,15 @@ TEST_P(InterpolateKernels, EveryKernelMatchesTheReference) {
         });
 }
 
+TEST_P(InterpolateKernels, TooFewChannelsForATunedVectorTakeANarrowerOne) {
+  for (const int64_t channels : {16, 31, 32, 33, 63, 64, 65}) {
+    check({F32, {2, channels, 5, 4}, {2, channels, 11, 7}, {Linear}, Layout::ChannelsLast},
+          "direct");
+    check({BF16, {1, channels, 2, 3, 4}, {1, channels, 3, 5, 7}, {Linear}, Layout::ChannelsLast},
+          "direct");
+  }
+}
+
 TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
   const std::vector<Dims> shapes = {{2, 9, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
