@@ -115,6 +115,14 @@ TEST_P(InterpolateExtremes, ALongSignalNeedsNoTable) {
   check_by("by_axis", {F32, {1, 1, 3'000'017}, {1, 1, 4'500'001}, {Nearest}});
 }
 
+TEST_P(InterpolateExtremes, ASparseGradientClearsAllOfAShortInnerAxis) {
+  for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast}) {
+    // The first is cleared ahead, and the second tile by tile.
+    for (const int64_t rows : {2, 400})
+      check_by("by_axis", {F32, {10, 3, 4100, 2}, {10, 3, rows, 2}, {Linear}, layout});
+  }
+}
+
 TEST_P(InterpolateExtremes, SlabsOfALargeBatchGiveWhatItsPlanesWould) {
   const Tensor x = random(F32, {1, 7, 1200, 1101}, -1, 1, Layout::PaddedRows);
   for (const std::string_view plan : {"by_axis", "repacked"}) {

@@ -110,14 +110,16 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
     return for_each_piece(pass.loops, kKernelRank, footprint, run);
   }
 
-  // A tile clears its own targets if they stay in cache until it adds to them.
-  constexpr int64_t kMostCached = 1 << 18;
+  // A tile clears its own targets if they stay in cache until it adds to them. Where it adds to few
+  // of their lines, one walk along the tensor is faster.
+  constexpr int64_t kMostCached = 1 << 18, kSparse = 16;
   constexpr std::uint64_t kZero = 0;
   const Tiles tiles = tiles_of(pass);
   std::optional<Repacker> clearer;
   if (pass.accumulates()) {
     const Loops targets = targets_of(pass, tiles[0].box);
-    if (targets.points_from(0) > kMostCached) {
+    const bool is_sparse = pass.band.inputs > kSparse * pass.band.outputs * pass.span();
+    if (is_sparse || targets.points_from(0) > kMostCached) {
       fill(call, views[kTarget], 0);
     } else {
       clearer.emplace(call, targets, size_of(views[kTarget].dtype()));
