@@ -57,8 +57,9 @@ Kernel gather(Repack& k, const Spec& spec) {
     k.result.specialize(from.stride() == 0 && to.stride() == 1 && to.extent() >= lanes)
         .vectorize(k.d0, lanes, kShiftInwards);
   }
-  for (const Expr& is_known : {to.stride() == 1, from.stride() == 1})
-    k.result.specialize(is_known && to.extent() >= 8).unroll(k.d0, 8, kShiftInwards);
+  // Few instructions an element keep more cache lines on their way.
+  k.result.specialize(to.stride() == 1 && to.extent() >= 8).vectorize(k.d0, 8, kShiftInwards);
+  k.result.specialize(from.stride() == 1 && to.extent() >= 8).unroll(k.d0, 8, kShiftInwards);
   return {k.result, {k.source}, {prefetch_ahead({})}};
 }
 
