@@ -37,6 +37,10 @@ def cuda_variants():
     )
 
 
+def external_symbols():
+    return subprocess.check_output(["nm", "--extern-only", *generated("*.o")], text=True)
+
+
 def widest_access(ptx, instruction):
     accesses = re.findall(instruction + r"\.global(?:\.nc)?(?:\.v(\d))?\.[a-z](\d+)", ptx)
     return max(int(lanes or 1) * int(bits) for lanes, bits in accesses)
@@ -127,9 +131,11 @@ class GeneratedCode(unittest.TestCase):
         self.assertEqual(re.findall(r"^\.l?(?:data|bss)\S* +[1-9]\d*", sections, re.M), [])
 
     def test_no_symbol_belongs_to_halides_runtime(self):
-        objects = generated("*.o")
-        symbols = subprocess.check_output(["nm", "--extern-only", *objects], text=True)
-        self.assertEqual(re.findall(r" (_?halide_\w+)", symbols), [])
+        self.assertEqual(re.findall(r" (_?halide_\w+)", external_symbols()), [])
+
+    def test_no_float_is_converted_by_a_library_call(self):
+        """One costs ten times the rest of a resize's work on the element."""
+        self.assertEqual(re.findall(r" (__(?:trunc|extend)\w+)", external_symbols()), [])
 
 
 if __name__ == "__main__":

@@ -45,8 +45,11 @@ Expr widen_half(const Expr& half) {
 }
 
 Expr round_half(const Expr& value) {
+  // Halide would join two casts into one from float64, for which x86 has only a library call. It
+  // leaves a strict product between them alone, and LLVM then drops that.
+  Expr apart = value.as<Internal::Cast>() != nullptr ? value * 1.0F : value;
   return select(on_cuda(), intrinsic(UInt(16), "llvm.convert.to.fp16.f32", {value}),
-                target_has_feature(Target::F16C), reinterpret<uint16_t>(cast(Float(16), value)),
+                target_has_feature(Target::F16C), reinterpret<uint16_t>(cast(Float(16), apart)),
                 round_half_in_software(value));
 }
 
