@@ -38,6 +38,19 @@ TEST_P(Masks, DenseTensorsOfAnyOrderAndSlicedGradientsAreFast) {
   }
 }
 
+TEST_P(Masks, AreVectorisedInFloat64OnTheCpu) {
+  if (GetParam() == Target::baseline || GetParam() == Target::cuda)
+    GTEST_SKIP() << "this target has only the strided kernels";
+  const Tensor x = random(DType::F64, {2, 32, 4, 8}, -1, 1);
+  const Mask mask(x);
+  const auto forms = forms_launched_by([&] {
+    relu_with_mask(x, x, mask.view);
+    relu_backward_from_mask(x, mask.view, x);
+  });
+  EXPECT_EQ(forms,
+            (std::set<std::string>{"relu_with_mask:dense", "relu_backward_from_mask:dense"}));
+}
+
 TEST_P(Masks, AMaskThatDoesNotFitIsRefusedBeforeWriting) {
   const Tensor x = of(Values(32, -1)), y = of(Values(32, 7));
   const Mask shorter(of({1})), half(of(Values(32, 1), DType::F16));
