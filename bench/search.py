@@ -162,11 +162,13 @@ def check(call: Call, tensors: list[Tensor], results: list[Tensor]) -> None:
         tensors, results = [t.mT for t in tensors], [t.mT for t in results]
     g, x, *rest = map(part, tensors)
     # At extreme ratios a sum is long, so errors are measured against the largest result.
-    tolerance = max(4 * torch.finfo(tensors[0].dtype).eps, 1e-2 if exact == torch.float32 else 1e-4)
+    limits = torch.finfo(tensors[0].dtype)
+    tolerance = max(4 * limits.eps, 1e-2 if exact == torch.float32 else 1e-4)
     if call.op == "interpolate":  # even in float64, PyTorch floors a position in float32
         tolerance += 2 * max(call.shape[2:]) * torch.finfo(torch.float32).eps
     for ours, theirs in zip(results, step(F, call, g, x.requires_grad_(), *rest), strict=True):
-        bound = tolerance * max(theirs.detach().abs().max().item(), 1e-30)
+        # In float16, the gradient of a mean is subnormal.
+        bound = tolerance * max(theirs.detach().abs().max().item(), limits.tiny, 1e-30)
         torch.testing.assert_close(
             part(ours), theirs, rtol=0, atol=bound, msg=lambda text: f"{call}\n{text}"
         )
@@ -180,7 +182,7 @@ def breaks_pytorch(call: Call, flags: argparse.Namespace) -> bool:
     if call.arguments["mode"] == "area":
         return any(i * o >= 1 << 31 for i, o in zip(inputs, outputs, strict=True))
     crowd = math.prod(max(1, o / i) for i, o in zip(inputs, outputs, strict=True))
-    return flags.dtype != "float32" and call.arguments["mode"] != "nearest" and crowd > 300
+    return flags.dtype.endswith("16") and call.arguments["mode"] != "nearest" and crowd > 300
 
 
 def measure(call: Call, flags: argparse.Namespace) -> list[float] | None:
@@ -230,7 +232,8 @@ def main() -> None:
     parser = argparse.ArgumentParser("./run bench --search", description=__doc__)
     usual = "cuda" if torch.cuda.is_available() else "cpu"
     parser.add_argument("--device", choices=["cpu", "cuda"], default=usual)
-    parser.add_argument("--dtype", choices=["bfloat16", "float32"], default="float32")
+    types = "float16", "bfloat16", "float32", "float64"
+    parser.add_argument("--dtype", choices=types, default="float32")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--draws", type=int, default=500)
