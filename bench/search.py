@@ -169,8 +169,9 @@ def check(call: Call, tensors: list[Tensor], results: list[Tensor]) -> None:
     for ours, theirs in zip(results, step(F, call, g, x.requires_grad_(), *rest), strict=True):
         # In float16, the gradient of a mean is subnormal.
         bound = tolerance * max(theirs.detach().abs().max().item(), limits.tiny, 1e-30)
+        rounded = theirs.to(ours.dtype).to(exact)  # and a long sum may overflow
         torch.testing.assert_close(
-            part(ours), theirs, rtol=0, atol=bound, msg=lambda text: f"{call}\n{text}"
+            part(ours), rounded, rtol=0, atol=bound, msg=lambda text: f"{call}\n{text}"
         )
 
 
