@@ -4,7 +4,18 @@
 namespace halokern::test {
 namespace {
 
-using Masks = PointwiseTest;
+class Masks : public PointwiseTest {
+ protected:
+  void expect_dense_kernels(const Tensor& x, const Tensor& g) {
+    const Mask mask(x);
+    const auto forms = forms_launched_by([&] {
+      relu_with_mask(x, x, mask.view);
+      relu_backward_from_mask(g, mask.view, x);
+    });
+    EXPECT_EQ(forms,
+              (std::set<std::string>{"relu_with_mask:dense", "relu_backward_from_mask:dense"}));
+  }
+};
 
 TEST(MaskBytes, IsOneBitAnElementInWholeBlocks) {
   EXPECT_EQ(mask_bytes({0, 5}), 0);
@@ -26,15 +37,8 @@ TEST_P(Masks, DenseTensorsOfAnyOrderAndSlicedGradientsAreFast) {
   const Dims shape = {2, 32, 4, 8};
   for (const auto& [dense, sliced] : {std::pair(Layout::Contiguous, Layout::ChannelSlice),
                                       std::pair(Layout::ChannelsLast, Layout::ChannelsLast)}) {
-    const Tensor x = random(DType::F32, shape, -1, 1, dense),
-                 g = random(DType::F32, shape, -1, 1, sliced);
-    const Mask mask(x);
-    const auto forms = forms_launched_by([&] {
-      relu_with_mask(x, x, mask.view);
-      relu_backward_from_mask(g, mask.view, x);
-    });
-    EXPECT_EQ(forms,
-              (std::set<std::string>{"relu_with_mask:dense", "relu_backward_from_mask:dense"}));
+    expect_dense_kernels(random(DType::F32, shape, -1, 1, dense),
+                         random(DType::F32, shape, -1, 1, sliced));
   }
 }
 
@@ -42,13 +46,7 @@ TEST_P(Masks, AreVectorisedInFloat64OnTheCpu) {
   if (GetParam() == Target::baseline || GetParam() == Target::cuda)
     GTEST_SKIP() << "this target has only the strided kernels";
   const Tensor x = random(DType::F64, {2, 32, 4, 8}, -1, 1);
-  const Mask mask(x);
-  const auto forms = forms_launched_by([&] {
-    relu_with_mask(x, x, mask.view);
-    relu_backward_from_mask(x, mask.view, x);
-  });
-  EXPECT_EQ(forms,
-            (std::set<std::string>{"relu_with_mask:dense", "relu_backward_from_mask:dense"}));
+  expect_dense_kernels(x, x);
 }
 
 TEST_P(Masks, AMaskThatDoesNotFitIsRefusedBeforeWriting) {

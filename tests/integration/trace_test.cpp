@@ -8,6 +8,12 @@ namespace {
 // The library reads the variable once, at its first call.
 const int kTracing = setenv("HALOKERN_TRACE", "1", 1);
 
+std::string trace_of_a_resize(const Tensor& x, const Tensor& y, InterpolationMode mode) {
+  testing::internal::CaptureStderr();
+  interpolate(x, y, {mode});
+  return testing::internal::GetCapturedStderr();
+}
+
 TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
   ASSERT_EQ(kTracing, 0);
   const Tensor x(Device::cpu(), DType::F32, {3}, Values(3, 0.5)),
@@ -23,9 +29,7 @@ TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
 TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
   const Tensor x(Device::cpu(), DType::F32, {1, 2, 9, 9}),
       y(Device::cpu(), DType::F32, {1, 2, 4, 4});
-  testing::internal::CaptureStderr();
-  interpolate(x, y, {InterpolationMode::Bicubic});
-  const std::string log = testing::internal::GetCapturedStderr();
+  const std::string log = trace_of_a_resize(x, y, InterpolationMode::Bicubic);
   const Json line = Json::parse(log.substr(log.find('{')));
   EXPECT_EQ(line.at("plan"), "shrink");
   EXPECT_EQ(line.at("declined").at("whole_factor"), "the ratio is not a small whole factor");
@@ -37,9 +41,7 @@ TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
 TEST(Trace, APlanThatLostToAnEstimateDoesNotBlameATuningTable) {
   const Tensor x(Device::cpu(), DType::F32, {1, 1, 400'000}),
       y(Device::cpu(), DType::F32, {1, 1, 145'125});
-  testing::internal::CaptureStderr();
-  interpolate(x, y, {InterpolationMode::Linear});
-  const std::string log = testing::internal::GetCapturedStderr();
+  const std::string log = trace_of_a_resize(x, y, InterpolationMode::Linear);
   const Json line = Json::parse(log.substr(log.find('{')));
   EXPECT_EQ(line.at("plan"), "by_axis");
   EXPECT_EQ(line.at("declined").at("shrink"), "a later plan is expected to be faster");
