@@ -42,9 +42,8 @@ TEST_P(Masks, DenseTensorsOfAnyOrderAndSlicedGradientsAreFast) {
   }
 }
 
-TEST_P(Masks, AreVectorisedInFloat64OnTheCpu) {
-  if (GetParam() == Target::baseline || GetParam() == Target::cuda)
-    GTEST_SKIP() << "this target has only the strided kernels";
+TEST_P(Masks, AreVectorisedInFloat64) {
+  if (GetParam() == Target::baseline) GTEST_SKIP() << "the baseline has only the strided kernels";
   const Tensor x = random(DType::F64, {2, 32, 4, 8}, -1, 1);
   expect_dense_kernels(x, x);
 }
