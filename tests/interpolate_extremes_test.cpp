@@ -97,8 +97,21 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
 }
 
 TEST_P(InterpolateExtremes, CrossedRatiosGoAxisByAxis) {
-  const Case c{F32, {1, 1, 2000, 2}, {1, 1, 2, 2000}, {Linear}};
-  EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("by_axis"));
+  for (const DType type : {F16, BF16, F32, F64}) {
+    if (GetParam() == Target::baseline && type != F32) continue;  // which alone has passes there
+    const Case c{type, {1, 1, 2000, 2}, {1, 1, 2, 2000}, {Linear}};
+    EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("by_axis"));
+  }
+}
+
+TEST_P(InterpolateExtremes, ANearestResizeToOneColumnRunsDownIt) {
+  for (const auto& [input, output] :
+       std::vector<std::pair<Dims, Dims>>{{{2, 3, 35, 4}, {2, 3, 301, 1}},
+                                          {{2, 3, 5, 35, 4}, {2, 3, 7, 90, 1}},
+                                          {{2, 3, 35, 6, 4}, {2, 3, 301, 1, 1}}}) {
+    const Case c{F16, input, output, {NearestExact}, Layout::EveryOther, Layout::Contiguous};
+    EXPECT_FALSE(forms_launched_by([&] { check(c); }).contains("resample_nearest:strided"));
+  }
 }
 
 TEST_P(InterpolateExtremes, TheSteepGradientOfManyChannelsGoesInVectorsOnAGpu) {
@@ -109,6 +122,10 @@ TEST_P(InterpolateExtremes, TheSteepGradientOfManyChannelsGoesInVectorsOnAGpu) {
 
 TEST_P(InterpolateExtremes, ALongSignalNeedsNoTable) {
   EXPECT_EQ(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 3'628'117}, {Linear}}), 0);
+  if (GetParam() != Target::baseline) {
+    EXPECT_EQ(scratch_of({F64, {1, 1, 10'000'000}, {1, 1, 3'628'117}, {Linear}}), 0);
+    check({F64, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});
+  }
   EXPECT_LE(scratch_of({F32, {1, 1, 10'000'000}, {1, 1, 1000}, {Linear}}), 100'000);
   check({F32, {1, 2, 400'000}, {1, 2, 145'125}, {Linear}});
   check_by("by_axis", {F32, {1, 1, 4'500'001}, {1, 1, 3'000'017}, {NearestExact}});

@@ -77,7 +77,7 @@ bool has_vectors_along_windows(const Pass& pass) {
 bool needs_no_table(const Pass& pass) {
   constexpr int64_t kFewLines = 12, kFewTaps = 1 << 18;
   const DType source = pass.ends[kSource].type, target = pass.ends[kTarget].type;
-  if (!is_float(source) || !is_float(target) || source == DType::F64) return false;
+  if (!is_float(source) || !is_float(target)) return false;
   const int64_t sums = pass.loops.points_from(0);
   return sums <= kFewLines * pass.band.targets() ||
          (pass.on_cuda && sums <= kFewTaps / pass.band.taps());

@@ -156,6 +156,14 @@ ConstTensorView without_last_axis(const ConstTensorView& view) {
           std::span(view.strides().begin(), rank), view.device()};
 }
 
+// The same tensor, with its rows along the spatial axis `axis`.
+ConstTensorView turned(const ConstTensorView& view, int axis) {
+  Dims shape = view.shape(), strides = view.strides();
+  for (Dims* dims : {&shape, &strides})
+    std::swap((*dims)[view.rank() - 1], (*dims)[view.rank() - 1 - axis]);
+  return {view.data(), view.dtype(), shape, strides, view.device()};
+}
+
 // Calls take(bytes) once, for its scratch memory.
 template <class Take>
 void run(Call& call, const Problem& problem, const Decision& decision, Take take) {
@@ -179,6 +187,16 @@ void run_resampling(Call& call, const Problem& problem) {
                           target = without_last_axis(problem.target);
     Problem columns = problem.between(source, target);
     std::ranges::rotate(columns.bands, columns.bands.begin() + 1);
+    return run_resampling(call, columns);
+  }
+  // A copy walks its target alone, so it may take any axis for the rows.
+  const auto longer = std::ranges::find_if(problem.bands, [](auto& b) { return b.outputs > 1; });
+  if (problem.copies_bits() && longer != problem.bands.begin() && longer != problem.bands.end()) {
+    const auto axis = static_cast<int>(longer - problem.bands.begin());
+    const ConstTensorView source = turned(problem.source, axis),
+                          target = turned(problem.target, axis);
+    Problem columns = problem.between(source, target);
+    std::swap(columns.bands[0], columns.bands[axis]);
     return run_resampling(call, columns);
   }
   // A dry run has no addresses, and the real call's may lead to another plan.
