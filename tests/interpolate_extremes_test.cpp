@@ -132,6 +132,26 @@ TEST_P(InterpolateExtremes, ALongSignalNeedsNoTable) {
   check_by("by_axis", {F32, {1, 1, 3'000'017}, {1, 1, 4'500'001}, {Nearest}});
 }
 
+TEST_P(InterpolateExtremes, TheGradientOfOneLongSignalIsSharedOutInAnyOrder) {
+  if (GetParam() == Target::cuda) GTEST_SKIP() << "the tasks are the CPU's";
+  const Case c{F32, {1, 2, 150'001}, {1, 2, 400'003}, {Linear}};
+  const Tensor g = random(F32, c.output, -1, 1), dx = empty(F32, c.input),
+               again = empty(F32, c.input);
+  Overrides overrides = on_this_backend();
+  overrides.plan = "by_axis";
+  const ScopedOverrides scope(overrides);
+  int most_tasks = 0;
+  auto backwards = [&](int count, const std::function<void(int)>& task) {
+    most_tasks = std::max(most_tasks, count);
+    while (count-- > 0) task(count);
+  };
+  c.run(g, dx, /*backward=*/true, {.threads = 1});
+  c.run(g, again, /*backward=*/true, {.threads = 16, .parallel_for = backwards});
+  EXPECT_GE(most_tasks, 16);
+  EXPECT_TRUE(matches(dx, c.expected(g.read(), /*backward=*/true)));
+  EXPECT_TRUE(same_bits(again.read(), dx.read()));
+}
+
 TEST_P(InterpolateExtremes, ASparseGradientClearsAllOfAShortInnerAxis) {
   for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast}) {
     // The first is cleared ahead, and the second tile by tile.

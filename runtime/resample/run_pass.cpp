@@ -13,7 +13,7 @@ const KernelOf<PassArguments>& kernel_of(const Pass& pass) {
   return pass.scatters ? kernels::resample_scatter : kernels::resample_gather;
 }
 
-// Outputs that add to one target must be in one task.
+// A tile that adds to its targets has whole lines, unless that would leave threads idle.
 Tiles tiles_of(const Pass& pass) {
   constexpr int64_t kTaskSize = 1 << 15, kContiguousLines = 512, kOtherLines = 8;
   const Loops& loops = pass.loops;
@@ -39,6 +39,13 @@ Tiles tiles_of(const Pass& pass) {
   if (left > 1) left = left * first_cut / tiles.cut(Pass::kLines, left * first_cut);
   for (int d = 2; d < loops.rank; ++d) {
     if (!pass.is_inner(d)) left /= tiles.cut(d, left);
+  }
+
+  // A stretch is so long that only its two neighbours add to the same targets.
+  constexpr int64_t kEnoughTiles = 32, kLeastStretch = 256;
+  if (pass.accumulates() && tiles.count() < kEnoughTiles) {
+    const int64_t tile_lines = tiles[0].box.points_from(0) / loops.loops[Pass::kOutputs].extent;
+    tiles.cut(Pass::kOutputs, std::max(kLeastStretch, 2 * kTaskSize / (pass.span() * tile_lines)));
   }
   return tiles;
 }
@@ -115,11 +122,14 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   constexpr int64_t kMostCached = 1 << 18, kSparse = 16;
   constexpr std::uint64_t kZero = 0;
   const Tiles tiles = tiles_of(pass);
+  const int64_t stretch = tiles[0].box.loops[Pass::kOutputs].extent;
+  const bool shares_targets =
+      pass.accumulates() && stretch < pass.loops.loops[Pass::kOutputs].extent;
   std::optional<Repacker> clearer;
   if (pass.accumulates()) {
     const Loops targets = targets_of(pass, tiles[0].box);
     const bool is_sparse = pass.band.inputs > kSparse * pass.band.outputs * pass.span();
-    if (is_sparse || targets.points_from(0) > kMostCached) {
+    if (shares_targets || is_sparse || targets.points_from(0) > kMostCached) {
       fill(call, views[kTarget], 0);
     } else {
       clearer.emplace(call, targets, size_of(views[kTarget].dtype()));
@@ -127,14 +137,18 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   }
   call.announce({kernel, variant, "any"});
   if (call.is_dry_run()) return;
+  // Even stretches go before odd ones, so the order of each sum does not depend on the threads.
+  const int rounds = shares_targets ? 2 : 1;
+  int round = 0;
   auto run_tile = [&](int index) {
     const auto [box, offsets] = tiles[index];
+    if (offsets[Pass::kFirst] / stretch % rounds != round) return;
     if (clearer)
       clearer->copy(targets_of(pass, box), &kZero, element_at(views[kTarget], offsets[kTarget]));
     for_each_piece(box, kKernelRank, footprint, run, offsets);
   };
   call.share_tasks(tiles.count());
-  call.run_tasks(tiles.count(), std::ref(run_tile));
+  for (; round < rounds; ++round) call.run_tasks(tiles.count(), std::ref(run_tile));
 }
 
 }  // namespace halokern::detail
