@@ -114,6 +114,13 @@ TEST_P(InterpolateExtremes, ANearestResizeToOneColumnRunsDownIt) {
   }
 }
 
+TEST_P(InterpolateExtremes, NearestTakesLongRowsInSegments) {
+  for (const int64_t length : {4096, 4099, 12'301}) {
+    check({F32, {2, 11, 5003}, {2, 11, length}, {Nearest}});
+    check({F16, {1, 3, 4, 1700}, {1, 3, 9, length}, {NearestExact}, Layout::ChannelsLast});
+  }
+}
+
 TEST_P(InterpolateExtremes, TheSteepGradientOfManyChannelsGoesInVectorsOnAGpu) {
   const Case c{BF16, {2, 48, 5, 6, 7}, {2, 48, 21, 26, 30}, {Linear}, Layout::ChannelsLast};
   const std::set<std::string> forms = forms_launched_by([&] { check(c); });

@@ -79,7 +79,8 @@ void run_copy(const Job& job) {
   const std::array<Band, 3>& bands = job.problem.bands;
 
   job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
-    const int64_t row = int64_t{target.extent(0)} * (x == 0 ? 1 : target.extent(1));
+    const int64_t row = x == 0 ? std::min(target.extent(0), job.variant->knobs.segment)
+                               : int64_t{target.extent(0)} * target.extent(1);
     job.call.launch(
         kernels::resample_nearest, *job.variant, job.shapes,
         {.rows_per_task = units_per_task(job.variant->knobs, row),

@@ -120,17 +120,19 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   Nearest k(spec, 1);
 
   if (Nearest::runs_along_rows(spec)) {
-    // A task finds the source of each column once, for all of its rows.
+    // A task takes one segment of several rows, and finds the source of each column once.
+    const int segment = knobs.fix("segment", 4096);
     Var piece("piece"), task("task"), row("row"), near("near"), lane("lane");
     auto take_rows = [&](Stage stage, int lanes, int together) {
       stage.split(k.d0, k.d0, lane, lanes, kShiftInwards)
           .vectorize(lane)
-          .split(k.d0, piece, k.d0, 4096 / lanes, kGuard)
+          .split(k.d0, piece, k.d0, segment / lanes, kGuard)
           .split(k.d1, k.d1, near, together, kGuard);
       stage
           .split(fuse_all(stage, {k.d1, k.d2, k.d3, k.n}), task, row,
                  (k.rows_per_task + together - 1) / together, kGuard)
           .reorder(near, row, piece, task)
+          .fuse(piece, task, task)
           .parallel(task)
           .never_partition_all();
     };
@@ -139,9 +141,9 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
     take_rows(k.result.specialize(width >= lanes), lanes, 1);
     // Short rows cannot pay for the finding of their plane.
     take_rows(k.result, 1, 32);
-    k.source_column.compute_at(k.result, piece)
+    k.source_column.compute_at(k.result, task)
         .store_in(MemoryType::Stack)
-        .bound_storage(k.d0, 4096)
+        .bound_storage(k.d0, segment)
         .vectorize(k.d0, 4, TailStrategy::RoundUp);
   } else {
     if (spec.form.layout != Layout::Strided)
