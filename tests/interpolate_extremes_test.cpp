@@ -18,6 +18,17 @@ class InterpolateExtremes : public InterpolateTest {
     c.run(y, x, /*backward=*/true, {.dry_run = &rehearsal});
     return rehearsal.scratch_bytes;
   }
+
+  // In one parallel loop of `work`, whose tasks run from the last to the first.
+  static int most_tasks_of(const std::function<void(const Context&)>& work) {
+    int most = 0;
+    auto backwards = [&](int count, const std::function<void(int)>& task) {
+      most = std::max(most, count);
+      while (count-- > 0) task(count);
+    };
+    work({.threads = 16, .parallel_for = backwards});
+    return most;
+  }
 };
 
 TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
@@ -69,6 +80,16 @@ TEST_P(InterpolateExtremes, AFewLongSumsGoInParts) {
     check_by("by_axis", c);
     EXPECT_GE(gathers, 2) << detail::concat(c.input);
   }
+}
+
+TEST_P(InterpolateExtremes, TheMeansOfOneImageGoInParts) {
+  if (GetParam() == Target::cuda) GTEST_SKIP() << "the tasks are the CPU's";
+  const Case c{F32, {1, 200, 41, 53}, {1, 200, 1, 1}, {Area}, Layout::ChannelsLast};
+  const Tensor x = random(F32, c.input, -1, 1, c.input_layout), y = empty(F32, c.output);
+  const ScopedOverrides scope(on_this_backend());
+  EXPECT_GE(
+      most_tasks_of([&](const Context& context) { c.run(x, y, /*backward=*/false, context); }), 16);
+  EXPECT_TRUE(matches(y, c.expected(x.read(), /*backward=*/false)));
 }
 
 TEST_P(InterpolateExtremes, OnePixelAndTheGradientOfAMeanAreBroadcast) {
@@ -147,14 +168,10 @@ TEST_P(InterpolateExtremes, TheGradientOfOneLongSignalIsSharedOutInAnyOrder) {
   Overrides overrides = on_this_backend();
   overrides.plan = "by_axis";
   const ScopedOverrides scope(overrides);
-  int most_tasks = 0;
-  auto backwards = [&](int count, const std::function<void(int)>& task) {
-    most_tasks = std::max(most_tasks, count);
-    while (count-- > 0) task(count);
-  };
   c.run(g, dx, /*backward=*/true, {.threads = 1});
-  c.run(g, again, /*backward=*/true, {.threads = 16, .parallel_for = backwards});
-  EXPECT_GE(most_tasks, 16);
+  EXPECT_GE(
+      most_tasks_of([&](const Context& context) { c.run(g, again, /*backward=*/true, context); }),
+      16);
   EXPECT_TRUE(matches(dx, c.expected(g.read(), /*backward=*/true)));
   EXPECT_TRUE(same_bits(again.read(), dx.read()));
 }

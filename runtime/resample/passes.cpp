@@ -112,14 +112,22 @@ Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage&
   return nanoseconds_of(scatter) < nanoseconds_of(gather) ? scatter : gather;
 }
 
-// A few long sums would leave most threads idle. A CPU's parts do not depend on its threads, so
-// neither do the bits.
-int halvings_for(const Pass& pass) {
+int64_t parts_for_a_gpu(const Pass& pass) {
   const int64_t lanes = pass.layout == Layout::Rows ? kWindowLanes : 1;
-  const int64_t sums = pass.loops.points_from(0);
-  const int64_t parts = pass.on_cuda
-                            ? std::min((1 << 18) / (sums * lanes), pass.taps() / (16 * lanes))
-                            : std::min(256 / sums, pass.taps() / (1 << 14));
+  return std::min((1 << 18) / (pass.loops.points_from(0) * lanes), pass.taps() / (16 * lanes));
+}
+
+// They do not depend on its threads, so neither do the bits.
+int64_t parts_for_a_cpu(const Pass& pass) {
+  constexpr int64_t kMostTiles = 256, kLeastWork = 1 << 14, kFewestTaps = 32;
+  const int64_t lines = std::min(pass.lines_of_a_tile(), pass.loops.loops[Pass::kLines].extent);
+  return std::min(kMostTiles * lines / pass.loops.points_from(0),
+                  pass.taps() / std::max(kFewestTaps, kLeastWork / lines));
+}
+
+// A few long sums would leave most threads idle.
+int halvings_for(const Pass& pass) {
+  const int64_t parts = pass.on_cuda ? parts_for_a_gpu(pass) : parts_for_a_cpu(pass);
   return pass.scatters || parts < 4 ? 0 : std::bit_width(static_cast<uint64_t>(parts)) - 1;
 }
 
@@ -159,6 +167,11 @@ int64_t Pass::reach() const {
 
 bool Pass::has_contiguous_lines() const {
   return loops.loops[kLines].strides[kSource] == 1 && loops.loops[kLines].strides[kTarget] == 1;
+}
+
+int64_t Pass::lines_of_a_tile() const {
+  if (has_contiguous_lines()) return kRunOfATile;
+  return layout == Layout::Rows && !is_inner(kLines) ? 1 : 8;
 }
 
 bool Pass::is_inner(int loop) const {

@@ -14,6 +14,8 @@ struct Stage {
 struct Pass {
   // Of the kernel's buffers. A third operand counts the outputs.
   static constexpr int kLines = 0, kOutputs = 1, kFirst = 2;
+  // Contiguous elements that are worth a CPU task's while.
+  static constexpr int64_t kRunOfATile = 512;
 
   // The side whose axis the kernel walks along. The other one holds its windows.
   int outputs_side() const { return scatters ? kSource : kTarget; }
@@ -28,6 +30,8 @@ struct Pass {
   // From the first of the windows' elements along the axis to the last.
   int64_t reach() const;
   bool has_contiguous_lines() const;
+  // The fewest that a task of the CPU takes, if there are so many.
+  int64_t lines_of_a_tile() const;
   // Whether the points of a loop lie closer together than the taps of a window.
   bool is_inner(int loop) const;
 

@@ -109,10 +109,18 @@ std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
   return passes && 3 * passes->choice.scratch_bytes < 2 * tables ? passes : std::nullopt;
 }
 
+// The plan `direct` would give all the means of an image to one thread.
+bool is_a_few_large_means(const Problem& problem) {
+  const int64_t images = problem.target.element_count() / problem.channels();
+  return problem.is_mean() && images < 16 && problem.taps_of_a_target() >= 512;
+}
+
 // The ranks hold for the shapes of models. On others, a plan that wastes nothing may be faster.
 Decision cheapest(const Call& call, const Problem& problem) {
   Decision best = first_by_rank(call, problem);
   if (call.on_cuda()) return rival_on_a_gpu(call, problem, best).value_or(best);
+  if (best.plan->name == "direct" && is_a_few_large_means(problem))
+    return named("by_axis", call, problem).value_or(best);
   constexpr double kMargin = 1.2;
   for (const std::string_view name : {"by_axis", "repacked"}) {
     if (best.choice.nanoseconds == 0 || best.plan->name == name) continue;

@@ -15,7 +15,7 @@ const KernelOf<PassArguments>& kernel_of(const Pass& pass) {
 
 // A tile that adds to its targets has whole lines, unless that would leave threads idle.
 Tiles tiles_of(const Pass& pass) {
-  constexpr int64_t kTaskSize = 1 << 15, kContiguousLines = 512, kOtherLines = 8;
+  constexpr int64_t kTaskSize = 1 << 15;
   const Loops& loops = pass.loops;
   Tiles tiles(loops);
   int64_t left = kTaskSize / pass.span();
@@ -24,14 +24,12 @@ Tiles tiles_of(const Pass& pass) {
         std::min(left / tiles.cut(Pass::kOutputs, kMaxKernelIndex), kTaskSize / pass.band.inputs);
 
   // First come the loops that share cache lines with one window.
-  const int64_t lines = pass.has_contiguous_lines()                        ? kContiguousLines
-                        : pass.layout == Layout::Rows && !pass.is_inner(0) ? 1
-                                                                           : kOtherLines;
+  const int64_t lines = pass.lines_of_a_tile();
   const int64_t first_cut =
       tiles.cut(Pass::kLines, pass.is_inner(0) ? std::max(lines, left) : lines);
   left /= first_cut;
   // A tile that clears its targets needs runs of them, or it would do so one by one.
-  const int64_t least_run = pass.accumulates() ? kContiguousLines : 1;
+  const int64_t least_run = pass.accumulates() ? Pass::kRunOfATile : 1;
   for (int d = 2; d < loops.rank; ++d) {
     if (pass.is_inner(d)) left /= tiles.cut(d, std::max(left, least_run));
   }
