@@ -82,6 +82,21 @@ TEST_P(InterpolateExtremes, AFewLongSumsGoInParts) {
   }
 }
 
+TEST_P(InterpolateExtremes, ACompensatedSumKeepsAnInfinity) {
+  Values values(400, 1);
+  values[7] = HUGE_VAL;
+  for (const DType type : {F32, F64}) {
+    for (const std::string_view plan : {"by_axis", "shrink", "strided"}) {
+      Overrides overrides = on_this_backend();
+      overrides.plan = plan;
+      const ScopedOverrides scope(overrides);
+      const Tensor y = empty(type, {1, 1, 2});
+      interpolate(of(values, type, Dims{1, 1, 400}), y, {Area});
+      EXPECT_EQ(y.read()[0], HUGE_VAL) << plan;
+    }
+  }
+}
+
 TEST_P(InterpolateExtremes, TheMeansOfOneImageGoInParts) {
   if (GetParam() == Target::cuda) GTEST_SKIP() << "the tasks are the CPU's";
   const Case c{F32, {1, 200, 41, 53}, {1, 200, 1, 1}, {Area}, Layout::ChannelsLast};

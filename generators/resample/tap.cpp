@@ -19,7 +19,8 @@ Tuple add_compensated_tap(const Tuple& sum, const Expr& weight, const Expr& valu
   const Expr &total = sum[0], &error = sum[1];
   Expr term = add_tap({}, weight, value, ZeroWeights::Skipped) - error;
   Expr next = total + term;
-  return {next, select(is_finite(next), next - total - term, 0)};
+  // Only a finite total times 0 is 0. is_finite would take three comparisons.
+  return {next, select(next * 0 == 0, next - total - term, 0)};
 }
 
 Expr unrolled_sum(int taps, const std::function<Expr(int)>& weight,

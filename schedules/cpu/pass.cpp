@@ -31,7 +31,8 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
   AxisPass p = AxisPass::gather(spec);
   Var vector("vector"), member("member"), group("group");
   if (lanes == 1) {
-    for (const int width : {32, 8}) {
+    // A float64 sum has its error beside it, so fewer fill the registers.
+    for (const int width : {spec.compute_type() == Float(64) ? 16 : 32, 8}) {
       p.result.specialize(has_contiguous_lines(p, width))
           .split(p.line, vector, member, width, kShiftInwards)
           .vectorize(member)
