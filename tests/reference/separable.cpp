@@ -17,6 +17,7 @@ std::vector<Sums> along(const std::vector<Sums>& from, const std::vector<Tap>& t
                         int64_t sources, int64_t targets, int64_t outer, int64_t inner,
                         bool backward) {
   std::vector<Sums> to(outer * targets * inner);
+  if (inner == 0) return to;
   for (int64_t plane = 0; plane < outer; ++plane) {
     for (const Tap& tap : taps) {
       const Sums* source = &from[(plane * sources + (backward ? tap.output : tap.input)) * inner];

@@ -30,6 +30,8 @@ void try_pictures(Trial& t) {
     t.require(length <= 1 << 20, LimitExceeded);
     return length;
   };
+  // Unsigned, as a wild length may be any number.
+  auto offset = [&] { return static_cast<int64_t>(static_cast<std::uint64_t>(t.length(4)) - 4); };
 
   const Dims shape = {t.between(1, 3), t.between(1, 4), side(), side()};
   std::vector<Picture> pictures;
@@ -37,7 +39,7 @@ void try_pictures(Trial& t) {
   for (int64_t n = 0; n < shape[0]; ++n) {
     const Operand pixels = t.input(DType::U8, {1, side(), side(), shape[1]}, {0, 255});
     Placement placement;
-    if (t.one_in(2)) placement = {PictureSize{side(), side()}, t.length(4) - 4, 4 - t.length(4)};
+    if (t.one_in(2)) placement = {PictureSize{side(), side()}, offset(), ~offset()};
     pictures.push_back({unstacked(pixels), placement, t.one_in(2)});
     levels.push_back(pixels.values);
   }
