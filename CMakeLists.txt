@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(halokern VERSION 0.2.0 LANGUAGES C CXX)
+project(halokern VERSION 0.3.0 LANGUAGES C CXX)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(halokern_platform x86-64-linux)

@@ -48,9 +48,8 @@ def _segmenter(name: str) -> Callable[[Tensor], Training]:
 
         def fused_loss() -> Tensor:
             features = model.backbone(x)
-            return H.interpolate_cross_entropy(
-                model.classifier(features.get("out", features)), labels
-            )
+            logits = model.classifier(features.get("out", features))
+            return H.interpolate_cross_entropy(logits, labels)
 
         return Training(model, lambda: F.cross_entropy(model(x)["out"], labels), fused_loss)
 

@@ -19,9 +19,10 @@ import halokern
 
 RIVALS: dict[str, Callable[[], contextlib.AbstractContextManager[Any]]] = {
     "stock": contextlib.nullcontext,
-    "auto": lambda: halokern.patch("auto"),
-    "plain": halokern.patch,
-    "fused": lambda: halokern.patch("auto"),  # and the fused loss, where a model has one
+    "auto": halokern.patch,
+    "kept": lambda: halokern.patch(keep_format=True),
+    "all": lambda: halokern.patch("all"),
+    "fused": halokern.patch,  # and the fused loss, where a model has one
 }
 TURN_SECONDS = 0.05
 
@@ -110,8 +111,8 @@ def main() -> None:
     tiny = step(CALLS["leaky_relu"], F, torch.rand(1024, device=flags.device))
     (tiny_step,) = microseconds([tiny], flags.device)
     print(f"{hardware}, PyTorch {torch.__version__}, whose tiny step takes {tiny_step:.0f} us here")
-    headings = "milliseconds a step", "stock", 'patch("auto")', "patch()", "auto, fused loss"
-    print("{:38}{:>8}{:>17}{:>17}{:>17}".format(*headings))
+    headings = "milliseconds a step", "stock", "patch()", "keep_format", '"all"', "fused loss"
+    print("{:38}{:>8}{:>17}{:>17}{:>17}{:>17}".format(*headings))
 
     results = []
     for architecture in flags.models:

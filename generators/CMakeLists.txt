@@ -54,7 +54,7 @@ halokern_add_pattern(resample
   resample/nearest.cpp resample/pass.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
   ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp
   ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp ../schedules/pictures/zip_bytes.cpp
-  ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
+  ../schedules/pictures/alpha.cpp ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
   ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
   ../schedules/cpu/pass.cpp ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
   ../schedules/cuda/pass.cpp ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp

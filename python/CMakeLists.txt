@@ -2,11 +2,15 @@
 # Building it needs neither Python nor PyTorch.
 
 add_library(halokern_torch MODULE
-  extension/activations.cpp extension/loading.cpp extension/logits.cpp extension/operators.cpp
-  extension/resizes.cpp extension/shortcut.cpp extension/tensor.cpp extension/torch_abi.cpp)
+  extension/activations.cpp extension/cuda.cpp extension/loading.cpp extension/logits.cpp
+  extension/operators.cpp extension/range.cpp extension/redirect.cpp extension/resizes.cpp
+  extension/shortcut.cpp extension/tensor.cpp extension/torch_abi.cpp)
 target_link_libraries(halokern_torch PRIVATE halokern_internal Halide::Runtime ${CMAKE_DL_LIBS})
 halokern_export_c_api(halokern_torch
-  halokern_activation halokern_load_kernels halokern_open_shortcuts halokern_register halokern_shortcut)
+  halokern_activation halokern_checked_binary_cross_entropy halokern_current_device
+  halokern_load_kernels halokern_open_device halokern_open_shortcuts halokern_order_streams
+  halokern_redirecting_call halokern_register halokern_schema halokern_shortcut
+  halokern_wait_for_stream)
 target_link_options(halokern_torch PRIVATE LINKER:-Bsymbolic)  # a program may hold another copy
 set_target_properties(halokern_torch PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS halokern_torch LIBRARY DESTINATION halokern COMPONENT python EXCLUDE_FROM_ALL)

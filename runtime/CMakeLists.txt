@@ -42,8 +42,8 @@ set(resample_sources
   logits/enlargement.cpp logits/labels.cpp logits/operands.cpp logits/overlap.cpp logits/sums.cpp
   operators/interpolate.cpp operators/interpolate_options.cpp
   operators/onnx_attributes.cpp operators/onnx_resize.cpp
-  pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/cuda.cpp pictures/job.cpp
-  pictures/placements.cpp pictures/prepare.cpp
+  pictures/alpha.cpp pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/cuda.cpp
+  pictures/job.cpp pictures/placements.cpp pictures/prepare.cpp
   resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
   resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
   resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/run_pass.cpp

@@ -7,6 +7,7 @@
 #include "runtime/checks.h"
 #include "runtime/cpu/hardware.h"
 #include "runtime/cpu/thread_pool.h"
+#include "runtime/cpu/workspace.h"
 #include "runtime/overlap.h"
 
 namespace halokern::detail {
@@ -185,6 +186,7 @@ void Call::run_tasks(int count, const std::function<void(int)>& task) {
     } catch (...) {
       defer_current_exception();
     }
+    cpu::trim_workspaces();
   };
   parallel_for(count, std::ref(guarded));
   if (deferred_) named([&] { std::rethrow_exception(deferred_); });

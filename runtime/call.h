@@ -85,10 +85,6 @@ class Call {
 
   // A call takes its scratch memory in one piece, before its first launch. Null in a dry run.
   std::byte* scratch(size_t bytes);
-  // False if the caller gave less.
-  bool may_have_scratch(size_t bytes) const {
-    return context_.scratch.data == nullptr || bytes <= context_.scratch.bytes;
-  }
   // Tells a dry run what this call would need with other alignments.
   void might_need(size_t bytes) const;
 
@@ -133,6 +129,9 @@ class Call {
   Trace* trace() { return trace_.get(); }
   // Null unless a test, the tuner or a binding has set some.
   const Overrides* overrides() const { return overrides_; }
+  void* range_witness() const {
+    return overrides_ != nullptr ? overrides_->range_witness : nullptr;
+  }
 
   // For the hooks of generated code, which cannot be unwound through.
   void parallel_for(int count, const std::function<void(int)>& task) const;

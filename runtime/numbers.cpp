@@ -48,9 +48,11 @@ std::uint64_t bits_of(DType type, double value) {
   if (std::isnan(value)) return 0;
   if (type == DType::Bool) return value != 0 ? 1 : 0;
   const double whole = std::nearbyint(value);
-  if (type == DType::U8) return static_cast<std::uint64_t>(std::clamp(whole, 0.0, 255.0));
-
   const std::uint64_t top = std::uint64_t{1} << (8 * size_of(type) - 1);
+  if (type == DType::U8 || type >= DType::U16) {
+    if (whole >= 2 * static_cast<double>(top)) return 2 * top - 1;
+    return static_cast<std::uint64_t>(std::max(whole, 0.0));
+  }
   if (std::abs(whole) >= static_cast<double>(top)) return whole < 0 ? top : top - 1;
   return static_cast<std::uint64_t>(static_cast<int64_t>(whole)) & (2 * top - 1);
 }

@@ -28,6 +28,9 @@ struct Overrides {
   bool ignores_tuning = false, ignores_vnni = false;
   // For a framework that knows where its tensors are. Asking the driver takes microseconds.
   bool trusts_pointers = false;
+  // For a binding that cannot wait for check_range. A loss on labels writes one number of its type
+  // there, which is NaN if a label is out of range.
+  void* range_witness = nullptr;
   // Takes the place of that kernel's variants of the same form, types and target.
   std::string_view rival_kernel;
   const Variant* rival = nullptr;

@@ -45,7 +45,8 @@ void check_span(const Dims& shape, const Dims& strides) {
 
 const char* name_of(DType type) {
   constexpr std::array kNames = {"float16", "bfloat16", "float32", "float64", "uint8",
-                                 "int8",    "int16",    "int32",   "int64",   "bool"};
+                                 "int8",    "int16",    "int32",   "int64",   "bool",
+                                 "uint16",  "uint32",   "uint64"};
   const auto index = static_cast<std::size_t>(type);
   return index < kNames.size() ? kNames[index] : "an unknown type";
 }
@@ -86,7 +87,7 @@ ConstTensorView::ConstTensorView(const void* data, DType dtype, const Dims& shap
       shape_(shape),
       strides_(strides),
       element_count_(checked_volume(shape)) {
-  if (dtype > DType::Bool || device.type > DeviceType::Cuda) {
+  if (dtype > DType::U64 || device.type > DeviceType::Cuda) {
     throw Error(ErrorCode::InvalidArgument, "a view needs a valid DType and DeviceType");
   }
   if (strides.size() != shape.size()) {
@@ -103,11 +104,14 @@ DType detail::dtype_from_dlpack(int code, int bits, int lanes) {
     DType type;
   };
   // The codes of DLDataTypeCode: signed, unsigned, float, bfloat and bool.
-  constexpr std::array<Row, 10> kRows = {{{0, DType::I8},
+  constexpr std::array<Row, 13> kRows = {{{0, DType::I8},
                                           {0, DType::I16},
                                           {0, DType::I32},
                                           {0, DType::I64},
                                           {1, DType::U8},
+                                          {1, DType::U16},
+                                          {1, DType::U32},
+                                          {1, DType::U64},
                                           {2, DType::F16},
                                           {2, DType::F32},
                                           {2, DType::F64},

@@ -47,6 +47,24 @@ class CApi : public BackendTest {
 using T = const halokern_tensor*;
 using Out = const Tensor&;
 
+TEST_P(CApi, APictureWithNoStridesIsRowMajor) {
+  const Tensor pixels = random(DType::U8, {5, 7, 4}, 0, 256);
+  const halokern_picture picture{static_cast<const uint8_t*>(pixels.data()),
+                                 {5, 7, 4},
+                                 {},
+                                 static_cast<int32_t>(device().type),
+                                 0,
+                                 {},
+                                 0};
+  const int32_t has_alpha = 1;
+  halokern_prepare_pictures_options options = HALOKERN_PREPARE_PICTURES_DEFAULTS;
+  options.has_alpha = &has_alpha;
+  options.has_alpha_count = 1;
+  expect_alike(
+      draw({1, 4, 3, 9}), [&](Out y) { prepare_pictures({{pixels, {}, false, true}}, y); },
+      [&](T y) { return halokern_prepare_pictures(&picture, 1, y, &options, nullptr); });
+}
+
 TEST_P(CApi, Resizes) {
   const Tensor x = draw(), g = draw({2, 3, 18, 36});
   const double factor = 2.3;

@@ -233,23 +233,56 @@ TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
 }
 
 // A program may have sized its scratch memory for the tables alone.
-TEST_P(InterpolateExtremes, APlanThatNeedsMoreScratchThanItIsGivenStandsAside) {
-  const Case c{F32, {2, 8, 60, 70}, {2, 8, 81, 93}, {Linear}};
-  const Tensor x = random(F32, c.input, -1, 1, Layout::EveryOther);
-  const Tensor room = empty(F64, {2048});
-  std::vector<std::string_view> taken;
-  Overrides overrides = on_this_backend();
-  overrides.on_verdict = [&](const Verdict& verdict) {
-    if (verdict.is_taken) taken.push_back(verdict.plan);
-  };
-  const ScopedOverrides scope(overrides);
-  for (const Context& context : {Context(), Context{.scratch = {TensorView(room).data(), 16384}}}) {
-    const Tensor y = empty(F32, c.output);
-    c.run(x, y, /*backward=*/false, context);
+TEST_P(InterpolateExtremes, TheScratchOfADryRunServesAndLessIsRefused) {
+  for (const Case& c :
+       {Case{F32, {2, 8, 60, 70}, {2, 8, 81, 93}, {Linear}, Layout::EveryOther, Layout::Contiguous},
+        Case{F32, {1, 32, 90}, {1, 32, 8}, {Linear}, Layout::ChannelsLast, Layout::Contiguous}}) {
+    const Tensor x = random(F32, c.input, -1, 1, c.input_layout), y = empty(F32, c.output);
+    DryRun rehearsal;
+    c.run(x, y, /*backward=*/false, {.dry_run = &rehearsal});
+    const support::Memory room(device(), rehearsal.scratch_bytes / 16 * 16 + 16);
+    c.run(x, y, /*backward=*/false, {.scratch = {room.data(), rehearsal.scratch_bytes}});
     EXPECT_TRUE(matches(y, c.expected(x.read(), /*backward=*/false)));
+    EXPECT_TRUE(throws(ErrorCode::ScratchTooSmall, "the call needs",
+                       [&] { c.run(x, y, /*backward=*/false, {.scratch = {room.data(), 16}}); }));
   }
-  EXPECT_TRUE(taken[0] == "repacked" || taken[0] == "by_axis") << taken[0];
-  EXPECT_TRUE(taken[1].starts_with("strided")) << taken[1];
+}
+
+TEST_P(InterpolateExtremes, AMeanOfHugeValuesIsFinite) {
+  for (const auto& [type, value] :
+       {std::pair{F32, 0x1.2p127}, {BF16, 0x1.2p127}, {F64, 0x1.2p1023}, {F16, 0x1.2p15}}) {
+    for (const auto& [from, to] : {std::pair{Dims{1, 1, 300, 300}, Dims{1, 1, 2, 2}},
+                                   {{1, 1, 400000}, {1, 1, 2}},
+                                   {{1, 2, 32, 64}, {1, 2, 8, 16}},
+                                   {{1, 2, 33, 64}, {1, 2, 1, 1}}}) {
+      const Tensor x = of(Values(support::element_count(from), value), type, from),
+                   y = empty(type, to);
+      for (const InterpolateOptions& options : {InterpolateOptions{Area}, {Linear, false, true}}) {
+        interpolate(x, y, options);
+        for (const double mean : y.read())
+          ASSERT_NEAR(mean / value, 1, 1e-5) << detail::concat(type, " ", from, " to ", to);
+      }
+    }
+  }
+}
+
+TEST_P(InterpolateExtremes, ALongSumHasATableOfItsOwnSize) {
+  constexpr int64_t kLength = 10'000'000;
+  const TensorView x(nullptr, F32, {1, 1, kLength}, device()), y(nullptr, F32, {1, 1, 1}, device());
+  DryRun rehearsal;
+  interpolate(x, y, {Linear, false, true}, {.dry_run = &rehearsal});
+  EXPECT_LT(rehearsal.scratch_bytes, 5 * kLength);
+}
+
+TEST_P(InterpolateExtremes, AWindowMayPassTheEdgeByARoundingError) {
+  const Tensor x = random(F32, {1, 1, 40}, -1, 1), y = empty(F32, {1, 1, 40});
+  auto window = [](double start, double stop) {
+    return InterpolateOptions{.mode = Cubic, .window = {{start, stop}}};
+  };
+  interpolate(x, y, window(-1e-15, std::nextafter(40.0F, 41.0F)));
+  EXPECT_TRUE(same_bits(y.read(), x.read()));
+  EXPECT_TRUE(throws(ErrorCode::InvalidArgument, "window needs",
+                     [&] { interpolate(x, y, window(0, 40.001)); }));
 }
 
 HALOKERN_ON_EVERY_BACKEND(InterpolateExtremes);

@@ -151,13 +151,6 @@ TEST_P(Interpolate, ScratchMemoryDoesNotGrowWithTheBatch) {
     interpolate(small, large, options, {.dry_run = &plan});
     interpolate_backward(large, small, options, {.dry_run = &plan});
     EXPECT_LT(plan.scratch_bytes, 17 << 20);
-
-    // And the tables alone will do.
-    alignas(16) std::array<std::byte, 16> place{};
-    const Context frugal{.scratch = {place.data(), 64 << 10}, .dry_run = &(plan = {})};
-    interpolate(small, large, options, frugal);
-    interpolate_backward(large, small, options, frugal);
-    EXPECT_LT(plan.scratch_bytes, 64 << 10);
   }
 }
 

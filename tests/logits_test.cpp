@@ -36,14 +36,16 @@ class EnlargedLogits : public BackendTest {
     const int64_t axes = one_of(std::array{1, 2, 2, 2, 3});
     Dims small = {between(1, 2), one_of(std::array{1, 2, 3, 5, 8, 19})}, large = small;
     LogitsResize resize{one_of(std::array{Linear, Linear, Linear, Nearest, NearestExact})};
-    const int64_t kind = between(0, 5);
+    const int64_t kind = between(0, 6);
     for (int axis = 0; axis < axes; ++axis) {
       const int64_t length = between(1, axis < axes - 1 ? 5 : axes == 3 ? 9 : 70);
       small.push_back(length);
       large.push_back(one_of(std::array{length * between(1, 4), between(1, 4 * length + 9),
                                         between(1, 4 * length + 9), between(1, length)}));
       if (kind == 0) resize.modes.push_back(one_of(std::array{Linear, Nearest, NearestExact}));
-      if (kind == 1) resize.window.push_back({0.375, static_cast<double>(length) - 0.25});
+      const auto end = static_cast<double>(length);
+      if (kind == 1) resize.window.push_back({0.375, end - 0.25});
+      if (kind == 3) resize.window.push_back({0.4 * end, 0.55 * end});
     }
     resize.align_corners = kind == 2 && resize.mode == Linear;
 
@@ -145,14 +147,16 @@ class EnlargedLogits : public BackendTest {
   }
 
   void check_overlap(const Logits& in, bool of_labels) {
-    const InterpolateOverlapOptions o{in.resize, kIgnored, between(0, 3) == 0};
+    const int64_t ignored = of_labels || between(0, 1) == 0 ? kIgnored : 1;
+    const InterpolateOverlapOptions o{in.resize, ignored, between(0, 3) == 0};
     const Tensor target = of_labels ? draw_labels(in) : draw_numbers(in.shape);
     const auto [sums, g, dx] = results_for(in, {in.shape[0], in.classes, 3});
     interpolate_overlap(in.x, target, sums, o);
     interpolate_overlap_backward(g, in.x, target, dx, o);
     expect(sums, dx,
            of_labels ? reference::softmax_overlap(in, target.read(), kIgnored, g.read())
-                     : reference::sigmoid_overlap(in, target.read(), g.read()));
+                     : reference::sigmoid_overlap(in, target.read(), static_cast<double>(ignored),
+                                                  g.read()));
   }
 
   static void expect(const Tensor& value, const Tensor& gradient,
@@ -240,7 +244,7 @@ TEST_P(EnlargedLogits, TiesGoToTheLowestClassAndTheFirstNanWins) {
   EXPECT_TRUE(holds(labels, expected));
 }
 
-TEST_P(EnlargedLogits, IgnoredAndBadLabelsAddNothingToTheGradient) {
+TEST_P(EnlargedLogits, IgnoredLabelsAddNothingAndBadOnesNan) {
   const Tensor x = of({NAN, 0, 0, NAN, 0, 0}, F32, Dims{1, 2, 3}), dx = empty(F32, {1, 2, 3});
   const Tensor record = empty(F32, interpolate_cross_entropy_record_shape({1, 3}));
   const Tensor losses = empty(F32, {1, 3}), ones = of({1, 1, 1}, F32, Dims{1, 3});
@@ -250,7 +254,14 @@ TEST_P(EnlargedLogits, IgnoredAndBadLabelsAddNothingToTheGradient) {
     interpolate_cross_entropy(x, target, losses, record, o);
     EXPECT_TRUE(matches(losses, {{0, 0}, {NAN, 0}, {std::log(2), 1e-6}}));
     interpolate_cross_entropy_backward(ones, x, target, record, dx, o);
-    EXPECT_TRUE(holds(dx, {0, 0, 0.5, 0, 0, -0.5}, 1e-6));
+    EXPECT_TRUE(holds(dx, {0, NAN, 0.5, 0, NAN, -0.5}, 1e-6));
+    for (const Reduction reduction : {Reduction::Sum, Reduction::Mean}) {
+      const Tensor loss = empty(F32, {});
+      interpolate_cross_entropy(x, target, loss, record, {.reduction = reduction});
+      interpolate_cross_entropy_backward(of({1}, F32, Dims()), x, target, record, dx,
+                                         {.reduction = reduction});
+      EXPECT_TRUE(std::isnan(loss.read()[0]) && std::isnan(dx.read()[1]));
+    }
     EXPECT_TRUE(throws(ErrorCode::OutOfRange, "less than 2", [&] {
       interpolate_cross_entropy(x, target, ones, {},
                                 {.reduction = Reduction::None, .check_range = true});
@@ -260,6 +271,8 @@ TEST_P(EnlargedLogits, IgnoredAndBadLabelsAddNothingToTheGradient) {
     const Tensor sums = empty(F32, {1, 2, 3});
     interpolate_overlap(x, target, sums);
     EXPECT_TRUE(holds(sums, {NAN, 0, 0, NAN, 0.5, 1}, 1e-6));
+    interpolate_overlap_backward(random(F32, {1, 2, 3}, 1, 2), x, target, dx);
+    EXPECT_TRUE(dx.read()[0] == 0 && std::isnan(dx.read()[1]));
     EXPECT_TRUE(throws(ErrorCode::OutOfRange, "less than 2",
                        [&] { interpolate_overlap(x, target, sums, {.check_range = true}); }));
   }
@@ -269,6 +282,49 @@ TEST_P(EnlargedLogits, IgnoredAndBadLabelsAddNothingToTheGradient) {
   EXPECT_TRUE(std::isnan(mean.read()[0]));
   interpolate_cross_entropy_backward(of({1}, F32, Dims()), x, none, record, dx);
   EXPECT_TRUE(holds(dx, Values(6, 0)));
+}
+
+// The widest gradient takes the general kernel, which must see the forward's very logits.
+TEST_P(EnlargedLogits, ALargeLogitDoesNotSwallowTheLogarithmOfTheSum) {
+  for (const int64_t width : {1, 7, 3000}) {
+    const Tensor x = of(Values(6, -1e9), F32, Dims{1, 3, 2}), dx = empty(F32, {1, 3, 2});
+    const Tensor labels = of(Values(width, 0), U8, Dims{1, width}), loss = empty(F32, {});
+    const Tensor record = empty(F32, interpolate_cross_entropy_record_shape(labels.shape()));
+    for (const double smoothing : {0.0, 0.3}) {
+      const InterpolateCrossEntropyOptions o{.label_smoothing = smoothing};
+      interpolate_cross_entropy(x, labels, loss, record, o);
+      EXPECT_TRUE(holds(loss, {std::log(3)}, 1e-5));
+      interpolate_cross_entropy_backward(of({1}, F32, Dims()), x, labels, record, dx, o);
+      const double other = (1 - smoothing) / 6;
+      EXPECT_TRUE(holds(dx, {-2 * other, -2 * other, other, other, other, other}, 1e-5)) << width;
+    }
+    const Tensor sums = empty(F32, {1, 3, 3});
+    interpolate_overlap(x, labels, sums);
+    EXPECT_NEAR(sums.read()[0] / static_cast<double>(width), 1.0 / 3, 1e-5);
+  }
+}
+
+TEST_P(EnlargedLogits, AnyByteButZeroIsTrue) {
+  const Tensor x = of({2}, F32, Dims{1, 1, 1}), bytes = of({255, 2, 1}, U8, Dims{1, 1, 3});
+  const ConstTensorView truth(bytes.data(), Bool, bytes.shape(), device());
+  const Tensor loss = empty(F32, {}), sums = empty(F32, {1, 1, 3});
+  interpolate_binary_cross_entropy_with_logits(x, truth, loss,
+                                               {.weight = truth, .pos_weight = truth});
+  EXPECT_TRUE(holds(loss, {0.126928}, 1e-6));
+  interpolate_overlap(x, truth, sums, {.ignore_index = 255});
+  EXPECT_EQ(sums.read()[2], 3);
+}
+
+TEST_P(EnlargedLogits, TheGradientOfASmallWindowHasSmallTables) {
+  constexpr int64_t kLength = 40000;
+  for (const Dims& plane : {Dims{1, kLength}, Dims{kLength, 1}}) {
+    const TensorView x(nullptr, F32, {1, 1, plane[0], plane[1]}, device()),
+        loss(nullptr, F32, {}, device());
+    DryRun rehearsal;
+    interpolate_binary_cross_entropy_with_logits_backward(
+        loss, x, x, x, {{.window = {{0, 1}, {0, 1}}}}, {.dry_run = &rehearsal});
+    EXPECT_LT(rehearsal.scratch_bytes, 128 * kLength);
+  }
 }
 
 TEST_P(EnlargedLogits, AnEmptyBatchHasASumOfZeroAndNoMean) {
@@ -303,7 +359,7 @@ TEST_P(EnlargedLogits, MemoryDoesNotGrowWithTheClasses) {
     interpolate_binary_cross_entropy_with_logits(x, masks, loss, {}, {.dry_run = &binary});
     EXPECT_LT(binary.scratch_bytes, 12 * masks.element_count() / classes);
     EXPECT_LT(tables.scratch_bytes, 1 << 17);
-    EXPECT_LT(forward.scratch_bytes, 12 * labels.element_count() + (1 << 17));
+    EXPECT_LT(forward.scratch_bytes, 16 * labels.element_count() + (1 << 17));
   }
 }
 

@@ -51,7 +51,7 @@ class Pictures : public BackendTest {
   PreparePicturesOptions any_rule(int64_t which) {
     if (which % 5 == 4) return {Bilinear, ResizeLike::OpenCV};
     return {std::array{Nearest, Bilinear, Bicubic, Lanczos}.at(which % 5),
-            one_of(std::array{ResizeLike::Pillow, ResizeLike::Pillow12})};
+            one_of(std::array{ResizeLike::Pillow, ResizeLike::Pillow12, ResizeLike::Pillow11})};
   }
 
   testing::AssertionResult is_right(const List& list, const Tensor& batch,
@@ -105,6 +105,7 @@ class Pictures : public BackendTest {
         placement.left = between(-placement.resized->width, shape[3]) / between(1, 3);
       }
       add_picture(list, own, placement, between(0, 1) == 0);
+      list.pictures.back().has_alpha = own[2] % 2 == 0 && between(0, 1) == 0;
     }
     const Tensor batch =
         empty(type, shape,
@@ -118,10 +119,10 @@ class Pictures : public BackendTest {
 };
 
 TEST_P(Pictures, RandomListsHaveTheReferencesBits) {
-  cover({&kernels::pictures_tables, &kernels::pictures_halves, &kernels::pictures_transpose,
-         &kernels::pictures_filter, &kernels::pictures_blend_across, &kernels::pictures_blend_down,
-         &kernels::pictures_finish, &kernels::pictures_levels, &kernels::pictures_pass,
-         &kernels::pictures_down, &kernels::pictures_sample},
+  cover({&kernels::pictures_alpha, &kernels::pictures_tables, &kernels::pictures_halves,
+         &kernels::pictures_transpose, &kernels::pictures_filter, &kernels::pictures_blend_across,
+         &kernels::pictures_blend_down, &kernels::pictures_finish, &kernels::pictures_levels,
+         &kernels::pictures_pass, &kernels::pictures_down, &kernels::pictures_sample},
         [&](const auto& /*forced*/) {
           for (int round = 0; round < 1200 && !HasFailure(); ++round) {
             detail::Overrides overrides = *detail::ScopedOverrides::current();
@@ -136,9 +137,10 @@ TEST_P(Pictures, RandomListsHaveTheReferencesBits) {
 // These take several tiles, blocks and bands, or have windows that no tile holds.
 TEST_P(Pictures, LongSidesHaveTheReferencesBits) {
   const std::vector<std::pair<Dims, PictureSize>> cases = {
-      {{700, 1500, 3}, {90, 333}}, {{3, 8000, 3}, {2, 1}},   {{8000, 3, 1}, {1, 70}},
-      {{2, 1, 4}, {3, 8000}},      {{1, 2, 2}, {8000, 3}},   {{900, 800, 1}, {150, 790}},
-      {{130, 90, 3}, {411, 1100}}, {{2100, 20, 3}, {300, 9}}};
+      {{700, 1500, 3}, {90, 333}}, {{3, 8000, 3}, {2, 1}},    {{8000, 3, 1}, {1, 70}},
+      {{2, 1, 4}, {3, 8000}},      {{1, 2, 2}, {8000, 3}},    {{900, 800, 1}, {150, 790}},
+      {{130, 90, 3}, {411, 1100}}, {{2100, 20, 3}, {300, 9}}, {{3000, 5, 3}, {4, 3000}},
+      {{60, 90, 2}, {30, 45}}};
   for (int i = 0; i < 5 * std::ssize(cases); ++i) {
     const auto& [shape, size] = cases[i / 5];
     List list;
@@ -172,9 +174,23 @@ TEST_P(Pictures, ALongListTakesAFewLaunches) {
   EXPECT_TRUE(is_right(list, batch, {}));
 }
 
+// Each part of a wide band would otherwise go down all the rows again.
+TEST_P(Pictures, ATallPictureThatGrowsWideShrinksItsRowsFirstAndOnce) {
+  if (device() != Device::cpu()) GTEST_SKIP() << "CUDA has a launch for that pass";
+  const Tensor pixels = empty(U8, {3000, 3, 3}), batch = empty(U8, {1, 3, 3, 3000});
+  int jobs = 0;
+  detail::Overrides overrides = on_this_backend();
+  overrides.on_launch = [&](const detail::Launch& launch) {
+    jobs += &launch.kernel == &kernels::pictures_tables ? 1 : 0;
+  };
+  const detail::ScopedOverrides scope(overrides);
+  prepare_pictures({{pixels}}, batch);
+  EXPECT_EQ(jobs, 2);
+}
+
 TEST_P(Pictures, WhatFallsOutsideCostsNothing) {
   const Tensor pixels = of(Values(12, 200), U8, Dims{2, 2, 3}), batch = empty(U8, {2, 3, 4, 4});
-  constexpr int64_t kSide = 1 << 20, kFar = std::numeric_limits<int64_t>::min();
+  constexpr int64_t kSide = 1 << 30, kFar = std::numeric_limits<int64_t>::min();
   Values expected(48, 200);
   expected.resize(96, 7);
   for (int rule = 0; rule < 5; ++rule) {
@@ -229,6 +245,9 @@ TEST_P(Pictures, BadArgumentsAreNamedAndNothingIsWritten) {
   EXPECT_TRUE(throws(InvalidArgument, "finite and not 0", [&] {
     prepare_pictures({{good}}, empty(F32, {1, 3, 4, 4}), {.stddev = {1e-60}});
   }));
+  EXPECT_TRUE(refuses(InvalidArgument, "divide it by 255", {good}, {.mean = {123.7}}));
+  EXPECT_TRUE(
+      refuses(ShapeMismatch, "picture 1 must have 2 or 4 channels", {good, {}, false, true}));
   EXPECT_TRUE(holds(batch, Values(96, 9)));
 }
 

@@ -48,7 +48,9 @@ TEST(Views, ConvertFromDlpack) {
   EXPECT_EQ(from_dlpack(tensor).device(), Device::cuda(1));
   EXPECT_EQ(from_dlpack(tensor).dtype(), DType::BF16);
   tensor.dtype = {kDLUInt, 32, 1};
-  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "32 bits", [&] { from_dlpack(tensor); }));
+  EXPECT_EQ(from_dlpack(tensor).dtype(), DType::U32);
+  tensor.dtype = {kDLComplex, 64, 1};
+  EXPECT_TRUE(throws(ErrorCode::TypeMismatch, "64 bits", [&] { from_dlpack(tensor); }));
 }
 
 std::multiset<const char*> bytes_of(const ConstTensorView& view) {

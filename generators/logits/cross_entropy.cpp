@@ -46,45 +46,54 @@ void cross_entropy(Sweep& s, const Spec& spec) {
   Expr class_weight = s.fetch(weights.of(s.site.c) * presence);
   s.likely = weights.are_sharp();
 
-  enum { kSum, kOfLabel, kWeighted, kLargest };
+  // For smoothing, `kGaps` weighs how far each class so far lies below the largest.
+  enum { kSum, kOfLabel, kGaps, kWeights, kLargest };
   FuncRef state = s.running();
-  state = Tuple(zero, zero, zero, SoftmaxStep::start(zero));
+  state = Tuple(zero, zero, zero, zero, SoftmaxStep::start(zero));
   const SoftmaxStep step(s, state[kLargest]);
   auto pick = [&](const Expr& found) { return select(s.site.c == label, s.logit, found); };
-  auto weigh = [&](const Expr& sum) { return sum + math::times(class_weight, s.logit); };
+  auto if_smoothed = [&](const Expr& sum, const Expr& term) {
+    return select(weights.are_sharp(), zero,
+                  s.fold(sum, [&](const Expr& so_far) { return so_far + term; }));
+  };
+  Expr widened = state[kGaps] + math::times(state[kWeights], step.largest - state[kLargest]);
   state = Tuple(step.add(state[kSum], presence), s.fold(state[kOfLabel], pick),
-                select(weights.are_sharp(), zero, s.fold(state[kWeighted], weigh)), step.largest);
+                if_smoothed(widened, math::times(class_weight, step.largest - s.logit)),
+                if_smoothed(state[kWeights], class_weight), step.largest);
 
   Expr log_sum = log_of_sum(state[kSum]), weight = weights.of(label);
   Expr of_label = state[kLargest] - state[kOfLabel] + log_sum;
-  Expr of_all = weights.total() * (state[kLargest] + log_sum) - state[kWeighted];
+  Expr of_all = weights.total() * log_sum + state[kGaps];
   Expr loss =
       math::times(weights.kept() * weight, of_label) + math::times(weights.spread(), of_all);
   auto if_labelled = [&](const Expr& value) {
     return select(label >= 0, value, label == Labels::kIgnored, zero, math::nan(zero));
   };
-  s.define(Tuple(if_labelled(loss), state[kLargest] + log_sum, if_labelled(weight)));
+  s.define(Tuple(if_labelled(loss), state[kLargest], inverse_of_sum(state[kSum], label),
+                 if_labelled(weight)));
 }
 
 void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
   const Type type = spec.compute_type();
   const Labels labels(g.in.group("labels"));
   const ClassWeights weights(g.in.group("classes"), spec, labels.classes);
-  const ImageParam log_sums = g.in.strided(type, 4, "log_sums"),
-                   grad_output = g.in.strided(type, 4, "grad_output"),
+  const StoredSoftmax softmax(g, spec);
+  const ImageParam grad_output = g.in.strided(type, 4, "grad_output"),
                    total_weight = g.in.dense(type, 1, "total_weight");
   Expr is_mean = g.in.scalar(Bool(), "is_mean");
 
-  Expr label = g.fetch(labels), log_sum = g.fetch(g.site.read(log_sums));
+  Expr label = g.fetch(labels);
   Expr share = g.fetch(only_if(is_mean, 1 / total_weight(0), cast(type, 1)));
   Expr scale = g.fetch(g.site.read(grad_output) * share);
   Expr of_label = g.fetch(scale * weights.kept() * weights.of(label), {weights.are_equal()});
   Expr of_each = scale * weights.spread();
-  Expr of_softmax = math::multiply_add(of_each, g.fetch(weights.total()), of_label);
+  Expr of_exp =
+      math::multiply_add(of_each, g.fetch(weights.total()), of_label) * softmax.inverse_sum;
 
   Expr minus_wanted = math::multiply_add(of_each, g.fetch(-weights.of(g.site.c)),
                                          select(g.fetch(g.site.c) == label, -of_label, 0));
-  g.define(math::multiply_add(probability(g.logit, log_sum), of_softmax, minus_wanted), label >= 0);
+  g.define(math::multiply_add(relative_exp(g.logit, softmax.largest), of_exp, minus_wanted),
+           label != Labels::kIgnored);
 }
 
 }  // namespace halokern::gen

@@ -63,6 +63,7 @@ Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name)
     : compute_(spec.compute_type()),
       bytes_(in.scalar(Int(32), name + "_bytes")),
       is_bfloat_(in.scalar(Bool(), name + "_is_bfloat")),
+      largest_byte_(in.scalar(UInt(8), name + "_largest_byte")),
       bits8_(in.strided(UInt(8), 5, name + "_bits8")),
       bits16_(in.strided(UInt(16), 5, name + "_bits16")),
       bits32_(in.strided(Float(32), 5, name + "_bits32")),
@@ -74,9 +75,10 @@ Expr Numbers::at(const Site& site) const {
   Expr bits = only_if(bytes_ == 2, site.read(bits16_), cast<uint16_t>(0));
   Expr half =
       select(is_bfloat_, Element::named("bf16").widen(bits), Element::named("f16").widen(bits));
+  Expr byte = min(site.read(bits8_), largest_byte_);
   Expr value = cast(compute_, site.read(bits64_));
   for (const auto& [bytes, own] :
-       {std::pair<int, Expr>{2, half}, {1, site.read(bits8_)}, {4, site.read(bits32_)}, {0, 1}}) {
+       {std::pair<int, Expr>{2, half}, {1, byte}, {4, site.read(bits32_)}, {0, 1}}) {
     value = only_if(bytes_ == bytes, cast(compute_, own), value);
   }
   return value;

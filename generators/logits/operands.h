@@ -61,6 +61,7 @@ class Numbers {
  private:
   Halide::Type compute_;
   Expr bytes_, is_bfloat_;
+  Expr largest_byte_;  // 1 for bool, in which any byte but 0 is true
   ImageParam bits8_, bits16_, bits32_, bits64_;
 };
 

@@ -28,6 +28,14 @@ class Slopes {
   Expr of_p_, of_product_;
 };
 
+struct BinaryTarget {
+  BinaryTarget(Enlarged& e, const Spec& spec)
+      : t(e.fetch(Numbers(e.in.group("truth"), spec, "truth"))),
+        counts(t != cast(t.type(), e.in.scalar(Float(64), "ignored"))) {}
+
+  Expr t, counts;
+};
+
 }  // namespace
 
 void softmax(Sweep& s, const Spec& spec) {
@@ -45,41 +53,44 @@ void softmax(Sweep& s, const Spec& spec) {
   state = Tuple(step.add(state[kSum], presence),
                 select(has_gradient, step.add(state[kOfSlopes], slope), zero), step.largest);
 
-  Expr log_sum = state[kLargest] + log_of_sum(state[kSum]);
-  s.define(Tuple(select(label == Labels::kOutOfRange, math::nan(zero), log_sum), label,
-                 state[kOfSlopes] / state[kSum]));
+  // The last list is the gradient's. In the forward it tells which labels are out of range.
+  Expr inverse_sum = inverse_of_sum(state[kSum], label);
+  Expr witness = select(label == Labels::kOutOfRange, math::nan(zero), zero);
+  s.define(Tuple(state[kLargest], inverse_sum, label,
+                 select(has_gradient, state[kOfSlopes] * inverse_sum, witness)));
 }
 
 void softmax_overlap(PlaneSums& sums, const Spec& spec) {
-  Expr log_sum = sums.fetch(sums.site.read(sums.in.strided(spec.compute_type(), 4, "log_sums")));
+  const StoredSoftmax softmax(sums, spec);
   Expr label = sums.fetch(sums.site.read(sums.in.strided(Int(32), 4, "labels")));
-  Expr p = select(label == Labels::kIgnored, 0, probability(sums.logit, log_sum));
+  Expr p = select(label == Labels::kIgnored, 0,
+                  relative_exp(sums.logit, softmax.largest) * softmax.inverse_sum);
   Expr is_label = sums.fetch(sums.site.c) == label;
   sums.define({p, select(is_label, p, 0), cast(p.type(), is_label)});
 }
 
 void softmax_overlap_gradient(LogitGradient& g, const Spec& spec) {
   const Type type = spec.compute_type();
-  const ImageParam log_sums = g.in.strided(type, 4, "log_sums"),
-                   labels = g.in.strided(Int(32), 4, "labels"),
+  const StoredSoftmax softmax(g, spec);
+  const ImageParam labels = g.in.strided(Int(32), 4, "labels"),
                    mean_slopes = g.in.strided(type, 4, "mean_slopes"),
                    grad_sums = g.in.strided(type, 3, "grad_sums");
   auto of_pixel = [&](const ImageParam& list) { return g.fetch(g.site.read(list)); };
-  Expr label = of_pixel(labels), p = probability(g.logit, of_pixel(log_sums));
+  Expr label = of_pixel(labels), p = relative_exp(g.logit, softmax.largest) * softmax.inverse_sum;
   Expr slope = Slopes(g, grad_sums).at_one_hot(g.fetch(g.site.c) == label);
-  g.define(p * (slope - of_pixel(mean_slopes)), label >= 0);
+  g.define(p * (slope - of_pixel(mean_slopes)), label != Labels::kIgnored);
 }
 
 void sigmoid_overlap(PlaneSums& sums, const Spec& spec) {
-  Expr t = sums.fetch(Numbers(sums.in.group("truth"), spec, "truth"));
-  Expr p = math::Logistic(sums.logit).sigmoid();
-  sums.define({p, p * t, t});
+  const BinaryTarget target(sums, spec);
+  Expr p = select(target.counts, math::Logistic(sums.logit).sigmoid(), 0);
+  sums.define({p, p * target.t, select(target.counts, target.t, 0)});
 }
 
 void sigmoid_overlap_gradient(LogitGradient& g, const Spec& spec) {
-  Expr t = g.fetch(Numbers(g.in.group("truth"), spec, "truth"));
+  const BinaryTarget target(g, spec);
   const ImageParam grad_sums = g.in.strided(spec.compute_type(), 3, "grad_sums");
-  g.define(math::Logistic(g.logit).slope() * Slopes(g, grad_sums).at(t));
+  g.define(math::Logistic(g.logit).slope() * Slopes(g, grad_sums).at(target.t), target.counts);
 }
 
 }  // namespace halokern::gen

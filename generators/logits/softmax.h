@@ -8,9 +8,24 @@
 
 namespace halokern::gen {
 
-inline Expr probability(const Expr& logit, const Expr& log_sum) {
-  return math::rough_exp_of_negative(logit - log_sum);
+// The softmax is this over its sum. The two stay apart, as the logarithm of the sum would be lost
+// beside a large logit.
+inline Expr relative_exp(const Expr& logit, const Expr& largest) {
+  return math::rough_exp_of_negative(logit - largest);
 }
+
+// What a sweep has found of each pixel's softmax.
+struct StoredSoftmax {
+  StoredSoftmax(Enlarged& e, const Spec& spec)
+      : largest(of_pixel(e, spec, "largest")), inverse_sum(of_pixel(e, spec, "inverse_sums")) {}
+
+  Expr largest, inverse_sum;
+
+ private:
+  static Expr of_pixel(Enlarged& e, const Spec& spec, const std::string& name) {
+    return e.fetch(e.site.read(e.in.group("softmax").strided(spec.compute_type(), 4, name)));
+  }
+};
 
 // A step of sums that weigh each class by the exponential of its logit less the largest so far.
 class SoftmaxStep {
@@ -19,7 +34,7 @@ class SoftmaxStep {
       : largest(
             sweep.fold(before, [&](const Expr& most) { return math::larger(most, sweep.logit); })),
         sweep_(sweep),
-        decay_(probability(before, largest)) {}
+        decay_(relative_exp(before, largest)) {}
 
   // The largest starts finite, so that a masked class is a gap of minus infinity and not NaN.
   static Expr start(const Expr& like) {
@@ -27,7 +42,7 @@ class SoftmaxStep {
   }
   Expr add(const Expr& sum, const Expr& term) const {
     return sweep_.fold(sum * decay_, [&](const Expr& so_far) {
-      return math::multiply_add(probability(sweep_.logit, largest), term, so_far);
+      return math::multiply_add(relative_exp(sweep_.logit, largest), term, so_far);
     });
   }
 
@@ -42,6 +57,11 @@ class SoftmaxStep {
 inline Expr log_of_sum(const Expr& sum) {
   Expr of_large = math::minus_log_below_half(1 / sum, /*may_be_subnormal=*/false);
   return select(sum > 2, of_large, sum >= 1, math::log1p_near_zero(sum - 1), math::nan(sum));
+}
+
+// A label that is out of range makes its pixel's softmax NaN, and so every gradient there.
+inline Expr inverse_of_sum(const Expr& sum, const Expr& label) {
+  return select(label == Labels::kOutOfRange, math::nan(sum), 1 / sum);
 }
 
 }  // namespace halokern::gen

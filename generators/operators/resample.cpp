@@ -36,6 +36,7 @@ Family family() {
       {"logits_gaps", gaps_kernel},
       {"logits_partial_sums", partial_sums_kernel},
       {"logits_bad_labels", bad_labels_kernel},
+      {"pictures_alpha", pictures::alpha_kernel},
       {"pictures_tables", pictures::tables_kernel},
       {"pictures_halves", pictures::halves_kernel},
       {"pictures_transpose", pictures::transpose_kernel},

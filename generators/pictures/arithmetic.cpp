@@ -36,11 +36,23 @@ Expr nearest_level(const Expr& value) { return u8_sat(i16(reinterpret<int>(value
 
 Expr opencv_row(const Expr& sum) { return i16(sum >> 4); }
 
-Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights) {
+Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights,
+                  const Expr& rounds_to_even) {
   auto share = [](const Expr& row, const Expr& weight) {
     return i16(i32(row) * i32(i16(weight)) >> 16);
   };
-  return u8_sat((share(upper, weights) + share(lower, weights >> 16) + 2) >> 2);
+  Expr quarters = share(upper, weights) + share(lower, weights >> 16);
+  return u8_sat((quarters + 2 - (i16(rounds_to_even) & ~(quarters >> 2))) >> 2);
+}
+
+Expr premultiplied(const Expr& level, const Expr& alpha) {
+  Expr product = u16(level) * u16(alpha) + 128;
+  return u8((product + (product >> 8)) >> 8);
+}
+
+// A quotient below 256 that is not whole lies too far from one for float32 to round it there.
+Expr unpremultiplied(const Expr& level, const Expr& alpha) {
+  return u8(i32(min(f32(level) * 255 / f32(select(alpha == 0, u8(255), alpha)), 255)));
 }
 
 Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation) {

@@ -23,7 +23,12 @@ Expr nearest_level(const Expr& value);
 
 // OpenCV's horizontal sum as it keeps it, and the level between two of those.
 Expr opencv_row(const Expr& sum);
-Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights);
+Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights,
+                  const Expr& rounds_to_even);
+
+// Pillow's premultiplication of a colour by its alpha, and the way back.
+Expr premultiplied(const Expr& level, const Expr& alpha);
+Expr unpremultiplied(const Expr& level, const Expr& alpha);
 
 // The level itself for uint8, and otherwise (level / 255 - mean) / deviation.
 Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation);

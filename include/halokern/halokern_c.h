@@ -55,7 +55,10 @@ enum {
   HALOKERN_INT16 = 6,
   HALOKERN_INT32 = 7,
   HALOKERN_INT64 = 8,
-  HALOKERN_BOOL = 9
+  HALOKERN_BOOL = 9,
+  HALOKERN_UINT16 = 10,
+  HALOKERN_UINT32 = 11,
+  HALOKERN_UINT64 = 12
 };
 enum { HALOKERN_CPU = 0, HALOKERN_CUDA = 1 };
 
@@ -390,15 +393,20 @@ typedef struct halokern_placement {
 
 typedef struct halokern_picture {
   const uint8_t* data;
-  int64_t shape[3]; /* height, width, and 1 to 4 channels */
-  int64_t strides[3];
+  int64_t shape[3];   /* height, width, and 1 to 4 channels */
+  int64_t strides[3]; /* all 0 for row-major */
   int32_t device_type;
   int32_t device_index;
   halokern_placement placement;
   int32_t flip; /* left to right */
 } halokern_picture;
 
-enum { HALOKERN_LIKE_PILLOW = 0, HALOKERN_LIKE_PILLOW12 = 1, HALOKERN_LIKE_OPENCV = 2 };
+enum {
+  HALOKERN_LIKE_PILLOW = 0,
+  HALOKERN_LIKE_PILLOW12 = 1,
+  HALOKERN_LIKE_OPENCV = 2,
+  HALOKERN_LIKE_PILLOW11 = 3
+};
 
 typedef struct halokern_prepare_pictures_options {
   size_t struct_size;
@@ -414,11 +422,16 @@ typedef struct halokern_prepare_pictures_options {
   size_t mean_count;
   const double* stddev;
   size_t stddev_count;
+  /* Whether the last channel is alpha: no flag, one for all pictures, or one for each. */
+  const int32_t* has_alpha;
+  size_t has_alpha_count;
 } halokern_prepare_pictures_options;
 #define HALOKERN_PREPARE_PICTURES_DEFAULTS    \
   {sizeof(halokern_prepare_pictures_options), \
    HALOKERN_BICUBIC,                          \
    HALOKERN_LIKE_PILLOW,                      \
+   NULL,                                      \
+   0,                                         \
    NULL,                                      \
    0,                                         \
    NULL,                                      \

@@ -44,8 +44,8 @@ struct InterpolateCrossEntropyOptions {
   std::optional<ConstTensorView> weight = {};  // of each class, in the loss's type
   std::int64_t ignore_index = -100;
   double label_smoothing = 0;
-  // Any other label outside [0, C) gives NaN. With this set it throws instead, at the price of a
-  // second pass and, on CUDA, of waiting for the stream.
+  // Any other label outside [0, C) makes the loss and the gradient NaN. With this set it throws
+  // instead, at the price of a second pass and, on CUDA, of waiting for the stream.
   bool check_range = false;
 };
 
@@ -58,7 +58,7 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
                                const InterpolateCrossEntropyOptions& options = {},
                                const Context& context = {});
 
-// It has the same bits on every run. Pixels that are ignored or out of range add nothing.
+// It has the same bits on every run. Pixels that are ignored add nothing.
 void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
                                         const ConstTensorView& input, const ConstTensorView& target,
                                         const ConstTensorView& record, const TensorView& grad_input,
@@ -88,9 +88,8 @@ void interpolate_binary_cross_entropy_with_logits_backward(
 
 struct InterpolateOverlapOptions {
   LogitsResize resize = {};
-  // For labels, as for cross entropy.
-  std::int64_t ignore_index = -100;
-  bool check_range = false;
+  std::int64_t ignore_index = -100;  // a label, or a value of a binary target
+  bool check_range = false;          // of labels, as for cross entropy
 };
 
 // `sums` is (N, C, 3), in the type of a loss: the sums over pixels of p, p t and t. For labels, p

@@ -23,8 +23,8 @@ struct OnnxResizeOptions {
 
   // "nearest", "linear" or "cubic".
   std::string mode = "nearest";
-  // Or "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric" or
-  // "tf_crop_and_resize".
+  // Or "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+  // "tf_crop_and_resize", or opset 11's "tf_half_pixel_for_nn".
   std::string coordinate_transformation_mode = "half_pixel";
   // Or "round_prefer_ceil", "floor" or "ceil".
   std::string nearest_mode = "round_prefer_floor";

@@ -24,10 +24,14 @@ struct Picture {
   ConstTensorView pixels;  // uint8 of the shape (H, W, C), with C from 1 to 4, and any strides
   Placement placement = {};
   bool flip = false;  // left to right
+  // Whether the last of its 2 or 4 channels is alpha. The colours are then resized premultiplied,
+  // as Pillow resizes its modes LA and RGBA.
+  bool has_alpha = false;
 };
 
-// The library whose bytes a resize gives. Pillow is its release 13.
-enum class ResizeLike { Pillow, Pillow12, OpenCV };
+// The library whose bytes a resize gives. Pillow is its release 13, Pillow12 those from 12.2, and
+// Pillow11 all earlier ones.
+enum class ResizeLike { Pillow, Pillow12, OpenCV, Pillow11 };
 
 struct PreparePicturesOptions {
   // Nearest, Bilinear, Bicubic or Lanczos for Pillow, and Bilinear for OpenCV.

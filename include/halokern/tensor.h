@@ -12,17 +12,18 @@
 
 namespace halokern {
 
-enum class DType : std::uint8_t { F16, BF16, F32, F64, U8, I8, I16, I32, I64, Bool };
+enum class DType : std::uint8_t { F16, BF16, F32, F64, U8, I8, I16, I32, I64, Bool, U16, U32, U64 };
 
 constexpr std::size_t size_of(DType type) {
-  constexpr std::array<std::size_t, 10> kSizes = {2, 2, 4, 8, 1, 1, 2, 4, 8, 1};
+  constexpr std::array<std::size_t, 13> kSizes = {2, 2, 4, 8, 1, 1, 2, 4, 8, 1, 2, 4, 8};
   return kSizes.at(static_cast<std::size_t>(type));
 }
 
 // "float16", "bfloat16", and so on.
 const char* name_of(DType type);
 
-// The DType of a C++ type. The 16-bit floats have none, so their views name the DType.
+// The DType of a C++ type. The 16-bit floats have none, so their views name the DType. So do those
+// of the wider unsigned types, since a uint16_t often holds such a float.
 template <class T>
 constexpr DType dtype_of() {
   using U = std::remove_cv_t<T>;

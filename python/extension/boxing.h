@@ -74,19 +74,19 @@ void call_boxed(Result (*function)(Parameters...), Slot* stack) {
 }
 
 // The package hands a call to PyTorch if its error starts with "halokern". So only a refusal of the
-// arguments does, which comes before anything is written, and never a failure of the device.
-[[noreturn]] inline void rethrow_for_python(const Error& error) {
-  const bool is_failure =
-      error.code() == ErrorCode::Driver || error.code() == ErrorCode::OutOfMemory;
-  throw Error(error.code(),
-              std::string(is_failure ? "in halokern: " : "halokern: ") + error.what());
+// arguments does, which comes before anything is written, and never a bad value or a failure.
+inline std::string message_for_python(const Error& error) {
+  const bool is_final = error.code() == ErrorCode::Driver ||
+                        error.code() == ErrorCode::OutOfMemory ||
+                        error.code() == ErrorCode::OutOfRange;
+  return std::string(is_final ? "in halokern: " : "halokern: ") + error.what();
 }
 
 template <auto Function>
 void boxed(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) try {
   call_boxed(Function, stack);
 } catch (const Error& error) {
-  rethrow_for_python(error);
+  throw Error(error.code(), message_for_python(error));
 }
 
 }  // namespace halokern::torch

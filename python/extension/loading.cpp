@@ -1,4 +1,5 @@
 // Loads all the CUDA variants that an operator may launch, for halokern.load_kernels.
+#include "exported.h"
 #include "kernels/activations.h"
 #include "kernels/core.h"
 #include "kernels/losses.h"
@@ -30,7 +31,8 @@ std::vector<const Kernel*> kernels_of(const char* op) {
     if (op == nullptr || name == (is_named(*kernel, "pictures") ? "pictures" : "interpolate"))
       found.push_back(kernel);
   }
-  if (op == nullptr || name == "interpolate") found.push_back(&kernels::repack);
+  if (op == nullptr || name == "interpolate" || name == "binary_cross_entropy")
+    found.push_back(&kernels::repack);
   return found;
 }
 
@@ -40,7 +42,7 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
     return std::find(kernels.begin(), kernels.end(), &kernel) != kernels.end();
   };
   if (is_among({&kernels::resample_totals, &kernels::repack, &kernels::logits_bad_labels,
-                &kernels::pictures_tables, &kernels::pictures_pass}))
+                &kernels::pictures_alpha, &kernels::pictures_tables, &kernels::pictures_pass}))
     return true;
   if (is_among({&kernels::resample_tables, &kernels::sum, &kernels::logits_gaps,
                 &kernels::logits_partial_sums}))
@@ -55,8 +57,7 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
 }  // namespace
 }  // namespace halokern::detail
 
-extern "C" __attribute__((visibility("default"))) halokern_status
-halokern_load_kernels(const char* op, int dtype, int device) {
+HALOKERN_EXPORTED halokern_status halokern_load_kernels(const char* op, int dtype, int device) {
   using namespace halokern;
   return detail::c::guarded("load_kernels", [&] {
     const Context context;

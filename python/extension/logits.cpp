@@ -1,5 +1,7 @@
 // The operators on enlarged logits.
 #include "operators.h"
+#include "range.h"
+#include "runtime/numbers.h"
 
 namespace halokern::torch {
 namespace {
@@ -10,12 +12,17 @@ LogitsResize resize_of(Integers modes, Reals starts, Reals stops, bool align_cor
   return resize;
 }
 
-Tensor contiguous(DType type, const Dims& shape, Device device) {
-  return Tensor::empty(type, shape, contiguous_strides(shape), device);
+TensorView plan_loss(const ConstTensorView& logits, const Dims& shape) {
+  return {nullptr, detail::compute_type(logits.dtype()), shape, logits.device()};
 }
 
-Tensor empty_loss(const ConstTensorView& logits, const Dims& shape) {
-  return contiguous(logits.dtype() == DType::F64 ? DType::F64 : DType::F32, shape, logits.device());
+// Calls run(logits, their gradient, context).
+template <class Run>
+Tensor gradient_of(const Tensor& input, Run run) {
+  const ConstTensorView x = input.view();
+  rehearse([&](const TensorView& plan, const Context& context) { run(x, plan, context); },
+           TensorView(nullptr, x.dtype(), x.shape(), x.device()));
+  return like(input, run);
 }
 
 // `type` is a DType. The maxima are empty unless they are wanted.
@@ -26,22 +33,23 @@ std::pair<Tensor, Tensor> argmax_op(const Tensor& input, Integers size, Integers
   const Dims enlarged = interpolate_shape(x.shape(), size);
   Dims shape = {enlarged[0]};
   for (int axis = 2; axis < enlarged.size(); ++axis) shape.push_back(enlarged[axis]);
-  Tensor labels = contiguous(static_cast<DType>(type), shape, x.device());
-  Tensor maxima = contiguous(x.dtype(), return_max ? shape : Dims{0}, x.device());
-  interpolate_argmax(x, labels.mutable_view(),
-                     return_max ? std::optional(maxima.mutable_view()) : std::nullopt,
-                     {resize_of(modes, starts, stops, align_corners)}, TorchContext(x.device()));
-  return {std::move(labels), std::move(maxima)};
+  return produce({nullptr, static_cast<DType>(type), shape, x.device()},
+                 {nullptr, x.dtype(), return_max ? shape : Dims{0}, x.device()},
+                 [&](const TensorView& labels, const TensorView& maxima, const Context& context) {
+                   interpolate_argmax(x, labels, return_max ? std::optional(maxima) : std::nullopt,
+                                      {resize_of(modes, starts, stops, align_corners)}, context);
+                 });
 }
 
 Tensor threshold_op(const Tensor& input, Integers size, Integers modes, Reals starts, Reals stops,
                     bool align_corners, double threshold) {
   const ConstTensorView x = input.view();
-  Tensor mask = empty_resized(x, interpolate_shape(x.shape(), size), DType::Bool);
-  interpolate_threshold(x, mask.mutable_view(),
-                        {resize_of(modes, starts, stops, align_corners), threshold},
-                        TorchContext(x.device()));
-  return mask;
+  return produce(plan_resized(x, interpolate_shape(x.shape(), size), DType::Bool),
+                 [&](const TensorView& mask, const Context& context) {
+                   interpolate_threshold(
+                       x, mask, {resize_of(modes, starts, stops, align_corners), threshold},
+                       context);
+                 });
 }
 
 std::pair<Tensor, Tensor> cross_entropy_op(const Tensor& input, const Tensor& target,
@@ -49,21 +57,23 @@ std::pair<Tensor, Tensor> cross_entropy_op(const Tensor& input, const Tensor& ta
                                            Reals stops, bool align_corners, int64_t reduction,
                                            int64_t ignore_index, double label_smoothing) {
   const ConstTensorView x = input.view(), t = target.view();
-  const Reduction how = reduction_of(reduction);
-  Tensor loss = empty_loss(x, how == Reduction::None ? t.shape() : Dims());
-  Tensor record = empty_loss(x, interpolate_cross_entropy_record_shape(t.shape()));
-  interpolate_cross_entropy(x, t, loss.mutable_view(), record.mutable_view(),
-                            {resize_of(modes, starts, stops, align_corners), how, view_of(weight),
-                             ignore_index, label_smoothing},
-                            TorchContext(x.device()));
-  return {std::move(loss), std::move(record)};
+  const InterpolateCrossEntropyOptions options{resize_of(modes, starts, stops, align_corners),
+                                               reduction_of(reduction), view_of(weight),
+                                               ignore_index, label_smoothing};
+  return produce(plan_loss(x, options.reduction == Reduction::None ? t.shape() : Dims()),
+                 plan_loss(x, interpolate_cross_entropy_record_shape(t.shape())),
+                 [&](const TensorView& loss, const TensorView& record, const Context& context) {
+                   with_checked_labels(x, t, ignore_index, context, [&] {
+                     interpolate_cross_entropy(x, t, loss, record, options, context);
+                   });
+                 });
 }
 
 Tensor cross_entropy_gradient(const Tensor& grad, const Tensor& input, const Tensor& target,
                               Optional weight, const Tensor& record, Integers modes, Reals starts,
                               Reals stops, bool align_corners, int64_t reduction,
                               int64_t ignore_index, double label_smoothing) {
-  return like(input, [&](const auto& x, const auto& out, const Context& context) {
+  return gradient_of(input, [&](const auto& x, const auto& out, const Context& context) {
     interpolate_cross_entropy_backward(
         grad.view(), x, target.view(), record.view(), out,
         {resize_of(modes, starts, stops, align_corners), reduction_of(reduction), view_of(weight),
@@ -76,19 +86,19 @@ Tensor bce_op(const Tensor& input, const Tensor& target, Optional weight, Option
               Integers modes, Reals starts, Reals stops, bool align_corners, int64_t reduction,
               double focal_gamma) {
   const ConstTensorView x = input.view(), t = target.view();
-  const Reduction how = reduction_of(reduction);
-  Tensor loss = empty_loss(x, how == Reduction::None ? t.shape() : Dims());
-  interpolate_binary_cross_entropy_with_logits(x, t, loss.mutable_view(),
-                                               {resize_of(modes, starts, stops, align_corners), how,
-                                                view_of(weight), view_of(pos_weight), focal_gamma},
-                                               TorchContext(x.device()));
-  return loss;
+  const InterpolateBceWithLogitsOptions options{resize_of(modes, starts, stops, align_corners),
+                                                reduction_of(reduction), view_of(weight),
+                                                view_of(pos_weight), focal_gamma};
+  return produce(plan_loss(x, options.reduction == Reduction::None ? t.shape() : Dims()),
+                 [&](const TensorView& loss, const Context& context) {
+                   interpolate_binary_cross_entropy_with_logits(x, t, loss, options, context);
+                 });
 }
 
 Tensor bce_gradient(const Tensor& grad, const Tensor& input, const Tensor& target, Optional weight,
                     Optional pos_weight, Integers modes, Reals starts, Reals stops,
                     bool align_corners, int64_t reduction, double focal_gamma) {
-  return like(input, [&](const auto& x, const auto& out, const Context& context) {
+  return gradient_of(input, [&](const auto& x, const auto& out, const Context& context) {
     interpolate_binary_cross_entropy_with_logits_backward(
         grad.view(), x, target.view(), out,
         {resize_of(modes, starts, stops, align_corners), reduction_of(reduction), view_of(weight),
@@ -99,18 +109,21 @@ Tensor bce_gradient(const Tensor& grad, const Tensor& input, const Tensor& targe
 
 Tensor overlap_op(const Tensor& input, const Tensor& target, Integers modes, Reals starts,
                   Reals stops, bool align_corners, int64_t ignore_index) {
-  const ConstTensorView x = input.view();
-  Tensor sums = empty_loss(x, x.rank() < 2 ? Dims() : Dims{x.shape()[0], x.shape()[1], 3});
-  interpolate_overlap(x, target.view(), sums.mutable_view(),
-                      {resize_of(modes, starts, stops, align_corners), ignore_index},
-                      TorchContext(x.device()));
-  return sums;
+  const ConstTensorView x = input.view(), t = target.view();
+  return produce(plan_loss(x, x.rank() < 2 ? Dims() : Dims{x.shape()[0], x.shape()[1], 3}),
+                 [&](const TensorView& sums, const Context& context) {
+                   with_checked_labels(x, t, ignore_index, context, [&] {
+                     interpolate_overlap(
+                         x, t, sums, {resize_of(modes, starts, stops, align_corners), ignore_index},
+                         context);
+                   });
+                 });
 }
 
 Tensor overlap_gradient(const Tensor& grad, const Tensor& input, const Tensor& target,
                         Integers modes, Reals starts, Reals stops, bool align_corners,
                         int64_t ignore_index) {
-  return like(input, [&](const auto& x, const auto& out, const Context& context) {
+  return gradient_of(input, [&](const auto& x, const auto& out, const Context& context) {
     interpolate_overlap_backward(grad.view(), x, target.view(), out,
                                  {resize_of(modes, starts, stops, align_corners), ignore_index},
                                  context);

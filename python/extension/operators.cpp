@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "exported.h"
+#include "range.h"
 #include "runtime/operators/activation_list.h"
 
 namespace halokern::torch {
@@ -18,7 +20,7 @@ Tensor loss_op(const Tensor& input, const Tensor& target, Optional weight, Optio
   const TorchContext context(x.device());
   logits ? binary_cross_entropy_with_logits(x, t, loss.mutable_view(),
                                             {how, view_of(weight), view_of(pos_weight)}, context)
-         : binary_cross_entropy(x, t, loss.mutable_view(), {how, view_of(weight)}, context);
+         : checked_binary_cross_entropy(x, t, loss.mutable_view(), {how, view_of(weight)}, context);
   return loss;
 }
 
@@ -80,14 +82,19 @@ void register_in(const char* space) {
 }  // namespace halokern::torch
 
 // The names of the manifest's activations in turn, and then null.
-extern "C" __attribute__((visibility("default"))) const char* halokern_activation(size_t index) {
+HALOKERN_EXPORTED const char* halokern_activation(size_t index) {
   using halokern::detail::kActivations;
   return index < kActivations.size() ? kActivations[index].name.data() : nullptr;
 }
 
+// The operators' schemas in turn, and then null.
+HALOKERN_EXPORTED const char* halokern_schema(size_t index) {
+  const auto& all = halokern::torch::operators();
+  return index < all.size() ? all[index].schema.c_str() : nullptr;
+}
+
 // Defines torch.ops.<space>. Returns null, or what went wrong.
-extern "C" __attribute__((visibility("default"))) const char* halokern_register(
-    const char* space) try {
+HALOKERN_EXPORTED const char* halokern_register(const char* space) try {
   halokern::torch::register_in(space);
   return nullptr;
 } catch (const std::exception& error) {
@@ -96,8 +103,7 @@ extern "C" __attribute__((visibility("default"))) const char* halokern_register(
 }
 
 // Gives the built-in function shortcut::is_plain, or None if this PyTorch allows no shortcuts.
-extern "C" __attribute__((visibility("default"))) PyObject* halokern_open_shortcuts(
-    const halokern::torch::shortcut::Host* host) {
+HALOKERN_EXPORTED PyObject* halokern_open_shortcuts(const halokern::torch::shortcut::Host* host) {
   namespace shortcut = halokern::torch::shortcut;
   static PyMethodDef definition{"is_plain", shortcut::is_plain, kPyFastCall, nullptr};
   return shortcut::open(*host) ? PyCFunction_NewEx(&definition, nullptr, nullptr)
@@ -105,8 +111,7 @@ extern "C" __attribute__((visibility("default"))) PyObject* halokern_open_shortc
 }
 
 // A built-in function for the named operator, which falls back on `op`.
-extern "C" __attribute__((visibility("default"))) PyObject* halokern_shortcut(const char* name,
-                                                                              PyObject* op) {
+HALOKERN_EXPORTED PyObject* halokern_shortcut(const char* name, PyObject* op) {
   const auto& all = halokern::torch::operators();
   const auto found =
       std::find_if(all.begin(), all.end(), [&](const auto& each) { return each.name() == name; });

@@ -44,14 +44,46 @@ void set_modes_and_window(Options& options, Integers modes, Reals starts, Reals 
     options.window.push_back({starts[axis], stops.at(axis)});
 }
 
-// A resize's result, which is channels-last if its source is.
-inline Tensor empty_resized(const ConstTensorView& source, const Dims& shape, DType type) {
+// The plan of a resize's result, which is channels-last if its source is.
+inline TensorView plan_resized(const ConstTensorView& source, const Dims& shape, DType type) {
   const int64_t channels = source.rank() >= 3 ? source.shape()[1] : 1;
   const bool channels_last =
       channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
-  return Tensor::empty(type, shape,
-                       channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
-                       source.device());
+  return {nullptr, type, shape,
+          channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
+          source.device()};
+}
+
+// A call that is past a limit must say so, and not fail to allocate. So a large one is rehearsed.
+template <class Run, class... Plans>
+void rehearse(Run run, const Plans&... plans) {
+  constexpr int64_t kLarge = 1 << 27;
+  if (((plans.element_count() < kLarge) && ...)) return;
+  DryRun dry_run;
+  Context context;
+  context.dry_run = &dry_run;
+  run(plans..., context);
+}
+
+inline Tensor allocate(const TensorView& plan) {
+  return Tensor::empty(plan.dtype(), plan.shape(), plan.strides(), plan.device());
+}
+
+// These allocate results as their plans say, which are views of no memory, and then call
+// run(results..., context).
+template <class Run>
+Tensor produce(const TensorView& plan, Run run) {
+  rehearse(run, plan);
+  Tensor result = allocate(plan);
+  run(result.mutable_view(), TorchContext(plan.device()));
+  return result;
+}
+template <class Run>
+std::pair<Tensor, Tensor> produce(const TensorView& first, const TensorView& second, Run run) {
+  rehearse(run, first, second);
+  std::pair results(allocate(first), allocate(second));
+  run(results.first.mutable_view(), results.second.mutable_view(), TorchContext(first.device()));
+  return results;
 }
 
 inline std::optional<ConstTensorView> view_of(Optional tensor) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
@@ -19,7 +20,11 @@ struct PyMethodDef {
 inline constexpr int kPyFastCall = 0x80;
 
 PyObject* PyCFunction_NewEx(PyMethodDef*, PyObject* self, PyObject* module);
-PyObject* PyObject_CallObject(PyObject* function, PyObject* arguments);
+PyObject* PyObject_Call(PyObject* function, PyObject* arguments, PyObject* keywords);
+PyObject* PyObject_GetItem(PyObject*, PyObject* key);
+PyObject* PyDict_New();
+int PyDict_SetItem(PyObject*, PyObject* key, PyObject* value);
+PyObject* PyLong_FromVoidPtr(void*);
 PyObject* PyObject_GetAttr(PyObject*, PyObject* name);
 PyObject* PyObject_Type(PyObject*);
 int PyObject_IsTrue(PyObject*);
@@ -34,7 +39,23 @@ void Py_IncRef(PyObject*);
 void Py_DecRef(PyObject*);
 PyObject* PyErr_Occurred();
 void PyErr_Clear();
+void PyErr_SetString(PyObject* type, const char* message);
+extern PyObject* PyExc_RuntimeError;
 void* PyEval_SaveThread();
 void PyEval_RestoreThread(void*);
 }
 // NOLINTEND(readability-identifier-naming)
+
+struct PyRelease {
+  void operator()(PyObject* object) const { Py_DecRef(object); }
+};
+using PyReference = std::unique_ptr<PyObject, PyRelease>;
+
+inline PyReference py_tuple(PyObject* const* items, std::ptrdiff_t count) {
+  PyReference tuple(PyTuple_New(count));
+  for (std::ptrdiff_t i = 0; tuple && i < count; ++i) {
+    Py_IncRef(items[i]);
+    PyTuple_SetItem(tuple.get(), i, items[i]);
+  }
+  return tuple;
+}

@@ -8,9 +8,10 @@ namespace {
 template <class Resize, class Options>
 Tensor resized(Resize resize, const ConstTensorView& source, const Dims& shape,
                const Options& options) {
-  Tensor result = empty_resized(source, shape, source.dtype());
-  resize(source, result.mutable_view(), options, TorchContext(source.device()));
-  return result;
+  return produce(plan_resized(source, shape, source.dtype()),
+                 [&](const TensorView& result, const Context& context) {
+                   resize(source, result, options, context);
+                 });
 }
 
 Tensor interpolated(const Tensor& input, Integers size, const InterpolateOptions& options,

@@ -85,10 +85,8 @@ PyObject* wrap(std::pair<Tensor, Tensor> tensors) {
 
 PyObject* dispatch(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count) {
   PyErr_Clear();
-  const std::unique_ptr<PyObject, void (*)(PyObject*)> tuple(PyTuple_New(count), Py_DecRef);
-  if (!tuple) return nullptr;
-  for (std::ptrdiff_t i = 0; i < count; ++i) PyTuple_SetItem(tuple.get(), i, shared(arguments[i]));
-  return PyObject_CallObject(op, tuple.get());
+  const PyReference tuple = py_tuple(arguments, count);
+  return tuple ? PyObject_Call(op, tuple.get(), nullptr) : nullptr;
 }
 
 }  // namespace halokern::torch::shortcut

@@ -1,8 +1,8 @@
 // Turns a typed function into a built-in function of Python's, which skips PyTorch's dispatcher.
 //
 // The dispatcher costs more than a small kernel does. The shortcut takes only what the dispatcher
-// would pass straight to the kernel. Everything else, and any call that fails, goes to the operator
-// in torch.ops, so PyTorch still has the last word and still raises the errors.
+// would pass straight to the kernel. Everything else, and any call that is refused, goes to the
+// operator in torch.ops, so PyTorch still has the last word and still raises the errors.
 #pragma once
 
 #include <memory>
@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "boxing.h"
 #include "python_abi.h"
 #include "tensor.h"
 
@@ -68,7 +69,7 @@ template <class T>
 struct Read<std::vector<T>> {
   static std::optional<std::vector<T>> from(PyObject* object) {
     if (PyErr_Occurred() != nullptr) return std::nullopt;
-    const std::unique_ptr<PyObject, void (*)(PyObject*)> tuple(PySequence_Tuple(object), Py_DecRef);
+    const PyReference tuple(PySequence_Tuple(object));
     if (!tuple) return std::nullopt;
     const std::ptrdiff_t size = PyTuple_Size(tuple.get());
     std::vector<T> items(size);
@@ -84,7 +85,7 @@ struct Read<std::vector<T>> {
 // Null if the dispatcher must make the call.
 template <class Result, class... Parameters, size_t... Index>
 PyObject* try_call(Result (*function)(Parameters...), PyObject* const* arguments,
-                   std::index_sequence<Index...> /*indices*/) try {
+                   std::index_sequence<Index...> /*indices*/) {
   const std::tuple values{Read<std::decay_t<Parameters>>::from(arguments[Index])...};
   if (!(std::get<Index>(values) && ...) || PyErr_Occurred() != nullptr) return nullptr;
   auto run = [&] {
@@ -98,8 +99,6 @@ PyObject* try_call(Result (*function)(Parameters...), PyObject* const* arguments
   } else {
     return wrap(run());
   }
-} catch (const std::exception&) {
-  return nullptr;
 }
 
 template <class Result, class... Parameters>
@@ -111,8 +110,17 @@ PyObject* try_call(Result (*function)(Parameters...), PyObject* const* arguments
 
 template <auto Function>
 PyObject* call(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count) {
-  PyObject* result = try_call(Function, arguments, count);
-  return result != nullptr ? result : dispatch(op, arguments, count);
+  try {
+    if (PyObject* result = try_call(Function, arguments, count)) return result;
+  } catch (const std::exception& failure) {
+    // A second try would not meet an earlier call's error again.
+    const auto* error = dynamic_cast<const Error*>(&failure);
+    if (error != nullptr && error->code() == ErrorCode::OutOfRange) {
+      PyErr_SetString(PyExc_RuntimeError, message_for_python(*error).c_str());
+      return nullptr;
+    }
+  }
+  return dispatch(op, arguments, count);
 }
 
 }  // namespace halokern::torch::shortcut

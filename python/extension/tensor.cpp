@@ -97,8 +97,7 @@ View Tensor::view_at(Pointer data) const {
   const std::int32_t* known = std::find(std::begin(a.dtypes), std::end(a.dtypes), dtype);
   if (known == std::end(a.dtypes)) {
     throw Error(ErrorCode::TypeMismatch,
-                "no kernel takes complex, quantized or 8-bit float tensors, or unsigned ones but "
-                "uint8");
+                "no kernel takes complex, quantized or 8-bit float tensors");
   }
   if (device_type != a.cpu && device_type != a.cuda)
     throw Error(ErrorCode::DeviceMismatch, "the kernels run on the CPU and on CUDA only");
@@ -139,9 +138,9 @@ TorchContext::TorchContext(Device device) : device_(device), overrides_(trusting
         .data();
   };
   if (device.type == DeviceType::Cuda) {
-    check(
-        abi().current_cuda_stream == nullptr ? 1 : abi().current_cuda_stream(device.index, &stream),
-        "give the CUDA stream");
+    if (abi().current_cuda_stream == nullptr)
+      throw Error(ErrorCode::DeviceUnavailable, "this PyTorch's GPU is not NVIDIA's");
+    check(abi().current_cuda_stream(device.index, &stream), "give the CUDA stream");
     return;
   }
   std::uint32_t count = 1;

@@ -46,7 +46,7 @@ Abi load() {
 
   std::int32_t* next = a.dtypes;
   for (const char* name : {"float16", "bfloat16", "float32", "float64", "uint8", "int8", "int16",
-                           "int32", "int64", "bool"}) {
+                           "int32", "int64", "bool", "uint16", "uint32", "uint64"}) {
     *next++ = constant(std::string("dtype_") + name);
   }
   a.cpu = constant("device_type_cpu");

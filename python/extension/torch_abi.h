@@ -67,7 +67,7 @@ struct Abi {
   Status (*current_cuda_stream)(std::int32_t device_index, void**);  // null without CUDA
   ThrowingEmpty throwing_empty_cpu, throwing_empty_cuda;             // may be null
 
-  std::int32_t dtypes[10];  // in the order of DType
+  std::int32_t dtypes[13];  // in the order of DType
   std::int32_t cpu, cuda;
 };
 

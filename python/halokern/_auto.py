@@ -4,17 +4,18 @@ A choice may depend on the operator, the device and the type. It depends on a te
 the need for a gradient, only where the two kernels give the same bits.
 """
 
-from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_dynamo_compiling
 
 from ._kernels import is_plain
 from ._obstacles import is_compiling, is_eager
 from ._operators import is_dense
 from ._report import CALLS
 from ._rule import Function, Reason
+from ._stock import unpatched
 
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
@@ -59,14 +60,22 @@ def _masked(*, cuda: bool) -> Reason:
     return no_gain
 
 
-def _gelu(input: Tensor, approximate: str = "none") -> str | None:
+def _gelu(input: Tensor, approximate: str = "none", **_: Any) -> str | None:
     return (_on_the_cpu if approximate == "tanh" else _nowhere)(input)
 
 
 def _rrelu(
-    input: Tensor, lower: Any = None, upper: Any = None, training: Any = False, inplace: Any = None
+    input: Tensor, lower: Any = None, upper: Any = None, training: Any = False, *_: Any, **__: Any
 ) -> str | None:
     return (_everywhere if training else _nowhere)(input)
+
+
+def _probabilities(
+    input: Tensor, target: Any, weight: Any = None, *options: Any, **named: Any
+) -> str | None:
+    """Unless the loss is a plain sum or mean, finding a value out of range takes another pass."""
+    is_plain_sum = weight is None and "none" not in (*options, named.get("reduction"))
+    return (_mostly if is_plain_sum else _on_the_cpu)(input)
 
 
 def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
@@ -90,27 +99,28 @@ NO_GAIN: dict[str, Reason] = {
     "silu": _on_the_cpu,
     "gelu": _gelu,
     "mish": _mostly,
-    "binary_cross_entropy": _mostly,
+    "binary_cross_entropy": _probabilities,
     "binary_cross_entropy_with_logits": _everywhere,
     "interpolate": _interpolate,
 }
 
+# Each in-place call that is left to PyTorch goes on to one of these built-ins.
+NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")
+# These have no built-in behind them that is redirected.
 TIES_ON_CUDA = {
-    operator
-    for operator, no_gain in NO_GAIN.items()
-    if no_gain in (_nowhere, _on_the_cpu, _masked_on_the_cpu, _gelu)
+    *(operator for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere),
+    *("relu", "silu"),
 }
 
 
-@cache
-def leaving_cuda_at_once(operator: str, target: Function, stock: Function) -> Function:
+def leaving_cuda_at_once(name: str, target: Function) -> Function:
     """Saves a model that waits on the host the way through the rule, for a choice that is known."""
-    calls = CALLS[operator]
+    calls, theirs = CALLS[name], unpatched(name)
 
     def call(input: Any, *args: Any, **kwargs: Any) -> Any:
-        if is_plain(input) and input.is_cuda:
+        if not is_dynamo_compiling() and is_plain(input) and input.is_cuda:
             calls.left[_TIE] += 1
-            return stock(input, *args, **kwargs)
+            return theirs(input, *args, **kwargs)
         return target(input, *args, **kwargs)
 
     return call

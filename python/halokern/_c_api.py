@@ -19,11 +19,13 @@ from typing import Any, ClassVar
 PATH = str(Path(__file__).with_name("libhalokern_torch.so"))
 _library = ctypes.CDLL(PATH)
 _library.halokern_last_error.restype = _library.halokern_mode_name.restype = ctypes.c_char_p
+_library.halokern_version.restype = ctypes.c_char_p
+VERSION: str = _library.halokern_version().decode()
 
 # These are in the order of their enumerations.
 MODES = tuple(name.decode() for name in takewhile(bool, map(_library.halokern_mode_name, count())))
 FLOATS = ("float16", "bfloat16", "float32", "float64")
-DTYPES = (*FLOATS, "uint8", "int8", "int16", "int32", "int64", "bool")
+DTYPES = (*FLOATS, "uint8", "int8", "int16", "int32", "int64", "bool", "uint16", "uint32", "uint64")
 REDUCTIONS = ("none", "sum", "mean")
 CPU, CUDA = range(2)
 
@@ -37,6 +39,11 @@ def call(function: str, *arguments: Any) -> None:
     if status := getattr(_library, f"halokern_{function}")(*passed):
         message = _library.halokern_last_error().decode(errors="replace")
         raise _ERRORS.get(status, RuntimeError)(f"halokern: {message}")
+
+
+def current_device() -> int:
+    """That of the thread's CUDA context."""
+    return _library.halokern_current_device()
 
 
 def array_of(kind: Any, values: Any) -> Any:
@@ -76,7 +83,8 @@ class Execution(_Growing):
         ("stream", c_void_p),
         ("scratch", c_void_p * 2),
         ("allocate", Allocate),
-        ("unused", c_void_p * 3),
+        ("unused", c_void_p * 2),
+        ("dry_run", POINTER(c_size_t)),
         ("loads", c_int32),
         ("threads", c_int32),
     )
@@ -147,6 +155,8 @@ class PicturesOptions(_Growing):
         ("mean_count", c_size_t),
         ("stddev", POINTER(c_double)),
         ("stddev_count", c_size_t),
+        ("has_alpha", POINTER(c_int32)),
+        ("has_alpha_count", c_size_t),
     )
 
 

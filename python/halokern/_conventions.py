@@ -1,132 +1,213 @@
-"""Where a switched program follows PyTorch, though halokern.functional has its own way."""
+"""Makes a switched call PyTorch's call, with its type, its strides and its errors.
 
+What the installed PyTorch does with some arguments is learnt by a rehearsal: the first call with
+them runs its function on a tiny tensor.
+"""
+
+import dataclasses
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from . import _portable
-from ._interpolate import resize, resize_obstacle
+from ._departures import interpolate_obstacle
+from ._internals import while_tracing, without_dispatch_modes
+from ._interpolate import resize
 from ._losses import loss_obstacle
 from ._obstacles import is_eager
-from ._resizes import NEAREST
+from ._rule import BAD_FOR_PYTORCH, Function, Route, in_pytorch
+from ._stock import namesake, unpatched
+
+# From this many channels on, PyTorch may choose another layout.
+_MANY_CHANNELS = 16
 
 
-@functools.lru_cache(maxsize=1024)
-def _picks_as_we_do(mode: str, dtype: torch.dtype, length: int, size: Any, factor: Any) -> bool:
-    """On the CPU, PyTorch may round a position that lies on a pixel's edge the other way."""
-    indices = torch.arange(length, dtype=dtype, device="cpu")[None, None]
-    theirs = (
-        torch._C._nn._upsample_nearest_exact1d
-        if "exact" in mode
-        else torch._C._nn.upsample_nearest1d
-    )
-    expected = theirs(indices, size and [size], factor and [factor])
-    return torch.equal(resize(indices, size, factor, mode, None, None, False, None), expected)
+def _setting(input: Tensor) -> tuple[Any, ...]:
+    """The device, and the state of PyTorch that a rehearsal depends on."""
+    kind = "cuda" if input.is_cuda else "cpu"
+    autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+    return input.device, autocast, torch.are_deterministic_algorithms_enabled()
 
 
-def _departure(
-    input: Tensor, size: Any, scale_factor: Any, mode: str, recompute: Any, antialias: Any
-) -> str | None:
-    is_uint8 = input.dtype == torch.uint8
-    if is_uint8 and mode in ("bicubic", "lanczos"):
-        return "uint8, which PyTorch clamps between its two passes"
-    may_round_otherwise = mode == "nearest-exact" or (
-        mode == "nearest" and input.element_size() == 8
-    )
-    checks_rounding = may_round_otherwise and input.is_cpu and is_eager(input)
-    checks_width = input.is_cpu and (antialias or (is_uint8 and mode == "bilinear"))
-    keeps_factor = size is None and not recompute and mode != "area"
-    is_whole = type(scale_factor) in (int, float) and scale_factor % 1 == 0
-    if not ((keeps_factor and not is_whole) or checks_rounding or checks_width):
+def _rehearse(name: str, *args: Any, **kwargs: Any) -> Tensor | None:
+    try:
+        return in_pytorch(unpatched(name), args, kwargs)
+    except (ValueError, TypeError, RuntimeError, AssertionError):
         return None
 
-    given = scale_factor if size is None else size
-    values = given if isinstance(given, (list, tuple)) else [given] * 3
-    for axis, (length, value) in enumerate(zip(input.shape[2:], values, strict=False), 2):
-        if value is None or value <= 0:
-            return None  # the error comes from the call itself
-        outputs = length * value if size is None else value
-        # PyTorch takes a shortcut at these lengths, or not, by mode and device.
-        for whole in (1, 2) if mode in NEAREST else (1,):
-            if keeps_factor and whole < value < whole + 1 and outputs < length * whole + 1:
-                return "a scale_factor that is a little more than the ratio of the sizes"
-        if checks_width and axis == 3 and (length < 2 or outputs < 2):
-            return "a picture that is one pixel wide"
-        if checks_rounding and outputs >= 1 and length > 0:
-            wide = torch.float64 if input.dtype == torch.float64 else torch.float32
-            how = (None, float(value)) if keeps_factor else (int(outputs), None)
-            if not _picks_as_we_do(mode, wide, length, *how):
-                return "a position on the edge between two pixels"
-    return None
+
+@functools.lru_cache(maxsize=512, typed=True)
+def _known_type(
+    name: str, setting: Any, dtypes: Any, /, *options: Any, **named: Any
+) -> torch.dtype | None:
+    """Of a pointwise result, or None if the call raises. `dtypes` are its tensors', by name."""
+    if any(isinstance(option, Tensor) for option in (*options, *named.values())):
+        raise TypeError("halokern: an option is a tensor")
+    with without_dispatch_modes():
+        tensors = {key: torch.empty(0, dtype=dtype, device=setting[0]) for key, dtype in dtypes}
+        result = _rehearse(name, tensors.pop("input"), *options, **tensors, **named)
+    return None if result is None else result.dtype
 
 
-def _interpolate_obstacle(
-    input: Tensor,
-    size: Any = None,
-    scale_factor: Any = None,
-    mode: Any = "nearest",
-    align_corners: Any = None,
-    recompute_scale_factor: Any = None,
-    antialias: Any = False,
-) -> str | None:
-    if reason := resize_obstacle(input, size, scale_factor, mode):
-        return reason
-    reason = _departure(input, size, scale_factor, mode, recompute_scale_factor, antialias)
-    if reason and _portable.is_ours_alone(input, mode, align_corners, antialias):
-        return None  # then PyTorch has no convention
-    return reason
+@while_tracing
+def _traced_type(name: str, setting: Any, dtypes: Any) -> torch.dtype | None:
+    """A compiler's options may be symbols, so they are left out."""
+    return _known_type(name, setting, dtypes)
 
 
-def _stays_channels_last(input: Tensor, mode: str) -> bool:
-    """Whether PyTorch's result would. It needs every axis in order, even one of length 1."""
-    rank, shape, strides = input.dim(), input.shape, input.stride()
-    if rank == 3 or (rank == 5 and mode == "area"):
+def _type_of(name: str, input: Tensor, others: Any, options: Any, named: Any) -> torch.dtype:
+    key = name, _setting(input), (("input", input.dtype), *others)
+    dtype = _known_type(*key, *options, **named) if is_eager(input) else _traced_type(*key)
+    if dtype is None:
+        raise RuntimeError(BAD_FOR_PYTORCH)
+    return dtype
+
+
+@functools.lru_cache(maxsize=512, typed=True)
+def _known_resize(
+    setting: Any, dtype: torch.dtype, rank: int, channels: int, is_last: bool, *options: Any
+) -> tuple[torch.dtype, bool] | None:
+    """The result's type, and whether it is channels-last."""
+    side, mode, *flags = options
+    with without_dispatch_modes():
+        shape = 1, channels, *[2] * (rank - 2)
+        strides = _dense_strides(shape, is_last)
+        input = torch.empty_strided(shape, strides, dtype=dtype, device=setting[0]).zero_()
+        result = _rehearse("interpolate", input, side, None, mode, *flags)
+    return None if result is None else (result.dtype, _looks_channels_last(result))
+
+
+@while_tracing
+def _traced_resize(*key: Any) -> tuple[torch.dtype, bool] | None:
+    return _known_resize(*key)
+
+
+def _dense_strides(shape: Sequence[int], channels_last: bool) -> tuple[int, ...]:
+    axes = [*range(len(shape) - 1, -1, -1)]
+    strides, step = [0] * len(shape), 1
+    for axis in [1, *axes[:-2], 0] if channels_last else axes:
+        strides[axis], step = step, step * (1 if shape[axis] == 0 else shape[axis])
+    return tuple(strides)
+
+
+def _looks_channels_last(tensor: Tensor) -> bool:
+    """As PyTorch judges: every axis is in that order, even one of length 1."""
+    shape, strides = tensor.shape, tensor.stride()
+    order = 1, *range(len(shape) - 1, 1, -1), 0
+    if strides[1] == 0 or any(n == 0 for n in shape):
         return False
-    order = 1, *range(rank - 1, 1, -1), 0
-    return all(strides[b] >= strides[a] * shape[a] for a, b in itertools.pairwise(order))
+    in_order = all(strides[b] >= strides[a] * shape[a] for a, b in itertools.pairwise(order))
+    return in_order and strides[2] * shape[2] != strides[1]
 
 
-def interpolate(
-    input: Tensor,
-    size: Any = None,
-    scale_factor: Any = None,
-    mode: str = "nearest",
-    align_corners: bool | None = None,
-    recompute_scale_factor: bool | None = None,
-    antialias: bool = False,
-) -> Tensor:
-    """Ours, but contiguous wherever PyTorch's is, since the caller may take a view of it."""
-    output = resize(
-        input, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, None
+def _with_strides(output: Tensor, strides: Sequence[int]) -> Tensor:
+    """`output` is new. It is copied only if its elements lie elsewhere."""
+    if output.stride() == strides:
+        return output
+    axes = zip(output.shape, output.stride(), strides, strict=True)
+    if not all(n <= 1 or old == new for n, old, new in axes):
+        return output.new_empty_strided(output.shape, strides).copy_(output)
+    if is_eager(output):
+        output.data = output.detach().as_strided(output.shape, strides)  # so that it is no view
+    return output
+
+
+def _laid_out(output: Tensor, name: str, input: Tensor) -> Tensor:
+    """An activation's result, which has the strides of empty_like(input)."""
+    if name == "rrelu" or (name not in ("hardtanh", "relu6") and input.is_contiguous()):
+        return _with_strides(output, _dense_strides(output.shape, False))
+    if name not in ("hardtanh", "relu6") and input.dim() == 4:
+        is_last = input.is_contiguous(memory_format=torch.channels_last)
+        return _with_strides(output, _dense_strides(output.shape, True)) if is_last else output
+    return output
+
+
+def _activation(name: str, ours: Function, keep_format: bool) -> Function:
+    @functools.wraps(ours)
+    def call(input: Tensor, *options: Any, **named: Any) -> Tensor:
+        dtype = _type_of(name, input, (), options, named)
+        if keep_format:
+            return ours(input, *options, **named)
+        if dtype != input.dtype:
+            input = input.to(dtype)
+        output = ours(input, *options, **named)
+        # Without an axis of length 1 or 0, a dense tensor has only one choice of strides.
+        is_usual = name != "rrelu" and (not is_eager(input) or min(input.shape, default=2) > 1)
+        return output if is_usual or output is input else _laid_out(output, name, input)
+
+    return call
+
+
+def _loss(name: str, ours: Function, keep_format: bool) -> Function:
+    @functools.wraps(ours)
+    def call(
+        input: Tensor, target: Tensor, weight: Any = None, *options: Any, **named: Any
+    ) -> Tensor:
+        pos_weight = options[3] if len(options) > 3 else named.get("pos_weight")
+        given = ("target", target), ("weight", weight), ("pos_weight", pos_weight)
+        if not all(each is None or isinstance(each, Tensor) for _, each in given):
+            raise RuntimeError(BAD_FOR_PYTORCH)
+        others = [(key, each.dtype) for key, each in given if each is not None]
+        dtype = _type_of(name, input, others, (), {})
+        loss = ours(input, target, weight, *options, **named)
+        if keep_format:
+            return loss
+        if loss.dtype != dtype:
+            loss = loss.to(dtype)
+        if name == "binary_cross_entropy" or loss.dim() == 0 or input.stride() == target.stride():
+            return loss
+        return _with_strides(loss, torch.empty_like(target, device="meta").stride())
+
+    return call
+
+
+def _interpolate(name: str, ours: Function, keep_format: bool) -> Function:
+    def interpolate(
+        input: Tensor,
+        size: Any = None,
+        scale_factor: Any = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+        recompute_scale_factor: bool | None = None,
+        antialias: bool = False,
+    ) -> Tensor:
+        rank = input.dim()
+        if not 3 <= rank <= 5 or input.size(1) == 0:
+            raise RuntimeError(BAD_FOR_PYTORCH)
+        channels = _MANY_CHANNELS if input.size(1) >= _MANY_CHANNELS else 2
+        is_last = bool(_looks_channels_last(input))
+
+        def rehearsal(side: int) -> tuple[torch.dtype, bool]:
+            known = _known_resize if is_eager(input) else _traced_resize
+            flags = align_corners, None, antialias
+            found = known(_setting(input), input.dtype, rank, channels, is_last, side, mode, *flags)
+            if found is None:
+                raise RuntimeError(BAD_FOR_PYTORCH)
+            return found
+
+        dtype, stays_last = rehearsal(3)
+        options = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, None
+        if keep_format:
+            return resize(input, *options)
+        output = resize(input if dtype == input.dtype else input.to(dtype), *options)
+        if mode == "area" and all(n == 1 for n in output.shape[2:]):
+            _, stays_last = rehearsal(1)  # PyTorch takes a mean there
+        return _with_strides(output, _dense_strides(output.shape, stays_last))
+
+    return interpolate
+
+
+def as_pytorch(name: str, route: Route, keep_format: bool) -> Route:
+    """With `keep_format` only the errors and the values are PyTorch's."""
+    is_loss = route.obstacle is loss_obstacle
+    follow = _interpolate if name == "interpolate" else _loss if is_loss else _activation
+    return dataclasses.replace(
+        route,
+        ours=follow(name, route.ours, keep_format),
+        theirs=namesake(name),
+        obstacle=interpolate_obstacle if name == "interpolate" else route.obstacle,
+        switched=True,
     )
-    return (
-        output
-        if output.is_contiguous() or _stays_channels_last(input, mode)
-        else output.contiguous()
-    )
-
-
-def _logits_obstacle(input: Tensor, target: Tensor, *args: Any, **kwargs: Any) -> str | None:
-    if reason := loss_obstacle(input, target, *args, **kwargs):
-        return reason
-    if target.dtype == input.dtype or not target.is_floating_point():
-        return None
-    # PyTorch's result has the target's type, after autocast.
-    is_float32 = target.dtype == torch.float32 or (
-        target.element_size() == 2 and torch.is_autocast_enabled(input.device.type)
-    )
-    return None if is_float32 and input.dtype != torch.float64 else "a target of another type"
-
-
-# By function: the parts of its route that change.
-CONVENTIONS: dict[str, dict[str, Any]] = {
-    "interpolate": {
-        "ours": interpolate,
-        "theirs": _portable.interpolate,
-        "obstacle": _interpolate_obstacle,
-    },
-    "binary_cross_entropy_with_logits": {"obstacle": _logits_obstacle},
-}

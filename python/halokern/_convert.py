@@ -13,14 +13,13 @@ Model = TypeVar("Model", bound=torch.nn.Module)
 _STOCK = {getattr(nn, name): getattr(torch.nn, name) for op in MODULES for name in MODULES[op]}
 
 
-def convert(model: Model, ops: str | Iterable[str] | None = None) -> Model:
-    """Makes the model's modules run halokern's kernels: those for `ops`, all of them, or with
-    "auto" those that gain.
+def convert(model: Model, ops: str | Iterable[str] = "auto", *, keep_format: bool = False) -> Model:
+    """Makes the model's modules run halokern's kernels. `ops` and `keep_format` are as for patch.
 
     It works in place and returns the model. Only the modules' classes change, so state and hooks
     stay. Your own subclasses of those modules are left alone.
     """
-    names, policy = chosen(ops)
+    names, policy = chosen(ops, keep_format)
     ours = {getattr(torch.nn, name): getattr(nn, name) for op in names for name in MODULES[op]}
     for module in model.modules():
         if kind := ours.get(_STOCK.get(type(module), type(module))):

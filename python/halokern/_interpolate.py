@@ -1,8 +1,6 @@
 """The resizing functions of halokern.functional."""
 
 import functools
-import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,13 +8,12 @@ import torch
 from torch import Tensor
 
 from . import _portable
-from ._library import operator_named
-from ._obstacles import FLOATS, REALS, is_eager, other_type, sharding_for
+from ._library import floats, operator_named
+from ._obstacles import FLOATS, REALS, is_eager, other_type, refuse_near_limits, sharding_for
 from ._operators import OPERATORS
-from ._resizes import MODES, check, checked_window, per_axis, picks
+from ._resizes import picks, read_resize
 from ._rule import served
 
-_CODES = {mode: code for code, mode in enumerate(MODES)}
 _WEIGHTED_TYPES = FLOATS | {torch.uint8}
 
 
@@ -44,39 +41,17 @@ def _like_obstacle(
 
 
 def _options(
-    shape: torch.Size,
-    size: Any,
-    scale_factor: Any,
-    mode: Any,
-    align_corners: bool | None,
-    recompute_scale_factor: bool | None,
-    antialias: bool,
-    window: Any,
+    shape: torch.Size, size: Any, scale_factor: Any, mode: Any, *rest: Any
 ) -> tuple[str, tuple[Any, ...]]:
     """The kernel's name, and its arguments after the input."""
-    axes = len(shape) - 2
-    check(len(shape), size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
-    factors: list[float] = []
-    if size is not None:
-        sizes = [
-            n if isinstance(n, (int, torch.SymInt)) else operator.index(n)
-            for n in per_axis("size", size, axes)
-        ]
-    else:
-        factors = [float(factor) for factor in per_axis("scale_factor", scale_factor, axes)]
-        if not all(0 < factor <= 1e9 for factor in factors):
-            raise ValueError(
-                f"halokern: scale_factor must be positive and at most 1e9, got {scale_factor}"
-            )
-        sizes = [math.trunc(n * factor) for n, factor in zip(shape[2:], factors, strict=True)]
-    kept = [] if recompute_scale_factor else factors
-    flags = bool(align_corners), bool(antialias), False
-    if window is None and isinstance(mode, str):
-        return "resample", (sizes, kept, _CODES[mode], *flags)
-    pairs = checked_window(window, shape[2:], size, mode, align_corners)
-    starts, stops = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    codes = [_CODES[each] for each in per_axis("mode", mode, axes)]
-    return "resample_by_axis", (sizes, kept, codes, starts, stops, *flags)
+    r = read_resize(shape, size, scale_factor, mode, *rest)
+    flags = r.align_corners, r.antialias, False
+    if not r.window and isinstance(mode, str):
+        return "resample", (r.sizes, *floats(r.factors), r.modes[0], *flags)
+    factors, *ends = floats(
+        r.factors, [pair[0] for pair in r.window], [pair[1] for pair in r.window]
+    )
+    return "resample_by_axis", (r.sizes, factors, r.modes, *ends, *flags)
 
 
 # A model repeats its resizes, and working out their arguments takes as long as a small one does.
@@ -91,6 +66,7 @@ def resize(input: Tensor, size: Any, scale_factor: Any, mode: Any, *rest: Any) -
         name, options = _known_options(input.shape, size, scale_factor, mode, *rest)
         return OPERATORS[name](input, *options)
     name, options = _options(input.shape, size, scale_factor, mode, *rest)
+    refuse_near_limits(input, (*input.shape[:2], *options[0]))
     if sharding := sharding_for(input):
         return sharding.resample(name, input, *options)
     return operator_named(name)(input, *options)

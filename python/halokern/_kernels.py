@@ -13,44 +13,76 @@ from ._shortcuts import open_shortcuts, shortcut
 
 NONE, MEAN, SUM = range(3)
 
-_extension = ctypes.PyDLL(PATH)
-_extension.halokern_register.restype = ctypes.c_char_p
+extension = ctypes.PyDLL(PATH)
+extension.halokern_register.restype = ctypes.c_char_p
 
-if _problem := _extension.halokern_register(b"halokern_kernels"):
+if _problem := extension.halokern_register(b"halokern_kernels"):
     raise ImportError(_problem.decode())
 
 _operators = torch.ops.halokern_kernels
 
-_extension.halokern_activation.restype = ctypes.c_char_p
-_extension.halokern_activation.argtypes = [ctypes.c_size_t]
-ACTIVATIONS = tuple(
-    name.decode() for name in takewhile(bool, map(_extension.halokern_activation, count()))
-)
-WITH_MASK = tuple(n for n in (*ACTIVATIONS, "rrelu") if hasattr(_operators, f"{n}_with_mask"))
-FROM_RESULT = tuple(n for n in ACTIVATIONS if hasattr(_operators, f"{n}_backward_from_result"))
 
-_registrations = torch.library.Library("halokern_kernels", "IMPL")
+def _listed_by(function: Any) -> tuple[str, ...]:
+    function.restype, function.argtypes = ctypes.c_char_p, [ctypes.c_size_t]
+    return tuple(text.decode() for text in takewhile(bool, map(function, count())))
 
 
-_is_plain = open_shortcuts(_extension)
+_SCHEMAS = {text.partition("(")[0]: text for text in _listed_by(extension.halokern_schema)}
+ACTIVATIONS = _listed_by(extension.halokern_activation)
+WITH_MASK = tuple(n for n in (*ACTIVATIONS, "rrelu") if f"{n}_with_mask" in _SCHEMAS)
+FROM_RESULT = tuple(n for n in ACTIVATIONS if f"{n}_backward_from_result" in _SCHEMAS)
+
+_registrations = torch.library.Library("halokern_kernels", "FRAGMENT")
+
+_is_plain = open_shortcuts(extension)
 # A quick test for the common case: an ordinary float tensor, in a thread that nothing observes.
 is_plain: Callable[[Any], bool] = _is_plain or (lambda _: False)
 
 
+def schemas(name: str) -> dict[str, str]:
+    """By the names of an operator's overloads. A compiler takes a list of floats for a constant, so
+    "varying" has tensors on the CPU in their place."""
+    schema = _SCHEMAS[name]
+    varying = schema.replace("float[]", "Tensor").replace("(", ".varying(", 1)
+    return {name: schema} | ({f"{name}.varying": varying} if "float[]" in schema else {})
+
+
+def _places_of_floats(name: str) -> list[int]:
+    parameters = _SCHEMAS[name].partition("(")[2].split(", ")
+    return [i for i, text in enumerate(parameters) if text.startswith("float[]")]
+
+
+def overload_for(operator: Any, name: str) -> Callable[..., Any]:
+    """Calls the one that the arguments ask for."""
+    if not (places := _places_of_floats(name)):
+        return operator.default
+
+    def call(*arguments: Any) -> Any:
+        varies = isinstance(arguments[places[0]], Tensor)
+        return (operator.varying if varies else operator.default)(*arguments)
+
+    return call
+
+
 def kernel(name: str) -> Callable[..., Any]:
-    op = getattr(_operators, name).default
-    return shortcut(_extension, name, op) if _is_plain else op
+    op = overload_for(getattr(_operators, name), name)
+    return shortcut(extension, name, op) if _is_plain else op
 
 
-def schema(name: str) -> str:
-    return str(getattr(_operators, name).default._schema).removeprefix("halokern_kernels::")
+def _with_lists(name: str) -> Callable[..., Any]:
+    op, places = getattr(_operators, name).default, _places_of_floats(name)
+    return lambda *given: op(*(a.tolist() if i in places else a for i, a in enumerate(given)))
 
 
 def _shapes(*names: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
         for name in names:
-            torch.library.register_fake(f"halokern_kernels::{name}", function)
-            _registrations.impl(name, torch.library.fallthrough_kernel, "Autograd")
+            for overload, schema in schemas(name).items():
+                if overload != name:
+                    _registrations.define(schema)
+                    _registrations.impl(overload, _with_lists(name), "CompositeExplicitAutograd")
+                torch.library.register_fake(f"halokern_kernels::{overload}", function)
+                _registrations.impl(overload, torch.library.fallthrough_kernel, "Autograd")
         return function
 
     return register
@@ -144,7 +176,7 @@ def _wide(input: Tensor, shape: Sequence[int]) -> Tensor:
 def _loss_and_record(input: Tensor, target: Tensor, *options: Any) -> tuple[Tensor, Tensor]:
     *_, reduction, _, _ = options
     loss = _wide(input, target.shape if reduction == NONE else ())
-    return loss, _wide(input, [target.numel() + 2])
+    return loss, _wide(input, [2 * target.numel() + 2])
 
 
 @_shapes("interpolate_bce")

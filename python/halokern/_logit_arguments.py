@@ -1,35 +1,29 @@
-"""Checks the arguments of the operators on enlarged logits, without PyTorch."""
+"""Reads the arguments of the operators on enlarged logits, without PyTorch."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from ._resizes import NEAREST, check, checked_window, per_axis
+from ._arguments import type_name
+from ._resizes import NEAREST, Resize, modes_of, read_resize
 
 LABEL_TYPES = ("uint8", "int16", "int32", "int64")
 REDUCTIONS = ("none", "mean", "sum")  # as PyTorch numbers them
 
 
-def of_logits(
-    shape: Sequence[Any], size: Any, mode: Any, align_corners: bool, window: Any
-) -> tuple[list[Any], list[str], list[tuple[float, float]]]:
-    """The sizes, the modes and the windows of an operator on enlarged logits."""
-    check(len(shape), size, None, mode, align_corners or None, None, False)
-    axes = len(shape) - 2
-    modes = per_axis("mode", mode, axes)
-    if not all(each in NEAREST or each.endswith("linear") for each in modes):
+def check_modes(mode: Any) -> None:
+    if not all(each in NEAREST or f"{each}".endswith("linear") for each in modes_of(mode)):
         raise ValueError(f"halokern: mode must be linear, nearest or nearest-exact, got {mode!r}")
-    return (
-        per_axis("size", size, axes),
-        modes,
-        checked_window(window, shape[2:], size, mode, align_corners),
-    )
+
+
+def read_enlargement(
+    shape: Sequence[int], size: Any, mode: Any, align_corners: bool, window: Any
+) -> Resize:
+    check_modes(mode)
+    return read_resize(shape, size, None, mode, align_corners or None, None, False, window)
 
 
 def label_type(dtype: Any, classes: Any = 0) -> str:
-    """The name of a type for labels, from PyTorch's, NumPy's or a string."""
-    name = str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
-    if name not in LABEL_TYPES:
-        raise TypeError(f"halokern: labels must be one of {', '.join(LABEL_TYPES)}, got {name}")
+    name = type_name("labels", dtype, LABEL_TYPES)
     if classes > {"uint8": 1 << 8, "int16": 1 << 15}.get(name, classes):
         raise ValueError(f"halokern: labels of type {name} cannot hold {classes} classes")
     return name

@@ -1,6 +1,6 @@
 """The functions of halokern.functional that enlarge logits without storing them."""
 
-import operator
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, cast
 
@@ -8,11 +8,20 @@ import torch
 from torch import Tensor
 
 from . import _portable_logits
-from ._c_api import DTYPES, MODES
-from ._library import operator_named
-from ._logit_arguments import REDUCTIONS, check_loss, check_target, label_type, of_logits
-from ._obstacles import FLOATS, REALS, obstacle, sharding_for
+from ._arguments import whole
+from ._c_api import DTYPES
+from ._library import floats, operator_named
+from ._logit_arguments import REDUCTIONS, check_loss, label_type, read_enlargement
+from ._obstacles import FLOATS, REALS, obstacle, refuse_near_limits, sharding_for
 from ._rule import F, Function, Reason, Route, entry
+from ._targets import (
+    Weights,
+    plain,
+    read_binary,
+    read_class_weights,
+    read_labels,
+    read_overlap_target,
+)
 
 Size = int | Sequence[int]
 Mode = str | Sequence[str]
@@ -20,13 +29,15 @@ Window = Sequence[tuple[float, float]] | None
 
 
 def _resize(
-    input: Tensor, size: Any, mode: Mode, align_corners: bool, window: Window
+    input: Tensor, size: Any, mode: Mode, align_corners: bool, window: Window, planes: int = 1
 ) -> tuple[Any, ...]:
-    """The sizes, and the four arguments that every kernel takes for its resize."""
-    sizes, modes, pairs = of_logits(input.shape, size, mode, align_corners, window)
-    sizes = [n if isinstance(n, (int, torch.SymInt)) else operator.index(n) for n in sizes]
-    starts, stops = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    return sizes, [MODES.index(each) for each in modes], starts, stops, bool(align_corners)
+    """The sizes, and the four arguments that every kernel takes for its resize. Each image of the
+    target has so many `planes`."""
+    r = read_enlargement(input.shape, size, mode, align_corners, window)
+    shape = input.size(0), planes, *r.sizes
+    refuse_near_limits(input, shape, input.numel(), 2 * math.prod(shape))
+    ends = floats([pair[0] for pair in r.window], [pair[1] for pair in r.window])
+    return r.sizes, r.modes, *ends, r.align_corners
 
 
 def _sharded(input: Tensor, *_: Any, **__: Any) -> str | None:
@@ -35,7 +46,7 @@ def _sharded(input: Tensor, *_: Any, **__: Any) -> str | None:
 
 def _loss_obstacle(input: Tensor, *arguments: Any, **keywords: Any) -> str | None:
     for each in (*arguments, *keywords.values()):
-        if isinstance(each, Tensor) and (reason := obstacle(each, REALS) or _sharded(each)):
+        if isinstance(each, Tensor) and (reason := obstacle(plain(each), REALS) or _sharded(each)):
             return reason
     return _sharded(input)
 
@@ -89,7 +100,7 @@ def interpolate_threshold(
 def interpolate_cross_entropy(
     input: Tensor,
     target: Tensor,
-    weight: Tensor | None = None,
+    weight: Weights = None,
     ignore_index: int = -100,
     reduction: str = "mean",
     label_smoothing: float = 0.0,
@@ -101,12 +112,14 @@ def interpolate_cross_entropy(
 ) -> Any:
     """The cross entropy of class indices and the input enlarged to their size, in float32 or 64."""
     check_loss(reduction)
-    check_target(input.shape, target.shape, has_classes=False)
+    target, weight = read_labels(input, target), read_class_weights(input, weight)
     label_type(target.dtype, input.size(1) if return_argmax else 0)
     resize = _resize(input, target.shape[1:], mode, align_corners, window)
-    if weight is not None:
-        weight = weight.to(torch.promote_types(input.dtype, torch.float32))
-    options = REDUCTIONS.index(reduction), ignore_index, float(label_smoothing)
+    options = (
+        REDUCTIONS.index(reduction),
+        whole("ignore_index", ignore_index),
+        float(label_smoothing),
+    )
     loss, _ = operator_named("interpolate_cross_entropy")(
         input, target, weight, *resize[1:], *options
     )
@@ -117,8 +130,8 @@ def interpolate_cross_entropy(
 def interpolate_binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
-    weight: Tensor | None = None,
-    pos_weight: Tensor | None = None,
+    weight: Weights = None,
+    pos_weight: Weights = None,
     reduction: str = "mean",
     mode: Mode = "linear",
     align_corners: bool = False,
@@ -128,8 +141,8 @@ def interpolate_binary_cross_entropy_with_logits(
 ) -> Tensor:
     """The binary loss of the input enlarged to the target's size. focal_gamma makes it focal."""
     check_loss(reduction, focal_gamma)
-    check_target(input.shape, target.shape, has_classes=True)
-    resize = _resize(input, target.shape[2:], mode, align_corners, window)
+    target, weight, pos_weight = read_binary(input, target, weight, pos_weight)
+    resize = _resize(input, target.shape[2:], mode, align_corners, window, input.size(1))
     options = REDUCTIONS.index(reduction), float(focal_gamma)
     return operator_named("interpolate_bce")(
         input, target, weight, pos_weight, *resize[1:], *options
@@ -148,8 +161,11 @@ def interpolate_overlap(
 ) -> Tensor:
     """(N, C, 3): the sums over pixels of p, p * t and t, for Dice, Jaccard and Tversky losses.
 
-    For class indices, p is the softmax of the enlarged input. With a C axis, it is the sigmoid.
+    For class indices, p is the softmax of the enlarged input. For a target with a C axis, and
+    for one class, it is the sigmoid.
     """
-    check_target(input.shape, target.shape, has_classes=target.dim() == input.dim())
-    resize = _resize(input, target.shape[2 - input.dim() :], mode, align_corners, window)
-    return operator_named("interpolate_overlap")(input, target, *resize[1:], ignore_index)
+    target = read_overlap_target(input, target)
+    planes = input.size(1) if target.dim() == input.dim() else 1
+    resize = _resize(input, target.shape[2 - input.dim() :], mode, align_corners, window, planes)
+    ignored = whole("ignore_index", ignore_index)
+    return operator_named("interpolate_overlap")(input, target, *resize[1:], ignored)

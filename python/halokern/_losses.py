@@ -4,13 +4,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import _reduction
 
 from . import _portable
-from ._kernels import MEAN
+from ._arguments import choice
+from ._kernels import MEAN, NONE, SUM
 from ._library import operator_named
+from ._logit_arguments import REDUCTIONS
 from ._obstacles import REALS, obstacle, sharding_for
 from ._rule import served
+from ._targets import Weights, as_tensor, is_data
 
 _HALF_TYPES = (torch.float16, torch.bfloat16)
 
@@ -24,17 +26,15 @@ def loss_obstacle(
     reduction: Any = None,
     pos_weight: Tensor | None = None,
 ) -> str | None:
-    if reason := obstacle(target, REALS):
-        return reason
-    for factor in (weight, pos_weight):
-        if factor is None:
+    for operand in (target, weight, pos_weight):
+        if operand is None or is_data(operand):
             continue
-        if reason := obstacle(factor, REALS):
+        if reason := obstacle(operand, REALS):
             return reason
-        if factor.requires_grad and torch.is_grad_enabled():
+        if operand is not target and operand.requires_grad and torch.is_grad_enabled():
             return "a weight that needs a gradient"
-        if factor.device != input.device:
-            return "a weight on another device"
+        if operand.device != input.device:
+            return "an operand on another device"
     if sharding_for(target) and not sharding_for(input):
         return "a sharded target with a whole input"
     return None
@@ -44,16 +44,18 @@ def _loss(
     logits: bool,
     input: Tensor,
     target: Tensor,
-    weight: Tensor | None,
-    pos_weight: Tensor | None,
+    weight: Any,
+    pos_weight: Any,
     size_average: bool | None,
     reduce: bool | None,
     reduction: str,
 ) -> Tensor:
     if size_average is not None or reduce is not None:
-        code = _reduction.legacy_get_enum(size_average, reduce)
+        code = NONE if reduce == 0 else SUM if size_average == 0 else MEAN
     else:
-        code = MEAN if reduction == "mean" else _reduction.get_enum(reduction)
+        code = choice("reduction", reduction, REDUCTIONS)
+    if is_data(target) or weight is not None or pos_weight is not None:
+        target, weight, pos_weight = (as_tensor(x, input) for x in (target, weight, pos_weight))
     if target.shape != input.shape:
         raise ValueError(
             f"Target size ({target.shape}) must be the same as input size ({input.shape})"
@@ -87,24 +89,24 @@ def _loss(
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
-    weight: Tensor | None = None,
+    weight: Weights = None,
     size_average: bool | None = None,
     reduce: bool | None = None,
     reduction: str = "mean",
 ) -> Tensor:
-    """The cross entropy of probabilities. Values outside [0, 1] give NaN."""
+    """The cross entropy of probabilities. A value outside [0, 1] is an error."""
     return _loss(False, input, target, weight, None, size_average, reduce, reduction)
 
 
-@served(obstacle=loss_obstacle)
+@served(_portable.binary_cross_entropy_with_logits, obstacle=loss_obstacle)
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
-    weight: Tensor | None = None,
+    weight: Weights = None,
     size_average: bool | None = None,
     reduce: bool | None = None,
     reduction: str = "mean",
-    pos_weight: Tensor | None = None,
+    pos_weight: Weights = None,
 ) -> Tensor:
     """The cross entropy of sigmoid(input), stable for any size of input."""
     return _loss(True, input, target, weight, pos_weight, size_average, reduce, reduction)

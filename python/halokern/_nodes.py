@@ -12,24 +12,16 @@ backward calls its kernel directly if it can.
 from collections.abc import Callable
 from typing import Any
 
-import torch
 from torch import Tensor, is_grad_enabled
 from torch.autograd import Function
 
+from ._internals import EMPTY, quick_apply
 from ._kernels import is_plain
-
-with torch.inference_mode(False):
-    _EMPTY = torch.empty(0, device="cpu")
 
 
 def recorder(node: type[Function], operator: str) -> Callable[..., Any]:
-    """The `apply` of a node that bears the operator's name.
-
-    It skips the parts of Function that are in Python, which serve torch.func and a `vjp` method.
-    """
-    named: Any = type(f"halokern::{operator}", (node,), {})
-    named._backward_cls.apply = node.backward
-    return super(Function, named).apply
+    """The `apply` of a node that bears the operator's name."""
+    return quick_apply(type(f"halokern::{operator}", (node,), {}))
 
 
 def _as_it_is(tensor: Tensor) -> Tensor:
@@ -73,7 +65,7 @@ class FromRecord(Function):
     @staticmethod
     def forward(ctx: Any, input: Tensor, step: Any) -> tuple[Tensor, Tensor]:
         output, record, ctx.rule = step
-        anchor = _EMPTY.detach() if type(output) is Tensor else output.new_empty(0)
+        anchor = EMPTY.detach() if type(output) is Tensor else output.new_empty(0)
         ctx.to_save, ctx.materialize_grads = (record, anchor), False
         if output is input:
             ctx.dirty_tensors = (input,)

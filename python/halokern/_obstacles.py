@@ -1,39 +1,29 @@
 """What keeps our kernels from a tensor."""
 
-from collections.abc import Callable, Container
-from typing import Any, TypeVar
+import math
+from collections.abc import Container, Sequence
+from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch._C import (
-    _are_functorch_transforms_active,
-    _get_tracing_state,
-    _is_torch_function_mode_enabled,
-    _len_torch_dispatch_stack,
-)
-from torch._guards import CompileContext
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
-from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling, is_exporting
-from torch.overrides import _get_current_function_mode_stack
-from torch.utils._device import DeviceContext
 
-F = TypeVar("F", bound=Callable[..., Any])
+from . import _internals
+from ._c_api import call
+from ._internals import has_functorch_transform, is_forward_mode, is_past_dynamo, while_tracing
 
 ORDINARY = (Tensor, torch.nn.Parameter)
 FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
-REALS = FLOATS | {torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
+WIDE_UNSIGNED = frozenset({torch.uint16, torch.uint32, torch.uint64})
+INTEGERS = WIDE_UNSIGNED | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
+REALS = FLOATS | INTEGERS | {torch.bool}
 OTHER_TYPE = "the kernel takes other types, got "
 
-
-def while_tracing(function: F) -> F:
-    """Dynamo runs such a function once, as it traces, and keeps it out of the graph.
-
-    This is torch.compiler.assume_constant_result, without the seconds that importing Dynamo takes.
-    """
-    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
-    return function
+_IS_ROCM = torch.version.hip is not None
+_MOST_AXES = 16
+# No resize within these two meets a limit of docs/api.md.
+_SAFE_LENGTH, _SAFE_COUNT = 1 << 25, 2_000_000_000
 
 
 @while_tracing
@@ -49,11 +39,11 @@ def is_eager(tensor: Tensor) -> bool:
 
 def is_compiling() -> bool:
     """Whether torch.compile is tracing: the bytecode, or the functions that Dynamo left whole."""
-    return is_dynamo_compiling() or CompileContext.try_get() is not None
+    return is_dynamo_compiling() or is_past_dynamo()
 
 
 def is_transformed() -> bool:
-    return _are_functorch_transforms_active() or forward_ad._current_level >= 0
+    return has_functorch_transform() or is_forward_mode()
 
 
 def sharding_for(tensor: Tensor) -> Any:
@@ -69,34 +59,48 @@ def other_type(tensor: Tensor) -> str:
     return OTHER_TYPE + str(tensor.dtype).removeprefix("torch.")
 
 
+@cache
+def _why_unusable(index: int) -> str | None:
+    try:
+        call("open_device", index)
+    except RuntimeError as error:
+        return str(error).removeprefix("halokern: open_device: ")
+    return None
+
+
+@while_tracing
+def _gpu_obstacle(index: int) -> str | None:
+    return "this PyTorch's GPU is not NVIDIA's" if _IS_ROCM else _why_unusable(index)
+
+
 def _stand_in_obstacle(tensor: Any) -> str | None:
     if _is_exporting():
         return "torch.export"
     kind = type(tensor)
     if kind in ORDINARY or kind.__name__ == "DTensor":
         return None
-    if kind in (FakeTensor, FunctionalTensor) and is_compiling():
+    if kind.__name__ in ("FakeTensor", "FunctionalTensor") and is_compiling():
         return None
     return f"an argument of class {kind.__name__}"
 
 
 def obstacle(tensor: Any, types: Container[torch.dtype] = FLOATS) -> str | None:
     """Why only PyTorch can work on this tensor here and now, if that is so."""
+    if _internals.MISSING:
+        return f"this PyTorch lacks {_internals.MISSING}"
     if type(tensor) not in ORDINARY or is_dynamo_compiling():
         if reason := _stand_in_obstacle(tensor):
             return reason
-    elif _get_tracing_state():
+    elif torch.jit.is_tracing():  # type: ignore[attr-defined]
         return "torch.jit.trace"
-    elif _len_torch_dispatch_stack():
+    elif _internals.has_observing_dispatch_mode():
         return "a dispatch mode, as of make_fx"
-    elif _is_torch_function_mode_enabled() and any(
-        type(mode) is not DeviceContext for mode in _get_current_function_mode_stack()
-    ):
+    elif _internals.has_observing_function_mode():
         return "a torch function mode"
 
-    if _are_functorch_transforms_active():
+    if has_functorch_transform():
         return "a transform of torch.func"
-    if forward_ad._current_level >= 0:
+    if is_forward_mode():
         return "forward-mode differentiation"
     if tensor.dtype not in types:
         return other_type(tensor)
@@ -106,4 +110,27 @@ def obstacle(tensor: Any, types: Container[torch.dtype] = FLOATS) -> str | None:
         return "a nested tensor"
     if tensor.layout != torch.strided:
         return f"the layout {tensor.layout}"
-    return None
+    if tensor.dim() > _MOST_AXES:
+        return f"a tensor can have at most {_MOST_AXES} axes"
+    return _gpu_obstacle(tensor.get_device()) if tensor.is_cuda else None
+
+
+def refuse_near_limits(
+    input: Tensor, shape: Sequence[Any], *counts: Any, first_axis: int = 2
+) -> None:
+    """A compiled graph cannot hand a call over, so a resize that might be refused stays out of it.
+
+    `shape` is the result's. `counts` are further numbers that have the usual limit.
+    """
+    if is_eager(input) or not is_compiling():
+        return
+    image = min(first_axis, 1)
+    counts = (
+        math.prod(input.shape[image:]),
+        math.prod(shape[image:]),
+        *input.stride()[image:],
+        *counts,
+    )
+    is_long = any(n > _SAFE_LENGTH for n in (*input.shape[first_axis:], *shape[first_axis:]))
+    if is_long or any(n > _SAFE_COUNT for n in counts):
+        raise RuntimeError("halokern: a compiled resize is near a limit")

@@ -1,16 +1,17 @@
 """The arguments of onnx_resize, checked and worked out for each axis. This needs no PyTorch."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+from ._arguments import choice, is_several, whole
 
 # In the order of runtime/operators/onnx_names.h. Each default comes first.
 CHOICES = {
     "mode": ("nearest", "linear", "cubic"),
     "coordinate_transformation_mode": (
         *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel"),
-        *("align_corners", "asymmetric", "tf_crop_and_resize"),
+        *("align_corners", "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"),
     ),
     "nearest_mode": ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
     "keep_aspect_ratio_policy": ("stretch", "not_larger", "not_smaller"),
@@ -49,27 +50,14 @@ def _listed(name: str, values: Any) -> list[Any]:
     """An empty list stands for an input that is absent, as in ONNX."""
     if values is None:
         return []
-    listed = values.tolist() if hasattr(values, "tolist") else values
-    if not isinstance(listed, (list, tuple)):
+    if not is_several(values):
         raise TypeError(f"halokern: {name} must be a list of numbers, got {values!r}")
-    return list(listed)
+    return list(values.tolist() if hasattr(values, "tolist") else values)
 
 
 def _whole_numbers(name: str, values: Any) -> list[Any]:
-    listed = _listed(name, values)
-    if not all(isinstance(n, int) or hasattr(n, "__index__") for n in listed):
-        raise TypeError(f"halokern: {name} must hold whole numbers, got {listed}")
-    # The others are PyTorch's symbols, or a tracer's tensors.
-    return [operator.index(n) if type(n).__module__ == "numpy" else n for n in listed]
-
-
-def _choice(name: str, given: Any) -> str:
-    text = given.decode() if isinstance(given, bytes) else given  # as onnx.helper gives it
-    if text not in CHOICES[name]:
-        raise ValueError(
-            f"halokern: {name} must be one of {', '.join(CHOICES[name])}, got {given!r}"
-        )
-    return str(text)
+    """A tracer has tensors for them."""
+    return [n if type(n).__name__ == "Tensor" else whole(name, n) for n in _listed(name, values)]
 
 
 def _flag(name: str, given: Any) -> bool:
@@ -96,18 +84,20 @@ class Attributes:
                     f"halokern: Resize has the attributes {', '.join(_DEFAULTS)}, got {name!r}"
                 )
         values = _DEFAULTS | {name: value for name, value in given.items() if value is not None}
-        self.choices = [_choice(name, values[name]) for name in CHOICES]
+        self.codes = [choice(name, values[name], CHOICES[name]) for name in CHOICES]
+        self.choices = [CHOICES[n][code] for n, code in zip(CHOICES, self.codes, strict=True)]
         self.mode, self.coordinates, self.nearest_mode, self.policy = self.choices
         self.antialias = _flag("antialias", values["antialias"])
         self.exclude_outside = _flag("exclude_outside", values["exclude_outside"])
         self.cubic_coeff_a = float(values["cubic_coeff_a"])
         self.extrapolation_value = float(values["extrapolation_value"])
         self.crops = self.coordinates == "tf_crop_and_resize"
-        self.roi = [float(x) for x in _listed("roi", roi)] if self.crops else []
+        self.roi = [float(x) for x in _listed("roi", roi)]
         self.scales = [float(x) for x in _listed("scales", scales)]
         self.sizes = _whole_numbers("sizes", sizes)
         self.axes = _whole_numbers("axes", values["axes"]) or list(range(len(shape)))
         self._check(len(shape))
+        self.roi = self.roi if self.crops else []
 
         listed = [self._axis(shape, i) for i in range(len(self.axes))]
         self.resized = [axis for axis in listed if axis is not None]
@@ -143,6 +133,13 @@ class Attributes:
             )
         if any(type(size) is int and not 0 <= size < 1 << 63 for size in self.sizes):
             raise ValueError(f"halokern: sizes must not be negative or huge, got {self.sizes}")
+        # Exporters fill in a roi that is empty, whole, or of no width.
+        ends = zip(self.roi, self.roi[len(self.roi) // 2 :], strict=False)
+        if not self.crops and any(a != b and (a, b) != (0, 1) for a, b in ends):
+            raise ValueError(
+                "halokern: a roi needs the coordinate_transformation_mode tf_crop_and_resize, "
+                f"got {self.coordinates}"
+            )
         if self.crops and not (
             len(self.roi) == 2 * count and all(abs(x) <= _LONGEST for x in self.roi)
         ):

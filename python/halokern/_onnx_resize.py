@@ -7,19 +7,19 @@ import torch
 from torch import Tensor
 from torch.fx import Proxy
 
-from ._library import operator_named
-from ._obstacles import FLOATS, REALS, other_type, sharding_for
-from ._onnx_attributes import CHOICES, Attributes, Axis, to_float32
+from ._library import floats, operator_named
+from ._obstacles import FLOATS, REALS, other_type, refuse_near_limits, sharding_for
+from ._onnx_attributes import Attributes, Axis, to_float32
 from ._portable import recorded
 from ._rule import Route, entry
 from ._taps import always_holds, computed, counting, is_fixed, keys, pick, triangle, weigh
 
-_WEIGHTED_TYPES = FLOATS | {torch.uint8}
+_WEIGHTED_TYPES = FLOATS | {torch.uint8}  # of the kernels
 
 
 def _obstacle(X: Tensor, *_: Any, mode: Any = None, **__: Any) -> str | None:
     picks = mode in (None, "nearest", b"nearest")
-    return None if picks or X.dtype in _WEIGHTED_TYPES else other_type(X)
+    return None if picks or X.dtype != torch.bool else other_type(X)
 
 
 def _sources(a: Attributes, axis: Axis, o: Tensor) -> Tensor:
@@ -38,6 +38,8 @@ def _sources(a: Attributes, axis: Axis, o: Tensor) -> Tensor:
         return o * (inputs - 1) / gaps
     if a.coordinates == "asymmetric":
         return o / scale
+    if a.coordinates == "tf_half_pixel_for_nn":
+        return (o + 0.5) / scale
     if a.coordinates == "half_pixel_symmetric":
         return inputs / 2 * (1 - outputs / (scale * inputs)) + (o + 0.5) / scale - 0.5
     half_pixel = (o + 0.5) / scale - 0.5
@@ -64,10 +66,11 @@ def _stored(value: float, dtype: torch.dtype) -> Any:
     if dtype.is_floating_point or dtype == torch.bool:
         return value
     limits = torch.iinfo(dtype)
-    return 0 if math.isnan(value) else round(min(max(value, limits.min), limits.max))
+    stored = 0 if math.isnan(value) else round(min(max(value, limits.min), limits.max))
+    return stored - (stored >> 63 << 64) if stored > 0 else stored  # uint64 is held as int64
 
 
-def _resize(a: Attributes, values: Tensor) -> Tensor:
+def _resize(a: Attributes, values: Tensor, dtype: torch.dtype) -> Tensor:
     lacks_source = None
     for axis in a.resized:
         sources = _sources(a, axis, counting(values, axis.outputs))
@@ -82,7 +85,9 @@ def _resize(a: Attributes, values: Tensor) -> Tensor:
         values = pick(values, axis.place, read) if is_nearest else _weighed(a, axis, values, read)
     if lacks_source is None:
         return values if a.resized else values.clone()
-    elsewhere = _stored(a.extrapolation_value if a.crops else 0, values.dtype)
+    elsewhere = _stored(
+        a.extrapolation_value if a.crops else 0, dtype if a.mode == "nearest" else values.dtype
+    )
     return values.masked_fill(lacks_source, elsewhere)
 
 
@@ -95,12 +100,12 @@ def in_pytorch(
         raise RuntimeError(f"halokern: {reason}")
     shape = [n.double() if isinstance(n, Tensor) else n for n in X.shape]  # a tracer's are tensors
     a = Attributes(shape, roi, scales, sizes, attributes, always_holds)
-    return computed(X, a.mode == "nearest", lambda values: _resize(a, values))
+    return computed(X, a.mode == "nearest", lambda values: _resize(a, values, X.dtype))
 
 
 def _on_kernels(X: Tensor, roi: Any, scales: Any, sizes: Any, **attributes: Any) -> Tensor:
     a = Attributes(X.shape, roi, scales, sizes, attributes)
-    codes = [CHOICES[name].index(choice) for name, choice in zip(CHOICES, a.choices, strict=True)]
+    refuse_near_limits(X, a.shape, first_axis=min([X.dim(), *(axis.place for axis in a.resized)]))
     numbers = a.antialias, a.exclude_outside, a.cubic_coeff_a, a.extrapolation_value
     # Only a policy reads the size of an axis that is left as it is.
     whole = [d % X.dim() for d in a.axes] if a.sizes and a.policy != "stretch" else []
@@ -111,12 +116,15 @@ def _on_kernels(X: Tensor, roi: Any, scales: Any, sizes: Any, **attributes: Any)
         shape = [a.shape[d] if d in whole else n for d, n in enumerate(local.shape)]
         sizes = [shape[d] for d in a.axes] if a.sizes and a.policy == "stretch" else a.sizes
         return operator_named("onnx_resize")(
-            local, shape, a.roi, a.scales, sizes, a.axes, *codes, *numbers, False
+            local, shape, *floats(a.roi, a.scales), sizes, a.axes, *a.codes, *numbers, False
         )
 
-    if sharding := sharding_for(X):
-        return sharding.onnx_resize(X, a.shape, whole, run)
-    return run(X)
+    def resize(values: Tensor) -> Tensor:
+        sharding = sharding_for(values)
+        return sharding.onnx_resize(values, a.shape, whole, run) if sharding else run(values)
+
+    is_taken = a.mode == "nearest" or X.dtype in _WEIGHTED_TYPES
+    return resize(X) if is_taken else computed(X, False, resize)
 
 
 _served = entry(Route("onnx_resize", _on_kernels, in_pytorch, REALS, _obstacle))

@@ -6,12 +6,10 @@ from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
-from torch._C import _increment_version
-from torch._C._autograd import CreationMeta, _get_creation_meta
-from torch._C._autograd import _top_saved_tensors_default_hooks as _saved_tensor_hooks
 
 from ._curvatures import CURVATURES
 from ._gradients import Curved, Flat, Gradient, OfLoss, OfOnnxResize, Transposed
+from ._internals import increment_versions, is_ordinary_view, saved_tensor_hooks
 from ._kernels import ACTIVATIONS, FROM_RESULT, WITH_MASK, kernel
 from ._logit_operators import LOGIT_OPERATORS
 from ._nodes import FromEither, FromOperands, FromRecord, FromSaved, FromSmallRecord, recorder
@@ -53,7 +51,7 @@ def _is_recorded(input: Tensor) -> bool:
     elif (base := input._base) is None:
         doubtful = input.is_leaf
     else:
-        doubtful = base.is_leaf or _get_creation_meta(input) != CreationMeta.DEFAULT
+        doubtful = base.is_leaf or not is_ordinary_view(input)
     if doubtful:
         input.copy_(input)
     return recorded
@@ -85,7 +83,7 @@ class _Recording:
     def attach(self, input: Tensor, output: Tensor, record: Tensor, options: Any) -> None:
         rule = self.gradient, (output.stride(), *options) if self.is_mask else ()
         is_small = self.is_mask and type(input) in ORDINARY and input.numel() <= _SMALL
-        if is_small and not _saved_tensor_hooks(False):
+        if is_small and not saved_tensor_hooks(False):
             self.from_small_record(input, (output, record, rule))
         elif output is not input or input._base is None:
             self.from_record(input, (output, record, rule))
@@ -105,7 +103,7 @@ class _Recording:
         if recorded:
             self.attach(input, input, record, options)
         else:
-            _increment_version((input,))
+            increment_versions((input,))
         return record
 
 
@@ -135,7 +133,7 @@ class _Activation:
             return output
         output, kept = self.kernel(input, *options), input
         if self.input_may_change:
-            if type(input) in ORDINARY and not _saved_tensor_hooks(False):
+            if type(input) in ORDINARY and not saved_tensor_hooks(False):
                 return self.from_either(input, (output, self.either))[0]
             kept = input.clone()  # hooks hide a change, and a compiler removes the copy
         return self.from_saved(input, (output, (kept,), (self.gradient, options)))
@@ -143,7 +141,7 @@ class _Activation:
     def in_place(self, input: Tensor, *options: float) -> None:
         if not _is_recorded(input):
             self.kernel_in_place(input, *options)
-            _increment_version((input,))
+            increment_versions((input,))
         elif (masked := self.masked) and is_dense(input):
             masked.attach(input, input, masked.kernel_in_place(input, *options), options)
         elif self.result_stays_in_place:

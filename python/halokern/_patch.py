@@ -1,106 +1,124 @@
 """Switches the whole process, by redirecting the functions of torch.nn.functional."""
 
-import inspect
 import threading
+from collections import deque
 from collections.abc import Iterable
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import torch
-import torch.compiler.config
-import torch.utils.checkpoint
+from torch.autograd.function import FunctionCtx
 
-from ._auto import TIES_ON_CUDA, leaving_cuda_at_once
-from ._redirects import Undo, copy_of, redirect_builtin, redirect_function
-from ._rule import Function
-from ._switch import ALWAYS, AUTO, FUNCTIONS, chosen, switched
+from ._auto import NEVER_TAKEN
+from ._c_api import VERSION
+from ._internals import CheckpointFrame, no_compilation, place_of_cache_tag
+from ._redirects import Step, redirect_of
+from ._rule import THREAD, Function, Targets, Thread, with_targets
+from ._stock import genuine
+from ._switch import FUNCTIONS, chosen, is_auto
 
 _lock = threading.RLock()
-_patches: list["Patch"] = []  # oldest first
-_policies: dict[str, str] = {}  # by function: what those patches amount to
-_undos: list[Undo] = []
-
-_STOCK = {
-    name: inspect.unwrap(function)
-    for name, function in vars(torch.nn.functional).items()
-    if name in FUNCTIONS[ALWAYS]
-}
-_COPIES = {name: copy_of(f) for name, f in _STOCK.items() if inspect.isfunction(f)}
-_checkpoint = inspect.unwrap(torch.utils.checkpoint.checkpoint)
-_stock_checkpoint = copy_of(_checkpoint)
-
-# Each in-place call that "auto" leaves to PyTorch goes on to one of these built-ins.
-_BEHIND_FUNCTIONS = ("relu_", "hardtanh_", "leaky_relu_")
+_POLICIES = {f: policy for policy, functions in FUNCTIONS.items() for f in functions.values()}
 
 
-def _checkpoint_with_patches(function: Function | None = None, *args: Any, **kwargs: Any) -> Any:
-    """The backward may come after the patch has ended, and must recompute what the forward did."""
-    if function is None:
-        return _stock_checkpoint(*args, **kwargs)
-    policies = _policies
-
-    def as_patched(*args: Any, **kwargs: Any) -> Any:
-        if _policies == policies:
-            return function(*args, **kwargs)
-        with Patch(policies):
-            return function(*args, **kwargs)
-
-    return _stock_checkpoint(as_patched, *args, **kwargs)
+class _State:
+    patches: tuple["Patch", ...] = ()  # oldest first
+    redirected: Targets = {}
+    tags: tuple[Any, str] = None, ""  # of the compiler's cache before them: as stored, and as read
 
 
-def _tag_compiled_graphs() -> Undo:
-    """The compiler's cache on disk knows a function by its name alone."""
-    config = torch.compiler.config
-    before = config.cache_key_tag
-    config.cache_key_tag = f"{before} halokern {sorted(_policies.items())}"
-    return lambda: setattr(config, "cache_key_tag", before)
+class _Recomputation:
+    """A checkpoint's function. The backward may come after the patches have changed, and must
+    recompute what the forward did."""
+
+    def __init__(self, function: Function, targets: Targets) -> None:
+        self.function, self.targets = function, targets
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if THREAD.targets() == self.targets:
+            return self.function(*args, **kwargs)
+        with Patch(self.targets, is_shared=False):
+            return with_targets(self.targets, self.function, args, kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.function, name)
 
 
-def _redirect(name: str, policy: str) -> Undo:
-    function, route, target = _STOCK[name], switched(name, policy), FUNCTIONS[policy][name]
-    leaves_cuda = policy == AUTO and route.operator in TIES_ON_CUDA
-    if inspect.isfunction(function):
-        if leaves_cuda:
-            target = leaving_cuda_at_once(route.operator, target, _COPIES[name])
-        return redirect_function(function, target)
-    # Overriding a built-in costs a transformer 2% of a step, too much only to count its calls.
-    devices = ["CPU"] if leaves_cuda else ["CPU", "CUDA"]
-    if policy == AUTO and name in _BEHIND_FUNCTIONS:
-        devices = []
-    return redirect_builtin(name, devices, route, target)
+class _KeepsTargets:
+    """Stands for the attribute in which a checkpoint keeps its function, while a patch lasts."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __set__(self, owner: Any, function: Any) -> None:
+        kept = _Recomputation(function, THREAD.targets()) if callable(function) else function
+        vars(owner)[self.name] = kept
+
+    def __get__(self, owner: Any, _: Any = None) -> Any:
+        if owner is None or self.name not in vars(owner):
+            raise AttributeError(self.name)
+        kept = vars(owner)[self.name]
+        was_stock = callable(kept) and not isinstance(kept, _Recomputation)
+        return _Recomputation(kept, {}) if was_stock else kept
 
 
-def _apply_patches() -> None:
-    global _policies
-    while _undos:
-        _undos.pop()()
-    _policies = {name: policy for patch in _patches for name, policy in patch._policies.items()}
-    for name, policy in _policies.items():
-        _undos.append(_redirect(name, policy))
-    if _policies:
-        _undos.append(redirect_function(_checkpoint, _checkpoint_with_patches))
-        _undos.append(_tag_compiled_graphs())
+# Other libraries' reentrant checkpoints have copied the first from PyTorch's.
+_CHECKPOINTS = [(FunctionCtx, "run_function"), (CheckpointFrame, "recompute_fn")]
+
+
+def _steps_to(patches: tuple["Patch", ...]) -> list[Step]:
+    redirected = {name: f for patch in patches for name, f in patch._targets.items()}
+    shared = {name: f for p in patches if p._is_shared for name, f in p._targets.items()}
+    steps = [step for name, f in redirected.items() for step in redirect_of(name).on(f)]
+    for name in _State.redirected.keys() - redirected.keys():
+        steps += redirect_of(name).off()
+
+    for kind, name in _CHECKPOINTS:
+        if kind is not None and patches:
+            steps.append(partial(setattr, kind, name, _KeepsTargets(name)))
+        elif kind is not None and _State.patches:
+            steps.append(partial(delattr, kind, name))
+
+    # The compiler's cache on disk knows a function by its name alone.
+    place = place_of_cache_tag()
+    tags = _State.tags if _State.patches else (getattr(*place), torch.compiler.config.cache_key_tag)
+    policies = sorted((name, _POLICIES[f], name in shared) for name, f in redirected.items())
+    tag = f"{tags[1]} halokern {VERSION} {policies}" if patches else tags[0]
+    steps.append(partial(setattr, *place, tag))
+
+    state = {"patches": patches, "redirected": redirected, "tags": tags}
+    steps += [partial(setattr, _State, *item) for item in state.items()]
+    return [*steps, partial(setattr, Thread, "shared", shared)]
 
 
 class Patch:
-    """A redirection that lasts until undo(), or to the end of a `with` block.
+    """A redirection that lasts until undo(), or to the end of a `with` block. `patch` makes one.
 
     Patches may overlap, and end in any order. For each function, the latest that is left holds.
     """
 
-    def __init__(self, names: Iterable[str]) -> None:
-        self._policies = names if isinstance(names, dict) else dict.fromkeys(names, ALWAYS)
-        for name in self._policies:
-            if name not in _STOCK:
-                raise AttributeError(f"halokern has no replacement for torch.nn.functional.{name}")
-        with _lock:
-            _patches.append(self)
-            _apply_patches()
+    def __init__(self, targets: Targets, is_shared: bool = True) -> None:
+        """Unless it is shared, only a thread that has these targets as its own reaches them."""
+        self._targets, self._is_shared = targets, is_shared
+        try:
+            self._switch(is_on=True)
+        except BaseException:  # such as Ctrl-C, after which nobody could undo it
+            self.undo()
+            raise
+
+    def _switch(self, is_on: bool) -> None:
+        with no_compilation(), _lock:
+            others = tuple(patch for patch in _State.patches if patch is not self)
+            steps = _steps_to((*others, self) if is_on else others)
+            deque(map(methodcaller("__call__"), steps), 0)  # all at once
 
     def undo(self) -> None:
-        with _lock:
-            if self in _patches:
-                _patches.remove(self)
-                _apply_patches()
+        try:
+            self._switch(is_on=False)
+        except KeyboardInterrupt:
+            self._switch(is_on=False)
+            raise
 
     def __enter__(self) -> "Patch":
         return self
@@ -109,12 +127,14 @@ class Patch:
         self.undo()
 
 
-def patch(ops: str | Iterable[str] | None = None) -> Patch:
-    """Redirects torch.nn.functional's `ops`, all operators, or with "auto" the calls that gain.
+def patch(ops: str | Iterable[str] = "auto", *, keep_format: bool = False) -> Patch:
+    """Redirects the calls of torch.nn.functional that gain, "all" of them, or those named in `ops`.
 
     It holds for the whole process, however a function was imported. Modules follow, since they call
-    these functions; Sigmoid and Tanh do not, and need convert.
+    these functions; Sigmoid and Tanh do not, and need convert. A result has the type and the
+    strides that PyTorch would give it, or with `keep_format` those of its input.
     """
-    operators, policy = chosen(ops)
-    names = (name for operator in operators for name in (operator, f"{operator}_"))
-    return Patch({name: policy for name in names if name in _STOCK})
+    operators, policy = chosen(ops, keep_format)
+    names = [name for operator in operators for name in (operator, f"{operator}_")]
+    skipped = NEVER_TAKEN if is_auto(policy) else ()
+    return Patch({n: FUNCTIONS[policy][n] for n in names if n not in skipped and genuine(n)})

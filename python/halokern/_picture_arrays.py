@@ -1,30 +1,68 @@
-"""The two kinds of array that halokern.pictures takes. A list may hold hundreds, so each is read
+"""The kinds of picture that halokern.pictures takes. A list may hold hundreds, so each is read
 directly, which takes a fifth of the time of DLPack."""
 
-import ctypes
 import sys
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from . import _c_api as c
 from . import _views
+from ._owners import PYTORCH, Array, Loan, owner_of
 
-_TYPES = ("uint8", *c.FLOATS)
+MOST_CHANNELS = 4
 
 
-@lru_cache
-def _type_name(dtype: Any) -> str:
-    name = str(dtype).removeprefix("torch.")
-    if name not in c.DTYPES:
-        try:
-            name = np.dtype(dtype).name
-        except TypeError:
-            name = ""
-    if name not in _TYPES:
-        raise TypeError(f"halokern: dtype must be one of {', '.join(_TYPES)}, got {dtype!r}")
-    return name
+def _is_image(picture: Any) -> bool:
+    return isinstance(picture, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def listed(pictures: Sequence[Array]) -> list[Array]:
+    if _is_image(pictures) or getattr(pictures, "ndim", 4) != 4:
+        raise TypeError("halokern: pictures must be a list; for one picture, pass [picture]")
+    if not (each := list(pictures)):
+        raise ValueError("halokern: the list of pictures is empty")
+    return each
+
+
+def shape_of(n: int, picture: Any) -> tuple[int, ...]:
+    """(H, W, C), without reading a pixel."""
+    if _is_image(picture):
+        return picture.height, picture.width, len(picture.getbands())
+    if not hasattr(picture, "shape"):
+        raise TypeError(
+            f"halokern: picture {n} must be a Pillow image, a NumPy array or a tensor, "
+            f"got {type(picture).__name__}"
+        )
+    shape = (*picture.shape, 1) if len(picture.shape) == 2 else tuple(picture.shape)
+    if len(shape) != 3 or not 1 <= shape[2] <= MOST_CHANNELS:
+        raise ValueError(
+            f"halokern: picture {n} must have the shape (H, W) or (H, W, 1 to 4 channels), got "
+            f"{tuple(picture.shape)}; if it is (C, H, W), move its first axis to the end"
+        )
+    if 0 in shape:
+        raise ValueError(f"halokern: picture {n} must not be empty, got the shape {shape}")
+    return shape
+
+
+def has_alpha(picture: Any) -> bool | None:
+    """Whether its last channel is alpha, and its colours are not premultiplied. An array of 2 or 4
+    channels does not say."""
+    if _is_image(picture):
+        return picture.mode in ("LA", "RGBA")
+    return None if picture.ndim == 3 and picture.shape[2] % 2 == 0 else False
+
+
+def as_array(n: int, picture: Any) -> Array:
+    if not _is_image(picture):
+        return picture
+    if picture.mode in ("P", "PA"):
+        raise ValueError(
+            f'halokern: picture {n} has a palette; pass picture.convert("RGB") for its colours, or '
+            "numpy.asarray(picture) for its indices"
+        )
+    return np.asarray(picture.convert("L") if picture.mode == "1" else picture)
 
 
 class Library:
@@ -33,12 +71,13 @@ class Library:
     kind: Any = np.ndarray
     uint8: Any = np.dtype("uint8")
 
+    def __init__(self) -> None:
+        self.held: list[Array] = []  # until the call has read them
+        self.error: Exception | None = None  # of a callback, which cannot raise through C
+
     def describe(self, n: int, picture: Any) -> tuple[int, ...]:
         """The start of a halokern_picture: its address, shape, strides and device."""
-        self._check(n, picture)
-        return picture.ctypes.data, *picture.shape, *picture.strides, c.CPU, 0
-
-    def _check(self, n: int, picture: Any) -> None:
+        shape = shape_of(n, picture)
         if not isinstance(picture, self.kind):
             wanted = f"a {self.kind.__module__}.{self.kind.__name__}, like picture 0"
             raise TypeError(
@@ -47,92 +86,48 @@ class Library:
             )
         if picture.dtype != self.uint8:
             raise TypeError(f"halokern: picture {n} must be uint8, got {picture.dtype}")
-        if picture.ndim != 3:
-            raise ValueError(
-                f"halokern: picture {n} must have the shape (H, W, C), got {tuple(picture.shape)}"
-                + ("; for one channel, pass picture[..., None]" if picture.ndim == 2 else "")
-            )
+        address, strides, device = self._place(n, picture)
+        if not any(strides := (*strides, 0)[:3]):  # which the C API would take for row-major
+            self.held.append(pixel := picture[:1, :1] + 0)
+            address, strides = self._place(n, pixel)[0], (0, 0, 1)
+        return address, *shape, *strides, *device
 
-    def empty(self, shape: tuple[int, ...], dtype: Any, channels_last: bool) -> Any:
-        if (name := _type_name(dtype)) == "bfloat16":
-            raise TypeError("halokern: NumPy has no bfloat16; pass the pictures as tensors")
-        n, channels, height, width = shape
-        if channels_last:
-            return np.empty((n, height, width, channels), name).transpose(0, 3, 1, 2)
-        return np.empty(shape, name)
+    def _place(self, n: int, picture: Any) -> tuple[int, tuple[int, ...], tuple[int, int]]:
+        if type(picture) is not np.ndarray:
+            _views.check_unmasked(f"picture {n}", picture)
+        return picture.ctypes.data, picture.strides, (c.CPU, 0)
 
-    def written(self, out: Any, shape: tuple[int, ...], dtype: Any) -> c.Tensor:
-        batch = self._view(out)
-        if tuple(out.shape) != shape:
-            raise ValueError(f"halokern: out must have the shape {shape}, got {tuple(out.shape)}")
-        if dtype is not None and _type_name(dtype) != c.DTYPES[batch.dtype]:
-            raise TypeError(f"halokern: out must have the dtype {dtype}, got {out.dtype}")
-        return batch
-
-    def _view(self, out: Any) -> c.Tensor:
-        if _is_tensor(out):
-            return _Tensors(out)._view(out)
-        return _views.view("out", out, 0, is_written=True)
-
-    def execution(self, threads: int) -> c.Execution:
-        return c.Execution(threads=threads)
+    def lend_memory(self, loan: Loan) -> None:
+        """Gives the call its scratch memory, if the library has an allocator for that."""
 
 
 class _Tensors(Library):
     def __init__(self, model: Any) -> None:
+        super().__init__()
+        PYTORCH.check("picture 0", model)
         self.torch = sys.modules["torch"]
         self.kind, self.uint8, self.device = self.torch.Tensor, self.torch.uint8, model.device
 
-    @staticmethod
-    def _device_of(name: str, tensor: Any) -> tuple[int, int]:
-        if tensor.is_cuda:
-            return c.CUDA, tensor.get_device()
-        if not tensor.is_cpu:
-            raise ValueError(f"halokern: {name} must be on the CPU or on CUDA, got {tensor.device}")
-        return c.CPU, 0
+    def _place(self, n: int, picture: Any) -> tuple[int, tuple[int, ...], tuple[int, int]]:
+        if type(picture) is not self.kind:
+            PYTORCH.check(f"picture {n}", picture)
+        device = _views.device_of_tensor(f"picture {n}", picture)
+        return picture.data_ptr(), picture.stride(), device
 
-    def describe(self, n: int, picture: Any) -> tuple[int, ...]:
-        self._check(n, picture)
-        device = self._device_of(f"picture {n}", picture)
-        return picture.data_ptr(), *picture.shape, *picture.stride(), *device
-
-    def empty(self, shape: tuple[int, ...], dtype: Any, channels_last: bool) -> Any:
-        layout = self.torch.channels_last if channels_last else self.torch.contiguous_format
-        dtype = getattr(self.torch, _type_name(dtype))
-        return self.torch.empty(shape, dtype=dtype, device=self.device, memory_format=layout)
-
-    def _view(self, out: Any) -> c.Tensor:
-        if not _is_tensor(out):
-            return super()._view(out)
-        if out.requires_grad:
-            raise ValueError("halokern: out must not require a gradient")
-        self.torch.autograd.graph.increment_version(out)
-        sizes, strides = (c.array_of(ctypes.c_int64, each) for each in (out.shape, out.stride()))
-        dtype = c.DTYPES.index(_type_name(out.dtype))
-        return c.Tensor(
-            out.data_ptr(), dtype, out.ndim, sizes, strides, *self._device_of("out", out)
-        )
-
-    def execution(self, threads: int) -> c.Execution:
-        """Scratch memory comes from PyTorch's allocator, which frees it in the stream's order."""
-        if self.device.type != "cuda":
-            return super().execution(threads)
-        held = []
+    def lend_memory(self, loan: Loan) -> None:
+        """PyTorch's allocator frees it in the stream's order."""
 
         def allocate(_: int, size: int) -> int | None:
             try:
-                held.append(self.torch.empty(size, dtype=self.uint8, device=self.device))
-            except RuntimeError:  # nothing may be raised through C, and null reports it
+                self.held.append(self.torch.empty(size, dtype=self.uint8, device=self.device))
+            except RuntimeError as error:
+                self.error = error
                 return None
-            return held[0].data_ptr()
+            return self.held[-1].data_ptr()
 
-        stream = self.torch.cuda.current_stream(self.device).cuda_stream
-        return c.Execution(stream, allocate=c.Allocate(allocate))
-
-
-def _is_tensor(array: Any) -> bool:
-    return isinstance(array, getattr(sys.modules.get("torch"), "Tensor", ()))
+        if self.device.type == "cuda":
+            loan.execution.allocate = c.Allocate(allocate)
 
 
 def library_of(picture: Any) -> Library:
-    return _Tensors(picture) if _is_tensor(picture) else Library()
+    return _Tensors(picture) if owner_of(picture) is PYTORCH else Library()

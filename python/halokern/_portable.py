@@ -11,9 +11,11 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx import Proxy
 
+from ._arguments import is_several
 from ._obstacles import FLOATS, REALS, other_type
 from ._resizes import NEAREST, UNWEIGHTED, check, checked_window, per_axis, picks
 from ._taps import computed, is_fixed, resize_axis
+from ._targets import as_tensor
 
 PYTORCH_HAS_LANCZOS = "lanczos" in (F.interpolate.__doc__ or "")
 _LINEAR = {1: "linear", 2: "bilinear", 3: "trilinear"}
@@ -51,6 +53,7 @@ def binary_cross_entropy(
     input: Tensor, target: Tensor, weight: Tensor | None = None, *args: Any, **kwargs: Any
 ) -> Tensor:
     """Takes autocast and mixed types, as ours does."""
+    target, weight = as_tensor(target, input), as_tensor(weight, input)
     if isinstance(input, Proxy) or isinstance(target, Proxy) or not input.is_floating_point():
         return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
     is_mixed = target.dtype != input.dtype and target.is_floating_point()
@@ -62,6 +65,22 @@ def binary_cross_entropy(
         with torch.autocast(input.device.type, enabled=False):
             return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
     return F.binary_cross_entropy(input, target, weight, *args, **kwargs)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Any,
+    weight: Any = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Any = None,
+) -> Tensor:
+    target, weight, pos_weight = (as_tensor(x, input) for x in (target, weight, pos_weight))
+    if isinstance(target, Tensor) and isinstance(input, Tensor) and not target.is_floating_point():
+        target = target.to(input.dtype)
+    options = size_average, reduce, reduction
+    return F.binary_cross_entropy_with_logits(input, target, weight, *options, pos_weight)
 
 
 def _pytorch_mode(mode: str, axes: int) -> str:
@@ -132,6 +151,7 @@ def interpolate(
         with torch.autocast(input.device.type, enabled=False):
             return interpolate(input, size, scale_factor, mode, *options, window=window)
     axes = input.dim() - 2
+    size, scale_factor = (list(x) if is_several(x) else x for x in (size, scale_factor))
     if not (is_by_axis or is_ours_alone(input, mode, align_corners, antialias)):
         return F.interpolate(input, size, scale_factor, _pytorch_mode(mode, axes), *options)
 

@@ -7,25 +7,52 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.fx import Proxy
 
-from ._logit_arguments import check_loss, check_target, label_type, of_logits
+from ._logit_arguments import check_loss, check_modes, label_type
 from ._portable import interpolate, recorded
+from ._resizes import per_axis
+from ._targets import read_binary, read_class_weights, read_labels, read_overlap_target, wide_type
+
+
+def _widened(input: Tensor, mode: Any) -> Tensor:
+    if not input.is_floating_point():
+        raise RuntimeError(f"halokern: logits must have a float type, got {input.dtype}")
+    check_modes(mode)
+    return input.to(wide_type(input))
 
 
 def _enlarged(input: Tensor, size: Any, mode: Any, align_corners: bool, window: Any) -> Tensor:
     """By axis, since PyTorch's own resize turns a masked class into NaN."""
-    if not input.is_floating_point():
-        raise RuntimeError(f"halokern: logits must have a float type, got {input.dtype}")
-    sizes, modes, _ = of_logits(input.shape, size, mode, align_corners, window)
-    wide = input.to(torch.promote_types(input.dtype, torch.float32))
-    return interpolate(wide, sizes, None, modes, align_corners or None, window=window)
+    modes = per_axis("mode", mode, input.dim() - 2)
+    return interpolate(
+        _widened(input, mode), size, None, modes, align_corners or None, window=window
+    )
+
+
+def _to_compare(input: Tensor, size: Any, mode: Any, align_corners: bool, window: Any) -> Tensor:
+    """Enlarged logits of which only the order matters, so a finite number may mask a class. An
+    exporter then has one Resize."""
+    if window is not None or not isinstance(mode, str):
+        return _enlarged(input, size, mode, align_corners, window)
+    wide = _widened(input, mode)
+    far = torch.finfo(wide.dtype).max / 4
+    return interpolate(wide.clamp(-far, far), size, None, mode, align_corners or None)
 
 
 def _sorted(target: Tensor, logits: Tensor, ignore_index: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The labels, which of them count, and which are out of range."""
-    label_type(target.dtype)
+    """The labels, which of them count, and the logits as they count.
+
+    A label that is out of range is an error on the CPU. On CUDA that would end the process, so its
+    logits become NaN.
+    """
     labels = target.long()
-    is_wanted, is_class = labels != ignore_index, (labels >= 0) & (labels < logits.size(1))
-    return labels, is_wanted & is_class, is_wanted & ~is_class
+    is_counted = labels != ignore_index
+    labels = torch.where(is_counted, labels, 0)
+    logits = torch.where(is_counted[:, None], logits, 0)
+    if labels.is_cpu:
+        classes = torch.arange(logits.size(1), device="cpu")
+        return classes.gather(0, labels.flatten()).view_as(labels), is_counted, logits
+    classes = labels.clamp(0, logits.size(1) - 1)
+    return classes, is_counted, logits * torch.where(classes == labels, 1, torch.nan)[:, None]
 
 
 def argmax(
@@ -49,9 +76,10 @@ def argmax(
             return_max=return_max,
             window=window,
         )
-    logits = _enlarged(input.detach(), size, mode, align_corners, window)
-    label_type(dtype, input.size(1))
-    labels = logits.argmax(1).to(dtype)
+    logits = (_enlarged if return_max else _to_compare)(
+        input.detach(), size, mode, align_corners, window
+    )
+    labels = logits.argmax(1).to(getattr(torch, label_type(dtype, input.size(1))))
     return (labels, logits.amax(1).to(input.dtype)) if return_max else labels
 
 
@@ -66,7 +94,8 @@ def exceeds(
 ) -> Tensor:
     if isinstance(input, Proxy):
         return recorded(exceeds, input, size, threshold, mode, align_corners, window=window)
-    return _enlarged(input, size, mode, align_corners, window) > threshold
+    enlarge = _to_compare if abs(threshold) < 1e30 else _enlarged
+    return enlarge(input, size, mode, align_corners, window) > threshold
 
 
 def cross_entropy(
@@ -87,19 +116,15 @@ def cross_entropy(
         return recorded(
             cross_entropy, input, target, *rest, return_argmax=return_argmax, window=window
         )
-    label_type(target.dtype, input.size(1) if return_argmax else 0)
     check_loss(reduction)
-    check_target(input.shape, target.shape, has_classes=False)
+    target, weight = read_labels(input, target), read_class_weights(input, weight)
+    label_type(target.dtype, input.size(1) if return_argmax else 0)
     logits = _enlarged(input, target.shape[1:], mode, align_corners, window)
-    labels, is_counted, is_bad = _sorted(target, logits, ignore_index)
+    labels, is_counted, counted = _sorted(target, logits, ignore_index)
+    labels = torch.where(is_counted, labels, -100)
     loss = F.cross_entropy(
-        torch.where(is_counted[:, None], logits, 0),
-        torch.where(is_counted, labels, -100),
-        None if weight is None else weight.to(logits.dtype),
-        reduction=reduction,
-        label_smoothing=label_smoothing,
+        counted, labels, weight, reduction=reduction, label_smoothing=label_smoothing
     )
-    loss = loss + torch.where(is_bad if reduction == "none" else is_bad.any(), torch.nan, 0)
     return (loss, logits.argmax(1).to(target.dtype)) if return_argmax else loss
 
 
@@ -123,7 +148,7 @@ def binary_loss(
         rest = weight, pos_weight, reduction, mode, align_corners
         return recorded(binary_loss, input, target, *rest, focal_gamma=focal_gamma, window=window)
     check_loss(reduction, focal_gamma)
-    check_target(input.shape, target.shape, has_classes=True)
+    target, weight, pos_weight = read_binary(input, target, weight, pos_weight)
     z = _enlarged(input, target.shape[2:], mode, align_corners, window)
     # Finite, so that a masked class times a target of 0 is 0.
     z, t = z.clamp(torch.finfo(z.dtype).min, torch.finfo(z.dtype).max), target.to(z.dtype)
@@ -148,16 +173,19 @@ def overlap(
 ) -> Tensor:
     if isinstance(input, Proxy):
         return recorded(overlap, input, target, ignore_index, mode, align_corners, window=window)
-    has_classes = target.dim() == input.dim()
-    check_target(input.shape, target.shape, has_classes)
+    target = read_overlap_target(input, target)
     z = _enlarged(input, target.shape[2 - input.dim() :], mode, align_corners, window)
-    if has_classes:
-        p, t = torch.sigmoid(z), target.to(z.dtype)
-        terms = p, p * t, t
+    if target.dim() == input.dim():
+        is_counted = (t := target.to(z.dtype)) != ignore_index
+        p = torch.sigmoid(torch.where(is_counted, z, 0))
     else:
-        labels, is_counted, is_bad = (each[:, None] for each in _sorted(target, z, ignore_index))
+        labels, is_counted, z = _sorted(target, z, ignore_index)
         classes = torch.arange(z.size(1), device=z.device).view(-1, *[1] * (z.dim() - 2))
-        p = torch.where(is_counted, torch.where(is_counted, z, 0).softmax(1), 0)
-        t = (is_counted & (labels == classes)).to(z.dtype)
-        terms = p + torch.where(is_bad, torch.nan, 0), p * t, t
+        p, t, is_counted = (
+            z.softmax(1),
+            (labels[:, None] == classes).to(z.dtype),
+            is_counted[:, None],
+        )
+    p, t = torch.where(is_counted, p, 0), torch.where(is_counted, t, 0)
+    terms = p, p * t, t
     return torch.stack([term.flatten(2).sum(2) for term in terms], 2)

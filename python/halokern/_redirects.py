@@ -1,27 +1,30 @@
 """Redirects a function of PyTorch's for all who hold it, whenever they imported it.
 
 The function object stays the same, so pickles, traces and tests such as `activation is F.relu` see
-nothing. Each redirect returns the call that undoes it.
+nothing. PyTorch's dispatcher is left alone: other threads read it without a lock.
 """
 
+import ctypes
+import inspect
 import types
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-import torch
+from ._internals import is_past_dynamo
+from ._kernels import extension
+from ._obstacles import ORDINARY
+from ._rule import THREAD, Function
+from ._stock import genuine, unpatched
 
-from ._obstacles import ORDINARY, is_compiling
-from ._rule import THREAD, Function, Route, count_left, in_pytorch
-
-Undo = Callable[[], None]
+# One change of state. It runs no bytecode, so neither a thread nor a signal can come between two.
+Step = Callable[[], Any]
 
 
 def _trampoline(*args: Any, _halokern: Any, **kwargs: Any) -> Any:
     # This code runs with the globals of PyTorch's module, so all it needs comes as a default.
-    target, original, thread = _halokern
-    return (original if thread.handing_over else target)(*args, **kwargs)
+    name, original, thread = _halokern
+    return thread.targets().get(name, original)(*args, **kwargs)
 
 
 @cache
@@ -30,63 +33,79 @@ def _code_for(name: str, target: Function) -> types.CodeType:
     return _trampoline.__code__.replace(co_name=name)
 
 
-def copy_of(function: Any) -> Function:
-    copy = types.FunctionType(
-        function.__code__, function.__globals__, function.__name__, function.__defaults__
-    )
-    copy.__kwdefaults__, copy.__annotations__ = function.__kwdefaults__, function.__annotations__
-    return copy
+class _PythonFunction:
+    """It gets another body. TorchScript and `inspect` still find its own."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.function, self.original = name, genuine(name), unpatched(name)
+
+    def _become(self, code: types.CodeType, defaults: Any) -> list[Step]:
+        state = {"__code__": code, "__kwdefaults__": defaults}
+        return [partial(setattr, self.function, *item) for item in state.items()]
+
+    def on(self, target: Function) -> list[Step]:
+        defaults = {"_halokern": (self.name, self.original, THREAD)}
+        steps = self._become(_code_for(self.name, target), defaults)
+        return [*steps, partial(setattr, self.function, "__wrapped__", self.original)]
+
+    def off(self) -> list[Step]:
+        steps = self._become(self.original.__code__, self.original.__kwdefaults__)
+        return [*steps, partial(vars(self.function).pop, "__wrapped__", None)]
 
 
-def redirect_function(function: Any, target: Function) -> Undo:
-    """Gives a Python function another body. TorchScript and `inspect` still find its own."""
-    original = copy_of(function)
-    # In this order, and back in the reverse, another thread may call it at any moment.
-    function.__wrapped__ = original
-    function.__kwdefaults__ = (original.__kwdefaults__ or {}) | {
-        "_halokern": (target, original, THREAD)
-    }
-    function.__code__ = _code_for(function.__name__, target)
-
-    def undo() -> None:
-        function.__code__ = original.__code__
-        function.__kwdefaults__ = original.__kwdefaults__
-        del function.__wrapped__
-
-    return undo
+_BUILTIN_TARGETS: dict[int, Function] = {}
+extension.halokern_redirecting_call.restype = ctypes.c_void_p
+_REDIRECTING_CALL = extension.halokern_redirecting_call(ctypes.py_object(_BUILTIN_TARGETS))
 
 
-def redirect_builtin(name: str, devices: list[str], route: Route, target: Function) -> Undo:
-    """A built-in function has no body to change, so this overrides its kernels in ATen."""
+def _vectorcall_of(builtin: Any) -> ctypes.c_void_p | None:
+    """Python calls through this pointer unless it is null, as it is in PyTorch's built-ins."""
+    kind = type(builtin)
+    fields = (ctypes.c_ssize_t * 6).from_address(id(kind) + object.__basicsize__)
+    _, _, size, _, _, offset = fields  # the start of a PyTypeObject
+    if size != kind.__basicsize__ or not 0 < offset < size:
+        return None
+    pointer = ctypes.c_void_p.from_address(id(builtin) + offset)
+    return pointer if pointer.value is None else None
 
-    def kernel(original: Any, below_autograd: bool, keys: Any, *args: Any, **kwargs: Any) -> Any:
-        if THREAD.handing_over:
-            return original(keys, *args, **kwargs)
-        # The compiler has already taken PyTorch's operator, and rrelu_ can be given a generator.
-        if (type(args[0]) not in ORDINARY and is_compiling()) or len(args) > 4:
-            return in_pytorch(original, (keys, *args), kwargs)
-        # The target would find this too, but would then have to come through here again.
-        if route.no_gain and (reason := route.no_gain(*args, **kwargs)):
-            count_left(route.operator, reason)
-            return in_pytorch(original, (keys, *args), kwargs)
-        if below_autograd and torch.is_grad_enabled():
-            with torch.no_grad():
-                return target(*args, **kwargs)
-        return target(*args, **kwargs)
 
-    keys = [*(f"Autograd{device}" for device in devices), *devices]  # inference mode skips some
-    originals = {key: torch.library.get_kernel(f"aten::{name}", key).call_boxed for key in keys}
-    library = torch.library.Library("aten", "IMPL")
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
-        for key, original in originals.items():
-            override = partial(kernel, original, not key.startswith("Autograd"))
-            library.impl(name, override, key, with_keyset=True, allow_override=True)
+class _Builtin:
+    """It has no body to change, so it gets a vectorcall. Its `__call__` still does its own work."""
 
-    def undo() -> None:
-        library._destroy()
-        # Under a compiler, PyTorch remembers which keys have kernels. With ours gone, those would
-        # lead past autograd.
-        getattr(torch.ops.aten, name).default._dispatch_cache.clear()
+    def __init__(self, name: str, pointer: ctypes.c_void_p) -> None:
+        self.pointer, original = pointer, genuine(name).__call__
 
-    return undo
+        def call(*args: Any, **kwargs: Any) -> Any:
+            # Dynamo has no guard that could tell a graph of ours from one of PyTorch's.
+            if not args or (type(args[0]) not in ORDINARY and is_past_dynamo()):
+                return original(*args, **kwargs)
+            return THREAD.targets().get(name, original)(*args, **kwargs)
+
+        _BUILTIN_TARGETS[id(genuine(name))] = call
+
+    def on(self, target: Function) -> list[Step]:
+        return [partial(setattr, self.pointer, "value", _REDIRECTING_CALL)]
+
+    def off(self) -> list[Step]:
+        return [partial(setattr, self.pointer, "value", None)]
+
+
+class _LeftAlone:
+    """Another library has put its own in PyTorch's place, or Python has changed."""
+
+    def on(self, target: Function) -> list[Step]:
+        return []
+
+    def off(self) -> list[Step]:
+        return []
+
+
+@cache
+def redirect_of(name: str) -> _PythonFunction | _Builtin | _LeftAlone:
+    """Its steps make calls follow the thread's targets."""
+    function = genuine(name)
+    if inspect.isfunction(function):
+        return _PythonFunction(name)
+    if function is not None and (pointer := _vectorcall_of(function)) is not None:
+        return _Builtin(name, pointer)
+    return _LeftAlone()

@@ -1,15 +1,19 @@
-"""Checks the arguments of interpolate, for the kernels and for PyTorch's operators alike."""
+"""Reads the arguments of interpolate, for the kernels and for PyTorch's operators alike."""
 
+import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from ._arguments import is_several, listed, real, whole
 from ._c_api import MODES as MODES
 
 NEAREST, UNWEIGHTED = MODES[:2], MODES[:3]
+# An edge of a window may lie this share of the axis outside it, as it may be rounded to float32.
+_SLACK = 2.0**-22
 
 
 def per_axis(name: str, value: Any, axes: int) -> list[Any]:
-    if not isinstance(value, (list, tuple)):
+    if not is_several(value):
         return [value] * axes
     if len(value) != axes:
         raise ValueError(
@@ -59,20 +63,66 @@ def checked_window(
     """A start and a stop for each spatial axis, or nothing without a window."""
     if window is None:
         return []
-    given = window.tolist() if hasattr(window, "tolist") else window
-    is_list = isinstance(given, (list, tuple)) and len(given) == len(lengths)
-    if not (is_list and all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in given)):
+    given = [listed(pair) for pair in listed(window)]
+    if len(given) != len(lengths) or any(len(pair) != 2 for pair in given):
         raise ValueError(
             f"halokern: window must have a (start, stop) for each of the {len(lengths)} spatial "
             f"axes, got {window}"
         )
     if size is None or align_corners or "area" in modes_of(mode):
         raise ValueError("halokern: window needs a size, and takes neither align_corners nor area")
-    pairs = [(float(start), float(stop)) for start, stop in given]
+    pairs = [(real(start), real(stop)) for start, stop in given]
     for axis, ((start, stop), length) in enumerate(zip(pairs, lengths, strict=True)):
-        if not 0 <= start < stop <= length:
+        if not -_SLACK * length <= start < stop <= (1 + _SLACK) * length:
             raise ValueError(
                 f"halokern: window needs 0 <= start < stop <= {length} on spatial axis {axis}, "
                 f"got ({start}, {stop})"
             )
     return pairs
+
+
+class Resize(NamedTuple):
+    """As the kernels take it. The lists have one entry for each axis, or none."""
+
+    sizes: list[int]
+    factors: list[float]  # that the positions follow
+    modes: list[int]
+    window: list[tuple[float, float]]
+    align_corners: bool
+    antialias: bool
+
+
+def read_resize(
+    shape: Sequence[int],
+    size: Any,
+    scale_factor: Any,
+    mode: Any,
+    align_corners: bool | None,
+    recompute_scale_factor: bool | None,
+    antialias: bool,
+    window: Any,
+) -> Resize:
+    check(len(shape), size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
+    axes, factors = len(shape) - 2, []
+    if size is not None:
+        sizes = [whole("size", n) for n in per_axis("size", size, axes)]
+    else:
+        given = per_axis("scale_factor", scale_factor, axes)
+        factors = [real(factor) for factor in given]
+        if not all(0 < factor <= 1e9 for factor in factors):
+            raise ValueError(
+                f"halokern: scale_factor must be positive and at most 1e9, got {scale_factor}"
+            )
+        # Where PyTorch drops the factor, it first multiplies by it in the factor's own type.
+        drops = recompute_scale_factor or mode == "area"
+        pairs = zip(shape[2:], given if drops else factors, strict=True)
+        sizes = [math.trunc(real(n * factor)) for n, factor in pairs]
+        factors = [] if drops else factors
+    return Resize(
+        sizes,
+        factors,
+        [MODES.index(each) for each in per_axis("mode", mode, axes)],
+        checked_window(window, shape[2:], size, mode, align_corners),
+        bool(align_corners),
+        bool(antialias),
+    )

@@ -7,31 +7,43 @@ it writes anything. PyTorch is then asked too, as it may take them.
 import functools
 import os
 import threading
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar, cast
 
 import torch
-from torch._C import _is_torch_function_mode_enabled
 from torch.compiler import is_dynamo_compiling
 
+from ._internals import has_function_mode, while_tracing
 from ._kernels import is_plain
-from ._obstacles import FLOATS, OTHER_TYPE, obstacle, while_tracing
+from ._obstacles import FLOATS, OTHER_TYPE, obstacle
 from ._report import CALLS, Calls
 from ._script import script_as
+from ._stock import namesake
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
 # Takes a function's arguments, and gives a reason for PyTorch to serve them, or None.
 Reason = Callable[..., str | None]
+# By name, the functions that stand in for PyTorch's.
+Targets = Mapping[str, Function]
+
+BAD_FOR_PYTORCH = "halokern: PyTorch refuses this call"
+_ERRORS = ValueError, TypeError, RuntimeError, AssertionError, IndexError
+_NONE: Targets = {}
 
 
-class _Thread(threading.local):
-    # While PyTorch serves a call for us, a patch must not bring it back.
-    handing_over = False
+class Thread(threading.local):
+    """`shared` is set on the class, by the patches. A thread may have its `own` for a while."""
+
+    shared: Targets = _NONE
+    own: Targets | None = None
+
+    def targets(self) -> Targets:
+        return self.shared if self.own is None else self.own
 
 
-THREAD = _Thread()
+THREAD = Thread()
 
 
 @dataclass(frozen=True)
@@ -44,7 +56,7 @@ class Route:
     types: Container[torch.dtype]  # of the input
     obstacle: Reason | None  # beyond those of the input
     no_gain: Reason | None = None
-    # Where both refuse a call, code that was written for PyTorch expects PyTorch's error.
+    # Whether the call was written for PyTorch, which then has the last word on its arguments.
     switched: bool = False
 
 
@@ -61,7 +73,7 @@ def _count_ran(operator: str) -> None:
 
 
 @while_tracing
-def count_left(operator: str, reason: str) -> None:
+def _count_left(operator: str, reason: str) -> None:
     CALLS[operator].left[reason] += 1
 
 
@@ -75,27 +87,43 @@ def count_handed_over(operator: str, reason: str) -> None:
     CALLS[operator].handed_over[reason] += 1
 
 
-def in_pytorch(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if is_dynamo_compiling():
-        return function(*args, **kwargs)
-    before, THREAD.handing_over = THREAD.handing_over, True
+def with_targets(
+    targets: Targets, function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
+    before = THREAD.own
     try:
+        THREAD.own = targets
         return function(*args, **kwargs)
     finally:
-        THREAD.handing_over = before
+        THREAD.own = before
+
+
+def in_pytorch(function: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """While PyTorch serves a call for us, a patch must not bring it back."""
+    if is_dynamo_compiling():
+        return function(*args, **kwargs)
+    return with_targets(_NONE, function, args, kwargs)
+
+
+def _is_refusal(route: Route, error: Exception) -> bool:
+    message = error.args[0] if error.args else ""
+    if not route.switched:
+        return isinstance(message, str) and message.startswith("halokern")
+    return not (isinstance(error, torch.OutOfMemoryError) or f"{message}".startswith("in halokern"))
 
 
 def _after_refusal(
     route: Route, refusal: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> Any:
-    if _is_strict():
+    reason = f"{refusal.args[0]}" if refusal.args else ""
+    if reason != BAD_FOR_PYTORCH and _is_strict():
         raise refusal
     try:
         result = in_pytorch(route.theirs, args, kwargs)
-    except (ValueError, TypeError, RuntimeError, AssertionError, IndexError) as error:
+    except _ERRORS as error:
         theirs_is_better = route.switched or isinstance(error, torch.OutOfMemoryError)
         raise (error if theirs_is_better else refusal) from None
-    count_handed_over(route.operator, str(refusal).removeprefix("halokern: "))
+    count_handed_over(route.operator, reason.removeprefix("halokern: "))
     return result
 
 
@@ -113,20 +141,25 @@ def entry(route: Route) -> Function:
     calls = CALLS.setdefault(operator, Calls())
 
     def call(input: Any, *args: Any, **kwargs: Any) -> Any:
-        traced, reason = is_dynamo_compiling(), None
-        if traced or not is_plain(input) or _is_torch_function_mode_enabled():
+        traced, reason, tie = is_dynamo_compiling(), None, None
+        if traced or not is_plain(input) or has_function_mode():
             reason = obstacle(input, types)
-        if reason or (further and (reason := further(input, *args, **kwargs))):
-            return _hand_over(route, reason, (input, *args), kwargs)
-        if no_gain and (reason := no_gain(input, *args, **kwargs)):
-            count_left(operator, reason)
-            return in_pytorch(theirs, (input, *args), kwargs)
         try:
-            result = ours(input, *args, **kwargs)
-        except (ValueError, RuntimeError) as error:
-            if not str(error).startswith("halokern"):
+            if no_gain and not reason:
+                tie = no_gain(input, *args, **kwargs)
+            if further and not (reason or tie):
+                reason = further(input, *args, **kwargs)
+            if not (reason or tie):
+                result = ours(input, *args, **kwargs)
+        except _ERRORS as error:
+            if not _is_refusal(route, error):
                 raise
             return _after_refusal(route, error, (input, *args), kwargs)
+        if reason:
+            return _hand_over(route, reason, (input, *args), kwargs)
+        if tie:
+            _count_left(operator, tie)
+            return in_pytorch(theirs, (input, *args), kwargs)
         if traced:
             _count_ran(operator)
         else:
@@ -151,7 +184,7 @@ def served(
 
     def decorate(ours: F) -> F:
         name = ours.__name__
-        stock: Any = getattr(torch.nn.functional, name, None) or getattr(torch, name, None)
+        stock = namesake(name)
         route = Route(operator or name.removesuffix("_"), ours, theirs or stock, types, obstacle)
         ROUTES[name] = route
         function = entry(route)

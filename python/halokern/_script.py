@@ -3,7 +3,13 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import torch
+from ._internals import find
+
+# Newer versions of PyTorch have dropped TorchScript.
+_find_builtin = find("torch.jit._builtins:_find_builtin")
+_register_builtin = find("torch.jit._builtins:_register_builtin")
+_overloads_of = find("torch.jit._script:_get_overloads")
+_overloads = find("torch.jit._state:_jit_function_overload_caching")
 
 
 class _OverloadsOf:
@@ -13,15 +19,13 @@ class _OverloadsOf:
         self.function = function
 
     def __iter__(self) -> Iterator[str]:
-        return (each.qualified_name for each in torch.jit._script._get_overloads(self.function))
+        return (each.qualified_name for each in _overloads_of(self.function))
 
 
 def script_as(ours: Any, theirs: Callable[..., Any]) -> None:
-    if not hasattr(torch.jit, "script"):  # newer versions of PyTorch have dropped it
-        return
-    if builtin := torch.jit._builtins._find_builtin(theirs):
-        torch.jit._builtins._register_builtin(ours, builtin)
-    elif theirs is torch.nn.functional.interpolate:
-        torch.jit._state._jit_function_overload_caching[ours] = _OverloadsOf(theirs)
+    if _find_builtin and _register_builtin and (builtin := _find_builtin(theirs)):
+        _register_builtin(ours, builtin)
+    elif ours.__name__ == "interpolate" and _overloads is not None:
+        _overloads[ours] = _OverloadsOf(theirs)
     else:
         ours.__prepare_scriptable__ = lambda: theirs

@@ -11,7 +11,8 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._C import DispatchKey, DispatchKeySet
+
+from ._internals import MISSING
 
 _TENSOR_KEYS = ("CPU", "CUDA", "AutogradCPU", "AutocastCPU", "AutocastCUDA", "ADInplaceOrView")
 _THREAD_KEYS = ("ADInplaceOrView",)  # inference mode toggles it
@@ -27,7 +28,9 @@ class _Host(ctypes.Structure):
 
 
 def _bits(names: tuple[str, ...]) -> int:
-    sets = (DispatchKeySet(getattr(DispatchKey, name)).raw_repr() for name in names)
+    sets = (
+        torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, name)).raw_repr() for name in names
+    )
     return functools.reduce(operator.or_, sets)
 
 
@@ -48,12 +51,14 @@ _OBJECTS = (
 
 
 def open_shortcuts(extension: ctypes.PyDLL) -> Callable[[Any], bool] | None:
-    if (offsets := _offsets()) is None:
+    try:
+        offsets, keys = _offsets(), (_bits(_TENSOR_KEYS), _bits(_THREAD_KEYS))
+    except AttributeError:
+        return None
+    if offsets is None or MISSING:
         return None
     extension.halokern_open_shortcuts.restype = ctypes.py_object
-    host = _Host(
-        tuple(map(ctypes.py_object, _OBJECTS)), offsets, (_bits(_TENSOR_KEYS), _bits(_THREAD_KEYS))
-    )
+    host = _Host(tuple(map(ctypes.py_object, _OBJECTS)), offsets, keys)
     return extension.halokern_open_shortcuts(ctypes.byref(host))
 
 

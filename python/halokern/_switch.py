@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterable
 
 from . import functional
-from ._auto import NO_GAIN
-from ._conventions import CONVENTIONS
-from ._rule import ROUTES, Function, Route, entry
+from ._auto import NO_GAIN, TIES_ON_CUDA, leaving_cuda_at_once
+from ._conventions import as_pytorch
+from ._rule import ROUTES, Function, entry
 
 # Each function of torch.nn.functional, and the modules of torch.nn that call it.
 MODULES = {
@@ -32,29 +32,41 @@ OPERATORS = tuple(MODULES)
 
 # Which functions a module or a patch calls. Pickles hold these words.
 DIRECT, ALWAYS, AUTO = "direct", "always", "auto"
+_KEEPING_FORMAT = ", keeping the format"
 
 
-def chosen(ops: str | Iterable[str] | None) -> tuple[list[str], str]:
+def is_auto(policy: str) -> bool:
+    return policy.startswith(AUTO)
+
+
+def chosen(ops: str | Iterable[str] | None, keep_format: bool) -> tuple[list[str], str]:
     """The operators that `ops` names, and the policy for them."""
-    if ops is None or ops == AUTO:
-        return list(OPERATORS), AUTO if ops else ALWAYS
-    names = [ops] if isinstance(ops, str) else list(ops)
+    names = [AUTO] if ops is None else [ops] if isinstance(ops, str) else list(ops)
+    policy = (AUTO if names == [AUTO] else ALWAYS) + (_KEEPING_FORMAT if keep_format else "")
+    if names in ([AUTO], ["all"]):
+        return list(OPERATORS), policy
     for name in names:
         if name not in OPERATORS:
             raise ValueError(
-                f'unknown operator {name!r}; give "auto", or choose from {", ".join(OPERATORS)}'
+                f'unknown operator {name!r}; give "auto" or "all", or choose from '
+                + ", ".join(OPERATORS)
             )
-    return names, ALWAYS
+    return names, policy
 
 
-def switched(name: str, policy: str) -> Route:
-    route = ROUTES[name]
-    no_gain = NO_GAIN[route.operator] if policy == AUTO else None
-    return dataclasses.replace(route, switched=True, no_gain=no_gain, **CONVENTIONS.get(name, {}))
+def _switched(name: str, policy: str) -> Function:
+    route = as_pytorch(name, ROUTES[name], keep_format=policy.endswith(_KEEPING_FORMAT))
+    if not is_auto(policy):
+        return entry(route)
+    function = entry(dataclasses.replace(route, no_gain=NO_GAIN[route.operator]))
+    return leaving_cuda_at_once(name, function) if name in TIES_ON_CUDA else function
 
 
+_NAMES = [name for name in ROUTES if name.removesuffix("_") in OPERATORS]
 FUNCTIONS: dict[str, dict[str, Function]] = {
-    DIRECT: {name: getattr(functional, name) for name in ROUTES},
-    ALWAYS: {name: entry(switched(name, ALWAYS)) for name in ROUTES},
-    AUTO: {name: entry(switched(name, AUTO)) for name in ROUTES},
+    DIRECT: {name: getattr(functional, name) for name in _NAMES},
+    **{
+        policy: {name: _switched(name, policy) for name in _NAMES}
+        for policy in (ALWAYS, AUTO, ALWAYS + _KEEPING_FORMAT, AUTO + _KEEPING_FORMAT)
+    },
 }

@@ -11,6 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ._arguments import limits_of
+from ._obstacles import WIDE_UNSIGNED
 from ._resizes import NEAREST
 
 # The radius, and the weight at a distance.
@@ -148,7 +150,10 @@ def resize_axis(
 
 def computed(input: Tensor, picks: bool, resize: Callable[[Tensor], Tensor]) -> Tensor:
     """Runs `resize` in the compute type, unless it only picks, and rounds its result once."""
-    output = resize(input if picks else input.to(torch.promote_types(input.dtype, torch.float32)))
-    if input.dtype == torch.uint8 and not picks:
-        output = output.round().clamp(0, 255)
-    return output.to(input.dtype)
+    dtype = input.dtype
+    if picks:  # few of PyTorch's operators take the wider unsigned types
+        return resize(input.long() if dtype in WIDE_UNSIGNED else input).to(dtype)
+    if dtype.is_floating_point:
+        return resize(input.to(torch.promote_types(dtype, torch.float32))).to(dtype)
+    output = resize(input.to(torch.float32 if dtype == torch.uint8 else torch.float64))
+    return output.round().clamp(*limits_of(str(dtype).removeprefix("torch."))).to(dtype)

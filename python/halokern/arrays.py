@@ -1,24 +1,25 @@
 """The forward of each operator, on NumPy arrays and on anything with DLPack. It needs no PyTorch.
 
-The arguments are those of halokern.functional. Nothing is copied, and the GIL is released. Every
-function also takes these keywords:
+The arguments are those of halokern.functional, and the GIL is released. Every function also takes
+these keywords:
 
     out      the array to write, which is returned
     threads  the most CPU threads, or 0 for every allowed core
-    stream   the handle of a CUDA stream; by default PyTorch's or CuPy's current one
+    stream   a CUDA stream or its handle; by default PyTorch's or CuPy's current one
 """
 
 import ctypes
-import operator
+import math
 import secrets
 from collections.abc import Sequence
 from typing import Any
 
 from . import _c_api as c
-from . import _views
-from ._logit_arguments import label_type, of_logits
+from ._arguments import choice, integers, limits_of, whole
+from ._logit_arguments import label_type, read_enlargement
 from ._onnx_attributes import Attributes
-from ._resizes import check, checked_window, per_axis
+from ._owners import LARGE, Array, Loan, check_out, owner_of, unplaced
+from ._resizes import Resize, read_resize
 
 __all__ = [
     "binary_cross_entropy",
@@ -43,15 +44,6 @@ __all__ = [
     "tanh",
 ]
 
-Array = Any
-
-
-def _int64(name: str, value: Any) -> int:
-    """ctypes would wrap a larger one round."""
-    if not -(1 << 63) <= (number := operator.index(value)) < 1 << 63:
-        raise ValueError(f"halokern: {name} must fit in 64 bits, got {number}")
-    return number
-
 
 class _Call:
     def __init__(
@@ -62,77 +54,97 @@ class _Call:
         *,
         out: Array = None,
         threads: int = 0,
-        stream: int | None = None,
+        stream: Any = None,
     ) -> None:
         if inplace and out is not None:
             raise ValueError("halokern: give either inplace or out")
         self.array, self.out = input, input if inplace else out
-        self.stream = _views.current_stream(input) if stream is None else stream
-        self.execution = c.Execution(self.stream, threads=max(-1, min(threads, 1 << 20)))
-        self.input = self.view("input", input)
+        self.loan = Loan((input, out), threads, stream)
+        self.input = self.loan.view("input", input)
+        if self.input.device_type == c.CPU and stream is not None and self.loan.stream:
+            raise ValueError("halokern: a stream is for CUDA, but input is on the CPU")
         self.shape: list[int] = self.input.shape[: self.input.rank]
-
-    def view(self, name: str, array: Array) -> c.Tensor:
-        return _views.view(name, array, self.stream)
-
-    def pointer(self, name: str, array: Array) -> Any:
-        return None if array is None else ctypes.pointer(self.view(name, array))
+        self.dtype = c.DTYPES[self.input.dtype]
 
     def order(self) -> list[int]:
         """The input's axes, from the outermost."""
         strides, axes = self.input.strides, range(self.input.rank)
         return sorted(axes, key=lambda axis: -abs(strides[axis])) if strides else [*axes]
 
-    def output(
-        self, shape: list[int], order: list[int], like: Array = None, dtype: str = ""
-    ) -> c.Tensor:
+    def resized_order(self) -> list[int]:
+        """Channels-last if the input's channels are closer together than its columns."""
+        order, strides = [*range(rank := self.input.rank)], self.input.strides
+        if (
+            strides
+            and rank > 2
+            and self.shape[1] > 1
+            and 0 < abs(strides[1]) < abs(strides[rank - 1])
+        ):
+            order.append(order.pop(1))
+        return order
+
+    def new(self, shape: list[int], order: list[int], dtype: str) -> Array:
+        return self.loan.empty(self.array, self.input, shape, order, dtype)
+
+    def pointer(self, name: str, array: Array, is_written: bool = False) -> Any:
+        return None if array is None else ctypes.pointer(self.loan.view(name, array, is_written))
+
+    def output(self, shape: list[int], order: list[int], dtype: str) -> c.Tensor:
         if self.out is None:
-            array, model = (self.array, self.input) if like is None else like
-            self.out = _views.empty(array, model, shape, order, dtype)
-        return _views.view("the output", self.out, self.stream, is_written=True)
+            self.out = self.new(shape, order, dtype)
+        view = self.loan.view("the output", self.out, is_written=True)
+        check_out(view, shape)
+        return view
+
+    def rehearse(self, function: str, shape: list[int], dtype: str, *rest: Any) -> None:
+        if math.prod(shape) >= LARGE:
+            self.loan.rehearse(function, self.input, unplaced(shape, dtype, self.input), *rest)
 
     def run(self, function: str, *arguments: Any) -> Array:
-        c.call(function, self.input, *arguments, self.execution)
+        self.loan.run(function, self.input, *arguments)
         return self.out
 
     def activation(self, name: str, *options: float) -> Array:
-        return self.run(name, self.output(self.shape, self.order()), c.ActivationOptions(*options))
+        output = self.output(self.shape, self.order(), self.dtype)
+        return self.run(name, output, c.ActivationOptions(*options))
+
+    def resize(self, function: str, shape: list[int], dtype: str, options: Any) -> Array:
+        self.rehearse(function, shape, dtype, options)
+        return self.run(function, self.output(shape, self.resized_order(), dtype), options)
+
+    def floats(self, name: str, values: Any, dtype: str) -> c.Tensor:
+        """Numbers, lists and arrays of integers or bools become arrays of that type."""
+        if hasattr(values, "__dlpack__"):
+            if c.DTYPES[(view := self.loan.view(name, values)).dtype] in c.FLOATS:
+                return view
+            like = values
+        else:
+            like = self.array
+        return self.loan.view(name, owner_of(like).converted(values, like, dtype))
 
     def loss(self, name: str, target: Array, reduction: str, kind: Any, **weights: Array) -> Array:
-        if reduction not in c.REDUCTIONS:
-            raise ValueError(f"halokern: reduction is one of {c.REDUCTIONS}, got {reduction!r}")
-        pointers = {key: self.pointer(key, weight) for key, weight in weights.items()}
-        options = kind(reduction=c.REDUCTIONS.index(reduction), **pointers)
-        viewed = self.view("target", target)
+        code = choice("reduction", reduction, c.REDUCTIONS)
+        viewed = self.floats("target", target, self.dtype)
+        dtype = c.DTYPES[viewed.dtype]
+        given = {
+            k: ctypes.pointer(self.floats(k, w, dtype)) for k, w in weights.items() if w is not None
+        }
         shape, order = (self.shape, self.order()) if reduction == "none" else ([], [])
-        return self.run(name, viewed, self.output(shape, order, (target, viewed)), options)
-
-    def resized(self, shape: list[int], dtype: str = "") -> c.Tensor:
-        """Channels-last if the input's channels are closer together than its columns."""
-        order, strides = [*range(len(shape))], self.input.strides
-        if (
-            strides
-            and len(shape) > 2
-            and self.shape[1] > 1
-            and 0 < abs(strides[1]) < abs(strides[len(shape) - 1])
-        ):
-            order.append(order.pop(1))
-        return self.output(shape, order, dtype=dtype)
-
-    def enlarged(
-        self, size: Any, mode: Any, align_corners: bool, window: Any
-    ) -> tuple[list[int], tuple[Any, ...]]:
-        """The shape of the enlarged logits, and the options for their resize."""
-        sizes, modes, pairs = of_logits(self.shape, size, mode, align_corners, window)
-        rank, given = (
-            self.input.rank,
-            c.array_of(ctypes.c_int64, [_int64("size", n) for n in sizes]),
+        return self.run(
+            name, viewed, self.output(shape, order, dtype), kind(reduction=code, **given)
         )
-        shape = (ctypes.c_int64 * rank)()
-        c.call("interpolate_shape", rank, self.input.shape, len(sizes), given, None, shape)
-        codes = c.counted(ctypes.c_int32, [c.MODES.index(each) for each in modes])
-        ends = c.counted(ctypes.c_double, [end for pair in pairs for end in pair])
-        return [*shape], (0, bool(align_corners), *codes, *ends)
+
+    def resized_shape(self, resize: Resize) -> list[int]:
+        shape = (ctypes.c_int64 * self.input.rank)()
+        sizes, count = c.counted(ctypes.c_int64, integers("size", resize.sizes))
+        c.call("interpolate_shape", self.input.rank, self.input.shape, count, sizes, None, shape)
+        return [*shape]
+
+
+def _modes_and_window(resize: Resize) -> tuple[Any, ...]:
+    ends = [end for pair in resize.window for end in pair]
+    modes = resize.modes if len({*resize.modes}) > 1 else []
+    return *c.counted(ctypes.c_int32, modes), *c.counted(ctypes.c_double, ends)
 
 
 def interpolate(
@@ -149,23 +161,12 @@ def interpolate(
 ) -> Array:
     """Resizes the 1 to 3 spatial axes of an (N, C, ...) array, or a (start, stop) of each."""
     call = _Call(input, **how)
-    rank = call.input.rank
-    check(rank, size, scale_factor, mode, align_corners, recompute_scale_factor, antialias)
-    sizes = [] if size is None else [_int64("size", n) for n in per_axis("size", size, rank - 2)]
-    factors = [] if sizes else per_axis("scale_factor", scale_factor, rank - 2)
-    flags = map(bool, (align_corners, antialias, recompute_scale_factor))
-    modes = [c.MODES.index(each) for each in per_axis("mode", mode, rank - 2)]
-    pairs = checked_window(window, call.shape[2:], size, mode, align_corners)
-    options = c.InterpolateOptions(
-        modes[0],
-        *flags,
-        *c.counted(ctypes.c_double, factors),
-        *c.counted(ctypes.c_int32, [] if isinstance(mode, str) else modes),
-        *c.counted(ctypes.c_double, [end for pair in pairs for end in pair]),
-    )
-    shape, given = (ctypes.c_int64 * rank)(), c.array_of(ctypes.c_int64, sizes)
-    c.call("interpolate_shape", rank, call.input.shape, len(sizes), given, options, shape)
-    return call.run("interpolate", call.resized([*shape]), options)
+    given = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, window
+    r = read_resize(call.shape, *given)
+    factors = c.counted(ctypes.c_double, r.factors)
+    flags = r.modes[0], r.align_corners, r.antialias, 0
+    options = c.InterpolateOptions(*flags, *factors, *_modes_and_window(r))
+    return call.resize("interpolate", call.resized_shape(r), call.dtype, options)
 
 
 def interpolate_argmax(
@@ -174,20 +175,26 @@ def interpolate_argmax(
     mode: str | Sequence[str] = "linear",
     align_corners: bool = False,
     *,
-    dtype: Any = "int64",
+    dtype: Any = None,
     return_max: bool = False,
     window: Sequence[tuple[float, float]] | None = None,
     **how: Any,
 ) -> Array:
-    """interpolate(input, size).argmax(1), and with return_max also the maxima."""
+    """interpolate(input, size).argmax(1), and with return_max also the maxima.
+
+    `dtype` is by default that of `out`, or else int64.
+    """
     call = _Call(input, **how)
-    (batch, classes, *sizes), resize = call.enlarged(size, mode, align_corners, window)
+    resize = read_enlargement(call.shape, size, mode, align_corners, window)
+    options = c.LogitsOptions(resize.modes[0], resize.align_corners, *_modes_and_window(resize))
+    batch, classes, *sizes = call.resized_shape(resize)
     shape, order = [batch, *sizes], [*range(1 + len(sizes))]
-    output = call.output(shape, order, dtype=label_type(dtype, classes))
-    maxima = _views.empty(input, call.input, shape, order) if return_max else None
-    labels = call.run(
-        "interpolate_argmax", output, call.pointer("maxima", maxima), c.LogitsOptions(*resize)
-    )
+    name = label_type("int64" if dtype is None else dtype, classes)
+    call.rehearse("interpolate_argmax", shape, name, None, options)
+    output = call.output(shape, order, name)
+    check_out(output, shape, None if dtype is None else name)
+    maxima = call.new(shape, order, call.dtype) if return_max else None
+    labels = call.run("interpolate_argmax", output, call.pointer("maxima", maxima, True), options)
     return (labels, maxima) if return_max else labels
 
 
@@ -203,10 +210,11 @@ def interpolate_threshold(
 ) -> Array:
     """interpolate(input, size) > threshold."""
     call = _Call(input, **how)
-    shape, resize = call.enlarged(size, mode, align_corners, window)
-    return call.run(
-        "interpolate_threshold", call.resized(shape, "bool"), c.ThresholdOptions(*resize, threshold)
+    resize = read_enlargement(call.shape, size, mode, align_corners, window)
+    options = c.ThresholdOptions(
+        resize.modes[0], resize.align_corners, *_modes_and_window(resize), threshold
     )
+    return call.resize("interpolate_threshold", call.resized_shape(resize), "bool", options)
 
 
 def onnx_resize(
@@ -216,17 +224,24 @@ def onnx_resize(
     how = {key: attributes.pop(key) for key in ("out", "threads", "stream") if key in attributes}
     call = _Call(X, **how)
     a = Attributes(call.shape, roi, scales, sizes, attributes)
+    if a.mode != "nearest" and call.dtype not in (*c.FLOATS, "uint8", "bool"):
+        owner, own = owner_of(X), how | {"out": None}
+        wide = onnx_resize(
+            owner.converted(X, X, "float64"), roi, scales, sizes, **attributes, **own
+        )
+        rounded = owner.converted(wide.round().clip(*limits_of(call.dtype)), X, call.dtype)
+        return onnx_resize(rounded, sizes=a.shape, **how) if "out" in how else rounded
     options = c.OnnxResizeOptions(
         *c.counted(ctypes.c_double, a.roi),
         *c.counted(ctypes.c_float, a.scales),
         *c.counted(ctypes.c_int64, a.sizes),
         *c.counted(ctypes.c_int64, a.axes),
-        *(choice.encode() for choice in a.choices),
+        *(each.encode() for each in a.choices),
         *(a.antialias, a.exclude_outside, a.cubic_coeff_a, a.extrapolation_value),
     )
     shape = (ctypes.c_int64 * call.input.rank)()
     c.call("onnx_resize_shape", call.input.rank, call.input.shape, options, shape)
-    return call.run("onnx_resize", call.resized([*shape]), options)
+    return call.resize("onnx_resize", [*shape], call.dtype, options)
 
 
 def leaky_relu(
@@ -295,9 +310,8 @@ def mish(input: Array, inplace: bool = False, **how: Any) -> Array:
 
 def gelu(input: Array, approximate: str = "none", **how: Any) -> Array:
     """input times the normal distribution function of input, or its approximation by "tanh"."""
-    if approximate not in ("none", "tanh"):
-        raise ValueError(f"halokern: approximate must be 'none' or 'tanh', got {approximate!r}")
-    return _Call(input, **how).activation("gelu" if approximate == "none" else "gelu_tanh")
+    name = ("gelu", "gelu_tanh")[choice("approximate", approximate, ("none", "tanh"))]
+    return _Call(input, **how).activation(name)
 
 
 def rrelu(
@@ -312,19 +326,19 @@ def rrelu(
 ) -> Array:
     """leaky_relu with the mean slope, or in training with slopes drawn from `seed` or at random."""
     call = _Call(input, inplace, **how)
-    seed = secrets.randbits(64) if seed is None else seed
-    noise = _views.empty(input, call.input, call.shape, call.order()) if training else None
+    seed = secrets.randbits(64) if seed is None else whole("seed", seed)
+    noise = call.new(call.shape, call.order(), call.dtype) if training else None
     options = c.RReluOptions(lower, upper, seed, training=bool(training))
-    output = call.output(call.shape, call.order())
-    return call.run("rrelu", output, call.pointer("noise", noise), options)
+    output = call.output(call.shape, call.order(), call.dtype)
+    return call.run("rrelu", output, call.pointer("noise", noise, True), options)
 
 
 def binary_cross_entropy(
     input: Array, target: Array, weight: Array = None, *, reduction: str = "mean", **how: Any
 ) -> Array:
-    """The cross entropy of probabilities, in the target's type. Values outside [0, 1] give NaN."""
+    """The cross entropy of probabilities, which must lie in [0, 1], in the target's type."""
     call = _Call(input, **how)
-    return call.loss("binary_cross_entropy", target, reduction, c.BceOptions, weight=weight)
+    return call.loss("checked_binary_cross_entropy", target, reduction, c.BceOptions, weight=weight)
 
 
 def binary_cross_entropy_with_logits(

@@ -9,13 +9,14 @@ require_torch()
 
 from typing import Any
 
-import torch  # noqa: F401  (TorchScript looks for these two here)
-import torch.nn.functional as F  # noqa: F401
+import torch
+import torch.nn.functional as F  # noqa: F401  (TorchScript looks for it here)
 from torch import Tensor, nn
 
 from . import functional
 from ._rule import Function
 from ._switch import DIRECT, FUNCTIONS
+from ._targets import Weights
 
 __all__ = [
     "BCELoss",
@@ -120,7 +121,7 @@ class SiLU(_Module, nn.SiLU):
 
 class GELU(_Module, nn.GELU):
     def forward(self, input: Tensor) -> Tensor:
-        return self._function("gelu")(input, self.approximate)
+        return self._function("gelu")(input, approximate=self.approximate)
 
 
 class Mish(_Module, nn.Mish):
@@ -184,13 +185,16 @@ class _EnlargingLoss(nn.Module):
         super().__init__()
         self.mode, self.align_corners = mode, align_corners
 
+    def _keep(self, name: str, weights: Weights) -> None:
+        self.register_buffer(name, None if weights is None else torch.as_tensor(weights))
+
 
 class InterpolateCrossEntropyLoss(_EnlargingLoss):
     weight: Tensor | None
 
     def __init__(
         self,
-        weight: Tensor | None = None,
+        weight: Weights = None,
         ignore_index: int = -100,
         reduction: str = "mean",
         label_smoothing: float = 0.0,
@@ -198,7 +202,7 @@ class InterpolateCrossEntropyLoss(_EnlargingLoss):
         align_corners: bool = False,
     ) -> None:
         super().__init__(mode, align_corners)
-        self.register_buffer("weight", weight)
+        self._keep("weight", weight)
         self.ignore_index, self.reduction = ignore_index, reduction
         self.label_smoothing = label_smoothing
 
@@ -215,8 +219,8 @@ class InterpolateBCEWithLogitsLoss(_EnlargingLoss):
 
     def __init__(
         self,
-        weight: Tensor | None = None,
-        pos_weight: Tensor | None = None,
+        weight: Weights = None,
+        pos_weight: Weights = None,
         reduction: str = "mean",
         mode: Any = "linear",
         align_corners: bool = False,
@@ -224,8 +228,8 @@ class InterpolateBCEWithLogitsLoss(_EnlargingLoss):
         focal_gamma: float = 0.0,
     ) -> None:
         super().__init__(mode, align_corners)
-        self.register_buffer("weight", weight)
-        self.register_buffer("pos_weight", pos_weight)
+        self._keep("weight", weight)
+        self._keep("pos_weight", pos_weight)
         self.reduction, self.focal_gamma = reduction, focal_gamma
 
     def forward(self, input: Tensor, target: Tensor) -> Tensor:

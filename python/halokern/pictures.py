@@ -1,31 +1,33 @@
 """Turns a list of pictures into a model's batch, with the very bytes of Pillow or OpenCV.
 
-NumPy arrays give a NumPy array, and need no PyTorch. Tensors give a tensor, on their own device.
+Pillow images and NumPy arrays give a NumPy array, and need no PyTorch. Tensors give a tensor, on
+their own device.
 """
 
 import ctypes
-import operator
+import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache, wraps
+from functools import cache, lru_cache, wraps
 from typing import Any, ParamSpec, TypedDict
 
 from . import _c_api as c
-from ._picture_arrays import Library, library_of
+from ._arguments import choice, for_channels, integers, is_several, type_name
+from ._owners import LARGE, Array, Loan, check_out, unplaced
+from ._picture_arrays import Library, as_array, has_alpha, library_of, listed, shape_of
 
 __all__ = ["Placements", "center_crop", "letterbox", "prepare"]
 
-Array = Any
 Pair = Sequence[int]
 _P = ParamSpec("_P")
 
 # These are in the order of their enumerations.
-_RESIZES = ("pillow", "pillow12", "opencv")
+_RESIZES = ("pillow13", "pillow12", "opencv", "pillow11")
 _CROPS = ("torchvision", "transformers")
 _MODES = ("nearest", "bilinear", "bicubic", "lanczos")
 
-_MOST_CHANNELS, _LONGEST_SIDE = 4, 1 << 20
+_TYPES = ("uint8", *c.FLOATS)
 _PICTURE = struct.Struct("P6q2i4qi0q")  # halokern_picture
 
 
@@ -36,52 +38,29 @@ class Placements(TypedDict):
     offsets: list[tuple[int, int]]
 
 
-def _choice(name: str, value: str, choices: tuple[str, ...]) -> int:
-    if value not in choices:
-        raise ValueError(f"halokern: {name} must be one of {', '.join(choices)}, got {value!r}")
-    return choices.index(value)
-
-
-def _integers(name: str, values: Any, bits: int = 64) -> list[int]:
-    """ctypes would wrap a larger one round."""
+@cache
+def _installed_pillow() -> str:
     try:
-        numbers = [*map(operator.index, _several(values))]
-    except TypeError:
-        raise TypeError(f"halokern: {name} must be whole numbers, got {values!r}") from None
-    if numbers and max(map(int.bit_length, numbers)) >= bits:
-        raise ValueError(f"halokern: {name} must fit in {bits} bits, got {values!r}")
-    return numbers
-
-
-def _several(values: Any) -> Sequence[Any]:
-    if values is None:
-        return ()
-    values = values.tolist() if hasattr(values, "tolist") else values
-    return values if hasattr(values, "__len__") else (values,)
+        from PIL import __version__
+    except ImportError:
+        return "pillow13"
+    release = tuple(map(int, __version__.split(".")[:2]))
+    return "pillow13" if release >= (13, 0) else "pillow12" if release >= (12, 2) else "pillow11"
 
 
 def _size(size: int | Pair) -> tuple[int, int]:
-    sides = _integers("size", size)
+    sides = integers("size", size)
     if len(sides) not in (1, 2) or min(sides) < 1:
         raise ValueError(f"halokern: size must be a positive (height, width), got {size!r}")
-    if max(sides) > _LONGEST_SIDE:  # before a batch of that size is allocated
-        raise ValueError(f"halokern: the batch may have sides of {_LONGEST_SIDE}, got {size!r}")
     return sides[0], sides[-1]
 
 
-def _listed(pictures: Sequence[Array]) -> list[Array]:
-    if getattr(pictures, "ndim", 4) != 4:
-        raise TypeError("halokern: pictures must be a list; for one picture, pass [picture]")
-    if not (listed := list(pictures)):
-        raise ValueError("halokern: the list of pictures is empty")
-    return listed
-
-
 def _for_each(name: str, values: Any, count: int, usual: Any) -> Sequence[Any]:
-    each = [usual] * count if values is None else _several(values)
-    if len(each) != count:
+    if values is None:
+        return [usual] * count
+    if not is_several(values) or len(values) != count:
         raise ValueError(f"halokern: {name} must have one entry for each of {count} pictures")
-    return each
+    return values.tolist() if hasattr(values, "tolist") else values
 
 
 def _records(
@@ -110,21 +89,34 @@ def _records(
     return b"".join(records)
 
 
-def _options(
-    mode: str, like: str, channels: Any, fill: Any, mean: Any, std: Any
-) -> c.PicturesOptions:
-    if channels is not None and not _several(channels):
-        raise ValueError("halokern: channels must pick at least one")
-    lists = (*_integers("channels", channels, 32),), (*_integers("fill", fill, 32),)
-    return _built_options(mode, like, *lists, (*_several(mean),), (*_several(std),))
+def _alpha_flags(
+    pictures: list[Array], alpha: bool | None, picked: Sequence[int], blends: bool
+) -> tuple[bool, ...]:
+    """Whether each picture is premultiplied, or nothing if none is."""
+    if alpha is not None:
+        flags = tuple(bool(alpha) and shape_of(*each)[2] % 2 == 0 for each in enumerate(pictures))
+        if alpha and not any(flags):
+            raise ValueError("halokern: alpha needs a picture of 2 or 4 channels")
+        return flags
+    told = [has_alpha(picture) for picture in pictures] if blends else []
+    for n, flag in enumerate(told):
+        if flag is not False and picked and shape_of(n, pictures[n])[2] - 1 not in picked:
+            told[n] = False  # as after convert("RGB")
+        elif flag is None:
+            raise ValueError(
+                f"halokern: the last channel of picture {n} may be alpha, by which Pillow would "
+                "weigh the colours; pass alpha=True if it is, or else alpha=False"
+            )
+    return tuple(map(bool, told)) if any(told) else ()
 
 
 @lru_cache(maxsize=64)
-def _built_options(mode: str, like: str, *lists: tuple[float, ...]) -> c.PicturesOptions:
-    kinds = ctypes.c_int32, ctypes.c_int32, ctypes.c_double, ctypes.c_double
+def _options(mode: str, like: str, *lists: tuple[float, ...]) -> c.PicturesOptions:
+    kinds = ctypes.c_int32, ctypes.c_int32, ctypes.c_double, ctypes.c_double, ctypes.c_int32
+    choice("like", like, ("pillow", *_RESIZES))
     return c.PicturesOptions(
-        c.MODES.index(_MODES[_choice("mode", mode, _MODES)]),
-        _choice("like", like, _RESIZES),
+        c.MODES.index(_MODES[choice("mode", mode, _MODES)]),
+        _RESIZES.index(_installed_pillow() if like == "pillow" else like),
         *(field for pair in zip(kinds, lists, strict=True) for field in c.counted(*pair)),
     )
 
@@ -146,9 +138,10 @@ def _outside_graphs(function: Callable[_P, Array]) -> Callable[_P, Array]:
 def prepare(
     pictures: Sequence[Array],
     size: int | Pair,
-    mode: str = "bicubic",
+    mode: str | None = None,
     *,
     like: str = "pillow",
+    alpha: bool | None = None,
     resized: Sequence[Pair] | None = None,
     offsets: Sequence[Pair] | None = None,
     flips: Sequence[bool] | None = None,
@@ -157,32 +150,58 @@ def prepare(
     mean: float | Sequence[float] | None = None,
     std: float | Sequence[float] | None = None,
     dtype: Any = None,
-    channels_last: bool = False,
+    channels_last: bool | None = None,
     out: Array = None,
     threads: int | None = None,
 ) -> Array:
-    """Gives the (N, C, *size) batch of uint8 pictures (H, W, C), each of its own size and strides.
+    """Gives the (N, C, *size) batch of Pillow images or of uint8 pictures (H, W, C) or (H, W).
 
-    Picture n is resized to resized[n], as `like` would, and mirrored if flips[n]. Its top left
-    corner goes to offsets[n], and what it leaves uncovered is `fill`. `channels` then picks the
-    batch's, and a float `dtype` gets (level / 255 - mean) / std.
+    Picture n is resized to resized[n], as `like` would in `mode` or by default, and mirrored if
+    flips[n]. Its top left corner goes to offsets[n], and what it leaves uncovered is `fill`.
+    `channels` then picks the batch's, and a float `dtype` gets (level / 255 - mean) / std.
+    `alpha` says whether the last of 2 or 4 channels is alpha, which a Pillow image says itself.
     """
-    pictures, size = _listed(pictures), _size(size)
-    library = library_of(pictures[0])
-    records = _records(library, pictures, size, resized, offsets, flips)
-    options = _options(mode, like, channels, fill, mean, std)
-    # With a count that no batch can have, the library names the picture that has it.
-    count = options.channels_count or min(max(pictures[0].shape[2], 1), _MOST_CHANNELS)
-    shape = (len(pictures), count, *size)
-    if out is None:
-        usual = "uint8" if mean is None and std is None else "float32"
-        out = library.empty(shape, usual if dtype is None else dtype, channels_last)
-    batch = library.written(out, shape, dtype)
+    given, size = listed(pictures), _size(size)
+    arrays = [as_array(n, picture) for n, picture in enumerate(given)]
+    library = library_of(arrays[0])
+    records = _records(library, arrays, size, resized, offsets, flips)
+
+    if not (picked := integers("channels", channels, 32)) and channels is not None:
+        raise ValueError("halokern: channels must pick at least one")
+    if mode is None:
+        mode = "bilinear" if like == "opencv" else "bicubic"
+    options = _options(
+        mode,
+        like,
+        tuple(picked),
+        tuple(integers("fill", for_channels("fill", fill), 32)),
+        tuple(for_channels("mean", mean)),
+        tuple(for_channels("std", std)),
+        _alpha_flags(given, alpha, picked, blends=like != "opencv" and mode != "nearest"),
+    )
+    arguments = "prepare_pictures", records, ctypes.c_size_t(len(arrays))
+
     if threads is None:
         torch = sys.modules.get("torch")
         threads = 0 if torch is None else torch.get_num_threads()
-    execution = library.execution(max(-1, min(threads, 1 << 20)))
-    c.call("prepare_pictures", records, ctypes.c_size_t(len(pictures)), batch, options, execution)
+    loan = Loan(arrays[:1], threads)
+    shape = (len(arrays), len(picked) or shape_of(0, arrays[0])[2], *size)
+    name = None if dtype is None else type_name("dtype", dtype, _TYPES)
+    order = [0, 2, 3, 1] if channels_last else [0, 1, 2, 3]
+    if out is None:
+        name = name or ("uint8" if mean is None and std is None else "float32")
+        model = c.Tensor(None, 0, 0, None, None, *_PICTURE.unpack_from(records)[7:9])
+        if math.prod(shape) >= LARGE:
+            loan.rehearse(*arguments, unplaced(shape, name, model), options)
+        out = loan.empty(arrays[0], model, shape, order, name)
+    batch = loan.view("out", out, is_written=True)
+    check_out(batch, shape, name, None if channels_last is None else order)
+
+    library.lend_memory(loan)
+    try:
+        loan.run(*arguments, batch, options)
+    except MemoryError as error:
+        raise library.error or error from None
     return out
 
 
@@ -197,11 +216,8 @@ def _placements(
     pictures: Sequence[Array], place: Callable[[tuple[int, ...]], tuple[int, ...]]
 ) -> Placements:
     result: Placements = {"resized": [], "offsets": []}
-    for n, picture in enumerate(_listed(pictures)):
-        shape = tuple(getattr(picture, "shape", ()))
-        if len(shape) != 3 or 0 in shape:
-            raise ValueError(f"halokern: picture {n} must be a non-empty (H, W, C) array")
-        height, width, top, left = place(shape[:2])
+    for n, picture in enumerate(listed(pictures)):
+        height, width, top, left = place(shape_of(n, picture)[:2])
         result["resized"].append((height, width))
         result["offsets"].append((top, left))
     return result
@@ -214,8 +230,8 @@ def center_crop(
 
     "torchvision" and "transformers" differ by a pixel where the margin is odd.
     """
-    rest = (*_size(size), *_integers("shorter_side", [shorter_side]))
-    code = _choice("like", like, _CROPS)
+    rest = (*_size(size), *integers("shorter_side", [shorter_side]))
+    code = choice("like", like, _CROPS)
     return _placements(pictures, lambda sides: _placement("center_crop", sides + rest, code))
 
 

@@ -31,6 +31,6 @@ def jit():
     return torch.jit
 
 
-@pytest.fixture(params=[None, "auto"], ids=["plain", "auto"])
+@pytest.fixture(params=["all", "auto"])
 def ops(request):
     return request.param

@@ -8,21 +8,15 @@ import sys
 
 import numpy as np
 
-from halokern.pictures import prepare
+from halokern.pictures import _installed_pillow, prepare
 
 
 def pillow(picture, size, mode):
+    """With 2 or 4 channels, the last is alpha."""
     from PIL import Image
 
-    def resized(pixels):
-        return np.asarray(
-            Image.fromarray(pixels).resize(size[::-1], Image.Resampling[mode.upper()])
-        )
-
-    if picture.shape[2] == 3:
-        return resized(picture)
-    # Pillow would premultiply an alpha channel.
-    return np.stack([resized(plane) for plane in picture.transpose(2, 0, 1)], 2)
+    image = Image.fromarray(picture[..., 0] if picture.shape[2] == 1 else picture)
+    return np.asarray(image.resize(size[::-1], Image.Resampling[mode.upper()])).reshape(*size, -1)
 
 
 def opencv(picture, size, _):
@@ -49,13 +43,13 @@ def draw(random, longest):
 
 
 def main(like, device):
-    if like != "opencv":
-        import PIL
-
-        assert (int(PIL.__version__.split(".")[0]) >= 13) == (like == "pillow"), PIL.__version__
+    """`like` is what "pillow" must stand for, or "opencv"."""
+    how = {"like": "opencv" if like == "opencv" else "pillow"}
+    assert like in ("opencv", _installed_pillow())
     modes = ["bilinear"] if like == "opencv" else ["nearest", "bilinear", "bicubic", "lanczos"]
     random = np.random.default_rng(19)
     ends = [((8000, 9), (1, 1)), ((7, 8000), (3, 1)), ((1, 1), (8000, 5)), ((3, 7999), (2, 8000))]
+    ends += [((4000, 4), (3, 4000)), *[((60, 90), (30, 45))] * 12]
     cases = [case for case in ends for _ in modes]
     cases += [draw(random, 8000 if i % 3 else 300) for i in range(600)]
     for i, (shape, size) in enumerate(cases):
@@ -63,12 +57,13 @@ def main(like, device):
         picture = random.integers(0, 256, (*shape, channels), np.uint8)
         if i % 5 == 0:  # which overshoots the most
             picture = (picture > 127).astype(np.uint8) * 255
+        how["alpha"] = like != "opencv" and channels % 2 == 0
         if device == "cpu":
-            ours = prepare([picture], size, mode, like=like)
+            ours = prepare([picture], size, mode, **how)
         else:
             import torch
 
-            ours = prepare([torch.from_numpy(picture).cuda()], size, mode, like=like).cpu().numpy()
+            ours = prepare([torch.from_numpy(picture).cuda()], size, mode, **how).cpu().numpy()
         theirs = (opencv if like == "opencv" else pillow)(picture, size, mode)
         if differing := np.count_nonzero(ours[0].transpose(1, 2, 0) != theirs):
             sys.exit(f"{differing} bytes differ in case {i}: {mode}, {picture.shape} to {size}")

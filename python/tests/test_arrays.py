@@ -137,7 +137,7 @@ def test_bad_arguments_are_named():
         (lambda: A.binary_cross_entropy(x, x.astype(float)), TypeError, "target"),
         (lambda: A.binary_cross_entropy(x, x, reduction="max"), ValueError, "reduction"),
         (lambda: halokern.load_kernels("selu"), ValueError, "no operator named 'selu'"),
-        (lambda: halokern.load_kernels("relu", np.complex64), TypeError, "the types are"),
+        (lambda: halokern.load_kernels("relu", np.complex64), TypeError, "dtypes must be one of"),
     ]:
         with pytest.raises(error, match=words):
             call()

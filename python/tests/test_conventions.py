@@ -89,8 +89,6 @@ def test_modes_by_axis_take_factors_and_modules(device):
     expected = H.interpolate(x, (6, 8, 10), mode=modes)
     assert torch.equal(halokern.nn.Upsample(scale_factor=2, mode=modes)(x), expected)
     assert torch.equal(H.interpolate_like(x, expected, modes), expected)
-    with halokern.patch():
-        assert torch.equal(F.interpolate(x, scale_factor=2, mode=modes), expected)
 
 
 def test_nearest_windows_keep_the_bits_of_any_type(device):

@@ -49,7 +49,7 @@ def test_the_losses_track_each_other(device):
     model = transformers.SegformerForSemanticSegmentation(config).to(device)
     expected = losses_of(copy.deepcopy(model), device, contextlib.nullcontext())
     assert expected[-5:].mean() < 0.6 * expected[:5].mean()
-    for ops in ("auto", None):
+    for ops in ("auto", "all"):
         actual = losses_of(copy.deepcopy(model), device, halokern.patch(ops))
         torch.testing.assert_close(actual, expected, rtol=0.02, atol=0)
     assert all(halokern.report()[name].ran for name in ("interpolate", "relu", "gelu"))

@@ -24,7 +24,7 @@ def test_convert_keeps_state_and_results(device):
     stock = nn.ModuleList(
         [model(), nn.BCEWithLogitsLoss(pos_weight=torch.rand(12)), nn.BCELoss(reduction="sum")]
     ).to(device)
-    ours = pickle.loads(pickle.dumps(halokern.convert(copy.deepcopy(stock))))
+    ours = pickle.loads(pickle.dumps(halokern.convert(copy.deepcopy(stock), "all")))
     assert sum(type(module).__module__ == "halokern.nn" for module in ours.modules()) == 8
     torch.testing.assert_close(ours.state_dict(), stock.state_dict(), rtol=0, atol=0)
 
@@ -52,7 +52,7 @@ def test_convert_keeps_state_and_results(device):
     ids=repr,
 )
 def test_convert_keeps_an_activations_options(stock, device):
-    ours = halokern.convert(copy.deepcopy(stock))
+    ours = halokern.convert(copy.deepcopy(stock), "all")
     assert type(ours).__module__ == "halokern.nn"
     x = torch.linspace(-8, 8, 101, device=device, dtype=torch.float64)
     inputs = x.clone(), x.cpu().clone()  # on CUDA, PyTorch's hardsigmoid uses float32(1 / 6)
@@ -83,7 +83,7 @@ def test_revert_undoes_convert_in_place(ops):
 
 def test_the_last_convert_holds_and_survives_a_pickle(device):
     x = torch.randn(8, device=device)
-    module = halokern.convert(nn.Hardswish())
+    module = halokern.convert(nn.Hardswish(), "all")
     module(x)
     pickle.loads(pickle.dumps(halokern.convert(module, "auto")))(x)
     calls = halokern.report()["hardswish"]

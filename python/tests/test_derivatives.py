@@ -161,7 +161,7 @@ def test_a_program_may_change_in_place_all_that_pytorch_allows(name, hooks, devi
 
 def test_sigmoid_keeps_its_tails_and_notices_when_both_tensors_change(device):
     x = torch.tensor([30.0], device=device, requires_grad=True)
-    with halokern.patch():
+    with halokern.patch("all"):
         assert torch.autograd.grad(F.sigmoid(x).add_(1), x)[0].item() == pytest.approx(
             math.exp(-30), rel=1e-6, abs=0
         )

@@ -14,13 +14,14 @@ import halokern.functional as H
 
 def check_ddp(rank, loss_of, side):
     model = halokern.convert(
-        nn.Sequential(
+        ops="all",
+        model=nn.Sequential(
             nn.Conv2d(3, 4, 3),
             nn.LeakyReLU(inplace=True),
             nn.Upsample(9, mode="bilinear"),
             nn.Conv2d(4, 1, 1),
             nn.Hardtanh(),
-        )
+        ),
     )
     alone, parallel = copy.deepcopy(model), nn.parallel.DistributedDataParallel(model)
     x, t = torch.randn(4, 3, 7, 7), torch.rand(4, 1, side, side)

@@ -43,8 +43,8 @@ def model(request):
     if how == "direct":
         stock = Direct()
     elif how == "convert":
-        halokern.convert(stock, ops or None)
-    with halokern.patch(ops or None) if how == "patch" else contextlib.nullcontext():
+        halokern.convert(stock, ops or "all")
+    with halokern.patch(ops or "all") if how == "patch" else contextlib.nullcontext():
         yield stock.eval()
 
 
@@ -191,7 +191,7 @@ assert function is torch.nn.functional.interpolate
 
 
 def test_files_made_under_patch_load_without_halokern(tmp_path):
-    with halokern.patch():
+    with halokern.patch("all"):
         layer = nn.Sequential(
             nn.TransformerEncoderLayer(8, 2, 16, activation="gelu"), nn.ReLU(), nn.Upsample(11)
         ).eval()
@@ -212,6 +212,27 @@ def test_a_pickle_of_0_1_0_still_runs(monkeypatch):
     model, functions, x, expected = torch.load(STORED / "model.pt", weights_only=False)
     torch.testing.assert_close(model(x), expected)
     assert functions == [H.binary_cross_entropy, H.gelu, H.interpolate, H.relu_]
+
+
+def test_a_pickle_of_0_2_0_still_runs():
+    stored = torch.load(STORED.with_name("0.2.0") / "models.pt", weights_only=False)
+    models, losses, functions, x, labels, outputs, values, report = stored
+    torch.testing.assert_close([model(x) for model in models], outputs)
+    torch.testing.assert_close([loss(x, labels) for loss in losses], values)
+    assert {f.__name__ for f in functions if f is getattr(H, f.__name__, None)} <= {*H.__all__}
+    assert len(functions) == 36 and report["interpolate"].ran == 3
+
+
+def test_a_plain_argmax_is_exported_as_one_resize():
+    class Labels(nn.Module):
+        def forward(self, x):
+            return H.interpolate_argmax(x, (12, 20), "bilinear")
+
+    x = torch.randn(1, 4, 3, 5)
+    x[:, 0] = -torch.inf
+    graph = torch.onnx.export(Labels().eval(), (x,), verbose=False).model.graph
+    assert [node.op_type for node in graph] == ["Clip", "Resize", "ArgMax"]
+    assert torch.equal(from_onnx(Labels().eval(), x, dynamo=True)(x), Labels()(x))
 
 
 def test_a_trace_of_0_1_0_still_runs_and_now_has_a_gradient(jit):
@@ -246,7 +267,7 @@ def test_compile_runs_our_interpolate_exactly_while_it_is_switched(device, monke
     assert run() == set()
     with halokern.patch("auto"):
         assert run() == {"resample"}
-    with halokern.patch():
+    with halokern.patch("all"):
         assert run() == {"resample", "silu"}
     with torch.profiler.profile() as profile:
         run()

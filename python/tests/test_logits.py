@@ -113,6 +113,24 @@ def test_overlap(shape, size, how, of_labels, device):
     assert_same_loss(x, torch.stack([p, p * t, t], 2).flatten(3).sum(3), actuals)
 
 
+@pytest.mark.parametrize("module", ["ours", "pytorch"])
+def test_binary_targets_as_pictures_give_them(module, device):
+    loss, overlap = H.interpolate_binary_cross_entropy_with_logits, H.interpolate_overlap
+    if module == "pytorch":
+        loss, overlap = _portable_logits.binary_loss, _portable_logits.overlap
+    x, levels = torch.zeros(1, 1, 1, device=device), torch.tensor([[[0, 1, 255]]], device=device)
+    one_bit = levels[..., 2:].byte().view(torch.bool)
+    assert loss(x + 2, one_bit).item() == pytest.approx(0.1269, abs=1e-4)
+    for target in (levels, levels.byte(), levels[0]):
+        assert overlap(x, target, ignore_index=255).tolist() == [[[1, 0.5, 1]]]
+
+
+def test_equal_logits_share_the_gradient_however_large(device):
+    x = torch.full((1, 3, 1), -1e9, device=device, requires_grad=True)
+    H.interpolate_cross_entropy(x, torch.tensor([[0]], device=device)).backward()
+    assert x.grad.flatten().tolist() == pytest.approx([-2 / 3, 1 / 3, 1 / 3])
+
+
 def step(x, target):
     loss, labels = H.interpolate_cross_entropy(x * 2, target, ignore_index=255, return_argmax=True)
     masks = H.interpolate_threshold(x, 9)
@@ -202,7 +220,7 @@ def test_an_export_holds_pytorchs_operators(lenient):
         (lambda x, t: H.interpolate_argmax(x, 4, dtype=torch.int8), "labels must be one of"),
         (lambda x, t: H.interpolate_threshold(x, 4, mode="cubic"), "mode must be linear"),
         (lambda x, t: H.interpolate_cross_entropy(x, t.float()), "labels must be one of"),
-        (lambda x, t: H.interpolate_cross_entropy(x, t[:, None]), "axes of input but C"),
+        (lambda x, t: H.interpolate_cross_entropy(x, t[0]), "axes of input but C"),
         (lambda x, t: H.interpolate_cross_entropy(x, t, reduction="all"), "reduction must be"),
         (lambda x, t: H.interpolate_overlap(x, t[0]), "target must have"),
         (lambda x, t: H.interpolate_binary_cross_entropy_with_logits(x, t), "target must have"),

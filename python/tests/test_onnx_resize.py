@@ -55,7 +55,7 @@ def draw(r):
     shape = [r.choice([1, 2, 3, 5, 6, 10, 12, 21]) for _ in range(r.randint(1, 5))]
     shape[: len(shape) - 3] = [min(n, 3) for n in shape[: len(shape) - 3]]
     axes = r.sample(range(len(shape)), r.randint(1, min(3, len(shape))))
-    call = {name: r.choice(values) for name, values in CHOICES.items()}
+    call = {name: r.choice(values[:6]) for name, values in CHOICES.items()}  # those of opset 19
     call |= {
         "antialias": int(call["mode"] != "nearest" and r.random() < 0.5),
         "exclude_outside": int(r.random() < 0.3),
@@ -187,7 +187,7 @@ def test_transforms_are_handed_to_pytorch(device, lenient):
         ({"axes": [0, 1, 2, -2]}, "axes must name each axis once"),
         ({"axes": [2, 3]}, "scales must have one value for each of the 2 axes"),
         ({"sizes": [1, 1, 2, 2]}, "exactly one of scales and sizes"),
-        ({"scales": [], "sizes": [1, 1, 2.5, 2]}, "sizes must hold whole numbers"),
+        ({"scales": [], "sizes": [1, 1, 2.5, 2]}, "sizes must be whole"),
         ({"scales": [], "sizes": [1, 1, -2, 2]}, "sizes must not be negative"),
         ({"scales": 2}, "scales must be a list"),
         ({"scales": [1, 1, 0, 2]}, "scales must be positive"),

@@ -127,7 +127,7 @@ def test_transforms(op, transform, device):
             expected = tree_leaves(TRANSFORMS[transform](f, x))
         except (RuntimeError, IndexError):
             continue
-        for ops in (None, "auto"):
+        for ops in ("all", "auto"):
             with halokern.patch(ops):
                 assert_close(tree_leaves(TRANSFORMS[transform](f, x)), expected)
         compared += 1
@@ -159,9 +159,22 @@ def with_gradients(op, module, inputs):
 def graph_module(trace):
     def export(module, inputs):
         traced = trace(module, inputs)
-        return re.sub(r"#.*|___torch_mangle_\d+", "", traced.code), traced
+        return re.sub(r"#.*", "", traced.code), traced
 
     return export
+
+
+def traced_by_jit(module, inputs):
+    """Its code would also have the names of Python's variables."""
+    traced = torch.jit.trace(module, (inputs,), check_trace=False)
+    nodes = traced.inlined_graph.nodes()
+    return [
+        (
+            node.kind(),
+            [each.toIValue() for each in node.inputs() if "Tensor" not in str(each.type())],
+        )
+        for node in nodes
+    ], traced
 
 
 def onnx_file(dynamo):
@@ -179,7 +192,7 @@ def onnx_file(dynamo):
 EXPORTERS = {
     "export": graph_module(lambda m, x: torch.export.export(m, (x,)).module()),
     "strict export": graph_module(lambda m, x: torch.export.export(m, (x,), strict=True).module()),
-    "jit.trace": graph_module(lambda m, x: torch.jit.trace(m, (x,), check_trace=False)),
+    "jit.trace": traced_by_jit,
     "fx": graph_module(lambda m, _: torch.fx.symbolic_trace(m)),
     "make_fx": graph_module(lambda m, x: make_fx(m)(x)),
     "onnx": onnx_file(dynamo=True),
@@ -202,7 +215,7 @@ def test_exporters(op, exporter, device):
         expected, stock = export()
     except Exception as error:
         pytest.skip(f"stock PyTorch refuses it: {type(error).__name__}")
-    for ops in (None, "auto"):
+    for ops in ("all", "auto"):
         with halokern.patch(ops):
             actual, traced = export()
         assert actual == expected

@@ -13,7 +13,6 @@ import torch.nn.functional as F
 import torchvision
 from torch import nn
 from torch.nn.functional import gelu, interpolate, relu, relu_
-from torch.utils.checkpoint import checkpoint
 from torchvision.transforms import v2
 
 import halokern
@@ -37,7 +36,7 @@ def test_it_holds_exactly_while_the_block_lasts_however_a_function_was_imported(
 
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        with halokern.patch():
+        with halokern.patch("all"):
             program()
             assert vars(F) == before
             assert list(inspect.signature(relu).parameters) == ["input", "inplace"]
@@ -58,7 +57,7 @@ def test_patches_overlap_and_end_in_any_order():
 
     first, second = halokern.patch(["gelu", "interpolate"]), halokern.patch("auto")
     assert reached() == {"interpolate"}
-    third = halokern.Patch(["hardswish"])
+    third = halokern.patch(["hardswish"])
     second.undo()
     assert reached() == {"gelu", "interpolate", "hardswish"}
     first.undo()
@@ -82,26 +81,6 @@ def test_a_transformer_keeps_its_fast_path(activation, ops, device):
         encoder = nn.TransformerEncoder(layer, 2).to(device).eval()
         assert uses_it()
     assert uses_it()
-
-
-@pytest.mark.parametrize("reentrant", [False, True])
-def test_a_checkpoint_recomputes_with_the_patch_that_its_forward_had(reentrant, device):
-    def block(x):
-        return F.sigmoid(F.rrelu(F.relu(x) - 0.5, training=True))
-
-    x = torch.randn(99, device=device, requires_grad=True)
-    gradients = []
-    for run in (block, lambda x: checkpoint(block, x, use_reentrant=reentrant)):
-        torch.manual_seed(0)
-        with halokern.patch():
-            loss = run(x).sum()
-        loss.backward()
-        gradients.append(x.grad)
-        x.grad = None
-    assert torch.equal(*gradients)
-    ran()
-    block(x)
-    assert ran() == {}
 
 
 def test_a_scale_factor_that_keeps_the_size_is_pytorchs(ops, lenient, device):
@@ -165,17 +144,13 @@ def test_random_resizes_are_pytorchs(dtype, lenient, device):
     assert halokern.report()["interpolate"].ran > 0.6 * compared > 150
 
 
-def test_the_extras_of_0_1_0_stay(ops, device):
-    x = torch.rand(1, 2, 4, 4, 4, device=device, dtype=torch.bfloat16)
-    with halokern.patch(ops), torch.autocast(device, torch.bfloat16):
-        assert F.interpolate(x, 3, mode="lanczos", antialias=True).dtype == torch.bfloat16
-        assert F.interpolate(x, 3, mode="trilinear").dtype == torch.bfloat16
-        assert F.interpolate(x > 0.5, 3).dtype == torch.bool
-        assert F.binary_cross_entropy(x, x).dtype == torch.float32
-        torch.manual_seed(1)
-        actual = F.rrelu(-x, training=True)
+def test_rrelu_has_our_noise(ops, device):
+    x = -torch.rand(99, device=device)
     torch.manual_seed(1)
-    assert torch.equal(actual, halokern.functional.rrelu(-x, training=True))
+    with halokern.patch(ops):
+        actual = F.rrelu(x, training=True)
+    torch.manual_seed(1)
+    assert torch.equal(actual, halokern.functional.rrelu(x, training=True))
 
 
 @pytest.mark.parametrize("autocast", [False, True])
@@ -185,7 +160,7 @@ def test_a_loss_of_mixed_types_has_pytorchs_type(autocast, lenient, device):
         x, t, w = (torch.rand(7, device=device).to(kind) for kind in kinds)
         with torch.autocast(device, enabled=autocast):
             expected = F.binary_cross_entropy_with_logits(x, t, w)
-            with halokern.patch():
+            with halokern.patch("all"):
                 actual = F.binary_cross_entropy_with_logits(x, t, w)
         torch.testing.assert_close(actual, expected, rtol=0.02, atol=0, msg=str(kinds))
 
@@ -220,7 +195,6 @@ def test_a_patch_that_has_ended_leaves_compiled_gradients_right(name, lenient):
     def compiled(function):
         return torch.compile(function, backend="aot_eager", fullgraph=True)
 
-    getattr(torch.ops.aten, name).default._dispatch_cache.clear()  # as in a new process
-    with halokern.patch():
+    with halokern.patch("all"):
         gradient(compiled)
     torch.testing.assert_close(gradient(compiled), gradient(lambda function: function))

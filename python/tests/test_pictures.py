@@ -17,18 +17,18 @@ from PIL import Image
 from halokern.pictures import center_crop, letterbox, prepare
 
 ROOT = Path(__file__).parents[2]
-# ./run installs it there.
-PILLOW_12 = Path(os.environ.get("HALOKERN_PILLOW_12", ROOT / ".tools/python/pillow12"))
+# ./run installs each release that has an order of its own into a folder there.
+PILLOWS = Path(os.environ.get("HALOKERN_PILLOWS", ROOT / ".tools/python"))
 
 
-@pytest.mark.parametrize("like", ["pillow", "pillow12", "opencv"])
+@pytest.mark.parametrize("like", ["pillow13", "pillow12", "pillow11", "opencv"])
 @pytest.mark.parametrize(
     "target", ["baseline", "avx2", "avx512", pytest.param("cuda", marks=NEEDS_GPU)]
 )
 def test_no_byte_differs_from_the_library(like, target):
     if target == "avx512" and torch.backends.cpu.get_cpu_capability() != "AVX512":
         pytest.skip("this CPU lacks the instruction set")
-    paths = [*([PILLOW_12] if like == "pillow12" else []), *sys.path]
+    paths = [PILLOWS / like, *sys.path]
     result = subprocess.run(
         [
             sys.executable,
@@ -196,6 +196,60 @@ def test_the_type_follows_the_arguments(photographs):
     assert whole._version > 0
 
 
+@pytest.mark.parametrize("mode", ["RGB", "L", "1", "RGBA", "LA", "CMYK"])
+def test_a_pillow_image_gives_its_own_resize(photographs, mode):
+    image = Image.fromarray(np.dstack([photographs[1], photographs[1][::-1, :, 0]])).convert(mode)
+    expected = (image.convert("L") if mode == "1" else image).resize((50, 40))
+    assert np.array_equal(prepare([image], (40, 50))[0], np.atleast_3d(expected).transpose(2, 0, 1))
+    assert letterbox([image], 99) == letterbox([np.asarray(image)], 99)
+    if mode == "RGBA":
+        colours = prepare([image], 40, channels=(0, 1, 2))
+        assert np.array_equal(colours, prepare([image.convert("RGB")], 40))
+
+
+def test_transparent_pixels_lend_no_colour(device):
+    picture = torch.tensor([[[0, 255], [255, 0]]], dtype=torch.uint8, device=device)
+    for alpha, level in ((True, 0), (False, 128)):
+        assert prepare([picture], 1, "bilinear", alpha=alpha).flatten().tolist() == [level, 128]
+
+
+def test_natural_arguments_give_the_clean_ones_bytes(photographs):
+    cat, mean = photographs[1], np.array([0.1, 0.2, 0.3])
+    assert np.array_equal(prepare([cat[..., 0]], 9), prepare([cat[..., :1]], 9))
+    assert np.array_equal(
+        prepare([cat], 9, like="opencv"), prepare([cat], 9, "bilinear", like="opencv")
+    )
+    for form in (mean.reshape(3, 1, 1), torch.tensor(mean).view(1, 3, 1, 1)):
+        assert np.array_equal(prepare([cat], 9, mean=form), prepare([cat], 9, mean=mean))
+    for flat in (np.broadcast_to(np.uint8(7), (40, 30, 3)), torch.tensor(7).byte().expand(4, 3)):
+        assert (prepare([flat], 9) == 7).all()
+
+
+def test_a_strip_goes_through_the_imagenet_recipe(device):
+    strip = np.random.default_rng(0).integers(0, 256, (1, 5000, 3), np.uint8)
+    centre = Image.fromarray(strip).resize((1_280_000, 1), Image.BILINEAR)
+    expected = np.asarray(centre)[0, 639_888:640_112].T[:, None].repeat(224, 1)
+    pictures = [torch.from_numpy(strip).to(device)]
+    batch = prepare(pictures, 224, "bilinear", **center_crop(pictures, 224, 256))
+    assert np.array_equal(batch[0].cpu(), expected)
+
+
+def test_the_helpers_refuse_channels_first():
+    for place in (lambda p: center_crop(p, 8, 9), lambda p: letterbox(p, 8)):
+        with pytest.raises(ValueError, match=r"if it is \(C, H, W\)"):
+            place([np.zeros((3, 20, 30), np.uint8)])
+
+
+def test_a_thread_keeps_no_large_workspace():
+    def resident_bytes():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+    row = np.ones((1, 1 << 20, 4), np.uint8)
+    before = resident_bytes()
+    prepare([row], (1, 3), alpha=False)
+    assert resident_bytes() - before < 16 << 20
+
+
 def test_it_runs_inside_a_compiled_function(photographs):
     pictures = [torch.from_numpy(picture) for picture in photographs[:2]]
     doubled = torch.compile(lambda: 2 * prepare(pictures, 16, std=0.5), backend="eager")
@@ -214,12 +268,16 @@ TENSOR = torch.from_numpy(GOOD)
         ([GOOD, GOOD[:0]], {}, ValueError, "picture 1 must not be empty"),
         ([GOOD[..., :0]], {}, ValueError, "picture 0 must have the shape"),
         ([TENSOR.permute(2, 0, 1)], {}, ValueError, "picture 0 must have the shape"),
-        ([GOOD, GOOD[..., 0]], {}, ValueError, r"picture 1 .* picture\[..., None\]"),
+        ([GOOD, GOOD[0, 0]], {}, ValueError, "picture 1 must have the shape"),
         ([GOOD, GOOD[..., :1]], {}, ValueError, "picture 1 must have the batch's 3 channels"),
         ([GOOD, GOOD, GOOD / 2], {}, TypeError, "picture 2 must be uint8, got float64"),
         ([TENSOR, TENSOR.char()], {}, TypeError, "picture 1 must be uint8"),
         ([GOOD, TENSOR], {}, TypeError, "picture 1 must be a numpy.ndarray"),
-        ([Image.fromarray(GOOD)], {}, TypeError, "picture 0 must be a NumPy array or a tensor"),
+        (["cat.jpg"], {}, TypeError, "picture 0 must be a Pillow image"),
+        (Image.fromarray(GOOD), {}, TypeError, r"pass \[picture\]"),
+        ([Image.fromarray(GOOD).convert("P")], {}, ValueError, r"palette; pass picture.convert"),
+        ([np.zeros((5, 6, 4), np.uint8)], {}, ValueError, "pass alpha=True"),
+        ([GOOD], {"mean": 123.7, "std": 58.4}, ValueError, "divide it by 255"),
         ([TENSOR, TENSOR.to("meta")], {}, ValueError, "picture 1 must be on the CPU or on CUDA"),
         ([GOOD] * 2, {"resized": [(4, 4)]}, ValueError, "one entry for each of 2"),
         ([GOOD] * 2, {"resized": (4, 4)}, ValueError, "must be pairs"),
@@ -229,7 +287,12 @@ TENSOR = torch.from_numpy(GOOD)
         ([GOOD], {"size": (4, 0)}, ValueError, "size must be a positive"),
         ([GOOD], {"size": 1 << 21}, ValueError, "may have sides of"),
         ([GOOD], {"mode": "area"}, ValueError, "mode must be one of"),
-        ([GOOD], {"like": "opencv"}, ValueError, "OpenCV's mode must be bilinear"),
+        (
+            [GOOD],
+            {"like": "opencv", "mode": "bicubic"},
+            ValueError,
+            "OpenCV's mode must be bilinear",
+        ),
         ([GOOD], {"like": "PIL"}, ValueError, "like must be one of"),
         ([GOOD], {"fill": 0.5}, TypeError, "fill must be whole"),
         ([GOOD], {"fill": 1 << 32}, ValueError, "fill must fit"),

@@ -74,7 +74,7 @@ def test_the_benchmark_of_models_switches_them(device, tmp_path):
     flags = "--match", "dcgan", "--device", device, "--seconds", "0"
     assert "tiny step" in run("bench/models.py", *flags, "--json", tmp_path / "results.json")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
-    assert list(result["seconds"]) == ["stock", "auto", "plain"]
+    assert list(result["seconds"]) == ["stock", "auto", "kept", "all"]
 
 
 def test_the_search_checks_its_draws_and_lists_the_slowest_first(device):

@@ -52,9 +52,9 @@ def test_pytorch_serves_what_we_cannot(kind, route, device, monkeypatch):
 
     def relu():
         if route == "patch":
-            with halokern.patch():
+            with halokern.patch("all"):
                 return F.relu(x)
-        modules = {"nn": halokern.nn.ReLU(), "convert": halokern.convert(torch.nn.ReLU())}
+        modules = {"nn": halokern.nn.ReLU(), "convert": halokern.convert(torch.nn.ReLU(), "all")}
         return modules.get(route, H.relu)(x)
 
     with pytest.raises(RuntimeError, match=words):
@@ -68,7 +68,7 @@ def test_pytorch_serves_what_we_cannot(kind, route, device, monkeypatch):
 
 
 def test_the_report_counts_each_call_once_and_prints_as_a_table(lenient):
-    with halokern.patch():
+    with halokern.patch("all"):
         F.relu(values(), inplace=True)
         F.relu_(values())
         F.relu(values().long(), inplace=True)
@@ -90,7 +90,7 @@ def test_input_that_is_bad_for_pytorch_too_stays_an_error(lenient):
         H.gelu(x.long())
     with pytest.raises(RuntimeError, match="at least 1"):
         H.interpolate(x, -1, mode="cubic")
-    with halokern.patch(), pytest.raises(ValueError, match="only one of size or scale_factor"):
+    with halokern.patch("all"), pytest.raises(ValueError, match="only one of size or scale_factor"):
         F.interpolate(x, 2, 2.0)
     assert halokern.report() == {}
 

@@ -12,7 +12,7 @@ namespace {
 thread_local std::array<char, 1024> last_error = {};
 
 static_assert(HALOKERN_DRIVER_ERROR == static_cast<int>(ErrorCode::Driver) + 1);
-static_assert(HALOKERN_BOOL == static_cast<int>(DType::Bool));
+static_assert(HALOKERN_UINT64 == static_cast<int>(DType::U64));
 static_assert(HALOKERN_CUDA == static_cast<int>(DeviceType::Cuda));
 
 halokern_status keep(const char* function, const char* message, halokern_status status) {
@@ -65,7 +65,7 @@ void copy_out(const char* name, const Dims& dims, std::int64_t* values) {
 
 TensorView view(const char* name, const halokern_tensor* tensor) {
   require(name, tensor);
-  if (tensor->dtype < 0 || tensor->dtype > HALOKERN_BOOL)
+  if (tensor->dtype < 0 || tensor->dtype > HALOKERN_UINT64)
     refuse(name, " has the unknown dtype ", tensor->dtype);
   if (tensor->device_type != HALOKERN_CPU && tensor->device_type != HALOKERN_CUDA)
     refuse(name, " has the unknown device_type ", tensor->device_type);

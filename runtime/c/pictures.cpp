@@ -1,5 +1,7 @@
 #include "halokern/pictures.h"
 
+#include <algorithm>
+
 #include "runtime/c/resizes.h"
 #include "runtime/text.h"
 
@@ -8,17 +10,18 @@ using namespace hk::detail::c;
 
 namespace {
 
-hk::Picture picture_of(const halokern_picture& given, size_t index) {
+hk::Picture picture_of(const halokern_picture& given, size_t index, bool has_alpha) {
+  const bool has_strides = std::ranges::any_of(given.strides, [](int64_t s) { return s != 0; });
   const halokern_tensor pixels{const_cast<uint8_t*>(given.data),
                                HALOKERN_UINT8,
                                3,
                                given.shape,
-                               given.strides,
+                               has_strides ? given.strides : nullptr,
                                given.device_type,
                                given.device_index};
   const auto [height, width, top, left] = given.placement;
   try {
-    hk::Picture picture{view("it", &pixels), {std::nullopt, top, left}, given.flip != 0};
+    hk::Picture picture{view("it", &pixels), {std::nullopt, top, left}, given.flip != 0, has_alpha};
     if (height != 0 || width != 0) picture.placement.resized = hk::PictureSize{height, width};
     return picture;
   } catch (const hk::Error& error) {
@@ -42,9 +45,16 @@ halokern_status halokern_prepare_pictures(const halokern_picture* pictures, size
   return guarded("prepare_pictures", [&] {
     const auto o = read(options, HALOKERN_PREPARE_PICTURES_DEFAULTS);
     if (count > 0) require("pictures", pictures);
+    std::vector<int> alpha = numbers("has_alpha", o.has_alpha_count, o.has_alpha);
+    if (alpha.size() <= 1) alpha.assign(count, alpha.empty() ? 0 : int{alpha[0]});
+    if (alpha.size() != count) {
+      throw hk::Error(
+          hk::ErrorCode::InvalidArgument,
+          hk::detail::concat("has_alpha must have 1 or ", count, " flags, got ", alpha.size()));
+    }
     std::vector<hk::Picture> list;
     list.reserve(count);
-    for (size_t n = 0; n < count; ++n) list.push_back(picture_of(pictures[n], n));
+    for (size_t n = 0; n < count; ++n) list.push_back(picture_of(pictures[n], n, alpha[n] != 0));
     hk::prepare_pictures(
         list, view("the batch", batch),
         {hk::InterpolationMode{o.mode}, hk::ResizeLike{o.like},

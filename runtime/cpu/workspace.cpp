@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <utility>
 
 #include "halokern/error.h"
 #include "runtime/cpu/thread_pool.h"
@@ -45,6 +46,13 @@ void* workspace(int slot, std::int64_t bytes) {
   }
   if (block.memory == nullptr) throw Error(ErrorCode::OutOfMemory, "out of memory for a tile");
   return block.memory;
+}
+
+void trim_workspaces() {
+  constexpr std::int64_t kMostKept = 4 << 20;
+  for (Block& block : blocks) {
+    if (block.bytes > kMostKept) std::free(std::exchange(block, {}).memory);
+  }
 }
 
 }  // namespace halokern::detail::cpu

@@ -35,7 +35,7 @@ struct Loss {
   }
 
   Operand input, target, weight, pos_weight;
-  Problem problem;
+  LogitProblem problem;
   DType type;
   double scale;
 };
@@ -120,7 +120,7 @@ void interpolate_binary_cross_entropy_with_logits_backward(
   LogitGradient gradient(call, {kernel, all_of(input.dtype())}, of.problem,
                          {value, of.weight, of.pos_weight, result});
   const Factors factors(target, options);
-  const LogitBuffer grads(broadcast(grad_output, target.shape())), written(grad_input);
+  const LogitBuffer grads(broadcast(grad_output, target.shape()));
   call.launch(kernel, gradient.variant, "any",
               {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
                .gradient = gradient.tiles(),
@@ -131,7 +131,7 @@ void interpolate_binary_cross_entropy_with_logits_backward(
                .focal_gamma = options.focal_gamma,
                .grad_output = &grads,
                .scale = of.scale,
-               .target = &written});
+               .target = gradient.prepare_target(grad_input)});
 }
 
 }  // namespace halokern

@@ -9,7 +9,8 @@ namespace {
 
 using LossOptions = InterpolateCrossEntropyOptions;
 
-// A record has each pixel's log of the sum of exponentials, and then these totals of weights.
+// A record has these lists of one number a pixel, and then these totals of weights.
+enum List { kLargest, kInverseSums, kLists };
 enum Total { kOfPixels, kOfClasses, kTotals };
 
 // The operands that both directions have, checked.
@@ -28,7 +29,7 @@ class Loss {
                 options.label_smoothing);
     }
     check_exactly(call, value, type, checked_loss_shape(call, options.reduction, target->shape()));
-    check_exactly(call, record, type, {pixels + kTotals});
+    check_exactly(call, record, type, {kLists * pixels + kTotals});
     check_exactly(call, {"weight", options.weight}, type, {problem.channels()});
     if (record && record->strides()[0] != 1)
       call.fail(ErrorCode::InvalidArgument, "record must be contiguous");
@@ -39,7 +40,10 @@ class Loss {
 
   int64_t bytes_of(int64_t count) const { return count * static_cast<int64_t>(size_of(type)); }
   void* total_in(const void* record, Total total) const {
-    return offset_by(record, bytes_of(pixels + total));
+    return offset_by(record, bytes_of(kLists * pixels + total));
+  }
+  ConstTensorView list_in(const void* record, List list) const {
+    return list_at(offset_by(record, bytes_of(list * pixels)));
   }
   ConstTensorView list_at(const void* data) const { return list_like(problem.target, data, type); }
   ClassesGroup classes(const void* record) {
@@ -50,7 +54,7 @@ class Loss {
             .class_total = &class_total_.point_at(total_in(record, kOfClasses))};
   }
 
-  Problem problem;
+  LogitProblem problem;
   DType type;
   int64_t pixels;
   Labels labels;
@@ -63,7 +67,7 @@ class Loss {
 }  // namespace
 
 Dims interpolate_cross_entropy_record_shape(const Dims& target_shape) {
-  return {ConstTensorView(nullptr, DType::U8, target_shape).element_count() + kTotals};
+  return {kLists * ConstTensorView(nullptr, DType::U8, target_shape).element_count() + kTotals};
 }
 
 void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
@@ -79,32 +83,38 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
 
   const auto& kernel = kernels::logits_cross_entropy;
   Enlargement sweep(call, {kernel, all_of(input.dtype())}, of.problem, {value, weight});
-  const int64_t list = of.bytes_of(of.pixels + kTotals);
-  const int64_t loss_bytes = reduces ? of.bytes_of(of.pixels) : 0;
+  const int64_t list = of.bytes_of(of.pixels);
+  const int64_t loss_bytes = reduces ? list : 0;
   const auto [tables, losses, own_record] =
-      scratch_pieces(call, sweep.table_bytes(), loss_bytes + list, record ? 0 : list);
+      scratch_pieces(call, sweep.table_bytes(), loss_bytes + list,
+                     record ? 0 : kLists * list + of.bytes_of(kTotals));
   void* weights = offset_by(losses, loss_bytes);
-  void* log_sums = record ? record->data() : own_record;
+  void* found = record ? record->data() : own_record;
 
   if (of.pixels > 0) {
     if (options.check_range) of.labels.check_range(call, weights);
     if (options.weight && options.label_smoothing != 0)
-      add_up_serially(call, *options.weight, of.total_in(log_sums, kOfClasses));
+      add_up_serially(call, *options.weight, of.total_in(found, kOfClasses));
     const PixelBuffer first(reduces ? of.list_at(losses) : ConstTensorView(loss)),
-        second(of.list_at(log_sums)), third(of.list_at(weights));
+        second(of.list_in(found, kLargest)), third(of.list_in(found, kInverseSums)),
+        fourth(of.list_at(weights));
     call.launch(kernel, sweep.variant, "any",
                 {.logits = sweep.prepare_sweep(tables),
                  .items = sweep.items(),
                  .labels = of.labels.arguments(),
-                 .classes = of.classes(log_sums),
+                 .classes = of.classes(found),
                  .target = &first,
                  .target2 = &second,
-                 .target3 = &third});
+                 .target3 = &third,
+                 .target4 = &fourth});
   }
-  if (options.reduction == Reduction::Mean)
-    add_up_mean(call, {of.type, losses, of.pixels, 2}, loss.data(),
-                of.total_in(log_sums, kOfPixels));
+  const bool is_mean = options.reduction == Reduction::Mean;
+  void* total_weight = of.total_in(found, kOfPixels);
+  if (is_mean) add_up_mean(call, {of.type, losses, of.pixels, 2}, loss.data(), total_weight);
   if (options.reduction == Reduction::Sum) add_up(call, {of.type, losses, of.pixels}, loss.data());
+  // The weight of a label that is out of range is NaN.
+  if (void* witness = call.range_witness())
+    add_up(call, {of.type, is_mean ? total_weight : weights, is_mean ? 1 : of.pixels}, witness);
 }
 
 void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
@@ -122,20 +132,20 @@ void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
   const auto& kernel = kernels::logits_cross_entropy_backward;
   LogitGradient gradient(call, {kernel, all_of(input.dtype())}, of.problem,
                          {value, weight, result});
-  const PixelBuffer log_sums(of.list_at(record.data())),
+  const PixelBuffer largest(of.list_in(record.data(), kLargest)),
+      inverse_sums(of.list_in(record.data(), kInverseSums)),
       grads(broadcast(grad_output, target.shape()));
-  const LogitBuffer written(grad_input);
   Buffer total_weight(of.total_in(record.data(), kOfPixels));
   call.launch(kernel, gradient.variant, "any",
               {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
                .gradient = gradient.tiles(),
                .labels = of.labels.arguments(),
                .classes = of.classes(record.data()),
-               .log_sums = &log_sums,
+               .softmax = SoftmaxGroup{&largest, &inverse_sums},
                .grad_output = &grads,
                .total_weight = &total_weight.then(1, 1),
                .is_mean = options.reduction == Reduction::Mean,
-               .target = &written});
+               .target = gradient.prepare_target(grad_input)});
 }
 
 }  // namespace halokern

@@ -201,7 +201,8 @@ PlaneGroup PlaneSums::plane() const {
           .step_stride = call_.on_cuda() ? slots_ : 1};
 }
 
-LogitGradient::LogitGradient(Call& call, const Need& need, const Problem& problem, Others others)
+LogitGradient::LogitGradient(Call& call, const Need& need, const LogitProblem& problem,
+                             Others others)
     : call_(call),
       problem_(problem),
       transposed_(transpose(problem)),
@@ -226,6 +227,11 @@ LogitsGroup LogitGradient::prepare(std::byte* tables) {
                     turns_of(problem_, knobs.group));
   call_.share_work(work, knobs);
   return group;
+}
+
+const Buffer* LogitGradient::prepare_target(const TensorView& grad_input) {
+  fill_outside(call_, grad_input, problem_.read, 0);
+  return &target_.emplace(problem_.read.within(grad_input));
 }
 
 GradientGroup LogitGradient::tiles() const {

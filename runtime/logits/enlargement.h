@@ -76,15 +76,17 @@ class PlaneSums : public Enlargement {
 
 class LogitGradient {
  public:
-  LogitGradient(Call& call, const Need& need, const Problem& problem, Others others);
+  LogitGradient(Call& call, const Need& need, const LogitProblem& problem, Others others);
 
   size_t table_bytes() const { return forward_.bytes() + backward_.bytes(); }
   LogitsGroup prepare(std::byte* tables);
   GradientGroup tiles() const;
+  // The part that the kernel writes. The rest becomes 0.
+  const Buffer* prepare_target(const TensorView& grad_input);
 
  private:
   Call& call_;
-  const Problem& problem_;
+  const LogitProblem& problem_;
   Problem transposed_;
 
  public:
@@ -94,6 +96,7 @@ class LogitGradient {
   int64_t run_, span_;
   LogitTables forward_;
   Tables backward_;
+  std::optional<LogitBuffer> target_;
 };
 
 // Takes the call's scratch memory, as pieces of these sizes.

@@ -23,7 +23,7 @@ void interpolate_argmax(const ConstTensorView& input, const TensorView& labels,
                         const InterpolateArgmaxOptions& options, const Context& context) {
   Call call("interpolate_argmax", context, input.device());
   const Operand logits("input", input), classes("labels", labels), values("maxima", maxima);
-  const Problem problem = checked_enlargement_to_labels(call, logits, classes, options.resize);
+  const LogitProblem problem = checked_enlargement_to_labels(call, logits, classes, options.resize);
   check_room_for_classes(call, labels.dtype(), problem.channels());
   check_exactly(call, values, input.dtype(), labels.shape());
   call.begin({logits}, {classes, values}, /*in_place=*/false);
@@ -48,14 +48,17 @@ void interpolate_threshold(const ConstTensorView& input, const TensorView& mask,
                            const InterpolateThresholdOptions& options, const Context& context) {
   Call call("interpolate_threshold", context, input.device());
   const Operand logits("input", input), output("mask", mask);
-  const Problem problem = checked_enlargement(call, logits, output, options.resize);
+  const LogitProblem problem = checked_enlargement(call, logits, output, options.resize);
   check_exactly(call, output, DType::Bool, mask.shape());
   call.begin({logits}, {output}, /*in_place=*/false);
   if (mask.element_count() == 0) return;
 
   const ConstTensorView bytes(mask.data(), DType::U8, mask.shape(), mask.strides(), mask.device());
-  run_resampling(
-      call, {input, bytes, problem.bands, epilogues::exceeds, {{"threshold", options.threshold}}});
+  run_resampling(call, {problem.source,
+                        bytes,
+                        problem.bands,
+                        epilogues::exceeds,
+                        {{"threshold", options.threshold}}});
 }
 
 }  // namespace halokern

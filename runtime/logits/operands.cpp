@@ -4,6 +4,7 @@
 #include "runtime/logits/sums.h"
 #include "runtime/operators/interpolate_options.h"
 #include "runtime/resample/checks.h"
+#include "runtime/resample/part.h"
 
 namespace halokern::detail {
 namespace {
@@ -11,8 +12,8 @@ namespace {
 // So that whole blocks past the last pixel still have 32-bit indices.
 constexpr int64_t kMostPixels = kMaxKernelIndex / 2;
 
-Problem enlargement_to(Call& call, const Operand& input, const Operand& target, const Dims& shape,
-                       const LogitsResize& resize) {
+LogitProblem enlargement_to(Call& call, const Operand& input, const Operand& target,
+                            const Dims& shape, const LogitsResize& resize) {
   check_float(call, input);
   check_sizes(call, target.name, shape);
   for (const Operand& operand : {input, target}) check_spatial_strides(call, operand, 0);
@@ -31,13 +32,20 @@ Problem enlargement_to(Call& call, const Operand& input, const Operand& target, 
     describe(*trace, *input.view, shape, options);
     trace->word("target_dtype", name_of(target->dtype()));
   }
-  return {*input.view, *target.view, bands};
+  return {*input.view, *target.view, bands, /*has_window=*/!resize.window.empty()};
 }
 
 }  // namespace
 
-Problem checked_enlargement(Call& call, const Operand& input, const Operand& model,
-                            const LogitsResize& resize) {
+LogitProblem::LogitProblem(const ConstTensorView& input, const ConstTensorView& target,
+                           const std::array<Band, 3>& bands, bool has_window)
+    : Problem{part_, target, bands},
+      read(has_window ? cut_to_what_is_read(this->bands, input, /*alignment=*/1)
+                      : Box::all_of(input)),
+      part_(read.within(input)) {}
+
+LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand& model,
+                                 const LogitsResize& resize) {
   check_sizes(call, input.name, input->shape());
   const Dims& shape = model->shape();
   if (model->rank() != input->rank() || shape[0] != input->shape()[0] ||
@@ -48,8 +56,8 @@ Problem checked_enlargement(Call& call, const Operand& input, const Operand& mod
   return enlargement_to(call, input, model, shape, resize);
 }
 
-Problem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
-                                      const LogitsResize& resize) {
+LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
+                                           const LogitsResize& resize) {
   check_sizes(call, input.name, input->shape());
   if (labels->rank() != input->rank() - 1 || labels->shape()[0] != input->shape()[0]) {
     call.fail(ErrorCode::ShapeMismatch, labels.name, " must have the N and the spatial axes of ",
@@ -58,7 +66,7 @@ Problem checked_enlargement_to_labels(Call& call, const Operand& input, const Op
   if (input->shape()[1] == 0)
     call.fail(ErrorCode::ShapeMismatch, input.name, " must have at least one class");
   const DType type = labels->dtype();
-  if (is_float(type) || type == DType::I8 || type == DType::Bool) {
+  if (type != DType::U8 && type != DType::I16 && type != DType::I32 && type != DType::I64) {
     call.fail(ErrorCode::TypeMismatch, labels.name, " must be uint8, int16, int32 or int64, got ",
               type);
   }

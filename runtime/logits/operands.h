@@ -4,16 +4,32 @@
 
 #include "halokern/logits.h"
 #include "kernels/resample.h"
+#include "runtime/resample/fill.h"
 #include "runtime/resample/problem.h"
 
 namespace halokern::detail {
 
+// Its source is the part of the logits that a window reads. The gradient's tables would otherwise
+// grow with the inputs times the outputs.
+class LogitProblem : public Problem {
+ public:
+  LogitProblem(const ConstTensorView& input, const ConstTensorView& target,
+               const std::array<Band, 3>& bands, bool has_window);
+  LogitProblem(const LogitProblem&) = delete;
+  LogitProblem& operator=(const LogitProblem&) = delete;
+
+  const Box read;
+
+ private:
+  ConstTensorView part_;
+};
+
 // Each checks the logits and what gives their enlarged size, and describes the call to the trace.
 // `model` has the shape (N, C, spatial...).
-Problem checked_enlargement(Call& call, const Operand& input, const Operand& model,
-                            const LogitsResize& resize);
-Problem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
-                                      const LogitsResize& resize);
+LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand& model,
+                                 const LogitsResize& resize);
+LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
+                                           const LogitsResize& resize);
 
 // These pass an absent operand.
 void check_exactly(const Call& call, const Operand& operand, DType type, const Dims& shape);
@@ -56,12 +72,14 @@ class Numbers {
   Numbers(const std::optional<ConstTensorView>& view, const ConstTensorView& model)
       : bytes_(view ? static_cast<int>(size_of(view->dtype())) : 0),
         is_bfloat_(view && view->dtype() == DType::BF16),
+        largest_byte_(view && view->dtype() == DType::Bool ? 1 : 255),
         buffer_(view ? broadcast(*view, model.shape()) : model) {}
 
   template <class Group>
   Group as() const {
     return {.bytes = bytes_,
             .is_bfloat = is_bfloat_,
+            .largest_byte = largest_byte_,
             .bits8 = &buffer_,
             .bits16 = &buffer_,
             .bits32 = &buffer_,
@@ -71,6 +89,7 @@ class Numbers {
  private:
   int bytes_;
   bool is_bfloat_;
+  std::uint8_t largest_byte_;
   LogitBuffer buffer_;
 };
 

@@ -56,6 +56,16 @@ Filters checked_filters(const Call& call, const InterpolateOptions& options, int
   return filters;
 }
 
+// An edge that the caller worked out may miss the axis's own by a rounding error, even in float32.
+Interval snapped(const Interval& window, int64_t inputs) {
+  const auto length = static_cast<double>(inputs);
+  auto snap = [&](double edge) {
+    const double inside = std::clamp(edge, 0.0, length);
+    return std::abs(edge - inside) <= length * 0x1p-22 ? inside : edge;
+  };
+  return {snap(window.start), snap(window.stop)};
+}
+
 void check_window(const Call& call, const Dims& shape, const InterpolateOptions& options) {
   if (options.window.empty()) return;
   check_one_each(call, "window", options.window.size(), shape.size() - 2);
@@ -66,7 +76,7 @@ void check_window(const Call& call, const Dims& shape, const InterpolateOptions&
   for (int axis = 2; axis < shape.size(); ++axis) {
     if (mode_of(options, axis) == InterpolationMode::Area)
       call.fail(ErrorCode::InvalidArgument, "window does not take mode area");
-    const auto [start, stop] = options.window[axis - 2];
+    const auto [start, stop] = snapped(options.window[axis - 2], shape[axis]);
     if (start >= 0 && start < stop && stop <= static_cast<double>(shape[axis])) continue;
     call.fail(ErrorCode::InvalidArgument, "window needs 0 <= start < stop <= ", shape[axis],
               " on spatial axis ", axis - 2, ", got (", start, ", ", stop, ")");
@@ -108,8 +118,8 @@ Band band_of(const InterpolateOptions& options, const Filter* filter, int tensor
   const InterpolationMode mode = mode_of(options, tensor_axis);
   if (!options.window.empty()) {
     if (filter->picks()) filter = find_filter(filter->mode, Filter::Window::Rounding);
-    return {AxisMap::of_window(*filter, mode, options.window[tensor_axis - 2], inputs, outputs),
-            filter};
+    const Interval window = snapped(options.window[tensor_axis - 2], inputs);
+    return {AxisMap::of_window(*filter, mode, window, inputs, outputs), filter};
   }
   const double factor = options.recompute_scale_factor ? 0 : factor_of(options, tensor_axis);
   const bool align_corners = options.align_corners && filter->radius > 0;

@@ -53,6 +53,8 @@ Sources sources_of(const Attributes& attributes, const Axis& axis) {
       return axis.outputs > 1 ? Sources{0, {.factor = inputs - 1, .divisor = outputs - 1}} : first;
     case Coordinates::Asymmetric:
       return {0, {.divisor = axis.scale}};
+    case Coordinates::ForNearest:
+      return {0.5, {.divisor = axis.scale}};
     case Coordinates::Crop:
       break;
   }

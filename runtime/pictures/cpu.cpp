@@ -57,6 +57,28 @@ void run_task(const CpuBatch& batch, const Task& task) {
     batch.fill(batch.part(task.n, bottom, job.height() - bottom, 0, job.width()));
 }
 
+// Each part of a band has its own vertical pass. Where that comes first and the columns then grow
+// steeply, many parts would repeat it for the same few columns.
+bool repeats_its_first_pass(const Job& job, const Image& image) {
+  return image.is_seen() && image.is_vertical_first && image.x.outputs > 4 * image.x.inputs &&
+         image.x.count * job.channels() > kRowBytes;
+}
+
+// Runs that pass once, into `levels`, which become the image's source.
+void shrink_rows_ahead(const Job& job, Image& image, std::vector<std::uint8_t>& levels) {
+  const int64_t height = image.y.count, width = image.x.inputs, channels = job.channels();
+  levels.resize(height * width * channels);
+  const auto [left, right] = image.x.reach(job.filter);
+  Image rows = image;
+  rows.x = Axis::identity(width).part(left, right - left);
+  rows.y = image.y.into_its_own();
+  const Dims shape = {1, channels, height, width};
+  run_on_cpu(job.of_one(rows, {levels.data(), shape, channels_last_strides(shape)}));
+
+  image = {image.x, image.y.from_its_own(), false, false, {}, {}};
+  image.find_strips({levels.data(), {height, width, channels}}, {});
+}
+
 }  // namespace
 
 CpuBatch::CpuBatch(const Job& job, const GivenWeights* given)
@@ -127,10 +149,14 @@ void CpuBatch::fill(const Lines& part) const {
 void CpuBatch::copy_bytes(const Lines& from, const Lines& to) const { convert(copy_, from, to); }
 
 // Bands of one picture repeat the rows between them, so a picture is cut only to share it out.
-void run_on_cpu(const Job& job, const GivenWeights* given) {
+void run_on_cpu(Job job, const GivenWeights* given) {
   constexpr int kLeastWork = 1 << 16;
   const CpuBatch batch(job, given);
   if (job.call.is_dry_run()) return;
+  std::vector<std::vector<std::uint8_t>> shrunk;
+  for (Image& image : job.images) {
+    if (repeats_its_first_pass(job, image)) shrink_rows_ahead(job, image, shrunk.emplace_back());
+  }
 
   int64_t total = 0;
   for (const Image& image : job.images) total += work_of(job, image);

@@ -76,7 +76,10 @@ struct BandWeights {
   Weights across, down, down_first;
 };
 
+// A wide band goes in parts of so many bytes a row, so that its ring stays in cache.
+inline constexpr int64_t kRowBytes = 3072;
+
 void resize_band(const CpuBatch& batch, int64_t n, const Axis& y);
-void run_on_cpu(const Job& job, const GivenWeights* given = nullptr);
+void run_on_cpu(Job job, const GivenWeights* given = nullptr);
 
 }  // namespace halokern::detail::pictures

@@ -207,6 +207,7 @@ class Band {
                    .weights = &table.weights,
                    .last = last,
                    .mask = mask,
+                   .rounds_to_even = image_.rounds_to_even,
                    .target = &to});
   }
 
@@ -333,9 +334,7 @@ class Band {
 
 }  // namespace
 
-// A wide band goes a few columns at a time, so that its ring stays in cache.
 void resize_band(const CpuBatch& batch, int64_t n, const Axis& y) {
-  constexpr int64_t kRowBytes = 3072;
   Image part = batch.job.images[n];
   const Axis x = part.x;
   const int64_t bytes = int64_t{batch.job.channels()} * batch.passes.parts * batch.passes.bytes;

@@ -166,6 +166,7 @@ class Group {
           address_of(image.strips[image.sources[c].strip].data, image.sources[c].plane);
     record.row_stride = narrow(image.strips[0].row_stride);
     record.step = narrow(image.strips[0].step);
+    record.rounds_to_even = image.rounds_to_even ? 1 : 0;
     record.last_row = narrow(image.y.inputs - 1);
     record.last_column = narrow(image.x.inputs - 1);
   }
@@ -320,14 +321,17 @@ class Group {
 
 }  // namespace
 
-void run_on_cuda(const Job& job) {
+size_t scratch_on_cuda(const Job& job) {
   int64_t bytes = 0;
   for (size_t first = 0; first < job.images.size();) {
     const Group group(job, first, nullptr);
     bytes = std::max(bytes, group.bytes());
     first = group.end();
   }
-  std::byte* scratch = job.call.scratch(bytes);
+  return bytes;
+}
+
+void run_on_cuda(const Job& job, std::byte* scratch) {
   for (size_t first = 0; first < job.images.size();) {
     const Group group(job, first, scratch);
     group.run();

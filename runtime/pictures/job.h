@@ -12,8 +12,11 @@
 namespace halokern::detail::pictures {
 
 inline constexpr int64_t kLongestSide = 1 << 20;
+// Only the part that lies on the batch is computed, so a resized picture may be longer.
+inline constexpr int64_t kLongestResizedSide = 1 << 30;
 
-void check_size(const Call& call, std::string_view name, PictureSize size);
+void check_size(const Call& call, std::string_view name, PictureSize size,
+                int64_t longest = kLongestSide);
 
 // The part of one axis of a resized picture that lies on the batch.
 struct Axis {
@@ -26,6 +29,9 @@ struct Axis {
   Axis part(int64_t skipped, int64_t length) const;
   // Leaves `length` inputs as they are.
   static Axis identity(int64_t length) { return {length, length, 0, length, 0}; }
+  // It may go in two steps: into a tensor that holds just its outputs, and from there to the batch.
+  Axis into_its_own() const { return {inputs, outputs, 0, count, first, is_flipped, is_vertical}; }
+  Axis from_its_own() const { return {count, count, place, count, 0, false, is_vertical}; }
 
   int64_t taps(const Filter& filter) const;
   // The inputs that it reads lie in [begin, end), which may have one to spare at either end.
@@ -55,6 +61,7 @@ struct Strip {
 struct Image {
   Axis x, y;
   bool is_vertical_first;
+  bool rounds_to_even;  // in OpenCV's vertical pass
   ShortList<Strip, kMostChannels> strips;
   // For each channel of the batch.
   struct Source {
@@ -68,6 +75,11 @@ struct Image {
 };
 
 struct Job {
+  // Of one image alone, into the bytes of a tensor (1, C, height, width).
+  Job of_one(const Image& image, const TensorView& levels) const {
+    return {call, levels, levels.element_count(), filter, {image}, {}, {}, {1, 1, 1, 1}};
+  }
+
   Call& call;
   const TensorView& batch;
   int64_t image_span;    // in the batch
@@ -81,6 +93,7 @@ struct Job {
   int64_t width() const { return batch.shape()[3]; }
 };
 
-void run_on_cuda(const Job& job);
+size_t scratch_on_cuda(const Job& job);
+void run_on_cuda(const Job& job, std::byte* scratch);
 
 }  // namespace halokern::detail::pictures

@@ -2,19 +2,19 @@
 #include <cmath>
 
 #include "runtime/checks.h"
-#include "runtime/pictures/cpu.h"
+#include "runtime/pictures/alpha.h"
 #include "runtime/pieces.h"
 #include "runtime/resample/modes.h"
 
 namespace halokern {
 namespace detail::pictures {
 
-void check_size(const Call& call, std::string_view name, PictureSize size) {
+void check_size(const Call& call, std::string_view name, PictureSize size, int64_t longest) {
   const Dims sides = {size.height, size.width};
   if (std::min(size.height, size.width) < 1)
     call.fail(ErrorCode::InvalidArgument, name, " must not be empty, got the size ", sides);
-  if (std::max(size.height, size.width) > kLongestSide)
-    call.fail(ErrorCode::LimitExceeded, name, " may have sides of ", kLongestSide, ", got ", sides);
+  if (std::max(size.height, size.width) > longest)
+    call.fail(ErrorCode::LimitExceeded, name, " may have sides of ", longest, ", got ", sides);
 }
 
 namespace {
@@ -22,8 +22,8 @@ namespace {
 using Options = PreparePicturesOptions;
 
 const Filter& checked_filter(const Call& call, const Options& options) {
-  if (options.like < ResizeLike::Pillow || options.like > ResizeLike::OpenCV)
-    call.fail(ErrorCode::InvalidArgument, "like must be Pillow, Pillow12 or OpenCV");
+  if (options.like < ResizeLike::Pillow || options.like > ResizeLike::Pillow11)
+    call.fail(ErrorCode::InvalidArgument, "like must be Pillow, Pillow12, Pillow11 or OpenCV");
   const std::optional<Mode> mode = find_mode(options.mode);
   const std::string_view name = mode ? mode->name : "an unknown one";
   if (options.like == ResizeLike::OpenCV) {
@@ -79,6 +79,16 @@ std::array<T, kMostChannels> per_channel(const Call& call, const char* name,
   return values;
 }
 
+// Numbers for levels from 0 to 255 would give a nearly flat batch.
+void check_units(const Call& call, const char* name, const std::vector<double>& values) {
+  constexpr double kMost = 4;
+  for (const double value : values) {
+    if (!std::isfinite(value) || std::abs(value) <= kMost) continue;
+    call.fail(ErrorCode::InvalidArgument, name, " is of levels from 0 to 1, got ", value,
+              "; divide it by 255");
+  }
+}
+
 void check_picture(const Call& call, const Operand& picture, int64_t channels,
                    const Options& options) {
   if (picture->dtype() != DType::U8)
@@ -119,6 +129,7 @@ Axis axis_of(int64_t inputs, int64_t outputs, int64_t offset, int64_t length, bo
 // Each pass rounds to bytes, so their order shows in the result.
 bool is_vertical_first(ResizeLike like, const Axis& x, const Axis& y) {
   const int64_t fewer_rows = y.inputs - y.outputs;
+  if (like == ResizeLike::Pillow11) return false;
   if (like == ResizeLike::Pillow12) return fewer_rows > 0 && y.inputs > 100 * x.inputs;
   return fewer_rows > 0 && fewer_rows > 2 * (x.inputs - x.outputs);
 }
@@ -138,8 +149,9 @@ void check_room(const Job& job, const Image& image, const char* name) {
 Image image_of(const Job& job, const Picture& picture, const char* name, const Options& options) {
   const auto& [resized, top, left] = picture.placement;
   const PictureSize size = resized.value_or(PictureSize{job.height(), job.width()});
-  if (std::min(size.height, size.width) < 1 || std::max(size.height, size.width) > kLongestSide)
-    check_size(job.call, concat(name, ", once resized,"), size);
+  if (std::min(size.height, size.width) < 1 ||
+      std::max(size.height, size.width) > kLongestResizedSide)
+    check_size(job.call, concat(name, ", once resized,"), size, kLongestResizedSide);
 
   Image image{};
   image.x = axis_of(picture.pixels.shape()[1], size.width, left, job.width(), picture.flip);
@@ -147,6 +159,13 @@ Image image_of(const Job& job, const Picture& picture, const char* name, const O
   image.y.is_vertical = true;
   image.is_vertical_first =
       job.filter.antialiases() && is_vertical_first(options.like, image.x, image.y);
+  // OpenCV halves a picture as an area, which for two channels alone takes another path.
+  image.rounds_to_even = options.like == ResizeLike::OpenCV &&
+                         picture.pixels.shape() == Dims{2 * size.height, 2 * size.width, 2};
+  if (picture.has_alpha && picture.pixels.shape()[2] % 2 != 0) {
+    job.call.fail(ErrorCode::ShapeMismatch, name, " must have 2 or 4 channels to have alpha, got ",
+                  picture.pixels.shape()[2]);
+  }
   if (image.is_seen()) check_room(job, image, name);
   image.find_strips(picture.pixels, options.channels);
   return image;
@@ -167,6 +186,8 @@ void prepare_pictures(const std::vector<Picture>& pictures, const TensorView& ba
     call.fail(ErrorCode::InvalidArgument, "channels must pick the batch's ", channels, ", got ",
               options.channels.size());
   }
+  check_units(call, "the mean", options.mean);
+  check_units(call, "the standard deviation", options.stddev);
   if (batch.dtype() == DType::U8 && !(options.mean.empty() && options.stddev.empty()))
     call.fail(ErrorCode::TypeMismatch,
               "a mean or a standard deviation needs a float batch, got uint8");
@@ -198,7 +219,7 @@ void prepare_pictures(const std::vector<Picture>& pictures, const TensorView& ba
   });
   call.begin({}, {output}, /*in_place=*/false);
   each_picture([&](const Picture&, const Operand& input) { call.admit(input, output); });
-  call.on_cuda() ? run_on_cuda(job) : run_on_cpu(job);
+  run_with_alpha(std::move(job), pictures, options.channels);
 }
 
 }  // namespace halokern

@@ -51,7 +51,7 @@ struct ImageRecord {
   int top, left, rows, columns;  // that it covers
   // For OpenCV's rule and nearest, which read the picture itself.
   std::array<Address, kMostChannels> source;
-  int row_stride, step, last_row, last_column;
+  int row_stride, step, last_row, last_column, rounds_to_even;
   // For Pillow's filters: where the horizontal pass left each channel, and from which row.
   std::array<int, kMostChannels> planes;
   int first_quad, last_quad;

@@ -15,7 +15,7 @@ ConstTensorView view_of(const Stage& stage, const void* data) {
 struct Room {
   Room(const Call& call, const Problem& whole, const Pass& pass, bool is_last)
       : problem{whole.source, whole.target, {pass.band}},
-        table(call, problem, {pass.has_table() ? 1 : 0}),
+        table(call, problem, {.axes = pass.has_table() ? 1 : 0, .has_short_rows = true}),
         bytes(table.bytes() + (is_last ? 0 : scratch_for(view_of(pass.ends[kTarget], nullptr)))) {}
 
   Problem problem;

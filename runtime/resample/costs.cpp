@@ -14,11 +14,12 @@ double product(Counts... counts) {
 // Weighing more plans would take a short call longer than it could save.
 double unless_short(double nanoseconds) { return nanoseconds > 40'000 ? nanoseconds : 0; }
 
-double nanoseconds_of_table(const Band& band, int group = 1) {
+// A table is filled in whole vectors of targets, and most kernels want whole pairs of those.
+double nanoseconds_of_table(const Band& band, int group, int64_t alignment = 16) {
   const double window =
       band.filter->window == Filter::Window::Area ? 10 : 3 * std::max(band.filter->radius, 1);
   const int halvings = band.transposed ? band.bracket().halvings : 0;
-  return window * product(round_up(band.targets(), 16), 1 + band.taps(group) + halvings);
+  return window * product(round_up(band.targets(), alignment), 1 + band.taps(group) + halvings);
 }
 
 double nanoseconds_of_tables(const Problem& problem, const TableShapes& shapes) {
@@ -52,7 +53,7 @@ double nanoseconds_of(const Pass& pass) {
   // For a few lines that lie apart, a gather works out one weight at a time, and so gains nothing.
   const bool shares_weights = pass.scatters || pass.is_area() || together > 4;
   const double weights = pass.has_table()
-                             ? nanoseconds_of_table(band)
+                             ? nanoseconds_of_table(band, 1, band.targets() <= 8 ? 8 : 16)
                              : window * outputs / product(shares_weights ? together : 1);
   const double zeros =
       pass.accumulates() ? outputs * product(band.inputs) / product(band.outputs) : 0;

@@ -64,7 +64,7 @@ void run_lines(const Job& job) {
                       {});
   }
   const pictures::GivenWeights given{weights_of(job.weights, 0, 2), weights_of(job.weights, 1, 1)};
-  pictures::run_on_cpu(list, &given);
+  pictures::run_on_cpu(std::move(list), &given);
 }
 
 }  // namespace halokern::detail

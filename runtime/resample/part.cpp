@@ -56,26 +56,27 @@ Box take_in_thin_borders(Part& part) {
   return box;
 }
 
+}  // namespace
+
 // A cut costs the gradient its own launches for the zeros, so it must save a quarter of an axis.
-Box cut_to_what_is_read(Part& part) {
-  Box read = Box::all_of(part.input);
-  for (int axis = 0; axis < axes_of(part); ++axis) {
-    Band& band = part.bands[axis];
+Box cut_to_what_is_read(std::array<Band, 3>& bands, const ConstTensorView& input,
+                        int64_t alignment) {
+  Box read = Box::all_of(input);
+  for (int axis = 0; axis < 3; ++axis) {
+    Band& band = bands[axis];
     if (band.is_identity) continue;
     auto [begin, end] = band.reach(*band.filter);
     if (axis == 0) {
-      begin -= begin % kAlignment;
-      end = std::min(round_up(end, kAlignment), band.inputs);
+      begin -= begin % alignment;
+      end = std::min(round_up(end, alignment), band.inputs);
     }
     if (4 * (end - begin) > 3 * band.inputs) continue;
     band = {band.cut_to(begin, end), band.filter, band.transposed};
-    read.begin[tensor_axis(part, axis)] = begin;
-    read.end[tensor_axis(part, axis)] = end;
+    read.begin[input.rank() - 1 - axis] = begin;
+    read.end[input.rank() - 1 - axis] = end;
   }
   return read;
 }
-
-}  // namespace
 
 void run_part(Call& call, Part part) {
   const bool backward = part.bands[0].transposed;
@@ -86,7 +87,7 @@ void run_part(Call& call, Part part) {
     read.end = read.begin;
   } else {
     const std::optional<Box> plain = use_plain_nearest(part);
-    read = plain ? *plain : cut_to_what_is_read(part);
+    read = plain ? *plain : cut_to_what_is_read(part.bands, part.input, kAlignment);
     const ConstTensorView input = read.within(part.input);
     run_resampling(call, {.source = backward ? sampled : input,
                           .target = backward ? input : sampled,

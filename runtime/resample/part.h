@@ -16,6 +16,11 @@ struct Part {
   double elsewhere = 0;  // the output's value outside `sampled`
 };
 
+// Gives the inputs that the bands read, and makes the bands map those. Rows are cut at multiples of
+// `alignment`.
+Box cut_to_what_is_read(std::array<Band, 3>& bands, const ConstTensorView& input,
+                        int64_t alignment);
+
 // Its time follows the inputs that are read, and the target's bytes.
 void run_part(Call& call, Part part);
 

@@ -1,6 +1,7 @@
 #include "runtime/resample/passes.h"
 
 #include <bit>
+#include <utility>
 
 #include "runtime/resample/costs.h"
 #include "runtime/resample/modes.h"
@@ -131,7 +132,8 @@ int halvings_for(const Pass& pass) {
   return pass.scatters || parts < 4 ? 0 : std::bit_width(static_cast<uint64_t>(parts)) - 1;
 }
 
-// Appends the pass. If that sums in parts, it scales them so that their mean is the total.
+// Appends the pass. If that sums in parts, another follows that adds them up, as a multiple of
+// their mean.
 void append_in_parts(Passes& passes, Pass pass, const ConstTensorView& model, int most_passes) {
   const int halvings = most_passes > 1 ? halvings_for(pass) : 0;
   if (halvings == 0) return passes.push_back(pass);
@@ -143,12 +145,13 @@ void append_in_parts(Passes& passes, Pass pass, const ConstTensorView& model, in
   parts.strides = dense_strides(parts.shape, model);
   pass.loops = loops_of(pass);
   pass.halvings = halvings;
-  pass.gain = 1 << halvings;
+  const double gain = std::exchange(pass.gain, 1) * (1 << halvings);
   passes.push_back(pass);
 
   const Band means = area_band(parts.shape[pass.axis], target.shape[pass.axis]);
-  append_in_parts(passes, pass_of(means, pass.axis, parts, target, false, pass.on_cuda), model,
-                  most_passes - 1);
+  Pass total = pass_of(means, pass.axis, parts, target, false, pass.on_cuda);
+  total.gain = gain;
+  append_in_parts(passes, total, model, most_passes - 1);
 }
 
 }  // namespace

@@ -40,12 +40,7 @@ static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kern
 
 Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
-  const Offer offer = plan.offer(call, problem);
-  // The other plans need no more than their tables, so a caller may have sized it for those.
-  if (offer.choice && !call.may_have_scratch(offer.choice->scratch_bytes) &&
-      offer.choice->scratch_bytes > 0)
-    return "the scratch memory is too small";
-  return offer;
+  return plan.offer(call, problem);
 }
 
 struct Decision {

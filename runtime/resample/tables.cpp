@@ -1,5 +1,6 @@
 #include "runtime/resample/tables.h"
 
+#include <bit>
 #include <cmath>
 
 #include "kernels/resample.h"
@@ -15,6 +16,14 @@ constexpr int kMostOwnTaps = 16;
 
 int largest(const PerAxis<int>& values) { return std::max({values.x, values.y, values.z}); }
 
+// A CPU fills a row in whole vectors. Where one is longer than the row, it runs on into those that
+// follow, which are filled later.
+int64_t row_length(int64_t targets, bool may_be_short) {
+  return may_be_short && targets < kRowAlignment
+             ? static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(targets)))
+             : round_up(targets, kRowAlignment);
+}
+
 // The most weights that one output's total has.
 int taps_to_add_up(const Band& band) {
   if (band.filter->window == Filter::Window::Extending && !band.is_identity)
@@ -27,6 +36,7 @@ int taps_to_add_up(const Band& band) {
 Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shapes)
     : problem_(problem),
       type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
+      has_short_rows_(shapes.has_short_rows),
       shapes_(shapes.of) {
   const int axes = shapes.axes;
   if (axes == 0) return;
@@ -43,7 +53,8 @@ Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shap
                 " weights, but the limit is ", kMaxKernelIndex);
     }
     batch.table_offset = bytes_;
-    batch.totals_offset = bytes_ += entries * size_of(type_);
+    const int64_t overrun = batch.targets < kRowAlignment ? kRowAlignment : 0;
+    batch.totals_offset = bytes_ += round_up(entries + overrun, kRowAlignment) * size_of(type_);
     bytes_ += batch.outputs * problem.bands[axis].filter->totals() * batch.axes * sizeof(double);
     batches_.push_back(batch);
     axis += batch.axes;
@@ -51,7 +62,7 @@ Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shap
 }
 
 bool Tables::can_hold(const Band& band) {
-  return round_up(band.targets(), kRowAlignment) * (1 + band.taps()) <= kMaxKernelIndex;
+  return row_length(band.targets(), /*may_be_short=*/true) * (1 + band.taps()) <= kMaxKernelIndex;
 }
 
 int Tables::axes_to_batch(int first_axis, int axes) const {
@@ -68,7 +79,7 @@ Tables::Batch Tables::batch_of(int first_axis, int axes) const {
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
     const Band& band = problem_.bands[axis];
     const int64_t targets = std::max(band.targets(), shapes_[axis].targets);
-    batch.targets = std::max(batch.targets, round_up(targets, kRowAlignment));
+    batch.targets = std::max(batch.targets, row_length(targets, has_short_rows_));
     batch.rows = std::max({batch.rows, 1 + round_up(taps_[axis], shapes_[axis].unroll),
                            int64_t{2} * shapes_[axis].fixed_taps});
     batch.outputs = std::max(batch.outputs, round_up(band.outputs, kRowAlignment));

@@ -21,6 +21,7 @@ struct TableShapes {
   int axes = 0;
   std::array<TableShape, 3> of = {};
   bool has_indices_alone = false;  // which are then 32 bits wide for every type
+  bool has_short_rows = false;     // for a kernel that needs no whole vectors of targets
 };
 
 class Tables {
@@ -49,6 +50,7 @@ class Tables {
 
   const Problem& problem_;
   DType type_;
+  bool has_short_rows_;
   std::array<TableShape, 3> shapes_;
   std::array<int, 3> taps_{1, 1, 1};
   ShortList<Batch, 3> batches_;

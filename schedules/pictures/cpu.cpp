@@ -24,7 +24,8 @@ struct LinePass {
         firsts(in.dense(Int(32), 1, "firsts")),
         table(in.dense(Int(32), 2, "weights")),
         last(in.scalar(Int(32), "last")),
-        mask(in.scalar(Int(32), "mask")) {}
+        mask(in.scalar(Int(32), "mask")),
+        rounds_to_even(in.scalar(Bool(), "rounds_to_even")) {}
 
   Expr tap(const Expr& k) const {
     return source(x, plane, as_offset(min(firsts(o) + k, last) & mask));
@@ -48,7 +49,7 @@ struct LinePass {
   Signature in;
   int lanes;
   ImageParam source, firsts, table;
-  Expr last, mask;
+  Expr last, mask, rounds_to_even;
   Var x{"x"}, plane{"plane"}, o{"o"};
   Func result{"result"};
 };
@@ -139,7 +140,7 @@ Kernel blend_across_kernel(const Spec& spec, Knobs& knobs) {
 
 Kernel blend_down_kernel(const Spec& spec, Knobs& knobs) {
   LinePass p(spec, knobs, Int(16));
-  p.result(p.x, p.plane, p.o) = opencv_level(p.tap(0), p.tap(1), p.table(p.o, 0));
+  p.result(p.x, p.plane, p.o) = opencv_level(p.tap(0), p.tap(1), p.table(p.o, 0), p.rounds_to_even);
   p.schedule();
   return p.kernel();
 }

@@ -127,7 +127,9 @@ Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
   RDom once(0, 1, 0, kMostChannels, "once");
   once.where(b.is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < b.channels);
   levels(b.twin, once.y, b.row, b.item) =
-      with(opencv_level(row_at(0), row_at(1), b.vertical.weights(b.down, 0, 0)), {{b.c, once.y}});
+      with(opencv_level(row_at(0), row_at(1), b.vertical.weights(b.down, 0, 0),
+                        b.image[kAt.rounds_to_even]),
+           {{b.c, once.y}});
   b.store(spec.type(0), levels(b.twin, b.c, b.row, b.item));
 
   keep_in_registers(levels, b.schedule(knobs), {{b.item, 1}, {b.twin, 2}, {b.c, kMostChannels}});

@@ -7,6 +7,7 @@
 
 namespace halokern::gen::pictures {
 
+Kernel alpha_kernel(const Spec& spec, Knobs& knobs);
 Kernel tables_kernel(const Spec& spec, Knobs& knobs);
 
 // On the CPU a vector is a run of bytes in one line, and a pass makes lines from lines. The

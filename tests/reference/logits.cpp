@@ -176,10 +176,13 @@ LossAndGradient softmax_overlap(const EnlargedLogits& in, const Values& labels, 
   return overlap(in, p, t, slopes);
 }
 
-LossAndGradient sigmoid_overlap(const EnlargedLogits& in, const Values& targets, const Values& g) {
+LossAndGradient sigmoid_overlap(const EnlargedLogits& in, Values targets, double ignore_index,
+                                const Values& g) {
   Values p, slopes;
   for (size_t i = 0; i < in.z.size(); ++i) {
-    p.push_back(sigmoid(in.z[i]));
+    const bool is_ignored = targets[i] == ignore_index;
+    if (is_ignored) targets[i] = 0;
+    p.push_back(is_ignored ? 0 : sigmoid(in.z[i]));
     slopes.push_back(p[i] * sigmoid(-in.z[i]) *
                      (g[sums_of(in, i)] + targets[i] * g[sums_of(in, i) + 1]));
   }

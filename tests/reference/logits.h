@@ -40,6 +40,7 @@ LossAndGradient binary_loss(const EnlargedLogits& in, const Values& targets, con
                             const InterpolateBceWithLogitsOptions& options, const Values& g);
 LossAndGradient softmax_overlap(const EnlargedLogits& in, const Values& labels, double ignore_index,
                                 const Values& g);
-LossAndGradient sigmoid_overlap(const EnlargedLogits& in, const Values& targets, const Values& g);
+LossAndGradient sigmoid_overlap(const EnlargedLogits& in, Values targets, double ignore_index,
+                                const Values& g);
 
 }  // namespace halokern::reference

@@ -11,6 +11,7 @@ struct Axis {
   double source(double o) const {
     const std::string& mode = options.coordinate_transformation_mode;
     if (mode == "asymmetric") return o / scale;
+    if (mode == "tf_half_pixel_for_nn") return (o + 0.5) / scale;
     if (mode == "tf_crop_and_resize") return is_float32 ? in_roi<float>(o) : in_roi<double>(o);
     if (outputs == 1 && (mode == "align_corners" || mode == "pytorch_half_pixel")) return 0;
     if (mode == "align_corners") return o * (inputs - 1) / (outputs - 1);

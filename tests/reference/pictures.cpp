@@ -71,10 +71,13 @@ Plane pillow(const Plane& plane, PictureSize size, const PreparePicturesOptions&
   const bool is_tall = options.like == ResizeLike::Pillow12
                            ? height > 100 * width
                            : height - size.height > 2 * (width - size.width);
+  if (options.like == ResizeLike::Pillow11) return down(across(plane));
   return is_tall && size.height < height ? across(down(plane)) : down(across(plane));
 }
 
-Plane opencv(const Plane& plane, PictureSize size) {
+Plane opencv(const Plane& plane, PictureSize size, int64_t channels) {
+  const bool takes_means = channels == 2 && std::ssize(plane) == 2 * size.height &&
+                           std::ssize(plane[0]) == 2 * size.width;
   struct Pair {
     int64_t a, b;
     int of_a, of_b;
@@ -97,11 +100,46 @@ Plane opencv(const Plane& plane, PictureSize size) {
       auto sum = [&](int64_t row) {
         return (plane[row][p.a] * p.of_a + plane[row][p.b] * p.of_b) >> 4;
       };
+      if (takes_means) {
+        result[y].push_back(static_cast<int>(std::lrint((sum(rows.a) + sum(rows.b)) / 256.0)));
+        continue;
+      }
       result[y].push_back(((sum(rows.a) * rows.of_a >> 16) + (sum(rows.b) * rows.of_b >> 16) + 2) >>
                           2);
     }
   }
   return result;
+}
+
+// Applies `change` to each level and its alpha.
+template <class Change>
+Plane with_alpha(Plane plane, const Plane& alpha, Change change) {
+  for (size_t y = 0; y < plane.size(); ++y)
+    std::ranges::transform(plane[y], alpha[y], plane[y].begin(), change);
+  return plane;
+}
+
+Plane resized_channel(const Picture& picture, const Values& levels, int64_t channel,
+                      PictureSize size, const PreparePicturesOptions& options) {
+  const Dims& shape = picture.pixels.shape();
+  auto plane_of = [&](int64_t c) {
+    Plane plane(shape[0]);
+    for (int64_t p = 0; p < shape[0] * shape[1]; ++p)
+      plane[p / shape[1]].push_back(static_cast<int>(levels[p * shape[2] + c]));
+    return plane;
+  };
+  auto resized = [&](const Plane& plane) {
+    return options.like == ResizeLike::OpenCV ? opencv(plane, size, shape[2])
+                                              : pillow(plane, size, options);
+  };
+  const bool copies = options.mode == InterpolationMode::Nearest ||
+                      (size.height == shape[0] && size.width == shape[1]);
+  if (!picture.has_alpha || copies || channel == shape[2] - 1) return resized(plane_of(channel));
+  const Plane alpha = plane_of(shape[2] - 1);
+  auto multiply = [](int level, int a) { return static_cast<int>(std::lround(level * a / 255.0)); };
+  auto divide = [](int level, int a) { return a == 0 ? level : std::min(255 * level / a, 255); };
+  return with_alpha(resized(with_alpha(plane_of(channel), alpha, multiply)), resized(alpha),
+                    divide);
 }
 
 template <class T>
@@ -116,14 +154,10 @@ Values prepare_pictures(const std::vector<Picture>& pictures, const std::vector<
   Values batch;
   for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
     const int64_t n = i / shape[1], c = i % shape[1];
-    const auto& [pixels, placement, flip] = pictures[n];
-    const int64_t height = pixels.shape()[0], width = pixels.shape()[1];
-    const int64_t channel = options.channels.empty() ? c : options.channels[c];
-    Plane plane(height);
-    for (int64_t p = 0; p < height * width; ++p)
-      plane[p / width].push_back(static_cast<int>(levels[n][p * pixels.shape()[2] + channel]));
+    const auto& [pixels, placement, flip, has_alpha] = pictures[n];
     const PictureSize size = placement.resized.value_or(PictureSize{shape[2], shape[3]});
-    plane = options.like == ResizeLike::OpenCV ? opencv(plane, size) : pillow(plane, size, options);
+    const Plane plane = resized_channel(
+        pictures[n], levels[n], options.channels.empty() ? c : options.channels[c], size, options);
 
     const auto mean = static_cast<float>(of_channel(options.mean, c, 0.0)),
                stddev = static_cast<float>(of_channel(options.stddev, c, 1.0));

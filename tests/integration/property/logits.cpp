@@ -159,7 +159,7 @@ void try_overlap(Trial& t) {
   const Values g = gradient_in(out[0]);
   expect(t, "overlap", backward, out[1],
          has_labels ? reference::softmax_overlap(l.enlarged(x), target.values, kIgnored, g)
-                    : reference::sigmoid_overlap(l.enlarged(x), target.values, g));
+                    : reference::sigmoid_overlap(l.enlarged(x), target.values, kIgnored, g));
 }
 
 }  // namespace

@@ -24,10 +24,10 @@ void try_pictures(Trial& t) {
   if (t.one_in(options.mode == Bilinear ? 2 : 32)) options.like = ResizeLike::OpenCV;
   t.require(options.like == ResizeLike::OpenCV ? options.mode == Bilinear : options.mode != Area,
             InvalidArgument);
-  auto side = [&] {
+  auto side = [&](int64_t longest = 1 << 20) {
     const int64_t length = t.length(4);
     t.require(length > 0, InvalidArgument);
-    t.require(length <= 1 << 20, LimitExceeded);
+    t.require(length <= longest, LimitExceeded);
     return length;
   };
   // Unsigned, as a wild length may be any number.
@@ -39,7 +39,7 @@ void try_pictures(Trial& t) {
   for (int64_t n = 0; n < shape[0]; ++n) {
     const Operand pixels = t.input(DType::U8, {1, side(), side(), shape[1]}, {0, 255});
     Placement placement;
-    if (t.one_in(2)) placement = {PictureSize{side(), side()}, offset(), ~offset()};
+    if (t.one_in(2)) placement = {PictureSize{side(1 << 30), side(1 << 30)}, offset(), ~offset()};
     pictures.push_back({unstacked(pixels), placement, t.one_in(2)});
     levels.push_back(pixels.values);
   }
