@@ -179,7 +179,7 @@ TEST_P(Pictures, ATallPictureThatGrowsWideShrinksItsRowsFirstAndOnce) {
   if (device() != Device::cpu()) GTEST_SKIP() << "CUDA has a launch for that pass";
   const Tensor pixels = empty(U8, {3000, 3, 3}), batch = empty(U8, {1, 3, 3, 3000});
   int jobs = 0;
-  detail::Overrides overrides = on_this_backend();
+  detail::Overrides overrides;
   overrides.on_launch = [&](const detail::Launch& launch) {
     jobs += &launch.kernel == &kernels::pictures_tables ? 1 : 0;
   };

@@ -195,6 +195,8 @@ class Builder {
     Expr is_last = i == block_[axis] - 1 && origin_[axis] == size_[axis] - block_[axis];
     const int reach = pattern_.reach();
     auto weight = [&](int tap) {
+      // A mean is scaled as it is added up, so that no sum on the way overflows.
+      if (reach == 0 && axis == kX) return cast(ends_.source.compute, scale_);
       const double middle = pattern_.weight(Pattern::Middle, tap - reach);
       Expr chosen = constant(middle);
       for (const auto& [place, is_there] :
@@ -223,7 +225,7 @@ class Builder {
     Expr value = values(r[0], r[1], r[2], r[3], r[4]);
     p_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
     p_.result(in_memory_order(at, of_item(image_))) =
-        ends_.store(spreads_ ? value : scale_ * value);
+        ends_.store(value);
     p_.result.update().allow_race_conditions();
     const int lanes = along_rows_ ? block_[kX] * target_factor(kX) : block_[kC];
     require_dense_rows(p_.result.output_buffer(), is_aligned_ ? lanes : 1);

@@ -12,7 +12,7 @@
 namespace halokern::gen {
 
 struct Periodic {
-  // `Spread` enlarges, and `Collect` is its transpose, times a scale.
+  // `Spread` enlarges, and `Collect` is its transpose, for nearest times a scale.
   enum class Direction { Spread, Collect };
 
   struct Item {
