@@ -188,6 +188,15 @@ TEST_P(Pictures, ATallPictureThatGrowsWideShrinksItsRowsFirstAndOnce) {
   EXPECT_EQ(jobs, 2);
 }
 
+// Were each output of the long axis to sum the taps of the short one, this would take an hour.
+TEST_P(Pictures, AWidePictureThatGrowsTallCostsItsOwnPixels) {
+  constexpr int64_t kSide = 1 << 20;
+  const Tensor pixels = of(Values(kSide, 200), U8, Dims{1, kSide, 1});
+  const Tensor batch = empty(U8, {1, 1, kSide, 1});
+  prepare_pictures({{pixels}}, batch);
+  EXPECT_TRUE(holds(batch, Values(kSide, 200), 0));
+}
+
 TEST_P(Pictures, WhatFallsOutsideCostsNothing) {
   const Tensor pixels = of(Values(12, 200), U8, Dims{2, 2, 3}), batch = empty(U8, {2, 3, 4, 4});
   constexpr int64_t kSide = 1 << 30, kFar = std::numeric_limits<int64_t>::min();

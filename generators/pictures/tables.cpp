@@ -21,8 +21,9 @@ struct Taps {
 // Rounding is part of the result, so each rule keeps its library's order of operations.
 class Rules {
  public:
-  Rules(WeightTables& tables, const Expr& column)
+  Rules(WeightTables& tables, const Expr& column, Expr pairs)
       : t_(tables),
+        pairs_(std::move(pairs)),
         inputs_(field(&AxisRecord::inputs)),
         outputs_(field(&AxisRecord::outputs)),
         output_(field(&AxisRecord::first) +
@@ -40,7 +41,7 @@ class Rules {
 
     // Rounding may let one more tap into a window, which counts here and weighs nothing.
     t_.step = RDom(0, 2 * t_.most_pairs + 1, "step");
-    guard(t_.step, t_.step, 2 * t_.axis[t_.axis.fields.table.pairs] + 1);
+    guard(t_.step, t_.step, 2 * pairs_ + 1);
     FuncRef total = t_.per_output(t_.lane, t_.item);
     total = f64(0);
     total += shape(window.begin + t_.step);
@@ -87,7 +88,7 @@ class Rules {
   Expr field(int AxisRecord::*name) const { return t_.axis[t_.axis.fields.*name]; }
 
   WeightTables& t_;
-  Expr inputs_, outputs_, output_, rounds_;
+  Expr pairs_, inputs_, outputs_, output_, rounds_;
 };
 
 }  // namespace
@@ -97,7 +98,10 @@ WeightTables::WeightTables(const Spec& spec, int lanes)
       most_pairs(in.scalar(Int(32), "most_pairs")),
       axis(in, item, item / vectors) {
   Expr corner = item % vectors * lanes;
-  Rules rules(*this, corner + lane);
+  // All axes have as many items as the longest, and those past an axis's end must cost nothing.
+  const Table& table = axis.fields.table;
+  Expr pairs = select(corner < axis[table.pitch], axis[table.pairs], 0);
+  Rules rules(*this, corner + lane, pairs);
   const Filter& filter = *spec.form.filter;
   const Taps taps = filter.antialiases() ? rules.pillow(filter)
                     : filter.picks()     ? rules.pillow_nearest()
@@ -107,8 +111,7 @@ WeightTables::WeightTables(const Spec& spec, int lanes)
   Expr axes = in.scalar(Int(32), "axes");
   store = RDom(0, lanes, 0, 3, 0, most_pairs, 0, vectors * axes, "store");
   auto stored = [&](const Expr& value) { return with(value, {{lane, store.x}, {item, store.w}}); };
-  const Table& table = axis.fields.table;
-  guard(store, store.z, stored(select(corner < axis[table.pitch], axis[table.pairs], 0)));
+  guard(store, store.z, stored(pairs));
 
   // Each pair also writes the first input again, which spares a second launch.
   Expr pair = pair_of_halves(weights(lane, 2 * store.z, item), weights(lane, 2 * store.z + 1, item),

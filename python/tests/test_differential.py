@@ -59,6 +59,20 @@ def outcome(function, arguments, seed, autocast):
         return type(error)
 
 
+def strides(x):
+    # Where PyTorch composes a deterministic resize, an axis of one has what its last step leaves.
+    composed = x.is_cuda and torch.are_deterministic_algorithms_enabled()
+    return [step for step, n in zip(x.stride(), x.shape, strict=True) if n != 1 or not composed]
+
+
+def size_of_terms(loss, args, kwargs):
+    """PyTorch rounds each term of a loss to 16 bits, and the samples' terms cancel."""
+    if isinstance(loss, torch.nn.Module):
+        return 0
+    terms = loss(*args, **kwargs | {"reduction": "none"}).double().abs()
+    return float(terms.sum() if kwargs.get("reduction") == "sum" else terms.mean())
+
+
 def assert_alike(function, *args, seeds=range(4), **kwargs):
     for seed in seeds:
         autocast = (None, torch.bfloat16, None, torch.float16)[seed % 4]
@@ -75,9 +89,9 @@ def assert_alike(function, *args, seeds=range(4), **kwargs):
             tolerance = max(TOLERANCES.get(dtype, 1e-4) for dtype in [*types, autocast])
             if kwargs.get("training"):  # RReLU's noise is our own
                 tolerance = 100
-            elif kwargs.get("reduction") == "sum":
-                tolerance *= 1 + args[0].numel() ** 0.5
-            assert [x.stride() for x in actual] == [x.stride() for x in expected], case
+            elif "binary" in str(function).lower() and expected[0].dim() == 0:
+                tolerance *= 1 + size_of_terms(function, args, kwargs)
+            assert [*map(strides, actual)] == [*map(strides, expected)], case
             torch.testing.assert_close(
                 actual,
                 expected,
@@ -169,6 +183,8 @@ def test_resizes_of_every_mode_rank_and_type(deterministic, device):
             x = (2 * torch.rand(draw_shape(draw, rank), device=device)).to(dtype)
             if dtype == torch.uint8 and x.size(-1) == 1:
                 continue  # PyTorch reads outside such a picture
+            if mode == "area" and x.is_cuda and x.size(1) == x.size(-1) == 1:
+                continue  # in some layouts PyTorch's result is not that of its own CPU kernel
             assert_alike(F.interpolate, x, mode=mode, seeds=[seed], **options)
     finally:
         torch.use_deterministic_algorithms(False)
