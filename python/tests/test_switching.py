@@ -172,6 +172,7 @@ def test_other_libraries_wrappers_stay_on_top():
 
 LACKING = """
 import os, pkgutil, torch, torch.nn.functional as F
+import torch.nested._internal.nested_tensor  # which PyTorch loads late, and needs DispatchKeySet
 torch.set_num_threads(1)
 def step():
     x = torch.linspace(-1, 1, 6).view(1, 2, 3).requires_grad_()
