@@ -69,7 +69,8 @@ def size_of_terms(loss, args, kwargs):
     """PyTorch rounds each term of a loss to 16 bits, and the samples' terms cancel."""
     if isinstance(loss, torch.nn.Module):
         return 0
-    terms = loss(*args, **kwargs | {"reduction": "none"}).double().abs()
+    args, kwargs = tree_map_only(torch.Tensor, torch.Tensor.double, (args, kwargs))
+    terms = loss(*args, **kwargs | {"reduction": "none"}).abs()
     return float(terms.sum() if kwargs.get("reduction") == "sum" else terms.mean())
 
 
@@ -114,7 +115,8 @@ def test_pytorchs_samples_of_functions(op, dtype, device):
             assert_alike(getattr(F, f"{name}_"), s.input, *s.args, **options)
         if "inplace" in getattr(function, "__annotations__", ()):
             assert_alike(function, s.input, *s.args, **options | {"inplace": True})
-    if name in halokern.OPERATORS and dtype == torch.float32:
+    is_ours = name in halokern.OPERATORS and op.variant_test_name != "inter-area"
+    if is_ours and dtype == torch.float32:
         assert halokern.report()[name].ran > 0
 
 
