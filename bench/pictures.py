@@ -185,7 +185,7 @@ def batches_on_cuda(flags: argparse.Namespace) -> None:
         tensors = [torch.from_numpy(picture).cuda() for picture in pictures]
         for mode in ("bilinear", "bicubic"):
             steps = v2.Compose([v2.Resize((224, 224), InterpolationMode(mode))])
-            ours = partial(prepare, tensors, 224, mode, **NORMAL, dtype=torch.float16)
+            ours: Any = partial(prepare, tensors, 224, mode, **NORMAL, dtype=torch.float16)
             check(batch := ours(), pictures, steps)
             theirs = partial(
                 by_torchvision, [t.permute(2, 0, 1) for t in tensors], steps, batch.dtype

@@ -1,11 +1,24 @@
 """Fast, deterministic activations, losses and interpolation, for PyTorch and for plain arrays.
 
-Importing this does not import PyTorch. The parts that need it load as soon as PyTorch has.
+These need only NumPy:
+
+    arrays           the forward of each operator, on NumPy arrays and anything with DLPack
+    pictures         prepare() turns a list of pictures into a model's batch
+    load_kernels     loads CUDA kernels ahead of their first use
+
+These need PyTorch, which importing halokern does not import:
+
+    patch            switches torch.nn.functional to our kernels, and returns a Patch
+    convert, revert  switch one model's modules, and switch them back
+    report           counts the calls that ran, in a Report of each operator's Calls
+    functional, nn   drop-in functions and modules
+    OPERATORS        the names that patch and convert take
 """
 
-import importlib
+import importlib.util
 from typing import TYPE_CHECKING, Any
 
+from . import _c_api
 from ._loading import load_kernels
 from ._torch_hook import when_torch_is_imported
 
@@ -18,6 +31,7 @@ if TYPE_CHECKING:
     from ._report import Calls, Report, report
     from ._switch import OPERATORS
 
+__version__ = _c_api.VERSION
 __all__ = [
     "OPERATORS",
     "Calls",
@@ -38,13 +52,22 @@ def _load_pytorch_parts() -> None:
     globals().update({name: getattr(parts, name) for name in parts.__all__})
 
 
-def __getattr__(name: str) -> Any:
-    if name in ("arrays", "functional", "nn", "pictures"):
-        return importlib.import_module(f".{name}", __name__)
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    _load_pytorch_parts()
-    return globals()[name]
+# A type checker would take any name for one of ours.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("arrays", "functional", "nn", "pictures"):
+            return importlib.import_module(f".{name}", __name__)
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        _load_pytorch_parts()
+        return globals()[name]
+
+
+def __dir__() -> list[str]:
+    """help() reads each of these, so they include PyTorch's parts only where it is installed."""
+    with_torch = __all__ if importlib.util.find_spec("torch") else []
+    return sorted({*globals(), "arrays", "pictures", *with_torch})
 
 
 when_torch_is_imported(_load_pytorch_parts)

@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from . import _portable
+from ._hints import Approximate
 from ._library import operator_named
 from ._obstacles import ORDINARY, is_eager, sharding_for
 from ._operators import OPERATORS
@@ -134,7 +135,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
 
 
 @served(_portable.gelu, scripted=_portable.gelu)
-def gelu(input: Tensor, approximate: str = "none") -> Tensor:
+def gelu(input: Tensor, approximate: Approximate = "none") -> Tensor:
     """input times the normal distribution function of input, or its approximation by "tanh"."""
     if approximate not in ("none", "tanh"):
         raise RuntimeError(f"halokern: approximate must be 'none' or 'tanh', got {approximate!r}")

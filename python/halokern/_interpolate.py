@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from . import _portable
+from ._hints import Modes, Window
 from ._library import floats, operator_named
 from ._obstacles import FLOATS, REALS, is_eager, other_type, refuse_near_limits, sharding_for
 from ._operators import OPERATORS
@@ -77,12 +78,12 @@ def interpolate(
     input: Tensor,
     size: int | Sequence[int] | None = None,
     scale_factor: float | Sequence[float] | None = None,
-    mode: str | Sequence[str] = "nearest",
+    mode: Modes = "nearest",
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
     *,
-    window: Sequence[tuple[float, float]] | None = None,
+    window: Window = None,
 ) -> Tensor:
     """Resizes the 1 to 3 spatial axes of an (N, C, ...) tensor, or a (start, stop) of each."""
     return resize(
@@ -100,7 +101,7 @@ def interpolate(
 def interpolate_like(
     input: Tensor,
     like: Tensor,
-    mode: str | Sequence[str] = "nearest",
+    mode: Modes = "nearest",
     align_corners: bool | None = None,
     antialias: bool = False,
 ) -> Tensor:

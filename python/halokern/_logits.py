@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, cast
+from typing import Any, Literal, cast, overload
 
 import torch
 from torch import Tensor
@@ -10,6 +10,7 @@ from torch import Tensor
 from . import _portable_logits
 from ._arguments import whole
 from ._c_api import DTYPES
+from ._hints import LogitModes, Reduction, Size, Window
 from ._library import floats, operator_named
 from ._logit_arguments import REDUCTIONS, check_loss, label_type, read_enlargement
 from ._obstacles import FLOATS, REALS, obstacle, refuse_near_limits, sharding_for
@@ -23,13 +24,9 @@ from ._targets import (
     read_overlap_target,
 )
 
-Size = int | Sequence[int]
-Mode = str | Sequence[str]
-Window = Sequence[tuple[float, float]] | None
-
 
 def _resize(
-    input: Tensor, size: Any, mode: Mode, align_corners: bool, window: Window, planes: int = 1
+    input: Tensor, size: Any, mode: LogitModes, align_corners: bool, window: Window, planes: int = 1
 ) -> tuple[Any, ...]:
     """The sizes, and the four arguments that every kernel takes for its resize. Each image of the
     target has so many `planes`."""
@@ -66,11 +63,44 @@ def _argmax(input: Tensor, resize: Sequence[Any], dtype: torch.dtype, return_max
     return (labels, maxima) if return_max else labels
 
 
+@overload
+def interpolate_argmax(
+    input: Tensor,
+    size: Size,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: torch.dtype = torch.int64,
+    return_max: Literal[False] = False,
+    window: Window = None,
+) -> Tensor: ...
+@overload
+def interpolate_argmax(
+    input: Tensor,
+    size: Size,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: torch.dtype = torch.int64,
+    return_max: Literal[True],
+    window: Window = None,
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def interpolate_argmax(
+    input: Tensor,
+    size: Size,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: torch.dtype = torch.int64,
+    return_max: bool,
+    window: Window = None,
+) -> Any: ...
 @_served(_portable_logits.argmax)
 def interpolate_argmax(
     input: Tensor,
     size: Size,
-    mode: Mode = "linear",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     dtype: torch.dtype = torch.int64,
@@ -86,7 +116,7 @@ def interpolate_threshold(
     input: Tensor,
     size: Size,
     threshold: float = 0.0,
-    mode: Mode = "linear",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     window: Window = None,
@@ -96,15 +126,57 @@ def interpolate_threshold(
     return operator_named("interpolate_threshold")(input.detach(), *resize, float(threshold))
 
 
+@overload
+def interpolate_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Weights = None,
+    ignore_index: int = -100,
+    reduction: Reduction = "mean",
+    label_smoothing: float = 0.0,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    return_argmax: Literal[False] = False,
+    window: Window = None,
+) -> Tensor: ...
+@overload
+def interpolate_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Weights = None,
+    ignore_index: int = -100,
+    reduction: Reduction = "mean",
+    label_smoothing: float = 0.0,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    return_argmax: Literal[True],
+    window: Window = None,
+) -> tuple[Tensor, Tensor]: ...
+@overload
+def interpolate_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Weights = None,
+    ignore_index: int = -100,
+    reduction: Reduction = "mean",
+    label_smoothing: float = 0.0,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    return_argmax: bool,
+    window: Window = None,
+) -> Any: ...
 @_served(_portable_logits.cross_entropy, _loss_obstacle)
 def interpolate_cross_entropy(
     input: Tensor,
     target: Tensor,
     weight: Weights = None,
     ignore_index: int = -100,
-    reduction: str = "mean",
+    reduction: Reduction = "mean",
     label_smoothing: float = 0.0,
-    mode: Mode = "linear",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     return_argmax: bool = False,
@@ -132,8 +204,8 @@ def interpolate_binary_cross_entropy_with_logits(
     target: Tensor,
     weight: Weights = None,
     pos_weight: Weights = None,
-    reduction: str = "mean",
-    mode: Mode = "linear",
+    reduction: Reduction = "mean",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     focal_gamma: float = 0.0,
@@ -154,7 +226,7 @@ def interpolate_overlap(
     input: Tensor,
     target: Tensor,
     ignore_index: int = -100,
-    mode: Mode = "linear",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     window: Window = None,

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from . import _portable
 from ._arguments import choice
+from ._hints import Reduction
 from ._kernels import MEAN, NONE, SUM
 from ._library import operator_named
 from ._logit_arguments import REDUCTIONS
@@ -92,7 +93,7 @@ def binary_cross_entropy(
     weight: Weights = None,
     size_average: bool | None = None,
     reduce: bool | None = None,
-    reduction: str = "mean",
+    reduction: Reduction = "mean",
 ) -> Tensor:
     """The cross entropy of probabilities. A value outside [0, 1] is an error."""
     return _loss(False, input, target, weight, None, size_average, reduce, reduction)
@@ -105,7 +106,7 @@ def binary_cross_entropy_with_logits(
     weight: Weights = None,
     size_average: bool | None = None,
     reduce: bool | None = None,
-    reduction: str = "mean",
+    reduction: Reduction = "mean",
     pos_weight: Weights = None,
 ) -> Tensor:
     """The cross entropy of sigmoid(input), stable for any size of input."""

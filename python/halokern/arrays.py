@@ -12,10 +12,14 @@ import ctypes
 import math
 import secrets
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import NDArray
 
 from . import _c_api as c
 from ._arguments import choice, integers, limits_of, whole
+from ._hints import Approximate, ArrayT, LogitModes, Modes, Reduction, Window
 from ._logit_arguments import label_type, read_enlargement
 from ._onnx_attributes import Attributes
 from ._owners import LARGE, Array, Loan, check_out, owner_of, unplaced
@@ -148,17 +152,17 @@ def _modes_and_window(resize: Resize) -> tuple[Any, ...]:
 
 
 def interpolate(
-    input: Array,
+    input: ArrayT,
     size: int | Sequence[int] | None = None,
     scale_factor: float | Sequence[float] | None = None,
-    mode: str | Sequence[str] = "nearest",
+    mode: Modes = "nearest",
     align_corners: bool | None = None,
     recompute_scale_factor: bool | None = None,
     antialias: bool = False,
     *,
-    window: Sequence[tuple[float, float]] | None = None,
+    window: Window = None,
     **how: Any,
-) -> Array:
+) -> ArrayT:
     """Resizes the 1 to 3 spatial axes of an (N, C, ...) array, or a (start, stop) of each."""
     call = _Call(input, **how)
     given = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, window
@@ -169,17 +173,65 @@ def interpolate(
     return call.resize("interpolate", call.resized_shape(r), call.dtype, options)
 
 
+@overload
 def interpolate_argmax(
-    input: Array,
+    input: NDArray[Any],
     size: int | Sequence[int],
-    mode: str | Sequence[str] = "linear",
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: Any = None,
+    return_max: Literal[False] = False,
+    window: Window = None,
+    **how: Any,
+) -> NDArray[Any]: ...
+@overload
+def interpolate_argmax(
+    input: ArrayT,
+    size: int | Sequence[int],
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: Any = None,
+    return_max: Literal[False] = False,
+    window: Window = None,
+    **how: Any,
+) -> ArrayT: ...
+@overload
+def interpolate_argmax(
+    input: ArrayT,
+    size: int | Sequence[int],
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: Any = None,
+    return_max: Literal[True],
+    window: Window = None,
+    **how: Any,
+) -> tuple[Any, ArrayT]: ...
+@overload
+def interpolate_argmax(
+    input: ArrayT,
+    size: int | Sequence[int],
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    dtype: Any = None,
+    return_max: bool,
+    window: Window = None,
+    **how: Any,
+) -> Any: ...
+def interpolate_argmax(
+    input: ArrayT,
+    size: int | Sequence[int],
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
     dtype: Any = None,
     return_max: bool = False,
-    window: Sequence[tuple[float, float]] | None = None,
+    window: Window = None,
     **how: Any,
-) -> Array:
+) -> Any:
     """interpolate(input, size).argmax(1), and with return_max also the maxima.
 
     `dtype` is by default that of `out`, or else int64.
@@ -198,16 +250,38 @@ def interpolate_argmax(
     return (labels, maxima) if return_max else labels
 
 
+@overload
 def interpolate_threshold(
-    input: Array,
+    input: NDArray[Any],
     size: int | Sequence[int],
     threshold: float = 0.0,
-    mode: str | Sequence[str] = "linear",
+    mode: LogitModes = "linear",
     align_corners: bool = False,
     *,
-    window: Sequence[tuple[float, float]] | None = None,
+    window: Window = None,
     **how: Any,
-) -> Array:
+) -> NDArray[np.bool_]: ...
+@overload
+def interpolate_threshold(
+    input: ArrayT,
+    size: int | Sequence[int],
+    threshold: float = 0.0,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    window: Window = None,
+    **how: Any,
+) -> ArrayT: ...
+def interpolate_threshold(
+    input: ArrayT,
+    size: int | Sequence[int],
+    threshold: float = 0.0,
+    mode: LogitModes = "linear",
+    align_corners: bool = False,
+    *,
+    window: Window = None,
+    **how: Any,
+) -> Any:
     """interpolate(input, size) > threshold."""
     call = _Call(input, **how)
     resize = read_enlargement(call.shape, size, mode, align_corners, window)
@@ -218,8 +292,8 @@ def interpolate_threshold(
 
 
 def onnx_resize(
-    X: Array, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any
-) -> Array:
+    X: ArrayT, roi: Any = None, scales: Any = None, sizes: Any = None, **attributes: Any
+) -> ArrayT:
     """ONNX's Resize of opset 19, with its attributes' names and defaults, on any 1 to 3 axes."""
     how = {key: attributes.pop(key) for key in ("out", "threads", "stream") if key in attributes}
     call = _Call(X, **how)
@@ -245,77 +319,77 @@ def onnx_resize(
 
 
 def leaky_relu(
-    input: Array, negative_slope: float = 0.01, inplace: bool = False, **how: Any
-) -> Array:
+    input: ArrayT, negative_slope: float = 0.01, inplace: bool = False, **how: Any
+) -> ArrayT:
     """input where it is positive, and negative_slope * input elsewhere."""
     return _Call(input, inplace, **how).activation("leaky_relu", negative_slope)
 
 
 def hardtanh(
-    input: Array, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False, **how: Any
-) -> Array:
+    input: ArrayT, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False, **how: Any
+) -> ArrayT:
     """Clamps to [min_val, max_val]."""
     return _Call(input, inplace, **how).activation("hardtanh", min_val, max_val)
 
 
-def relu(input: Array, inplace: bool = False, **how: Any) -> Array:
+def relu(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """max(input, 0)."""
     return _Call(input, inplace, **how).activation("relu")
 
 
-def relu6(input: Array, inplace: bool = False, **how: Any) -> Array:
+def relu6(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """Clamps to [0, 6]."""
     return _Call(input, inplace, **how).activation("relu6")
 
 
-def hardsigmoid(input: Array, inplace: bool = False, **how: Any) -> Array:
+def hardsigmoid(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """relu6(input + 3) / 6."""
     return _Call(input, inplace, **how).activation("hardsigmoid")
 
 
-def hardswish(input: Array, inplace: bool = False, **how: Any) -> Array:
+def hardswish(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """input * hardsigmoid(input)."""
     return _Call(input, inplace, **how).activation("hardswish")
 
 
-def elu(input: Array, alpha: float = 1.0, inplace: bool = False, **how: Any) -> Array:
+def elu(input: ArrayT, alpha: float = 1.0, inplace: bool = False, **how: Any) -> ArrayT:
     """input where it is positive, and alpha * (exp(input) - 1) elsewhere."""
     return _Call(input, inplace, **how).activation("elu", alpha)
 
 
-def sigmoid(input: Array, **how: Any) -> Array:
+def sigmoid(input: ArrayT, **how: Any) -> ArrayT:
     """1 / (1 + exp(-input))."""
     return _Call(input, **how).activation("sigmoid")
 
 
-def tanh(input: Array, **how: Any) -> Array:
+def tanh(input: ArrayT, **how: Any) -> ArrayT:
     """The hyperbolic tangent."""
     return _Call(input, **how).activation("tanh")
 
 
-def softplus(input: Array, beta: float = 1.0, threshold: float = 20.0, **how: Any) -> Array:
+def softplus(input: ArrayT, beta: float = 1.0, threshold: float = 20.0, **how: Any) -> ArrayT:
     """log(1 + exp(beta * input)) / beta, and input itself where beta * input > threshold."""
     return _Call(input, **how).activation("softplus", beta, threshold)
 
 
-def silu(input: Array, inplace: bool = False, **how: Any) -> Array:
+def silu(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """input * sigmoid(input)."""
     return _Call(input, inplace, **how).activation("silu")
 
 
-def mish(input: Array, inplace: bool = False, **how: Any) -> Array:
+def mish(input: ArrayT, inplace: bool = False, **how: Any) -> ArrayT:
     """input * tanh(softplus(input))."""
     return _Call(input, inplace, **how).activation("mish")
 
 
-def gelu(input: Array, approximate: str = "none", **how: Any) -> Array:
+def gelu(input: ArrayT, approximate: Approximate = "none", **how: Any) -> ArrayT:
     """input times the normal distribution function of input, or its approximation by "tanh"."""
     name = ("gelu", "gelu_tanh")[choice("approximate", approximate, ("none", "tanh"))]
     return _Call(input, **how).activation(name)
 
 
 def rrelu(
-    input: Array,
+    input: ArrayT,
     lower: float = 1.0 / 8,
     upper: float = 1.0 / 3,
     training: bool = False,
@@ -323,7 +397,7 @@ def rrelu(
     *,
     seed: int | None = None,
     **how: Any,
-) -> Array:
+) -> ArrayT:
     """leaky_relu with the mean slope, or in training with slopes drawn from `seed` or at random."""
     call = _Call(input, inplace, **how)
     seed = secrets.randbits(64) if seed is None else whole("seed", seed)
@@ -334,22 +408,22 @@ def rrelu(
 
 
 def binary_cross_entropy(
-    input: Array, target: Array, weight: Array = None, *, reduction: str = "mean", **how: Any
-) -> Array:
+    input: ArrayT, target: Array, weight: Array = None, *, reduction: Reduction = "mean", **how: Any
+) -> ArrayT:
     """The cross entropy of probabilities, which must lie in [0, 1], in the target's type."""
     call = _Call(input, **how)
     return call.loss("checked_binary_cross_entropy", target, reduction, c.BceOptions, weight=weight)
 
 
 def binary_cross_entropy_with_logits(
-    input: Array,
+    input: ArrayT,
     target: Array,
     weight: Array = None,
     *,
-    reduction: str = "mean",
+    reduction: Reduction = "mean",
     pos_weight: Array = None,
     **how: Any,
-) -> Array:
+) -> ArrayT:
     """The cross entropy of sigmoid(input), in the target's type."""
     name, kind = "binary_cross_entropy_with_logits", c.BceWithLogitsOptions
     call = _Call(input, **how)

@@ -3,6 +3,7 @@
 A namesake of one in torch.nn subclasses it, and adds no state.
 """
 
+from ._hints import LogitModes, Modes, Reduction
 from ._torch_hook import require_torch
 
 require_torch()
@@ -167,7 +168,7 @@ class InterpolateLike(nn.Module):
     """Resizes its first argument to the spatial sizes of its second."""
 
     def __init__(
-        self, mode: str = "nearest", align_corners: bool | None = None, antialias: bool = False
+        self, mode: Modes = "nearest", align_corners: bool | None = None, antialias: bool = False
     ) -> None:
         super().__init__()
         self.mode, self.align_corners, self.antialias = mode, align_corners, antialias
@@ -181,7 +182,7 @@ class InterpolateLike(nn.Module):
 class _EnlargingLoss(nn.Module):
     """A loss on logits that are enlarged to the target's size, and never stored at it."""
 
-    def __init__(self, mode: Any, align_corners: bool) -> None:
+    def __init__(self, mode: LogitModes, align_corners: bool) -> None:
         super().__init__()
         self.mode, self.align_corners = mode, align_corners
 
@@ -196,9 +197,9 @@ class InterpolateCrossEntropyLoss(_EnlargingLoss):
         self,
         weight: Weights = None,
         ignore_index: int = -100,
-        reduction: str = "mean",
+        reduction: Reduction = "mean",
         label_smoothing: float = 0.0,
-        mode: Any = "linear",
+        mode: LogitModes = "linear",
         align_corners: bool = False,
     ) -> None:
         super().__init__(mode, align_corners)
@@ -221,8 +222,8 @@ class InterpolateBCEWithLogitsLoss(_EnlargingLoss):
         self,
         weight: Weights = None,
         pos_weight: Weights = None,
-        reduction: str = "mean",
-        mode: Any = "linear",
+        reduction: Reduction = "mean",
+        mode: LogitModes = "linear",
         align_corners: bool = False,
         *,
         focal_gamma: float = 0.0,
@@ -243,7 +244,7 @@ class InterpolateOverlap(_EnlargingLoss):
     """It gives the three sums of each image and class, from which Dice and its kin are one line."""
 
     def __init__(
-        self, ignore_index: int = -100, mode: Any = "linear", align_corners: bool = False
+        self, ignore_index: int = -100, mode: LogitModes = "linear", align_corners: bool = False
     ) -> None:
         super().__init__(mode, align_corners)
         self.ignore_index = ignore_index

@@ -10,10 +10,13 @@ import struct
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache, wraps
-from typing import Any, ParamSpec, TypedDict
+from typing import Any, Concatenate, ParamSpec, Protocol, TypedDict, cast, get_args, overload
+
+from numpy.typing import NDArray
 
 from . import _c_api as c
 from ._arguments import choice, for_channels, integers, is_several, type_name
+from ._hints import ArrayT, CropLike, PictureMode, ResizeLike
 from ._owners import LARGE, Array, Loan, check_out, unplaced
 from ._picture_arrays import Library, as_array, has_alpha, library_of, listed, shape_of
 
@@ -24,8 +27,8 @@ _P = ParamSpec("_P")
 
 # These are in the order of their enumerations.
 _RESIZES = ("pillow13", "pillow12", "opencv", "pillow11")
-_CROPS = ("torchvision", "transformers")
-_MODES = ("nearest", "bilinear", "bicubic", "lanczos")
+_CROPS = get_args(CropLike)
+_MODES = get_args(PictureMode)
 
 _TYPES = ("uint8", *c.FLOATS)
 _PICTURE = struct.Struct("P6q2i4qi0q")  # halokern_picture
@@ -121,26 +124,45 @@ def _options(mode: str, like: str, *lists: tuple[float, ...]) -> c.PicturesOptio
     )
 
 
-def _outside_graphs(function: Callable[_P, Array]) -> Callable[_P, Array]:
+class _PillowImage(Protocol):
+    def getbands(self) -> tuple[str, ...]: ...
+
+
+class _Prepare(Protocol[_P]):
+    """Which library's array a list of pictures gives."""
+
+    @overload
+    def __call__(
+        self, pictures: Sequence[NDArray[Any] | _PillowImage], *rest: _P.args, **named: _P.kwargs
+    ) -> NDArray[Any]: ...
+    @overload
+    def __call__(
+        self, pictures: Sequence[ArrayT], *rest: _P.args, **named: _P.kwargs
+    ) -> ArrayT: ...
+    @overload
+    def __call__(self, pictures: ArrayT, *rest: _P.args, **named: _P.kwargs) -> ArrayT: ...
+
+
+def _outside_graphs(function: Callable[Concatenate[Any, _P], Array]) -> _Prepare[_P]:
     """torch.compile cannot trace ctypes, so its graph breaks here."""
 
     @wraps(function)
-    def call(*arguments: _P.args, **keywords: _P.kwargs) -> Array:
+    def call(*arguments: Any, **keywords: Any) -> Array:
         torch = sys.modules.get("torch")
         if torch is not None and torch.compiler.is_dynamo_compiling():
             return torch.compiler.disable(function)(*arguments, **keywords)
         return function(*arguments, **keywords)
 
-    return call
+    return cast(_Prepare[_P], call)
 
 
 @_outside_graphs
 def prepare(
     pictures: Sequence[Array],
     size: int | Pair,
-    mode: str | None = None,
+    mode: PictureMode | None = None,
     *,
-    like: str = "pillow",
+    like: ResizeLike = "pillow",
     alpha: bool | None = None,
     resized: Sequence[Pair] | None = None,
     offsets: Sequence[Pair] | None = None,
@@ -224,7 +246,11 @@ def _placements(
 
 
 def center_crop(
-    pictures: Sequence[Array], size: int | Pair, shorter_side: int, *, like: str = "torchvision"
+    pictures: Sequence[Array],
+    size: int | Pair,
+    shorter_side: int,
+    *,
+    like: CropLike = "torchvision",
 ) -> Placements:
     """Resizes each picture's shorter side to that length, and keeps the centre.
 
