@@ -8,7 +8,8 @@ file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/grid.inc" CONTENT "R\"json(@grid@)j
 
 add_library(halokern_timing STATIC
   activations.cpp case.cpp logits.cpp operators.cpp recipe.cpp resizes.cpp selection.cpp workload.cpp)
-halokern_add_kernels(halokern_timing baseline)
+halokern_add_description(halokern_timing baseline)
+halokern_add_kernels(halokern_timing baseline .)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)
 target_compile_options(halokern_timing PUBLIC -O1)
 

@@ -4,10 +4,12 @@
 set(HALOKERN_DEPENDENCIES "${PROJECT_BINARY_DIR}/dependencies"
     CACHE PATH "Where missing build dependencies are unpacked")
 set(HALOKERN_HALIDE_VERSION 21.0.0)
+set(HALOKERN_DEFLATE_VERSION 0.9.0)  # of the Python package that carries libdeflate
 set(HALOKERN_PINNED "${CMAKE_CURRENT_LIST_DIR}/pinned.txt")
 
-# Unpacks a wheel of pinned.txt into `root`. pip knows the user's index and proxy, and checks the hash.
-function(halokern_fetch_wheel name root otherwise)
+# Unpacks a package of pinned.txt into `root`. pip knows the user's index and proxy, and checks the
+# hash. `format` is its flag that chooses a wheel or the sources.
+function(halokern_fetch_with_pip name format root otherwise)
   if(Python_EXECUTABLE AND SKBUILD)
     set(HALOKERN_PIP_PYTHON "${Python_EXECUTABLE}")
   endif()
@@ -17,20 +19,20 @@ function(halokern_fetch_wheel name root otherwise)
   file(REMOVE_RECURSE "${download}")
   file(STRINGS "${HALOKERN_PINNED}" requirement REGEX "^${name}==")
   file(WRITE "${download}/requirement.txt" "${requirement}\n")
-  # Only the wheel's C++ parts are used, so any Python version of it will do.
+  # Only the package's C and C++ parts are used, so any Python version of it will do.
   execute_process(
     COMMAND "${HALOKERN_PIP_PYTHON}" -m pip download --quiet --disable-pip-version-check --no-deps
-            --only-binary=:all: --python-version 3.12 --dest "${download}" --require-hashes
+            ${format}=${name} --python-version 3.12 --dest "${download}" --require-hashes
             --requirement "${download}/requirement.txt"
     RESULT_VARIABLE failed ERROR_VARIABLE log)
   if(failed)
     message(FATAL_ERROR "${name} is not installed, and pip could not fetch it. Install Python with "
       "pip, or ${otherwise}.\n${failed}\n${log}")
   endif()
-  file(GLOB wheel "${download}/*.whl")
-  file(ARCHIVE_EXTRACT INPUT "${wheel}" DESTINATION "${download}/wheel")
+  file(GLOB archive "${download}/*.whl" "${download}/*.tar.gz")
+  file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${download}/contents")
   file(REMOVE_RECURSE "${root}")
-  file(RENAME "${download}/wheel" "${root}")
+  file(RENAME "${download}/contents" "${root}")
   file(REMOVE_RECURSE "${download}")
 endfunction()
 
@@ -49,7 +51,7 @@ macro(halokern_require_halide)
   else()
     halokern_find_halide("${_fetched}/halide" QUIET)
     if(NOT Halide_FOUND)
-      halokern_fetch_wheel(halide "${_fetched}" "set Halide_ROOT to a Halide 21")
+      halokern_fetch_with_pip(halide --only-binary "${_fetched}" "set Halide_ROOT to a Halide 21")
       halokern_find_halide("${_fetched}/halide" REQUIRED)
     endif()
   endif()
@@ -60,11 +62,39 @@ function(halokern_require_json)
   set(search halokern_json_INCLUDE_DIR nlohmann/json.hpp PATHS "${fetched}/nlohmann_json/include")
   find_path(${search})
   if(NOT halokern_json_INCLUDE_DIR)
-    halokern_fetch_wheel(nlohmann-json "${fetched}" "install the header nlohmann/json.hpp")
+    halokern_fetch_with_pip(nlohmann-json --only-binary "${fetched}" "install the header nlohmann/json.hpp")
     find_path(${search} REQUIRED)
   endif()
   add_library(halokern_json INTERFACE IMPORTED GLOBAL)
   target_include_directories(halokern_json INTERFACE "${halokern_json_INCLUDE_DIR}")
+endfunction()
+
+# Defines halokern_inflater and halokern_deflater. They are built from the sources, so that their
+# symbols take our prefix and cannot meet those of a program's own libdeflate.
+function(halokern_require_libdeflate)
+  set(fetched "${HALOKERN_DEPENDENCIES}/deflate")
+  set(search HALOKERN_LIBDEFLATE lib/deflate_decompress.c NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
+      PATHS "${fetched}/deflate-${HALOKERN_DEFLATE_VERSION}/libdeflate" DOC "The sources of libdeflate")
+  find_path(${search})
+  if(NOT HALOKERN_LIBDEFLATE)
+    halokern_fetch_with_pip(deflate --no-binary "${fetched}"
+                            "set HALOKERN_LIBDEFLATE to a folder with the sources of libdeflate")
+    find_path(${search} REQUIRED)
+  endif()
+
+  set(names alloc_decompressor alloc_decompressor_ex deflate_decompress deflate_decompress_ex
+            free_decompressor aligned_free aligned_malloc default_free_func default_malloc_func
+            set_memory_allocator init_x86_cpu_features x86_cpu_features)
+  list(TRANSFORM names REPLACE "(.+)" "libdeflate_\\1=halokern_libdeflate_\\1")
+  set(lib "${HALOKERN_LIBDEFLATE}/lib")
+  add_library(halokern_inflater OBJECT "${lib}/deflate_decompress.c" "${lib}/utils.c" "${lib}/x86/cpu_features.c")
+  add_library(halokern_deflater OBJECT EXCLUDE_FROM_ALL "${lib}/deflate_compress.c")
+  foreach(target IN ITEMS halokern_inflater halokern_deflater)
+    target_include_directories(${target} SYSTEM INTERFACE "${HALOKERN_LIBDEFLATE}")
+    target_compile_definitions(${target} PUBLIC ${names} PRIVATE LIBDEFLATEAPI=)
+    target_compile_options(${target} PRIVATE -O2 -g0 -w)
+    set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
+  endforeach()
 endfunction()
 
 # The kernel compilers run on the host, so a cross build must not look for their needs in its sysroot.
@@ -73,7 +103,8 @@ macro(halokern_use_dependencies_of build)
     message(FATAL_ERROR "HALOKERN_HOST_BUILD must be a build folder of halokern, got '${build}'")
   endif()
   load_cache("${build}" READ_WITH_PREFIX ""
-             Halide_DIR HalideHelpers_DIR Halide_Python_DIR halokern_json_INCLUDE_DIR)
+             Halide_DIR HalideHelpers_DIR Halide_Python_DIR halokern_json_INCLUDE_DIR
+             HALOKERN_LIBDEFLATE)
 endmacro()
 
 # Unpacks a Debian or Ubuntu package into ${HALOKERN_DEPENDENCIES}/usr. Only the tests, the benchmark

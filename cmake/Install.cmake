@@ -4,13 +4,17 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/halokern")
-list(TRANSFORM HALOKERN_FAMILIES PREPEND halokern_ OUTPUT_VARIABLE libraries)
-list(APPEND libraries halokern_core)
+set(groups halokern)
+if(TARGET halokern_resample)
+  list(APPEND groups halokern_resample)
+endif()
 
 install(DIRECTORY include/halokern TYPE INCLUDE)
-foreach(family IN LISTS HALOKERN_FAMILIES)
-  halokern_direct_kernels(kernels ${family})
-  list(APPEND direct_headers ${kernels})
+foreach(family IN ITEMS activations losses)
+  if(TARGET halokern_${family})
+    halokern_direct_kernels(kernels ${family})
+    list(APPEND direct_headers ${kernels})
+  endif()
 endforeach()
 list(APPEND direct_headers HalideRuntime)
 list(TRANSFORM direct_headers REPLACE "(.+)" "${HALOKERN_DIRECT_HEADERS}/\\1.h")
@@ -18,8 +22,10 @@ install(FILES ${direct_headers} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/haloker
 # HalideRuntime.h comes under Halide's licence.
 install(FILES "${Halide_DIR}/../../../share/doc/Halide/LICENSE.txt" TYPE DOC
         RENAME Halide-LICENSE.txt OPTIONAL)
+install(FILES "${HALOKERN_LIBDEFLATE}/COPYING" TYPE DOC RENAME libdeflate-LICENSE.txt)
 
-install(TARGETS halokern halokern_c ${libraries} EXPORT halokern INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS ${groups} halokern_c ${halokern_libraries} EXPORT halokern
+        INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(EXPORT halokern NAMESPACE halokern:: FILE halokern-targets.cmake DESTINATION "${package_folder}")
 
 file(CONFIGURE OUTPUT halokern-config.cmake @ONLY CONTENT [[
@@ -31,7 +37,7 @@ set(HALOKERN_TARGETS "@HALOKERN_TARGETS@")
 foreach(family IN LISTS halokern_FIND_COMPONENTS)
   if(halokern_FIND_REQUIRED_${family} AND NOT TARGET halokern::${family})
     set(halokern_FOUND FALSE)
-    set(halokern_NOT_FOUND_MESSAGE "it has the families @HALOKERN_FAMILIES@, and not ${family}")
+    set(halokern_NOT_FOUND_MESSAGE "it has the families @halokern_families@, and not ${family}")
   endif()
 endforeach()
 ]])
@@ -40,7 +46,7 @@ install(FILES "${PROJECT_BINARY_DIR}/halokern-config.cmake"
               "${PROJECT_BINARY_DIR}/halokern-config-version.cmake" DESTINATION "${package_folder}")
 
 # The C++ runtime is named for those who link with a C compiler.
-list(JOIN libraries " -l" static)
+list(JOIN halokern_libraries " -l" static)
 set(runtime stdc++)
 if(c++ IN_LIST CMAKE_CXX_IMPLICIT_LINK_LIBRARIES)
   set(runtime c++)

@@ -125,6 +125,8 @@ function(halokern_generate library family request what destination)
       COMMENT "Generating ${request}: ${what}")
   endif()
   target_sources(${library} PRIVATE ${outputs})
+  # Each stays an object of its own, so that a program links only the kernels that it calls.
+  set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 # The family's header, and the public functions of its activations.
@@ -142,15 +144,15 @@ function(halokern_add_description library family)
                     OUTPUT ${outputs})
 endfunction()
 
-# Adds the kernels of `family` to `library`.
-function(halokern_add_kernels library family)
+# Adds to `library` the kernels of the manifest's `family` whose names match `pattern`.
+function(halokern_add_kernels library family pattern)
   halokern_manifest_names(kernels families ${family})
+  list(FILTER kernels INCLUDE REGEX "${pattern}")
   halokern_direct_kernels(direct ${family})
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${HALOKERN_KERNEL_FILES}/include>")
   if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
     add_dependencies(${library} halokern_requests)
   endif()
-  halokern_add_description(${library} ${family})
   foreach(kernel IN LISTS kernels)
     set(of ${library} ${family} ${kernel})
     set(stem "${HALOKERN_KERNEL_FILES}/${kernel}")

@@ -27,7 +27,7 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
   statement << module.get_conceptual_stmt();
   replace_file(stem.string() + ".stmt", statement.str());
 
-  // The PTX is already text in the host code, so the host needs no CUDA support.
+  // The PTX is already a constant of the host code, so the host needs no CUDA support.
   Module host(symbol, target.without_feature(Target::CUDA).without_feature(Target::LargeBuffers));
   host.set_any_strict_float(true);
   for (Internal::LoweredFunc function : module.functions()) {
@@ -36,7 +36,7 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
     host.append(function);
     if (bound.ptx.empty()) continue;
     replace_file(stem.string() + ".ptx", bound.ptx);
-    host.append(loader_of(bound.ptx, symbol));
+    host.append(loader_of(bound.deflated_ptx, symbol));
   }
   host.compile({{OutputFileType::object, stem.string() + ".o"}});
 }

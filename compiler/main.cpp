@@ -24,7 +24,7 @@ int main(int argc, char** argv) try {
   } else if (what == "table") {
     emit_table(request, output);
   } else if (what == "knobs") {
-    emit_knobs(define(cells_of(request)), output);
+    emit_knobs(request, output);
   } else if (what == "direct_header") {
     emit_direct_header(request, output);
   } else if (what == "direct_source") {

@@ -52,6 +52,11 @@ const Json& Manifest::build_of(const std::string& kernel) const {
   return manifest_.at("builds").at(families()[family_of(kernel)][kernel].get<std::string>());
 }
 
+bool Manifest::is_built_as(const std::string& kernel, const std::string& build) const {
+  return std::any_of(families().begin(), families().end(),
+                     [&](const Json& kernels) { return kernels.value(kernel, "") == build; });
+}
+
 // In the manifest's order, so that a name may change more than once.
 TuningTable Manifest::renamed(const TuningTable& table) const {
   TuningTable result;
@@ -68,6 +73,7 @@ TuningTable Manifest::renamed(const TuningTable& table) const {
 bool Manifest::retire(TuningEntry& entry) const {
   for (const Json& pattern : manifest_.at("retired")) {
     if (!matches(pattern, entry)) continue;
+    if (pattern.contains("build") && !is_built_as(entry.kernel, pattern["build"])) continue;
     const bool is_whole = !pattern.contains("knob") && !pattern.contains("plan");
     warn(entry, pattern.dump() + " is retired; " +
                     (is_whole ? "the entry is skipped" : "the default is used"));

@@ -33,6 +33,7 @@ class Manifest {
 
  private:
   const Json& build_of(const std::string& kernel) const;
+  bool is_built_as(const std::string& kernel, const std::string& build) const;
   bool retire(TuningEntry& entry) const;
   bool has_shapes(const TuningEntry& entry) const;
 

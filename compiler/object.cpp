@@ -2,8 +2,9 @@
 
 #include <nlohmann/json.hpp>
 #include <set>
-#include <sstream>
 
+#include "compiler/cache.h"
+#include "compiler/fingerprint.h"
 #include "compiler/lower.h"
 #include "compiler/process.h"
 #include "compiler/table.h"
@@ -13,32 +14,20 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// All that the variant's code depends on. `lowering` stands for the code of the passes.
-std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline,
-                        const Halide::Target& target, const std::string& lowering) {
-  std::vector<std::uint8_t> serialized;
-  std::map<std::string, Halide::Parameter> parameters;
-  Halide::serialize_pipeline(pipeline, serialized, parameters);
-  std::ostringstream text;
-  text << std::string(serialized.begin(), serialized.end()) << target << lowering
-       << variant.kernel.registers;
-  for (const Pass& pass : variant.kernel.passes) text << pass.description << ";";
-  for (const Halide::Argument& argument : variant.kernel.arguments)
-    text << argument.name << argument.type << int{argument.dimensions} << ";";
-  return text.str();
-}
-
 void compile_unless_current(const Variant& variant, const fs::path& folder,
-                            const std::string& lowering) {
+                            const VariantCache& cache) {
   const Halide::Pipeline pipeline(variant.kernel.output);
   Halide::Target target = variant.spec.target;
   target.set_feature(Halide::Target::LargeBuffers, variant.kernel.wide_offsets);
   for (const auto feature : variant.kernel.features) target.set_feature(feature);
 
   const fs::path stem = folder / variant.symbol;
-  make_unless_current(stem.string() + ".o", fingerprint(variant, pipeline, target, lowering), [&] {
+  const std::string key = fingerprint(variant, pipeline, target);
+  make_unless_current(stem.string() + ".o", key, [&] {
+    if (cache.restore(key, stem)) return;
     lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target,
           variant.kernel.registers, stem);
+    cache.keep(key, stem);
   });
 }
 
@@ -66,21 +55,23 @@ void emit_object(const Json& request, const std::string& target, const fs::path&
 
   // Halide numbers its names through a process. With one for each variant, neither its code nor
   // its fingerprint depends on the variants before it.
-  const std::string lowering = HALOKERN_HALIDE_VERSION + hash_of(bytes_of(HALOKERN_LOWERING));
-  for (const Cell& cell : cells) {
-    in_a_child([&] { compile_unless_current(define(cell), folder, lowering); });
-  }
-
-  const std::vector<Variant> variants = define(cells);
+  const VariantCache cache;
+  Json listing = Json::array();
   std::set<std::string> symbols;
   std::vector<std::string> objects;
-  for (const Variant& variant : variants) {
-    if (symbols.insert(variant.symbol).second) objects.push_back(folder / (variant.symbol + ".o"));
+  for (const Cell& cell : cells) {
+    listing.push_back(Json::parse(in_a_child([&] {
+      const Variant variant = define(cell);
+      compile_unless_current(variant, folder, cache);
+      return knobs_of(variant).dump();
+    })));
+    const std::string symbol = listing.back().at("symbol");
+    if (symbols.insert(symbol).second) objects.push_back(folder / (symbol + ".o"));
   }
   for (const fs::path& file : fs::directory_iterator(folder)) {
     if (symbols.count(file.stem()) == 0) fs::remove(file);
   }
-  emit_knobs(variants, folder / "knobs.json");
+  replace_file(folder / "knobs.json", listing.dump());
   link(linker, objects, path);
 }
 

@@ -8,8 +8,9 @@
 
 namespace halokern::gen {
 
-// Waits for `work`. If it throws, the child reports that from main, and this process ends too.
-void in_a_child(const std::function<void()>& work);
+// Returns the text that `work` does. If it throws, the child reports that from main, and this
+// process ends too.
+std::string in_a_child(const std::function<std::string()>& work);
 // The same for a program, which reports its own errors.
 void run_program(const std::vector<std::string>& command);
 

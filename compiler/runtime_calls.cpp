@@ -3,6 +3,8 @@
 #include <set>
 #include <sstream>
 
+#include "compiler/deflate.h"
+
 namespace halokern::gen {
 namespace {
 
@@ -20,7 +22,7 @@ std::string without_comments(const std::string& ptx) {
   return result;
 }
 
-Expr call_hook(Type type, const std::string& name, std::vector<Expr> arguments) {
+Expr call_with_context(Type type, const std::string& name, std::vector<Expr> arguments) {
   arguments.insert(arguments.begin(), Variable::make(type_of<void*>(), "__user_context"));
   return Call::make(type, name, arguments, Call::Extern);
 }
@@ -30,7 +32,7 @@ class BindRuntimeCalls : public IRMutator {
   BindRuntimeCalls(const Module& module, std::string name, int registers)
       : module_(module), name_(std::move(name)), registers_(registers) {}
 
-  std::string ptx;
+  std::string ptx, deflated_ptx;
 
  private:
   using IRMutator::visit;
@@ -44,9 +46,9 @@ class BindRuntimeCalls : public IRMutator {
       return make_zero(call->type);
     }
     if (call->name == "halide_do_par_for") {
-      return call_hook(Int(32), "halokern_parallel_for", call->args);
+      return call_with_context(Int(32), "halokern_parallel_for", call->args);
     }
-    if (call->name == "halokern_traffic") return call_hook(call->type, call->name, {});
+    if (call->name == "halokern_traffic") return call_with_context(call->type, call->name, {});
     if (call->name == "halide_cuda_run") return launch(call->args);
     return IRMutator::visit(call);
   }
@@ -64,6 +66,7 @@ class BindRuntimeCalls : public IRMutator {
         ptx.insert(ptx.find('{', ptx.find(".entry")),
                    ".maxnreg " + std::to_string(registers_) + "\n");
     }
+    deflated_ptx = deflate(ptx, Effort::Smallest);
 
     // With device addresses for the buffers, the list is what cuLaunchKernel takes.
     std::vector<Expr> parameters = run[10].as<Call>()->args;
@@ -72,10 +75,10 @@ class BindRuntimeCalls : public IRMutator {
       Expr address = Call::make(UInt(64), Call::buffer_get_device, {parameter}, Call::Extern);
       parameter = Call::make(type_of<void*>(), Call::make_struct, {address}, Call::Intrinsic);
     }
-    std::vector<Expr> arguments = {ptx, name_};
+    std::vector<Expr> arguments = {deflated_ptx, name_};
     arguments.insert(arguments.end(), run.begin() + 2, run.begin() + 9);
     arguments.push_back(Call::make(Handle(), Call::make_struct, parameters, Call::Intrinsic));
-    return call_hook(Int(32), "halokern_cuda_launch", arguments);
+    return call_with_context(Int(32), "halokern_cuda_launch", arguments);
   }
 
   // Offloading wraps its calls in assertions, and defines a handle to the module's state.
@@ -93,7 +96,7 @@ class BindRuntimeCalls : public IRMutator {
     for (const Expr& extent : allocation->extents) bytes *= extent;
     bytes += allocation->padding * allocation->type.bytes();
 
-    Expr memory = call_hook(Handle(), "halokern_workspace", {workspace_slots_++, bytes});
+    Expr memory = call_with_context(Handle(), "halokern_workspace", {workspace_slots_++, bytes});
     Expr obtained = reinterpret(UInt(64), Variable::make(Handle(), allocation->name)) != 0;
     return LetStmt::make(allocation->name, memory,
                          IfThenElse::make(obtained, mutate(allocation->body)));
@@ -116,14 +119,14 @@ BoundFunction bind_runtime_calls(const Module& module, const Stmt& body, const s
                                  int registers) {
   BindRuntimeCalls binder(module, name, registers);
   Stmt bound = binder.mutate(body);
-  return {bound, binder.ptx};
+  return {bound, binder.ptx, binder.deflated_ptx};
 }
 
-LoweredFunc loader_of(const std::string& ptx, const std::string& name) {
+LoweredFunc loader_of(const std::string& deflated_ptx, const std::string& name) {
   const std::vector<Argument> call = {
       {"__user_context", Argument::InputScalar, type_of<void*>(), 0, {}}};
   return {name + "_load", call,
-          Evaluate::make(call_hook(Int(32), "halokern_cuda_load", {ptx, name})),
+          Evaluate::make(call_with_context(Int(32), "halokern_cuda_load", {deflated_ptx, name})),
           LinkageType::External};
 }
 

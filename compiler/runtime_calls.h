@@ -10,7 +10,7 @@ namespace halokern::gen {
 
 struct BoundFunction {
   Halide::Internal::Stmt body;
-  std::string ptx;  // empty for CPU code
+  std::string ptx, deflated_ptx;  // empty for CPU code
 };
 
 // `name` becomes the name of the CUDA entry point, which profilers show.
@@ -18,6 +18,6 @@ BoundFunction bind_runtime_calls(const Halide::Module& module, const Halide::Int
                                  const std::string& name, int registers);
 
 // The function `name`_load, which takes a call alone, and loads the kernel without launching it.
-Halide::Internal::LoweredFunc loader_of(const std::string& ptx, const std::string& name);
+Halide::Internal::LoweredFunc loader_of(const std::string& deflated_ptx, const std::string& name);
 
 }  // namespace halokern::gen

@@ -67,21 +67,20 @@ void emit_table(const Json& request, const std::filesystem::path& path) {
   update_file(path, text.str());
 }
 
-void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::path& path) {
-  Json list = Json::array();
-  for (const Variant& variant : variants) {
-    Json knobs = Json::object();
-    for (const auto& [name, knob] : variant.knobs.declared()) {
-      knobs[name] = {
-          {"value", knob.value}, {"choices", knob.choices}, {"compiled", knob.shapes_code}};
-    }
-    list.push_back({{"form", name_of(variant.spec.form)},
-                    {"types", variant.types},
-                    {"target", variant.target},
-                    {"tuned", variant.entry.has_value()},
-                    {"symbol", variant.symbol},
-                    {"knobs", knobs}});
+Json knobs_of(const Variant& variant) {
+  Json knobs = Json::object();
+  for (const auto& [name, knob] : variant.knobs.declared()) {
+    knobs[name] = {
+        {"value", knob.value}, {"choices", knob.choices}, {"compiled", knob.shapes_code}};
   }
+  return {{"form", name_of(variant.spec.form)}, {"types", variant.types},
+          {"target", variant.target},           {"tuned", variant.entry.has_value()},
+          {"symbol", variant.symbol},           {"knobs", knobs}};
+}
+
+void emit_knobs(const Json& request, const std::filesystem::path& path) {
+  Json list = Json::array();
+  for (const Cell& cell : cells_of(request)) list.push_back(knobs_of(define(cell)));
   replace_file(path, list.dump());
 }
 

@@ -13,7 +13,8 @@ std::string variant_source(const Variant& variant, const std::string& bind = "nu
 // The dispatch table, as C++.
 void emit_table(const Json& request, const std::filesystem::path& path);
 
-// The knobs of each variant and their choices, as JSON for the tuner.
-void emit_knobs(const std::vector<Variant>& variants, const std::filesystem::path& path);
+// A variant's knobs and their choices, for the tuner, and the list of those for a whole request.
+Json knobs_of(const Variant& variant);
+void emit_knobs(const Json& request, const std::filesystem::path& path);
 
 }  // namespace halokern::gen

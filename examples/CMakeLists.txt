@@ -21,7 +21,7 @@ add_executable(fit_picture fit_picture.cpp)
 target_link_libraries(fit_picture PRIVATE halokern::halokern picture)
 
 add_executable(compare_modes compare_modes.cpp)
-target_link_libraries(compare_modes PRIVATE halokern::resample picture)
+target_link_libraries(compare_modes PRIVATE halokern::interpolate picture)
 
 add_executable(direct_call direct_call.cpp)
 target_link_libraries(direct_call PRIVATE halokern::activations)

@@ -2,6 +2,7 @@
 
 # This code only builds expression trees; the time goes into libHalide.
 add_compile_options(-O0 -g0)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 add_library(halokern_tables STATIC
   ../compiler/manifest.cpp
@@ -13,20 +14,29 @@ target_link_libraries(halokern_write_requests PRIVATE halokern_tables)
 
 # Any change in here compiles every variant again.
 file(GLOB passes CONFIGURE_DEPENDS ../schedules/passes/*.cpp)
-add_library(halokern_lowering STATIC ../compiler/lower.cpp ../compiler/runtime_calls.cpp ${passes})
-target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide)
-target_precompile_headers(halokern_lowering PRIVATE <Halide.h>)
+add_library(halokern_lowering STATIC
+  ../compiler/deflate.cpp ../compiler/lower.cpp ../compiler/runtime_calls.cpp ${passes})
+target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide halokern_deflater halokern_inflater)
+target_precompile_headers(halokern_lowering PRIVATE <Halide.h> <nlohmann/json.hpp>)
+
+# Their hashes are part of each variant's fingerprint. With no path in it, another clone's is the same.
+target_compile_options(halokern_lowering PRIVATE "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
+set(hashes "${CMAKE_CURRENT_BINARY_DIR}/toolchain.sha256")
+add_custom_command(TARGET halokern_lowering POST_BUILD BYPRODUCTS "${hashes}"
+  COMMAND "${CMAKE_COMMAND}" -E sha256sum $<TARGET_FILE:halokern_lowering> $<TARGET_FILE:Halide::Halide>
+          > "${hashes}"
+  VERBATIM)
 
 add_library(halokern_compiler STATIC
-  ../compiler/activation.cpp ../compiler/arguments.cpp ../compiler/direct.cpp
-  ../compiler/family.cpp ../compiler/forms.cpp
+  ../compiler/activation.cpp ../compiler/arguments.cpp ../compiler/cache.cpp ../compiler/direct.cpp
+  ../compiler/family.cpp ../compiler/fingerprint.cpp ../compiler/forms.cpp
   ../compiler/machine_code.cpp ../compiler/main.cpp ../compiler/object.cpp ../compiler/process.cpp
-  ../compiler/table.cpp ../compiler/variants.cpp ../runtime/cuda/ptx.cpp
+  ../compiler/table.cpp ../compiler/variants.cpp ../runtime/cuda/ptx.cpp ../runtime/inflate.cpp
   numerics/element.cpp numerics/math.cpp numerics/philox.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_lowering)
 target_precompile_headers(halokern_compiler REUSE_FROM halokern_lowering)
-set_source_files_properties(../compiler/object.cpp PROPERTIES COMPILE_DEFINITIONS
-  "HALOKERN_HALIDE_VERSION=\"${Halide_VERSION}\";HALOKERN_LOWERING=\"$<TARGET_FILE:halokern_lowering>\"")
+set_source_files_properties(../compiler/fingerprint.cpp PROPERTIES
+  COMPILE_DEFINITIONS "HALOKERN_TOOLCHAIN_HASHES=\"${hashes}\"")
 
 function(halokern_add_pattern name)
   add_library(halokern_${name}_pattern STATIC ${ARGN})
@@ -53,7 +63,7 @@ halokern_add_pattern(resample
   resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
   resample/nearest.cpp resample/pass.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
   ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp
-  ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp ../schedules/pictures/zip_bytes.cpp
+  ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp
   ../schedules/pictures/alpha.cpp ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
   ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
   ../schedules/cpu/pass.cpp ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp

@@ -14,6 +14,8 @@ halokern_export_c_api(halokern_torch
 target_link_options(halokern_torch PRIVATE LINKER:-Bsymbolic)  # a program may hold another copy
 set_target_properties(halokern_torch PROPERTIES CXX_VISIBILITY_PRESET hidden)
 install(TARGETS halokern_torch LIBRARY DESTINATION halokern COMPONENT python EXCLUDE_FROM_ALL)
+install(FILES "${HALOKERN_LIBDEFLATE}/COPYING" DESTINATION halokern RENAME libdeflate-LICENSE.txt
+        COMPONENT python EXCLUDE_FROM_ALL)
 
 if(HALOKERN_BUILD_TESTS)
   # An importable package in the build tree, whose sources are links.

@@ -10,60 +10,121 @@ function(halokern_add_library name)
   target_compile_features(halokern_${name} PUBLIC cxx_std_17)
   target_link_libraries(halokern_${name} PRIVATE $<BUILD_LOCAL_INTERFACE:halokern_internal>
                                                  $<BUILD_LOCAL_INTERFACE:Halide::Runtime>)
+  # The same for all, since they share precompiled headers.
+  target_include_directories(halokern_${name} SYSTEM PRIVATE "${HALOKERN_LIBDEFLATE}")
+  target_compile_definitions(halokern_${name} PRIVATE
+    $<TARGET_PROPERTY:halokern_inflater,INTERFACE_COMPILE_DEFINITIONS>
+    "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
   target_compile_options(halokern_${name} PRIVATE -ffunction-sections -fno-semantic-interposition)
 endfunction()
 
-function(halokern_add_family family)
-  halokern_add_library(${family} ${ARGN})
-  halokern_add_kernels(halokern_${family} ${family})
-  target_link_libraries(halokern_${family} PUBLIC halokern_core)
+# A source that a program may do without stays an object of its own, which the linker can skip.
+function(halokern_add_apart name)
+  target_sources(halokern_${name} PRIVATE ${ARGN})
+  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+endfunction()
+
+# `base` is a library that this one calls, and whose standard and precompiled header it takes.
+function(halokern_build_on name base)
+  target_link_libraries(halokern_${name} PUBLIC halokern_${base})
+  target_precompile_headers(halokern_${name} REUSE_FROM halokern_${base})
+  get_target_property(standard halokern_${base} CXX_STANDARD)
+  set_target_properties(halokern_${name} PROPERTIES CXX_STANDARD ${standard})
 endfunction()
 
 halokern_add_library(core
-  arguments.cpp call.cpp checks.cpp direct.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
+  arguments.cpp call.cpp checks.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
   repack.cpp tensor.cpp text.cpp trace.cpp
-  cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp cpu/workspace.cpp
-  c/boundary.cpp c/tensors.cpp cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
-  pointwise/blocks.cpp pointwise/map.cpp pointwise/operands.cpp)
-halokern_add_kernels(halokern_core core)
+  cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
+  pointwise/blocks.cpp pointwise/map.cpp pointwise/operands.cpp $<TARGET_OBJECTS:halokern_inflater>)
+halokern_add_apart(core c/boundary.cpp c/tensors.cpp cpu/workspace.cpp direct.cpp inflate.cpp)
+halokern_add_description(halokern_core core)
+halokern_add_kernels(halokern_core core .)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_compile_definitions(halokern_core PRIVATE
-  "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
-
+target_precompile_headers(halokern_core PRIVATE call.h checks.h direct.h pointwise/map.h)
 set_source_files_properties(c/tensors.cpp PROPERTIES
-  COMPILE_DEFINITIONS HALOKERN_VERSION="${PROJECT_VERSION}")
+  COMPILE_DEFINITIONS HALOKERN_VERSION_TEXT="${PROJECT_VERSION}")
+set(halokern_libraries ${halokern_families})
 
-set(activations_sources
-  c/mask.cpp c/rrelu.cpp mask.cpp operators/activation.cpp operators/hardtanh.cpp operators/rrelu.cpp)
-set(losses_sources
-  c/losses.cpp operators/bce.cpp operators/bce_with_logits.cpp operators/loss.cpp pointwise/sum.cpp)
-set(resample_sources
-  c/interpolate.cpp c/logits.cpp c/pictures.cpp logits/binary_loss.cpp logits/cross_entropy.cpp
-  logits/enlargement.cpp logits/labels.cpp logits/operands.cpp logits/overlap.cpp logits/sums.cpp
-  operators/interpolate.cpp operators/interpolate_options.cpp
-  operators/onnx_attributes.cpp operators/onnx_resize.cpp
-  pictures/alpha.cpp pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/cuda.cpp
-  pictures/job.cpp pictures/placements.cpp pictures/prepare.cpp
-  resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
-  resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
-  resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/run_pass.cpp
-  resample/slabs.cpp resample/sliding.cpp resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp
-  resample/tiling.cpp resample/whole_factor.cpp)
-
-add_library(halokern INTERFACE)
-add_library(halokern::halokern ALIAS halokern)
-add_custom_target(halokern_libraries)
-foreach(family IN LISTS HALOKERN_FAMILIES)
-  if(NOT DEFINED ${family}_sources)
-    message(FATAL_ERROR "HALOKERN_FAMILIES takes activations, losses and resample, not '${family}'")
-  endif()
-  halokern_add_family(${family} ${${family}_sources})
-  target_link_libraries(halokern INTERFACE halokern_${family})
-  add_dependencies(halokern_libraries halokern_${family})
-endforeach()
-if(TARGET halokern_resample)
-  set_target_properties(halokern_resample PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
+if(activations IN_LIST halokern_families)
+  halokern_add_library(activations)
+  halokern_add_apart(activations
+    c/mask.cpp c/rrelu.cpp mask.cpp operators/activation.cpp operators/hardtanh.cpp operators/rrelu.cpp)
+  halokern_build_on(activations core)
+  halokern_add_description(halokern_activations activations)
+  halokern_add_kernels(halokern_activations activations .)
 endif()
+
+if(losses IN_LIST halokern_families)
+  halokern_add_library(losses operators/loss.cpp pointwise/sum.cpp)
+  halokern_add_apart(losses c/losses.cpp operators/bce.cpp operators/bce_with_logits.cpp)
+  halokern_build_on(losses core)
+  halokern_add_description(halokern_losses losses)
+  halokern_add_kernels(halokern_losses losses .)
+endif()
+
+# What interpolate and pictures share: the header of their kernels, and the CPU's passes over bytes.
+if(halokern_families MATCHES "interpolate|pictures")
+  halokern_add_library(resample_core
+    pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/job.cpp)
+  set_target_properties(halokern_resample_core PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
+  target_link_libraries(halokern_resample_core PUBLIC halokern_core)
+  target_precompile_headers(halokern_resample_core PRIVATE call.h checks.h arguments.h <span>)
+  halokern_add_description(halokern_resample_core resample)
+  halokern_add_kernels(halokern_resample_core resample
+    "^pictures_(tables|halves|transpose|filter|blend|finish)")
+  list(APPEND halokern_libraries resample_core)
+endif()
+
+if(interpolate IN_LIST halokern_families)
+  halokern_add_library(interpolate
+    operators/interpolate.cpp operators/interpolate_options.cpp
+    resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
+    resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
+    resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/run_pass.cpp
+    resample/slabs.cpp resample/sliding.cpp resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp
+    resample/tiling.cpp resample/whole_factor.cpp)
+  halokern_add_apart(interpolate c/interpolate.cpp operators/onnx_attributes.cpp operators/onnx_resize.cpp)
+  halokern_build_on(interpolate resample_core)
+  halokern_add_kernels(halokern_interpolate resample ^resample_)
+endif()
+
+if(logits IN_LIST halokern_families)
+  halokern_add_library(logits logits/enlargement.cpp logits/operands.cpp)
+  halokern_add_apart(logits c/logits.cpp
+    logits/binary_loss.cpp logits/cross_entropy.cpp logits/labels.cpp logits/overlap.cpp logits/sums.cpp)
+  halokern_build_on(logits resample_core)
+  target_link_libraries(halokern_logits PUBLIC halokern_interpolate)
+  halokern_add_kernels(halokern_logits resample ^logits_)
+endif()
+
+if(pictures IN_LIST halokern_families)
+  halokern_add_library(pictures
+    c/pictures.cpp pictures/alpha.cpp pictures/cuda.cpp pictures/placements.cpp pictures/prepare.cpp)
+  halokern_build_on(pictures resample_core)
+  halokern_add_kernels(halokern_pictures resample "^pictures_(alpha|levels|pass|down|sample)")
+endif()
+
+# Links several families under one name.
+function(halokern_add_group target name)
+  add_library(${target} INTERFACE)
+  add_library(halokern::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  list(TRANSFORM ARGN PREPEND halokern_)
+  target_link_libraries(${target} INTERFACE ${ARGN})
+endfunction()
+
+halokern_add_group(halokern halokern ${halokern_families})
+if(TARGET halokern_logits AND TARGET halokern_pictures)
+  halokern_add_group(halokern_resample resample logits interpolate pictures)
+endif()
+
+list(APPEND halokern_libraries core)
+list(TRANSFORM halokern_libraries PREPEND halokern_)
+set(halokern_libraries ${halokern_libraries} PARENT_SCOPE)
+add_custom_target(halokern_libraries)
+add_dependencies(halokern_libraries ${halokern_libraries})
 
 # Gives a shared library the C API. It exports that and the symbols named here, and nothing else.
 function(halokern_export_c_api library)

@@ -231,8 +231,8 @@ void Call::parallel_for(int count, const std::function<void(int)>& task) const {
   }
 }
 
-void Call::load_on_cuda(const char* ptx, const char* entry) const {
-  cuda_->load({ptx, entry, machine_code_});
+void Call::load_on_cuda(const char* deflated_ptx, const char* entry) const {
+  cuda_->load({deflated_ptx, entry, machine_code_});
 }
 
 void Call::launch_on_cuda(cuda::Launch launch) const {

@@ -136,7 +136,7 @@ class Call {
   // For the hooks of generated code, which cannot be unwound through.
   void parallel_for(int count, const std::function<void(int)>& task) const;
   cpu::Traffic traffic() const { return traffic_; }
-  void load_on_cuda(const char* ptx, const char* entry) const;
+  void load_on_cuda(const char* deflated_ptx, const char* entry) const;
   void launch_on_cuda(cuda::Launch launch) const;
   void defer_current_exception() noexcept;
 

@@ -46,16 +46,16 @@ void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {
   return memory;
 }
 
-int halokern_cuda_load(Call* call, const char* ptx, const char* entry) {
-  return guarded(call, [&] { call->load_on_cuda(ptx, entry); });
+int halokern_cuda_load(Call* call, const char* deflated_ptx, const char* entry) {
+  return guarded(call, [&] { call->load_on_cuda(deflated_ptx, entry); });
 }
 
-int halokern_cuda_launch(Call* call, const char* ptx, const char* entry, unsigned blocks_x,
+int halokern_cuda_launch(Call* call, const char* deflated_ptx, const char* entry, unsigned blocks_x,
                          unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
                          unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                          void** parameters) {
   return guarded(call, [&] {
-    call->launch_on_cuda({{ptx, entry},
+    call->launch_on_cuda({{deflated_ptx, entry},
                           {blocks_x, blocks_y, blocks_z},
                           {threads_x, threads_y, threads_z},
                           shared_bytes,

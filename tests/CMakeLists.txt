@@ -49,6 +49,9 @@ add_test(NAME Tuner
 add_test(NAME TablesInTheBuild
   COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/tables_test.py" "${PROJECT_BINARY_DIR}")
 
+add_test(NAME VariantCache
+  COMMAND Python3::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/cache_test.py" "${PROJECT_BINARY_DIR}")
+
 add_test(NAME Demo COMMAND fit_picture)
 set_tests_properties(Demo PROPERTIES PASS_REGULAR_EXPRESSION "step   1  loss 0.693.*step 200  loss 0.5.*Wrote")
 

@@ -12,6 +12,8 @@
 
 namespace halokern::test {
 
+inline constexpr std::array kReductions = {Reduction::None, Reduction::Sum, Reduction::Mean};
+
 using detail::Target;
 using reference::Expected;
 using support::Layout;

@@ -11,7 +11,6 @@ namespace kernels = detail::kernels;
 
 constexpr std::array kLabelTypes = {U8, I16, I32, I64};
 constexpr int64_t kIgnored = 255;
-constexpr std::array kReductions = {Reduction::None, Reduction::Sum, Reduction::Mean};
 constexpr std::array kNumberTypes = {F16, BF16, F32, F64, U8, Bool};
 
 struct Logits : reference::EnlargedLogits {

@@ -22,7 +22,6 @@ constexpr std::array<Types, 8> kTypes = {{{F16, F16, F16},
                                           {BF16, F32, F32},
                                           {F16, F16, F32},
                                           {BF16, BF16, F32}}};
-constexpr std::array kReductions = {Reduction::None, Reduction::Sum, Reduction::Mean};
 
 // One call of either loss, through one interface.
 struct Problem {

@@ -90,6 +90,14 @@ class TablesInTheBuild(Case):
             self.assertEqual((code, rows), (0, []))
             self.assertRegex(messages, "warning: .*entry 1.* is retired; the entry is skipped")
 
+    def test_a_form_may_be_retired_from_the_kernels_of_one_build(self):
+        entry = {"form": "strided", "target": "avx2", "knobs": {"task_size": 8192}}
+        code, messages, rows = self.build(entry)
+        self.assertEqual((code, rows), (0, []))
+        self.assertIn("is retired", messages)
+        code, messages, _ = self.build(entry | {"kernel": "bce_target_backward"})
+        self.assertEqual((code, messages), (0, ""))
+
     def test_a_retired_knob_or_value_gives_a_warning_and_the_default(self):
         retired = [{"knob": "speed"}, {"knob": "task_size", "value": 7}]
         for knobs in ({"speed": 1}, {"task_size": 7}):

@@ -12,13 +12,13 @@ namespace {
 // then rounds what it gives to the target's type.
 using Options = const std::vector<Expr>&;
 
-struct Row : Epilogue {
+struct EpilogueRow : Epilogue {
   Expr (*apply)(const Expr& value, Options options);
 };
 
 Expr exceeds(const Expr& value, Options options) { return select(value > options[0], 1, 0); }
 
-const std::vector<Row> kEpilogues = {{{"exceeds", {"threshold"}}, exceeds}};
+const std::vector<EpilogueRow> kEpilogues = {{{"exceeds", {"threshold"}}, exceeds}};
 
 void lay_out(const OutputImageParam& buffer, bool is_strided, int alignment) {
   is_strided ? allow_any_strides(buffer) : require_dense_rows(buffer, alignment);
@@ -29,7 +29,7 @@ void lay_out(const OutputImageParam& buffer, bool is_strided, int alignment) {
 std::vector<const Epilogue*> epilogues() {
   std::vector<const Epilogue*> all;
   all.reserve(kEpilogues.size());
-  for (const Row& row : kEpilogues) all.push_back(&row);
+  for (const EpilogueRow& row : kEpilogues) all.push_back(&row);
   return all;
 }
 
@@ -42,7 +42,7 @@ Ends::Ends(const Spec& spec) : source(spec.type(0)), target(spec.type(1)), form_
 
 Expr Ends::store(const Expr& value) const {
   if (form_.epilogue == nullptr) return target.round(value);
-  const Row& row = static_cast<const Row&>(*form_.epilogue);
+  const EpilogueRow& row = static_cast<const EpilogueRow&>(*form_.epilogue);
   return target.round(cast(value.type(), row.apply(value, {options_.begin(), options_.end()})));
 }
 

@@ -29,7 +29,7 @@ Expr sinc(const Expr& d) {
 }
 Expr lanczos(const Expr& d) { return select(d < 3, sinc(d) * sinc(d / 3), 0); }
 
-struct Row : Filter {
+struct FilterRow : Filter {
   Shape shape;
   Expr (*family)(const Expr& d, const Expr& coefficient) = nullptr;  // in place of one shape
 };
@@ -39,18 +39,18 @@ using Mode = InterpolationMode;
 
 // interpolate takes the first row of its mode that antialiases, or the first that does not.
 constexpr std::array kFilters = {
-    Row{{"nearest", Mode::Nearest, Kind::Nearest, 0}, nullptr},
-    Row{{"area", Mode::Area, Kind::Area, 0}, nullptr},
-    Row{{"linear", Mode::Linear, Kind::Interpolating, 1}, triangle},
-    Row{{"cubic", Mode::Cubic, Kind::Interpolating, 2}, sharp_cubic},
-    Row{{"linear_antialias", Mode::Linear, Kind::Antialiasing, 1}, triangle},
-    Row{{"cubic_antialias", Mode::Cubic, Kind::Antialiasing, 2}, catmull_rom},
-    Row{{"lanczos", Mode::Lanczos, Kind::Antialiasing, 3}, lanczos},
+    FilterRow{{"nearest", Mode::Nearest, Kind::Nearest, 0}, nullptr},
+    FilterRow{{"area", Mode::Area, Kind::Area, 0}, nullptr},
+    FilterRow{{"linear", Mode::Linear, Kind::Interpolating, 1}, triangle},
+    FilterRow{{"cubic", Mode::Cubic, Kind::Interpolating, 2}, sharp_cubic},
+    FilterRow{{"linear_antialias", Mode::Linear, Kind::Antialiasing, 1}, triangle},
+    FilterRow{{"cubic_antialias", Mode::Cubic, Kind::Antialiasing, 2}, catmull_rom},
+    FilterRow{{"lanczos", Mode::Lanczos, Kind::Antialiasing, 3}, lanczos},
     // Those of other conventions.
-    Row{{"nearest_float64", Mode::Nearest, Kind::Rounding, 0}, nullptr},
-    Row{{"linear_extended", Mode::Linear, Kind::Extending, 1}, triangle},
-    Row{{"keys_extended", Mode::Cubic, Kind::Extending, 2}, nullptr, keys},
-    Row{{"keys_antialias", Mode::Cubic, Kind::Antialiasing, 2}, nullptr, keys},
+    FilterRow{{"nearest_float64", Mode::Nearest, Kind::Rounding, 0}, nullptr},
+    FilterRow{{"linear_extended", Mode::Linear, Kind::Extending, 1}, triangle},
+    FilterRow{{"keys_extended", Mode::Cubic, Kind::Extending, 2}, nullptr, keys},
+    FilterRow{{"keys_antialias", Mode::Cubic, Kind::Antialiasing, 2}, nullptr, keys},
 };
 
 Window only(const Expr& index) {
@@ -67,7 +67,7 @@ Window area(const AxisMap& map, const Expr& o) {
 }
 
 // 2 * radius taps around the position. A tap past the edge adds its weight to the edge.
-Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
+Window interpolating(const FilterRow& row, const AxisMap& map, const Expr& o) {
   Expr source = map.position(o, 0.5F);  // from the centre of the first input
   Expr below = i32(floor(source));
   auto input_of = [=](int tap) { return clamp(below + tap, 0, map.inputs - 1); };
@@ -88,7 +88,7 @@ Window interpolating(const Row& row, const AxisMap& map, const Expr& o) {
 }
 
 // The shape is stretched to cover every input when shrinking.
-Window stretched(const Row& row, const AxisMap& map, const Expr& o) {
+Window stretched(const FilterRow& row, const AxisMap& map, const Expr& o) {
   Expr centre = map.position(o);
   Expr low = centre - row.radius * map.stretch + 0.5F,
        high = centre + row.radius * map.stretch + 0.5F;
@@ -109,16 +109,16 @@ Window stretched(const Row& row, const AxisMap& map, const Expr& o) {
 std::vector<const Filter*> filters() {
   std::vector<const Filter*> all;
   all.reserve(kFilters.size());
-  for (const Row& row : kFilters) all.push_back(&row);
+  for (const FilterRow& row : kFilters) all.push_back(&row);
   return all;
 }
 
 Expr shape_of(const Filter& filter, const Expr& distance) {
-  return static_cast<const Row&>(filter).shape(distance);
+  return static_cast<const FilterRow&>(filter).shape(distance);
 }
 
 Window window_of(const Filter& filter, const AxisMap& map, const Expr& o) {
-  const auto& row = static_cast<const Row&>(filter);
+  const auto& row = static_cast<const FilterRow&>(filter);
   const Window window = row.window == Kind::Nearest         ? only(map.nearest(o))
                         : row.window == Kind::Rounding      ? only(map.rounded(o))
                         : row.window == Kind::Area          ? area(map, o)

@@ -12,3 +12,4 @@
 #include "halokern/pictures.h"
 #include "halokern/rrelu.h"
 #include "halokern/tensor.h"
+#include "halokern/version.h"

@@ -13,6 +13,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "halokern/version.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -38,7 +40,7 @@ enum {
 
 /* Why this thread's last failed call failed. The text is valid until its next failure. */
 const char* halokern_last_error(void);
-/* Of the library that is running, such as "0.2.0". */
+/* Of the library that is running, such as "0.3.0". */
 const char* halokern_version(void);
 /* 0 when there is no driver, or when the build left CUDA out. */
 int32_t halokern_cuda_device_count(void);

@@ -84,10 +84,8 @@ def test_every_cpp_operator_has_a_c_function():
 def test_the_shared_library_exports_the_c_api_alone(library):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", SHARED], text=True)
     assert {line.split()[-1] for line in symbols.splitlines()} == c_functions()
-    version = re.search(
-        r'^version = "(.*)"', (HEADERS.parents[1] / "pyproject.toml").read_text(), re.M
-    )
-    assert library.halokern_version().decode() == version[1]
+    version = re.findall(r"#define \w+ (\d+)", (HEADERS / "version.h").read_text())
+    assert library.halokern_version().decode() == ".".join(version)
 
 
 def test_an_older_struct_keeps_the_defaults_of_the_fields_that_it_lacks(library):

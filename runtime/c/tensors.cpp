@@ -20,7 +20,7 @@ struct DlTensor {
 
 }  // namespace
 
-const char* halokern_version() { return HALOKERN_VERSION; }
+const char* halokern_version() { return HALOKERN_VERSION_TEXT; }
 
 int32_t halokern_cuda_device_count() {
   int count = 0;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "runtime/cuda/ptx.h"
+#include "runtime/inflate.h"
 
 namespace halokern::detail::cuda {
 namespace {
@@ -43,7 +44,8 @@ Handle Modules::load(const Code& code) const {
   Handle module = nullptr;
   // A driver that is older than the assembler refuses its code, and can still compile the PTX.
   if (assembled == nullptr || driver().load_module(&module, assembled->image) != 0) {
-    const std::string ptx = ptx_for_card(code.ptx, as_the_oldest_ ? 75 : compute_capability_);
+    const std::string ptx =
+        ptx_for_card(inflate(code.deflated_ptx), as_the_oldest_ ? 75 : compute_capability_);
     driver().check(driver().load_module(&module, ptx.c_str()), "load a kernel");
   }
   Handle function = nullptr;
@@ -54,12 +56,12 @@ Handle Modules::load(const Code& code) const {
 Handle Modules::function_for(const Code& code) {
   {
     const std::shared_lock lock(mutex_);
-    const auto found = functions_.find(code.ptx);
+    const auto found = functions_.find(code.deflated_ptx);
     if (found != functions_.end()) return found->second;
   }
   const std::unique_lock lock(mutex_);
-  if (functions_.count(code.ptx) == 0) functions_.emplace(code.ptx, load(code));
-  return functions_.at(code.ptx);
+  if (functions_.count(code.deflated_ptx) == 0) functions_.emplace(code.deflated_ptx, load(code));
+  return functions_.at(code.deflated_ptx);
 }
 
 }  // namespace halokern::detail::cuda

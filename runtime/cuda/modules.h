@@ -10,7 +10,7 @@
 namespace halokern::detail::cuda {
 
 struct Code {
-  const char* ptx;
+  const char* deflated_ptx;
   const char* entry;
   const MachineCode* machine_code = nullptr;
 };

@@ -12,10 +12,10 @@ namespace {
 using LossOptions = InterpolateBceWithLogitsOptions;
 
 // The operands that both directions have, checked.
-struct Loss {
+struct BinaryLoss {
   // `value` is the loss or its gradient.
-  Loss(Call& call, const ConstTensorView& input, const ConstTensorView& target,
-       const Operand& value, const LossOptions& options)
+  BinaryLoss(Call& call, const ConstTensorView& input, const ConstTensorView& target,
+             const Operand& value, const LossOptions& options)
       : input("input", input),
         target("target", target),
         weight("weight", options.weight),
@@ -49,7 +49,7 @@ struct Factors {
   Numbers truth, weight, pos_weight;
 };
 
-void write_each(Call& call, const Loss& of, const LossOptions& options, const Operand& loss) {
+void write_each(Call& call, const BinaryLoss& of, const LossOptions& options, const Operand& loss) {
   const auto& kernel = kernels::logits_binary_loss;
   Enlargement map(call, {kernel, all_of(of.input->dtype())}, of.problem,
                   {loss, of.weight, of.pos_weight});
@@ -67,7 +67,7 @@ void write_each(Call& call, const Loss& of, const LossOptions& options, const Op
 }
 
 // Gives the partial sums, as one list.
-Lists start_sum(Call& call, const Loss& of, const LossOptions& options) {
+Lists start_sum(Call& call, const BinaryLoss& of, const LossOptions& options) {
   const auto& kernel = kernels::logits_binary_loss_sums;
   PlaneSums sums(call, {kernel, all_of(of.input->dtype())}, of.problem, 1,
                  {of.weight, of.pos_weight});
@@ -95,7 +95,7 @@ void interpolate_binary_cross_entropy_with_logits(const ConstTensorView& input,
                                                   const Context& context) {
   Call call("interpolate_binary_cross_entropy_with_logits", context, input.device());
   const Operand value("loss", loss);
-  const Loss of(call, input, target, value, options);
+  const BinaryLoss of(call, input, target, value, options);
   call.begin({of.input, of.target, of.weight, of.pos_weight}, {value}, /*in_place=*/false);
   const bool is_empty = target.element_count() == 0;
   if (options.reduction != Reduction::None) {
@@ -111,7 +111,7 @@ void interpolate_binary_cross_entropy_with_logits_backward(
     const TensorView& grad_input, const LossOptions& options, const Context& context) {
   Call call("interpolate_binary_cross_entropy_with_logits_backward", context, input.device());
   const Operand value("grad_output", grad_output), result("grad_input", grad_input);
-  const Loss of(call, input, target, value, options);
+  const BinaryLoss of(call, input, target, value, options);
   check_gradient(call, of.input, result);
   call.begin({value, of.input, of.target, of.weight, of.pos_weight}, {result}, /*in_place=*/false);
   if (target.element_count() == 0) return;

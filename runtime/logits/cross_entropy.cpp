@@ -7,18 +7,18 @@ using namespace detail;
 
 namespace {
 
-using LossOptions = InterpolateCrossEntropyOptions;
+using EntropyOptions = InterpolateCrossEntropyOptions;
 
 // A record has these lists of one number a pixel, and then these totals of weights.
 enum List { kLargest, kInverseSums, kLists };
 enum Total { kOfPixels, kOfClasses, kTotals };
 
 // The operands that both directions have, checked.
-class Loss {
+class CrossEntropy {
  public:
   // `value` is the loss or its gradient.
-  Loss(Call& call, const Operand& input, const Operand& target, const Operand& value,
-       const Operand& record, const LossOptions& options)
+  CrossEntropy(Call& call, const Operand& input, const Operand& target, const Operand& value,
+               const Operand& record, const EntropyOptions& options)
       : problem(checked_enlargement_to_labels(call, input, target, options.resize)),
         type(compute_type(input->dtype())),
         pixels(target->element_count()),
@@ -60,7 +60,7 @@ class Loss {
   Labels labels;
 
  private:
-  const LossOptions& options_;
+  const EntropyOptions& options_;
   Buffer weights_, class_total_;
 };
 
@@ -72,11 +72,11 @@ Dims interpolate_cross_entropy_record_shape(const Dims& target_shape) {
 
 void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
                                const TensorView& loss, const std::optional<TensorView>& record,
-                               const LossOptions& options, const Context& context) {
+                               const EntropyOptions& options, const Context& context) {
   Call call("interpolate_cross_entropy", context, input.device());
   const Operand logits("input", input), labels("target", target), value("loss", loss),
       kept("record", record), weight("weight", options.weight);
-  Loss of(call, logits, labels, value, kept, options);
+  CrossEntropy of(call, logits, labels, value, kept, options);
   call.begin({logits, labels, weight}, {value, kept}, /*in_place=*/false);
   const bool reduces = options.reduction != Reduction::None;
   if (of.pixels == 0 && !reduces) return;
@@ -120,11 +120,11 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
 void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
                                         const ConstTensorView& input, const ConstTensorView& target,
                                         const ConstTensorView& record, const TensorView& grad_input,
-                                        const LossOptions& options, const Context& context) {
+                                        const EntropyOptions& options, const Context& context) {
   Call call("interpolate_cross_entropy_backward", context, input.device());
   const Operand logits("input", input), labels("target", target), value("grad_output", grad_output),
       kept("record", record), weight("weight", options.weight), result("grad_input", grad_input);
-  Loss of(call, logits, labels, value, kept, options);
+  CrossEntropy of(call, logits, labels, value, kept, options);
   check_gradient(call, logits, result);
   call.begin({value, logits, labels, kept, weight}, {result}, /*in_place=*/false);
   if (of.pixels == 0) return;

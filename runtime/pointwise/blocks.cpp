@@ -11,7 +11,9 @@ constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
 // It lies on the stack, as a pointwise call makes no allocation.
 constexpr int64_t kWorkspaceBytes = 48 << 10;
 constexpr int64_t kLongRow = 256;
-constexpr int64_t kFewestElements = 1024;
+// Below these, packing costs more than it saves: over a fast form's short rows, and over the
+// strided form, which has only the baseline's instructions.
+constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
 
 // A shorter row is mostly its guarded tail, and the finding of its start.
 bool fills_vectors(int64_t row, int lanes) {
@@ -148,10 +150,11 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
 
 std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
                                  const PointwiseOperands& operands) {
-  if (call.on_cuda() || operands.element_count() < kFewestElements) return std::nullopt;
+  if (call.on_cuda() || operands.element_count() < kFewestStrided) return std::nullopt;
   const Variant& unpacked = operands.choose(call, need);
   if (unpacked.form.layout != Layout::Strided &&
-      fills_vectors(operands.loops.loops[0].extent, unpacked.knobs.lanes))
+      (operands.element_count() < kFewestInRows ||
+       fills_vectors(operands.loops.loops[0].extent, unpacked.knobs.lanes)))
     return std::nullopt;
 
   for (const bool may_have_rows : {true, false}) {

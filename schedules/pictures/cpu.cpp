@@ -5,8 +5,8 @@
 #include "generators/pictures/arithmetic.h"
 #include "generators/pictures/records.h"
 #include "schedules/loops.h"
+#include "schedules/passes/zip_bytes.h"
 #include "schedules/pictures/kernels.h"
-#include "schedules/pictures/zip_bytes.h"
 #include "schedules/registers.h"
 
 namespace halokern::gen::pictures {

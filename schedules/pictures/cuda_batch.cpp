@@ -9,13 +9,13 @@ using namespace Halide::ConciseCasts;
 
 namespace {
 
-constexpr const ImageRecord& kAt = Record<ImageRecord>::fields;
+constexpr const ImageRecord& kImage = Record<ImageRecord>::fields;
 
 struct Batch {
   // `level` is that of channel `c`, where the picture covers the batch.
   void store(const Element& type, const Expr& level) {
     const ImageParam levels = in.dense(type.storage, 1, "levels");
-    Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kAt.fill[0], c))));
+    Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kImage.fill[0], c))));
     at = RDom(0, kMostChannels, 0, 2, 0, rows, 0, in.scalar(Int(32), "items"), "store");
     auto stored = [&](const Expr& e) {
       return with(e, {{c, at.x}, {twin, at.y}, {row, at.z}, {item, at.w}});
@@ -45,12 +45,12 @@ struct Batch {
   Expr x = item % half_width + twin * (width / 2), y = band * rows + row;
   Record<ImageRecord> image{in, item, n};
   ImageParam scratch = in.dense(Int(32), 1, "scratch");
-  TableReader vertical{scratch, image, kAt.vertical};
+  TableReader vertical{scratch, image, kImage.vertical};
   // The place within the picture, or the nearest one.
-  Expr across = clamp(x - image[kAt.left], 0, max(image[kAt.columns] - 1, 0)),
-       down = clamp(y - image[kAt.top], 0, max(image[kAt.rows] - 1, 0));
-  Expr is_row_covered = down == y - image[kAt.top] && image[kAt.rows] > 0;
-  Expr is_covered = is_row_covered && across == x - image[kAt.left];
+  Expr across = clamp(x - image[kImage.left], 0, max(image[kImage.columns] - 1, 0)),
+       down = clamp(y - image[kImage.top], 0, max(image[kImage.rows] - 1, 0));
+  Expr is_row_covered = down == y - image[kImage.top] && image[kImage.rows] > 0;
+  Expr is_covered = is_row_covered && across == x - image[kImage.left];
   RDom at;  // the channels, the twins, the rows and the items
   Func result{"result"};
 };
@@ -80,9 +80,9 @@ Kernel down_kernel(const Spec& spec, Knobs& knobs) {
   guard(tap, tap.z, quads(b.row, b.item)[kCount]);
   tap.where(Internal::promise_clamped(tap.y, 0, Int(32).max()) < b.channels);
 
-  Expr quad = min(quads(b.row, b.item)[kFirst] + tap.z, b.image[kAt.last_quad]);
-  Expr word = b.scratch(as_offset(b.image.at(kAt.planes[0], tap.y) + b.across +
-                                  (quad - b.image[kAt.first_quad]) * b.image[kAt.columns]));
+  Expr quad = min(quads(b.row, b.item)[kFirst] + tap.z, b.image[kImage.last_quad]);
+  Expr word = b.scratch(as_offset(b.image.at(kImage.planes[0], tap.y) + b.across +
+                                  (quad - b.image[kImage.first_quad]) * b.image[kImage.columns]));
   Var half("half");
   sums(half, b.twin, b.c, b.row, b.item) = pillow_start(half);
   FuncRef sum = sums(half, b.twin, tap.y, b.row, b.item);
@@ -108,16 +108,16 @@ Kernel down_kernel(const Spec& spec, Knobs& knobs) {
 // Both of OpenCV's passes at once, as they read only two rows of two pixels.
 Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
   Batch b;
-  const TableReader horizontal(b.scratch, b.image, kAt.horizontal);
+  const TableReader horizontal(b.scratch, b.image, kImage.horizontal);
   const Memory bytes(b.in.group(""), UInt(8), "bytes");
   auto part_of_address = [&](const int& field) { return b.image.at(field, 2 * b.c); };
   auto row_at = [&](int k) {
-    Expr y = clamp(b.vertical.first(b.down) + k, 0, b.image[kAt.last_row]);
+    Expr y = clamp(b.vertical.first(b.down) + k, 0, b.image[kImage.last_row]);
     auto byte = [&](int i) {
-      Expr x = min(horizontal.first(b.across) + i, b.image[kAt.last_column]);
-      return u32(bytes(
-          part_of_address(kAt.source[0].low) + y * b.image[kAt.row_stride] + x * b.image[kAt.step],
-          part_of_address(kAt.source[0].high)));
+      Expr x = min(horizontal.first(b.across) + i, b.image[kImage.last_column]);
+      return u32(bytes(part_of_address(kImage.source[0].low) + y * b.image[kImage.row_stride] +
+                           x * b.image[kImage.step],
+                       part_of_address(kImage.source[0].high)));
     };
     return opencv_row(add_pair(0, horizontal.weights(b.across, 0, 0), byte(0) | byte(1) << 8,
                                Internal::const_false()));
@@ -128,7 +128,7 @@ Kernel sample_kernel(const Spec& spec, Knobs& knobs) {
   once.where(b.is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < b.channels);
   levels(b.twin, once.y, b.row, b.item) =
       with(opencv_level(row_at(0), row_at(1), b.vertical.weights(b.down, 0, 0),
-                        b.image[kAt.rounds_to_even]),
+                        b.image[kImage.rounds_to_even]),
            {{b.c, once.y}});
   b.store(spec.type(0), levels(b.twin, b.c, b.row, b.item));
 

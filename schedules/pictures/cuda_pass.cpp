@@ -19,7 +19,7 @@ using namespace Halide::ConciseCasts;
 
 namespace {
 
-constexpr const PassRecord& kAt = Record<PassRecord>::fields;
+constexpr const PassRecord& kPass = Record<PassRecord>::fields;
 
 class StripPass {
  public:
@@ -58,11 +58,12 @@ class StripPass {
   Expr quad() const { return (band_ * turns_ + turn_) * abreast_ + item_ % abreast_; }
   // Where a line has the output's first input.
   Expr start_of(const Expr& line) const {
-    Expr index = min(quad() * kQuad + line, pass_[kAt.lines] - 1);
-    return pass_[kAt.source.low] + index * pass_[kAt.line_stride] + first_(item_) * pass_[kAt.step];
+    Expr index = min(quad() * kQuad + line, pass_[kPass.lines] - 1);
+    return pass_[kPass.source.low] + index * pass_[kPass.line_stride] +
+           first_(item_) * pass_[kPass.step];
   }
   Expr distance_to(const Expr& tap) const {
-    return min(tap, pass_[kAt.last_input] - first_(item_)) * pass_[kAt.step];
+    return min(tap, pass_[kPass.last_input] - first_(item_)) * pass_[kPass.step];
   }
 
   // Each turn would wait for memory. So at the start neighbouring threads each read a byte of one
@@ -71,14 +72,16 @@ class StripPass {
     constexpr int kMostPairs = 8;  // with more, a turn is long, and its lines would be evicted
     Expr seen = 0, turn = select(table_.pairs <= kMostPairs, item_ % turns_, 0);
     for (int line = 0; line < kQuad; ++line)
-      seen += bytes_(with(start_of(line), {{turn_, turn}}), pass_[kAt.source.high]);
-    touched_(item_) = seen >> (pass_[kAt.planes] + 10);
+      seen += bytes_(with(start_of(line), {{turn_, turn}}), pass_[kPass.source.high]);
+    touched_(item_) = seen >> (pass_[kPass.planes] + 10);
     return touched_(item_);
   }
 
   // Word `index` of those that start at a byte, whatever its alignment.
   Expr word_at(const Expr& start, const Expr& index) const {
-    auto aligned = [&](const Expr& i) { return words_((start >> 2) + i, pass_[kAt.source.high]); };
+    auto aligned = [&](const Expr& i) {
+      return words_((start >> 2) + i, pass_[kPass.source.high]);
+    };
     return intrinsic(UInt(32), "llvm.fshr.i32",
                      {aligned(index + 1), aligned(index), u32(start) * 8});
   }
@@ -89,8 +92,8 @@ class StripPass {
 
   // A thread goes by words only if so many, from either of these bytes, lie inside the strip.
   void loop_over_words(int pairs, const Expr& a, const Expr& b, const Expr& words) {
-    fits_(turn_, item_) = (min(a, b) & -4) >= pass_[kAt.lowest] &&
-                          (max(a, b) & -4) + 4 * (words + 1) <= pass_[kAt.highest] + 1;
+    fits_(turn_, item_) = (min(a, b) & -4) >= pass_[kPass.lowest] &&
+                          (max(a, b) & -4) + 4 * (words + 1) <= pass_[kPass.highest] + 1;
     by_words_ = RDom(0, pairs, 0, planes_, 0, most_pairs_, "by_words");
     guard(by_words_, by_words_.z, select(fits_(turn_, item_), table_.pairs / pairs, 0));
   }
@@ -120,11 +123,11 @@ class StripPass {
   void add_bytes() {
     by_bytes_ = RDom(0, most_pairs_, 0, planes_, "by_bytes");
     const RVar &pair = by_bytes_.x, &plane = by_bytes_.y;
-    Expr is_wanted = plane < pass_[kAt.planes];
+    Expr is_wanted = plane < pass_[kPass.planes];
     if (fits_.defined()) is_wanted = is_wanted && !fits_(turn_, item_);
     guard(by_bytes_, pair, select(is_wanted, table_.pairs, 0));
     auto byte = [&](const Expr& tap) {
-      return u32(bytes_(start_of(line_) + distance_to(tap) + plane, pass_[kAt.source.high]));
+      return u32(bytes_(start_of(line_) + distance_to(tap) + plane, pass_[kPass.source.high]));
     };
     FuncRef sum = sums_(half_, line_, plane, turn_, item_);
     sum = add_pair(sum, table_.weights(output_, pair, half_),
@@ -136,20 +139,20 @@ class StripPass {
     auto stored = [&](const Expr& value) {
       return with(value, {{plane_, store_.x}, {turn_, store_.y}, {item_, store_.z}});
     };
-    Expr quads_left = (pass_[kAt.lines] + kQuad - 1) / kQuad - with(quad(), {{turn_, 0}});
-    Expr has_output = item_ / abreast_ % width_ < pass_[kAt.outputs];
+    Expr quads_left = (pass_[kPass.lines] + kQuad - 1) / kQuad - with(quad(), {{turn_, 0}});
+    Expr has_output = item_ / abreast_ % width_ < pass_[kPass.outputs];
     guard(store_, store_.y,
           stored(select(has_output && quads_left > 0,
                         min((max(quads_left, 0) + abreast_ - 1) / abreast_, turns_), 0)));
-    store_.where(stored(plane_ < pass_[kAt.planes]));
+    store_.where(stored(plane_ < pass_[kPass.planes]));
 
     Expr word = u32(0);
     for (int line = 0; line < kQuad; ++line) {
       auto sum = [&](int half) { return sums_(half, line, plane_, turn_, item_); };
       word = word | u32(pillow_level(sum(0), sum(1))) << 8 * line;
     }
-    Expr place = pass_[kAt.target] + plane_ * pass_[kAt.plane_pitch] +
-                 quad() * pass_[kAt.quad_pitch] + output_ * pass_[kAt.output_pitch];
+    Expr place = pass_[kPass.target] + plane_ * pass_[kPass.plane_pitch] +
+                 quad() * pass_[kPass.quad_pitch] + output_ * pass_[kPass.output_pitch];
     result_(Var()) = undef<uint32_t>();
     result_(stored(as_offset(place))) = stored(word);
     require_dense_rows(result_.output_buffer());
@@ -163,10 +166,10 @@ class StripPass {
        turns_ = in_.scalar(Int(32), "turns"), most_pairs_ = in_.scalar(Int(32), "most_pairs");
   Expr task_ = item_ / abreast_ / width_;
   Record<PassRecord> pass_{in_, item_, in_.dense(Int(32), 1, "tasks")(as_offset(task_))};
-  TableReader table_{in_.dense(Int(32), 1, "tables"), pass_, kAt.table};
+  TableReader table_{in_.dense(Int(32), 1, "tables"), pass_, kPass.table};
   Memory bytes_{in_, UInt(8), "bytes"}, words_{in_, UInt(32), "words"};
-  Expr band_ = task_ - pass_[kAt.first_task];
-  Expr output_ = min(item_ / abreast_ % width_, pass_[kAt.outputs] - 1);
+  Expr band_ = task_ - pass_[kPass.first_task];
+  Expr output_ = min(item_ / abreast_ % width_, pass_[kPass.outputs] - 1);
   Func first_{"first"}, touched_{"touched"}, fits_{"fits"}, sums_{"sums"}, result_{"result"};
   RDom by_words_;  // the pairs of a step, the planes, and the steps
   RDom by_bytes_;  // the pairs and the planes

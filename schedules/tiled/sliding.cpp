@@ -18,9 +18,9 @@ Expr units(const Expr& count, int size, const Expr& limit = Int(32).max() - 16) 
 }
 
 // Declares the kernel's arguments.
-class Signature {
+class SlidingInputs {
  public:
-  explicit Signature(std::vector<Argument>& arguments) : arguments_(arguments) {}
+  explicit SlidingInputs(std::vector<Argument>& arguments) : arguments_(arguments) {}
 
   Expr number(const std::string& name) {
     const Param<int> value(name);
@@ -42,7 +42,7 @@ class Signature {
 struct Place {
   Place(Expr x, Expr y, Expr z, Expr c, Expr n)
       : x(std::move(x)), y(std::move(y)), z(std::move(z)), c(std::move(c)), n(std::move(n)) {}
-  Place(Signature& s, const std::string& name)
+  Place(SlidingInputs& s, const std::string& name)
       : x(s.number(name + "_x")),
         y(s.number(name + "_y")),
         z(s.number(name + "_z")),
@@ -53,9 +53,9 @@ struct Place {
 };
 
 // A table whose entries lie target by target; see tables.h.
-class Table {
+class SlidingTable {
  public:
-  Table(Signature& s, const std::string& name, int taps)
+  SlidingTable(SlidingInputs& s, const std::string& name, int taps)
       : words_(s.flat(Float(32), name)), taps_(taps) {}
 
   Expr weight(const Expr& o, const Expr& k) const { return words_(units(o, 2 * taps_) + k); }
@@ -67,9 +67,9 @@ class Table {
   int taps_;
 };
 
-class Builder {
+class SlidingBuilder {
  public:
-  Builder(Sliding& sliding, const Spec& spec, int lanes, int steps)
+  SlidingBuilder(Sliding& sliding, const Spec& spec, int lanes, int steps)
       : s_(sliding), form_(sliding.form), ends_(spec), lanes_(lanes), steps_(steps) {}
 
   void build() {
@@ -257,9 +257,9 @@ class Builder {
   Ends ends_;
   int lanes_, steps_;
 
-  Signature in_{s_.arguments};
+  SlidingInputs in_{s_.arguments};
   ImageParam source_ = in_.flat(ends_.source.storage, "source");
-  Table horizontal_{in_, "horizontal_table", form_.taps},
+  SlidingTable horizontal_{in_, "horizontal_table", form_.taps},
       vertical_{in_, "vertical_table", form_.taps}, depth_{in_, "depth_table", form_.taps};
   // The strides along x are those of pixels. The last count of tiles is that of all.
   Place source_strides_{in_, "source_stride"}, target_{in_, "target_stride"};
@@ -283,7 +283,7 @@ class Builder {
 }  // namespace
 
 Sliding::Sliding(const Spec& spec, int lanes, int steps) : form(spec.form) {
-  Builder(*this, spec, lanes, steps).build();
+  SlidingBuilder(*this, spec, lanes, steps).build();
 }
 
 }  // namespace halokern::gen

@@ -14,9 +14,9 @@ struct Corner {
   Expr x, y, z, c, n;
 };
 
-class Builder {
+class StagedBuilder {
  public:
-  Builder(Staged& staged, const Spec& spec, bool expands)
+  StagedBuilder(Staged& staged, const Spec& spec, bool expands)
       : s_(staged),
         b_(staged.blocking),
         form_(spec.form),
@@ -191,7 +191,7 @@ Staged::Staged(const Spec& spec, Order order, const Blocking& blocking)
       horizontal("horizontal", spec, sum_for(spec), 1, blocking.unroll_x),
       vertical("vertical", spec, sum_for(spec), blocking.group, blocking.unroll_y),
       depth("depth", spec, sum_for(spec), 1, blocking.unroll_z) {
-  Builder builder(*this, spec, order == Order::Expand);
+  StagedBuilder builder(*this, spec, order == Order::Expand);
   order == Order::Expand ? builder.expand() : builder.shrink();
 }
 

@@ -86,8 +86,10 @@ target_compile_definitions(halokern_neighbour_tests PRIVATE
 add_dependencies(halokern_neighbour_tests halokern_plugin)
 
 # The scripts build these as a user would. Here they meet the project's warnings and linter.
-add_library(halokern_consumers OBJECT consumer/one_operator.cpp consumer/what_is_built.cpp)
-target_link_libraries(halokern_consumers PRIVATE halokern::halokern)
+foreach(program IN ITEMS one_operator what_is_built)
+  add_library(halokern_${program} OBJECT consumer/${program}.cpp)
+  target_link_libraries(halokern_${program} PRIVATE halokern::halokern)
+endforeach()
 
 function(halokern_add_script_test name script)
   add_test(NAME ${name}

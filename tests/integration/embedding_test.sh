@@ -20,18 +20,20 @@ done
 expect_refusal "needs baseline" cmake -S consumer -B refused --fresh "${subdirectory[@]}" -DHALOKERN_TARGETS=avx2
 expect_built "activations cpu:bfloat16" "${subdirectory[@]}" \
   -DHALOKERN_FAMILIES=activations -DHALOKERN_TYPES=bf16 -DHALOKERN_TARGETS=baseline
+expect_built "pictures cpu:bfloat16" -DHALOKERN_FAMILIES=pictures "-DHALOKERN_TYPES=bf16;u8"
+expect_built "interpolate cpu:bfloat16" -DHALOKERN_FAMILIES=interpolate
 [[ $2 == quick ]] && exit
 
-expect_built $'losses cuda:float16\nresample cuda:float16' \
-  "-DHALOKERN_FAMILIES=losses;resample" -DHALOKERN_TYPES=f16 -DHALOKERN_TARGETS=cuda
-expect_built $'losses cpu:float64\nresample cpu:float64' \
-  "-DHALOKERN_TYPES=f64;u8" "-DHALOKERN_TARGETS=baseline"
+expect_built $'losses cuda:float16\ninterpolate cuda:float16\nlogits cuda:float16' \
+  "-DHALOKERN_FAMILIES=losses;logits" -DHALOKERN_TYPES=f16 -DHALOKERN_TARGETS=cuda
+expect_built $'interpolate cpu:float64\nlogits cpu:float64\npictures cpu:float64' \
+  -DHALOKERN_FAMILIES=resample "-DHALOKERN_TYPES=f64;u8" "-DHALOKERN_TARGETS=baseline"
 
 # The last commit, from nothing, with no way to fetch a dependency.
 rm -r consumer/build
 expect_built "activations cpu:float32 cuda:float32" \
   "-DFROM_GIT=file://$source" "-DCOMMIT=$(git -C "$source" rev-parse HEAD)" \
   "-DHalide_ROOT=$(realpath "$(cached Halide_DIR)/../../..")" -DHALOKERN_PIP_PYTHON=/bin/false \
-  "-DCMAKE_INCLUDE_PATH=$(cached halokern_json_INCLUDE_DIR)" \
+  "-DCMAKE_INCLUDE_PATH=$(cached halokern_json_INCLUDE_DIR)" "-DHALOKERN_LIBDEFLATE=$(cached HALOKERN_LIBDEFLATE)" \
   -DHALOKERN_FAMILIES=activations -DHALOKERN_TYPES=f32 "-DHALOKERN_TARGETS=baseline;cuda"
 [[ ! -e consumer/build/_deps/halokern-build/dependencies ]] || fail "something was fetched"

@@ -17,7 +17,7 @@ examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
 
 quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;losses;resample"
 quietly cmake --build consumer/build
-[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 3 ]] || fail "a family does not work"
+[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 5 ]] || fail "a family does not work"
 expect_refusal "and not pooling" cmake -S consumer -B consumer/build -DCOMPONENTS=pooling
 
 # A grey picture stays grey.
@@ -42,12 +42,12 @@ fi
   -Wl,--no-whole-archive "${flags[@]}"
 nm --demangle --just-symbols one | grep -E "hardtanh|rrelu|bce|resample" &&
   fail "a program pays for other operators"
-nm --extern-only all | grep -E " _?halide_" && fail "these symbols would meet a Halide runtime's"
+nm --extern-only all | grep -E " (_?halide|libdeflate)_" && fail "these symbols would meet a program's own"
 readelf --dynamic all | grep NEEDED | grep -vE "\[(libstdc\+\+|libgcc_s|lib[cm]|libdl|libpthread|ld-linux.*)\.so" &&
   fail "the libraries need more than the C and C++ runtimes"
 
 strip one all
-for bound in one:2000000 all:37000000; do
+for bound in one:2000000 all:20000000; do
   program=${bound%:*}
   "./$program"
   echo "With $program of the operators, a stripped program has $(stat -c %s "$program") bytes."

@@ -7,6 +7,8 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "tests/reference/logistic.h"
+
 namespace halokern::reference {
 namespace {
 
@@ -35,9 +37,7 @@ Expected times_g(At p, Real slope, Real larger_term = 0, Real coefficient = 1) {
 Real finite(Real x) { return std::isnan(x) ? x : std::clamp(x, -2000.0L, 2000.0L); }
 Real gated(Real x, Real gate) { return (x < 0 ? finite(x) : x) * gate; }
 
-Real sigmoid(Real x) { return 1 / (1 + std::exp(-x)); }
 Real bell(Real x) { return sigmoid(x) * sigmoid(-x); }
-Real softplus(Real x) { return x > 0 ? x + std::log1p(std::exp(-x)) : std::log1p(std::exp(x)); }
 Real clamp(Real x, Real low, Real high) { return x < low ? low : x > high ? high : x; }
 
 // x * gate(x), and its gradient. Where the gate is exp(-u) the rounding of u costs u ulp, so the

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tests/reference/logistic.h"
+
 namespace halokern::reference {
 namespace {
 
@@ -25,9 +27,6 @@ Expected sum_of(DType type, Term a, Term b) {
 }
 
 constexpr LossResult kNotANumber = {{NAN, 0}, {NAN, 0}, {NAN, 0}};
-
-Real softplus(Real z) { return std::max<Real>(z, 0) + std::log1p(std::exp(-std::abs(z))); }
-Real sigmoid(Real z) { return 1 / (1 + std::exp(-z)); }
 
 }  // namespace
 

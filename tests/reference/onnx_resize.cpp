@@ -7,7 +7,7 @@
 namespace halokern::reference {
 namespace {
 
-struct Axis {
+struct OnnxAxis {
   double source(double o) const {
     const std::string& mode = options.coordinate_transformation_mode;
     if (mode == "asymmetric") return o / scale;
@@ -97,13 +97,13 @@ std::vector<Expected> onnx_resize(DType type, const Values& values, const Dims& 
   std::vector<std::vector<bool>> lacks_source(rank);
   for (int i = 0; i < count; ++i) {
     const int d = axes[i];
-    const Axis axis{options,
-                    static_cast<double>(input_shape[d]),
-                    static_cast<double>(output_shape[d]),
-                    scale_of(options, input_shape, axes, i),
-                    crops ? options.roi[i] : 0,
-                    crops ? options.roi[count + i] : 1,
-                    is_float32};
+    const OnnxAxis axis{options,
+                        static_cast<double>(input_shape[d]),
+                        static_cast<double>(output_shape[d]),
+                        scale_of(options, input_shape, axes, i),
+                        crops ? options.roi[i] : 0,
+                        crops ? options.roi[count + i] : 1,
+                        is_float32};
     if (axis.scale == 1 && axis.start == 0 && axis.end == 1) continue;
     std::vector<Tap>& taps = resize.axes.emplace_back(d, std::vector<Tap>()).second;
     for (int64_t o = 0; o < output_shape[d]; ++o) {

@@ -50,10 +50,21 @@ int main() {
     hk::binary_cross_entropy(x, x, {y, x.dtype(), {}, x.device()}, {}, context);
   });
 #endif
-#ifndef WITHOUT_resample
-  report("resample", [](View x, void* y, const hk::Context& context) {
+#ifndef WITHOUT_interpolate
+  report("interpolate", [](View x, void* y, const hk::Context& context) {
     hk::interpolate(x, {y, x.dtype(), {1, 1, 3}, x.device()}, {hk::InterpolationMode::Linear},
                     context);
+  });
+#endif
+#ifndef WITHOUT_logits
+  report("logits", [](View x, void* y, const hk::Context& context) {
+    hk::interpolate_argmax(x, {y, hk::DType::I16, {1, 3}, x.device()}, {}, {}, context);
+  });
+#endif
+#ifndef WITHOUT_pictures
+  report("pictures", [](View x, void* y, const hk::Context& context) {
+    const hk::ConstTensorView pixels(x.data(), hk::DType::U8, {2, 2, 1}, x.device());
+    hk::prepare_pictures({{pixels}}, {y, x.dtype(), {1, 1, 1, 3}, x.device()}, {}, context);
   });
 #endif
   return 0;

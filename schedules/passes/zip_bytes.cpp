@@ -1,4 +1,4 @@
-#include "schedules/pictures/zip_bytes.h"
+#include "schedules/passes/zip_bytes.h"
 
 namespace halokern::gen {
 namespace {
@@ -97,6 +97,6 @@ class ZipBytes : public IRMutator {
 }  // namespace
 
 // The build does not hash this pass with the others, so its description changes with its code.
-Pass zip_bytes() { return {std::make_shared<ZipBytes>(), __DATE__ __TIME__}; }
+Pass zip_bytes() { return std::make_shared<ZipBytes>(); }
 
 }  // namespace halokern::gen
