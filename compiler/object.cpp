@@ -5,6 +5,7 @@
 
 #include "compiler/cache.h"
 #include "compiler/fingerprint.h"
+#include "compiler/libdevice.h"
 #include "compiler/lower.h"
 #include "compiler/process.h"
 #include "compiler/table.h"
@@ -13,6 +14,21 @@ namespace halokern::gen {
 namespace {
 
 namespace fs = std::filesystem;
+
+void compile(const Variant& variant, const Halide::Pipeline& pipeline, const Halide::Target& target,
+             const fs::path& stem) {
+  const Kernel& kernel = variant.kernel;
+  auto write = [&] {
+    lower(pipeline, kernel.arguments, kernel.passes, target, kernel.registers, stem);
+  };
+  if (variant.target != "cuda") return write();
+  in_a_child([&] {
+    leave_out_libdevice();
+    write();
+    return "";
+  });
+  if (calls_libdevice(bytes_of(stem.string() + ".ptx"))) write();
+}
 
 void compile_unless_current(const Variant& variant, const fs::path& folder,
                             const VariantCache& cache) {
@@ -25,8 +41,7 @@ void compile_unless_current(const Variant& variant, const fs::path& folder,
   const std::string key = fingerprint(variant, pipeline, target);
   make_unless_current(stem.string() + ".o", key, [&] {
     if (cache.restore(key, stem)) return;
-    lower(pipeline, variant.kernel.arguments, variant.kernel.passes, target,
-          variant.kernel.registers, stem);
+    compile(variant, pipeline, target, stem);
     cache.keep(key, stem);
   });
 }

@@ -15,8 +15,10 @@ target_link_libraries(halokern_write_requests PRIVATE halokern_tables)
 # Any change in here compiles every variant again.
 file(GLOB passes CONFIGURE_DEPENDS ../schedules/passes/*.cpp)
 add_library(halokern_lowering STATIC
-  ../compiler/deflate.cpp ../compiler/lower.cpp ../compiler/runtime_calls.cpp ${passes})
-target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide halokern_deflater halokern_inflater)
+  ../compiler/deflate.cpp ../compiler/libdevice.cpp ../compiler/lower.cpp ../compiler/runtime_calls.cpp
+  ${passes})
+target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide halokern_deflater halokern_inflater
+                                               ${CMAKE_DL_LIBS})
 target_precompile_headers(halokern_lowering PRIVATE <Halide.h> <nlohmann/json.hpp>)
 
 # Their hashes are part of each variant's fingerprint. With no path in it, another clone's is the same.
