@@ -17,7 +17,8 @@ from ._obstacles import ORDINARY
 from ._rule import THREAD, Function
 from ._stock import genuine, unpatched
 
-# One change of state. It runs no bytecode, so neither a thread nor a signal can come between two.
+# One change of state. It runs no bytecode, so only an audit hook lets a thread or a signal come
+# between two. Calls must work there too.
 Step = Callable[[], Any]
 
 
@@ -38,19 +39,17 @@ class _PythonFunction:
 
     def __init__(self, name: str) -> None:
         self.name, self.function, self.original = name, genuine(name), unpatched(name)
-
-    def _become(self, code: types.CodeType, defaults: Any) -> list[Step]:
-        state = {"__code__": code, "__kwdefaults__": defaults}
-        return [partial(setattr, self.function, *item) for item in state.items()]
+        # It stays for good: a call that began under a patch may bind its arguments after the undo.
+        payload = {"_halokern": (name, self.original, THREAD)}
+        self.function.__kwdefaults__ = (self.original.__kwdefaults__ or {}) | payload
 
     def on(self, target: Function) -> list[Step]:
-        defaults = {"_halokern": (self.name, self.original, THREAD)}
-        steps = self._become(_code_for(self.name, target), defaults)
-        return [*steps, partial(setattr, self.function, "__wrapped__", self.original)]
+        state = {"__wrapped__": self.original, "__code__": _code_for(self.name, target)}
+        return [partial(setattr, self.function, *item) for item in state.items()]
 
     def off(self) -> list[Step]:
-        steps = self._become(self.original.__code__, self.original.__kwdefaults__)
-        return [*steps, partial(vars(self.function).pop, "__wrapped__", None)]
+        restore = partial(setattr, self.function, "__code__", self.original.__code__)
+        return [restore, partial(vars(self.function).pop, "__wrapped__", None)]
 
 
 _BUILTIN_TARGETS: dict[int, Function] = {}

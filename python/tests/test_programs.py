@@ -1,10 +1,10 @@
 """The examples and the benchmarks, run as a user runs them."""
 
 import json
-import platform
 import re
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 from PIL import Image
@@ -65,7 +65,7 @@ def test_the_benchmark_times_every_peer(device, tmp_path):
     files += "--chart", tmp_path / "chart.svg"
     run("bench/peers.py", *files, "--device", device, "--dtype", "float32", "--seconds", "0")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
-    has_onednn = device == "cpu" and platform.machine() == "x86_64"
+    has_onednn = device == "cpu" and any(metadata.distributions(name="onednn-cpu-gomp"))
     assert list(result["seconds"]) == ["halokern", "eager", "compile", *["onednn"] * has_onednn]
     assert "torch.compile" in (tmp_path / "chart.svg").read_text()
 

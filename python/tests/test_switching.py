@@ -45,6 +45,21 @@ def test_the_default_is_auto():
     assert halokern.report()["gelu"].ran == 0
 
 
+def test_calls_work_between_the_steps_of_a_switch():
+    printed = python("""
+import sys, torch, torch.nn.functional as F, halokern
+sizes = []
+def hook(event, args):
+    if event == "object.__setattr__" and args[0] is F.interpolate:
+        sizes.append(F.interpolate(torch.ones(1, 1, 2), 3).numel())
+sys.addaudithook(hook)
+for _ in range(2):
+    halokern.patch().undo()
+print(*sizes)
+""")
+    assert set(printed.split()) == {"3"}
+
+
 def test_other_threads_go_on_while_patches_come_and_go(device):
     x, stop, errors = torch.randn(1, 2, 30, 30, device=device), threading.Event(), []
     expected = F.gelu(F.interpolate(F.elu_(x.clone()), 9))
