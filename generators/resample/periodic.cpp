@@ -224,8 +224,7 @@ class Builder {
       at[axis] = of_item(origin_[axis]) * target_factor(axis) + r[axis];
     Expr value = values(r[0], r[1], r[2], r[3], r[4]);
     p_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
-    p_.result(in_memory_order(at, of_item(image_))) =
-        ends_.store(value);
+    p_.result(in_memory_order(at, of_item(image_))) = ends_.store(value);
     p_.result.update().allow_race_conditions();
     const int lanes = along_rows_ ? block_[kX] * target_factor(kX) : block_[kC];
     require_dense_rows(p_.result.output_buffer(), is_aligned_ ? lanes : 1);
