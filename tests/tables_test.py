@@ -95,7 +95,9 @@ class TablesInTheBuild(Case):
         code, messages, rows = self.build(entry)
         self.assertEqual((code, rows), (0, []))
         self.assertIn("is retired", messages)
-        code, messages, _ = self.build(entry | {"kernel": "bce_target_backward"})
+        code, messages, _ = self.build(
+            entry | {"kernel": "resample_gather", "knobs": {}, "shapes": "any"}
+        )
         self.assertEqual((code, messages), (0, ""))
 
     def test_a_retired_knob_or_value_gives_a_warning_and_the_default(self):

@@ -21,12 +21,13 @@ expect_refusal "needs baseline" cmake -S consumer -B refused --fresh "${subdirec
 expect_built "activations cpu:bfloat16" "${subdirectory[@]}" \
   -DHALOKERN_FAMILIES=activations -DHALOKERN_TYPES=bf16 -DHALOKERN_TARGETS=baseline
 expect_built "pictures cpu:bfloat16" -DHALOKERN_FAMILIES=pictures "-DHALOKERN_TYPES=bf16;u8"
-expect_built "interpolate cpu:bfloat16" -DHALOKERN_FAMILIES=interpolate
+# Every type's passes along one axis go through float32, so that is never left out.
+expect_built "interpolate cpu:bfloat16 cpu:float32" -DHALOKERN_FAMILIES=interpolate
 [[ $2 == quick ]] && exit
 
-expect_built $'losses cuda:float16\ninterpolate cuda:float16\nlogits cuda:float16' \
+expect_built $'losses cuda:float16\ninterpolate cuda:float16 cuda:float32\nlogits cuda:float16' \
   "-DHALOKERN_FAMILIES=losses;logits" -DHALOKERN_TYPES=f16 -DHALOKERN_TARGETS=cuda
-expect_built $'interpolate cpu:float64\nlogits cpu:float64\npictures cpu:float64' \
+expect_built $'interpolate cpu:float32 cpu:float64\nlogits cpu:float64\npictures cpu:float64' \
   -DHALOKERN_FAMILIES=resample "-DHALOKERN_TYPES=f64;u8" "-DHALOKERN_TARGETS=baseline"
 
 # The last commit, from nothing, with no way to fetch a dependency.

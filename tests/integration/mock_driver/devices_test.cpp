@@ -184,9 +184,11 @@ TEST_F(MockDriver, ACardGetsTheNewestMachineCodeThatItRunsAndElsePtx) {
   const std::array images = {image(75), image(80), image(86), image(89)};
   std::array<detail::MachineCode, 5> list{};
   for (size_t i = 0; i < images.size(); ++i) list[i] = {images[i].back(), images[i].c_str()};
+  // The two lengths, and then a DEFLATE block that is stored as it is.
+  const char* ptx = "\x08\0\0\0\x0d\0\0\0\x01\x08\0\xf7\xff.version";
   auto loaded_on = [&](mock::Context& context) {
     reset(context);
-    detail::cuda::Scope(context.device, nullptr).load({".version", "kernel", list.data()});
+    detail::cuda::Scope(context.device, nullptr).load({ptx, "kernel", list.data()});
     EXPECT_EQ(context.modules, 1);
     return context.assembled_for.load();
   };
