@@ -1,7 +1,8 @@
 # The kernel compilers. There is one a family, so that a change regenerates that family alone.
 
-# This code only builds expression trees; the time goes into libHalide.
-add_compile_options(-O0 -g0)
+# This code only builds expression trees; the time goes into libHalide. It is the same in every
+# build type, so that they all share the cache.
+add_compile_options(-O0 -g0 -DNDEBUG)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 add_library(halokern_tables STATIC
@@ -22,7 +23,9 @@ target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide ha
 target_precompile_headers(halokern_lowering PRIVATE <Halide.h> <nlohmann/json.hpp>)
 
 # Their hashes are part of each variant's fingerprint. With no path in it, another clone's is the same.
-target_compile_options(halokern_lowering PRIVATE "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=.")
+get_filename_component(halide_root "${Halide_DIR}/../../.." ABSOLUTE)
+target_compile_options(halokern_lowering PRIVATE
+  "-ffile-prefix-map=${PROJECT_SOURCE_DIR}=." "-ffile-prefix-map=${halide_root}=halide")
 set(hashes "${CMAKE_CURRENT_BINARY_DIR}/toolchain.sha256")
 add_custom_command(TARGET halokern_lowering POST_BUILD BYPRODUCTS "${hashes}"
   COMMAND "${CMAKE_COMMAND}" -E sha256sum $<TARGET_FILE:halokern_lowering> $<TARGET_FILE:Halide::Halide>

@@ -71,6 +71,11 @@ class VariantCache(Case):
         self.assertRegex(dense, rb"input\w*:4;0;0;[^;]*;1;")  # its alignment, and its first stride
         self.assertNotIn(bytes(BUILD), dense)
 
+    def test_the_hashed_library_names_no_folder_of_this_build(self):
+        library = (BUILD / "generators/libhalokern_lowering.a").read_bytes()
+        for folder in (bytes(Path(__file__).parents[1]), b"dependencies/"):
+            self.assertFalse(folder in library, folder)
+
     def test_builds_may_share_it_at_once(self):
         with ThreadPoolExecutor(4) as pool:
             results = list(pool.map(lambda _: self.build(), range(4)))
