@@ -55,10 +55,11 @@ void Call::begin(std::initializer_list<Operand> inputs, std::initializer_list<Op
 
 void Call::enter_device(std::initializer_list<Operand> inputs,
                         std::initializer_list<Operand> outputs) {
+  if (overrides_ != nullptr) compute_capability_ = overrides_->compute_capability.value_or(0);
   // Scratch sizes can be planned on a machine with no GPU.
   if (is_dry_run() && !context_.dry_run->load_kernels && cuda_device_count() == 0) return;
   named([&] { cuda_.emplace(device_.index, context_.stream); });
-  compute_capability_ = cuda_->compute_capability();
+  if (compute_capability_ == 0) compute_capability_ = cuda_->compute_capability();
   for (const auto& operands : {inputs, outputs}) {
     for (const Operand& operand : operands) check_reach(operand);
   }

@@ -25,6 +25,8 @@ struct Verdict {
 struct Overrides {
   std::optional<Target> best_cpu_target;
   std::optional<cpu::Traffic> traffic;
+  // The card whose tuned variants a CUDA call takes, in place of its own.
+  std::optional<int> compute_capability;
   bool ignores_tuning = false, ignores_vnni = false;
   // For a framework that knows where its tensors are. Asking the driver takes microseconds.
   bool trusts_pointers = false;

@@ -22,11 +22,18 @@ halokern_require_header(halokern_dlpack dlpack/dlpack.h libdlpack-dev)
 add_executable(halokern_tests
   activations_test.cpp backend_test.cpp c_api_test.cpp context_test.cpp conventions_test.cpp cuda_test.cpp
   interpolate_extremes_test.cpp interpolate_kernels_test.cpp interpolate_plans_test.cpp interpolate_test.cpp
-  large_test.cpp logits_test.cpp losses_test.cpp mask_test.cpp pictures_test.cpp repack_test.cpp
-  rrelu_test.cpp traffic_test.cpp tuning_table_test.cpp views_test.cpp)
+  large_test.cpp logits_test.cpp losses_test.cpp mask_test.cpp pictures_test.cpp
+  recorded_choices_test.cpp repack_test.cpp rrelu_test.cpp traffic_test.cpp tuning_table_test.cpp views_test.cpp)
 target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack GTest::gtest_main)
 set_source_files_properties(tuning_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS HALOKERN_STORED="${CMAKE_CURRENT_SOURCE_DIR}/stored")
+set(is_default false)
+if(HALOKERN_TYPES STREQUAL halokern_all_types AND HALOKERN_TARGETS STREQUAL "baseline;avx2;avx512;cuda"
+   AND NOT HALOKERN_TUNING_TABLE)
+  set(is_default true)
+endif()
+set_source_files_properties(recorded_choices_test.cpp PROPERTIES COMPILE_DEFINITIONS
+  "HALOKERN_RECORDS=\"${CMAKE_CURRENT_SOURCE_DIR}/recorded_choices\";HALOKERN_IS_DEFAULT_BUILD=${is_default}")
 
 include(GoogleTest)
 gtest_discover_tests(halokern_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
