@@ -110,7 +110,10 @@ class TablesInTheBuild(Case):
 
     def test_every_entry_of_a_released_table_is_in_use(self):
         targets = json.loads((BUILD / "generated/configuration.json").read_text())["targets"]
-        entries = json.loads((STORED / "0.1.0/tuning.json").read_text())["entries"]
+        for table in STORED.glob("*/tuning.json"):
+            self.check_in_use(json.loads(table.read_text())["entries"], targets)
+
+    def check_in_use(self, entries, targets):
         self.assertEqual(self.write_requests(entries), (0, ""))
         for kernel in {entry["kernel"] for entry in entries}:
             self.assertEqual(self.compile(kernel, "table", self.folder / "table.cpp"), (0, ""))

@@ -130,9 +130,11 @@ TEST_F(UserFiles, ALogWithoutATraceNamesTheVariable) {
     EXPECT_TRUE(refused(bench::read_cases, log, "HALOKERN_TRACE")) << log;
 }
 
-TEST_F(UserFiles, ATraceFromRelease010IsReadWhole) {
-  const std::string log = read_text_file(HALOKERN_STORED "/0.1.0/trace.log");
-  EXPECT_EQ(bench::parse_cases(log, "the log").size(), std::ranges::count(log, '\n'));
+TEST_F(UserFiles, ATraceFromEachReleaseIsReadWhole) {
+  for (const auto& release : std::filesystem::directory_iterator(HALOKERN_STORED)) {
+    const std::string log = read_text_file(release.path() / "trace.log");
+    EXPECT_EQ(bench::parse_cases(log, "the log").size(), std::ranges::count(log, '\n'));
+  }
 }
 
 TEST_F(UserFiles, ABadCaseNamesTheFileAndTheEntry) {
