@@ -2,21 +2,21 @@ set(CMAKE_CXX_STANDARD 20)
 halokern_require_header(halokern_cli CLI/CLI.hpp libcli11-dev)
 
 # The grid is compiled in, so that the programs can be copied to another machine alone.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cases.json)
-file(READ cases.json grid)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cases/grid.json)
+file(READ cases/grid.json grid)
 file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/grid.inc" CONTENT "R\"json(@grid@)json\"\n" @ONLY)
 
 add_library(halokern_timing STATIC
-  activations.cpp case.cpp logits.cpp operators.cpp recipe.cpp resizes.cpp selection.cpp workload.cpp)
+  kernels/activations.cpp kernels/case.cpp kernels/logits.cpp kernels/operators.cpp kernels/recipe.cpp kernels/resizes.cpp kernels/selection.cpp kernels/workload.cpp)
 halokern_add_description(halokern_timing baseline)
 halokern_add_kernels(halokern_timing baseline .)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)
 target_compile_options(halokern_timing PUBLIC -O1)
 
-add_executable(halokern_bench bench.cpp)
+add_executable(halokern_bench kernels/bench.cpp)
 target_link_libraries(halokern_bench PRIVATE halokern_timing)
 
-add_executable(halokern_small_calls small_calls.cpp)
+add_executable(halokern_small_calls kernels/small_calls.cpp)
 target_link_libraries(halokern_small_calls PRIVATE halokern_support)
 
 add_executable(halokern_tune
@@ -32,7 +32,7 @@ target_compile_definitions(halokern_tune PRIVATE
   HALOKERN_BUNDLES="${PROJECT_BINARY_DIR}/bundles"
   HALOKERN_DEFAULT_TABLE="${PROJECT_SOURCE_DIR}/tuning.json")
 
-add_executable(halokern_autoschedulers EXCLUDE_FROM_ALL autoschedulers.cpp)
+add_executable(halokern_autoschedulers EXCLUDE_FROM_ALL kernels/autoschedulers.cpp)
 target_link_libraries(halokern_autoschedulers PRIVATE halokern_timing Halide::Halide)
 set(plugins Mullapudi2016 Li2018 Adams2019)
 list(TRANSFORM plugins REPLACE "(.+)" "\"$<TARGET_FILE:Halide::\\1>\"")

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/spec.h"
-#include "schedules/json_file.h"
+#include "compiler/json_file.h"
 
 namespace halokern::gen {
 

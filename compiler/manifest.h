@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "schedules/tuning_table.h"
+#include "compiler/tuning_table.h"
 
 namespace halokern::gen {
 

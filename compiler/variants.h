@@ -3,7 +3,7 @@
 
 #include "generators/spec.h"
 #include "schedules/knobs.h"
-#include "schedules/tuning_table.h"
+#include "compiler/tuning_table.h"
 
 namespace halokern::gen {
 

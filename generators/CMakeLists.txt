@@ -7,7 +7,7 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 20)
 
 add_library(halokern_tables STATIC
   ../compiler/manifest.cpp
-  ../schedules/json_file.cpp ../schedules/knobs.cpp ../schedules/tuning_table.cpp)
+  ../compiler/json_file.cpp ../schedules/knobs.cpp ../compiler/tuning_table.cpp)
 target_link_libraries(halokern_tables PUBLIC halokern_internal halokern_json)
 
 add_executable(halokern_write_requests ../compiler/write_requests.cpp)
@@ -16,7 +16,7 @@ target_link_libraries(halokern_write_requests PRIVATE halokern_tables)
 # Any change in here compiles every variant again.
 file(GLOB passes CONFIGURE_DEPENDS ../schedules/passes/*.cpp)
 add_library(halokern_lowering STATIC
-  ../compiler/deflate.cpp ../compiler/libdevice.cpp ../compiler/lower.cpp ../compiler/runtime_calls.cpp
+  ../compiler/emit/deflate.cpp ../compiler/emit/libdevice.cpp ../compiler/emit/lower.cpp ../compiler/emit/runtime_calls.cpp
   ${passes})
 target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide halokern_deflater halokern_inflater
                                                ${CMAKE_DL_LIBS})
@@ -33,14 +33,14 @@ add_custom_command(TARGET halokern_lowering POST_BUILD BYPRODUCTS "${hashes}"
   VERBATIM)
 
 add_library(halokern_compiler STATIC
-  ../compiler/activation.cpp ../compiler/arguments.cpp ../compiler/cache.cpp ../compiler/direct.cpp
-  ../compiler/family.cpp ../compiler/fingerprint.cpp ../compiler/forms.cpp
-  ../compiler/machine_code.cpp ../compiler/main.cpp ../compiler/object.cpp ../compiler/process.cpp
-  ../compiler/table.cpp ../compiler/variants.cpp ../runtime/cuda/ptx.cpp ../runtime/inflate.cpp
+  ../compiler/emit/activation.cpp ../compiler/emit/arguments.cpp ../compiler/emit/cache.cpp ../compiler/emit/direct.cpp
+  ../compiler/emit/family.cpp ../compiler/emit/fingerprint.cpp ../compiler/forms.cpp
+  ../compiler/emit/machine_code.cpp ../compiler/emit/main.cpp ../compiler/emit/object.cpp ../compiler/emit/process.cpp
+  ../compiler/emit/table.cpp ../compiler/variants.cpp ../runtime/cuda/ptx.cpp ../runtime/cuda/inflate.cpp
   numerics/element.cpp numerics/math.cpp numerics/philox.cpp)
 target_link_libraries(halokern_compiler PUBLIC halokern_lowering)
 target_precompile_headers(halokern_compiler REUSE_FROM halokern_lowering)
-set_source_files_properties(../compiler/fingerprint.cpp PROPERTIES
+set_source_files_properties(../compiler/emit/fingerprint.cpp PROPERTIES
   COMPILE_DEFINITIONS "HALOKERN_TOOLCHAIN_HASHES=\"${hashes}\"")
 
 function(halokern_add_pattern name)
@@ -57,9 +57,9 @@ function(halokern_add_compiler family pattern)
 endfunction()
 
 halokern_add_pattern(pointwise
-  patterns/draws.cpp patterns/map.cpp patterns/mask.cpp patterns/sum.cpp ../schedules/pointwise.cpp
-  ../schedules/cpu/pointwise.cpp ../schedules/cuda/pointwise.cpp ../schedules/cuda/tiles.cpp)
-halokern_add_pattern(repack ../schedules/repack.cpp ../schedules/cuda/tiles.cpp)
+  pointwise/draws.cpp pointwise/map.cpp pointwise/mask.cpp pointwise/sum.cpp ../schedules/pointwise/schedules.cpp
+  ../schedules/pointwise/cpu.cpp ../schedules/pointwise/cuda.cpp ../schedules/core/tiles.cpp)
+halokern_add_pattern(repack ../schedules/core/repack.cpp ../schedules/core/tiles.cpp)
 halokern_add_pattern(resample
   logits/argmax.cpp logits/binary_loss.cpp logits/cross_entropy.cpp logits/enlarged.cpp
   logits/forward.cpp logits/gaps.cpp logits/gradient.cpp
@@ -67,13 +67,13 @@ halokern_add_pattern(resample
   pictures/arithmetic.cpp pictures/tables.cpp signature.cpp
   resample/direct.cpp resample/ends.cpp resample/filters.cpp resample/gather.cpp
   resample/nearest.cpp resample/pass.cpp resample/periodic.cpp resample/tables.cpp resample/tap.cpp
-  ../schedules/logits.cpp ../schedules/registers.cpp ../schedules/resample.cpp
+  ../schedules/logits/schedules.cpp ../schedules/resample/registers.cpp ../schedules/resample/schedules.cpp
   ../schedules/pictures/cpu.cpp ../schedules/pictures/cuda_batch.cpp
   ../schedules/pictures/alpha.cpp ../schedules/pictures/cuda_pass.cpp ../schedules/pictures/tables.cpp
-  ../schedules/tiled/sliding.cpp ../schedules/tiled/staged.cpp
-  ../schedules/cpu/pass.cpp ../schedules/cpu/resample.cpp ../schedules/cpu/staged.cpp
-  ../schedules/cuda/pass.cpp ../schedules/cuda/periodic.cpp ../schedules/cuda/resample.cpp
-  ../schedules/cuda/sliding.cpp ../schedules/cuda/staged.cpp)
+  resample/sliding.cpp resample/staged.cpp
+  ../schedules/resample/cpu_pass.cpp ../schedules/resample/cpu.cpp ../schedules/resample/cpu_staged.cpp
+  ../schedules/resample/cuda_pass.cpp ../schedules/resample/cuda_periodic.cpp ../schedules/resample/cuda.cpp
+  ../schedules/resample/cuda_sliding.cpp ../schedules/resample/cuda_staged.cpp)
 
 halokern_add_compiler(core repack)
 halokern_add_compiler(activations pointwise)

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "generators/numerics/element.h"
-#include "runtime/form.h"
-#include "schedules/passes/pass.h"
+#include "abi/form.h"
+#include "compiler/lowering/pass.h"
 
 namespace halokern::gen {
 

@@ -33,16 +33,16 @@ function(halokern_build_on name base)
 endfunction()
 
 halokern_add_library(core
-  arguments.cpp call.cpp checks.cpp hooks.cpp numbers.cpp overlap.cpp overrides.cpp pieces.cpp
-  repack.cpp tensor.cpp text.cpp trace.cpp
+  core/arguments.cpp core/call.cpp core/checks.cpp core/hooks.cpp core/numbers.cpp core/overlap.cpp core/overrides.cpp core/chunks.cpp
+  planning/core/repack.cpp core/tensor.cpp core/text.cpp core/trace.cpp
   cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp
   cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
-  pointwise/blocks.cpp pointwise/map.cpp pointwise/operands.cpp $<TARGET_OBJECTS:halokern_inflater>)
-halokern_add_apart(core c/boundary.cpp c/tensors.cpp cpu/workspace.cpp direct.cpp inflate.cpp)
+  planning/pointwise/packed_tiles.cpp planning/pointwise/map.cpp planning/pointwise/operands.cpp $<TARGET_OBJECTS:halokern_inflater>)
+halokern_add_apart(core c/boundary.cpp c/tensors.cpp cpu/workspace.cpp c/direct.cpp cuda/inflate.cpp)
 halokern_add_description(halokern_core core)
 halokern_add_kernels(halokern_core core .)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_precompile_headers(halokern_core PRIVATE call.h checks.h direct.h pointwise/map.h)
+target_precompile_headers(halokern_core PRIVATE core/call.h core/checks.h c/direct.h planning/pointwise/map.h)
 set_source_files_properties(c/tensors.cpp PROPERTIES
   COMPILE_DEFINITIONS HALOKERN_VERSION_TEXT="${PROJECT_VERSION}")
 set(halokern_libraries ${halokern_families})
@@ -50,15 +50,15 @@ set(halokern_libraries ${halokern_families})
 if(activations IN_LIST halokern_families)
   halokern_add_library(activations)
   halokern_add_apart(activations
-    c/mask.cpp c/rrelu.cpp mask.cpp operators/activation.cpp operators/hardtanh.cpp operators/rrelu.cpp)
+    c/mask.cpp c/rrelu.cpp operators/activations/mask.cpp operators/activations/activation.cpp operators/activations/hardtanh.cpp operators/activations/rrelu.cpp)
   halokern_build_on(activations core)
   halokern_add_description(halokern_activations activations)
   halokern_add_kernels(halokern_activations activations .)
 endif()
 
 if(losses IN_LIST halokern_families)
-  halokern_add_library(losses operators/loss.cpp pointwise/sum.cpp)
-  halokern_add_apart(losses c/losses.cpp operators/bce.cpp operators/bce_with_logits.cpp)
+  halokern_add_library(losses operators/losses/loss.cpp planning/losses/sum.cpp)
+  halokern_add_apart(losses c/losses.cpp operators/losses/bce.cpp operators/losses/bce_with_logits.cpp)
   halokern_build_on(losses core)
   halokern_add_description(halokern_losses losses)
   halokern_add_kernels(halokern_losses losses .)
@@ -67,10 +67,10 @@ endif()
 # What interpolate and pictures share: the header of their kernels, and the CPU's passes over bytes.
 if(halokern_families MATCHES "interpolate|pictures")
   halokern_add_library(resample_core
-    pictures/cpu.cpp pictures/cpu_band.cpp pictures/cpu_weights.cpp pictures/job.cpp)
+    planning/lines/cpu.cpp planning/lines/cpu_band.cpp planning/lines/cpu_weights.cpp planning/lines/preparation.cpp)
   set_target_properties(halokern_resample_core PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
   target_link_libraries(halokern_resample_core PUBLIC halokern_core)
-  target_precompile_headers(halokern_resample_core PRIVATE call.h checks.h arguments.h <span>)
+  target_precompile_headers(halokern_resample_core PRIVATE core/call.h core/checks.h core/arguments.h <span>)
   halokern_add_description(halokern_resample_core resample)
   halokern_add_kernels(halokern_resample_core resample
     "^pictures_(tables|halves|transpose|filter|blend|finish)")
@@ -79,21 +79,21 @@ endif()
 
 if(interpolate IN_LIST halokern_families)
   halokern_add_library(interpolate
-    operators/interpolate.cpp operators/interpolate_options.cpp
-    resample/axis_map.cpp resample/band.cpp resample/by_axis.cpp resample/checks.cpp resample/copy.cpp
-    resample/costs.cpp resample/direct.cpp resample/fill.cpp resample/lines.cpp resample/part.cpp
-    resample/passes.cpp resample/plans.cpp resample/problem.cpp resample/repacked.cpp resample/run_pass.cpp
-    resample/slabs.cpp resample/sliding.cpp resample/sliding_tile.cpp resample/staged.cpp resample/tables.cpp
-    resample/tiling.cpp resample/whole_factor.cpp)
-  halokern_add_apart(interpolate c/interpolate.cpp operators/onnx_attributes.cpp operators/onnx_resize.cpp)
+    operators/interpolate/interpolate.cpp operators/interpolate/options.cpp
+    planning/resample/axis_map.cpp planning/resample/band.cpp planning/resample/by_axis.cpp operators/interpolate/checks.cpp planning/resample/copy.cpp
+    planning/resample/costs.cpp planning/resample/direct.cpp planning/resample/fill.cpp planning/resample/lines.cpp planning/resample/crop.cpp
+    planning/resample/passes.cpp planning/resample/plans.cpp planning/resample/problem.cpp planning/resample/repacked.cpp planning/resample/run_pass.cpp
+    planning/resample/batch_chunks.cpp planning/resample/sliding.cpp planning/resample/sliding_tile.cpp planning/resample/staged.cpp planning/resample/tables.cpp
+    planning/resample/tiling.cpp planning/resample/whole_factor.cpp)
+  halokern_add_apart(interpolate c/interpolate.cpp operators/interpolate/onnx_attributes.cpp operators/interpolate/onnx_resize.cpp)
   halokern_build_on(interpolate resample_core)
   halokern_add_kernels(halokern_interpolate resample ^resample_)
 endif()
 
 if(logits IN_LIST halokern_families)
-  halokern_add_library(logits logits/enlargement.cpp logits/operands.cpp)
+  halokern_add_library(logits planning/logits/enlargement.cpp planning/logits/operands.cpp)
   halokern_add_apart(logits c/logits.cpp
-    logits/binary_loss.cpp logits/cross_entropy.cpp logits/labels.cpp logits/overlap.cpp logits/sums.cpp)
+    operators/logits/binary_loss.cpp operators/logits/cross_entropy.cpp operators/logits/labels.cpp operators/logits/overlap.cpp planning/logits/sums.cpp)
   halokern_build_on(logits resample_core)
   target_link_libraries(halokern_logits PUBLIC halokern_interpolate)
   halokern_add_kernels(halokern_logits resample ^logits_)
@@ -101,7 +101,7 @@ endif()
 
 if(pictures IN_LIST halokern_families)
   halokern_add_library(pictures
-    c/pictures.cpp pictures/alpha.cpp pictures/cuda.cpp pictures/placements.cpp pictures/prepare.cpp)
+    c/pictures.cpp planning/pictures/alpha.cpp planning/pictures/cuda.cpp operators/pictures/placements.cpp operators/pictures/prepare.cpp)
   halokern_build_on(pictures resample_core)
   halokern_add_kernels(halokern_pictures resample "^pictures_(alpha|levels|pass|down|sample)")
 endif()

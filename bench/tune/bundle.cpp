@@ -1,6 +1,6 @@
 #include "bench/tune/bundle.h"
 
-#include "bench/operators.h"
+#include "bench/kernels/operators.h"
 
 namespace halokern::tune {
 namespace {

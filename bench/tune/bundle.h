@@ -2,9 +2,9 @@
 // itself, and in the end the results. It needs neither Halide nor the build.
 #pragma once
 
-#include "bench/case.h"
-#include "runtime/overrides.h"
-#include "schedules/tuning_table.h"
+#include "bench/kernels/case.h"
+#include "runtime/core/overrides.h"
+#include "compiler/tuning_table.h"
 
 namespace halokern::tune {
 

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "schedules/json_file.h"
+#include "compiler/json_file.h"
 
 namespace halokern::tune {
 

@@ -2,7 +2,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
-#include "bench/selection.h"
+#include "bench/kernels/selection.h"
 #include "bench/tune/compile.h"
 #include "bench/tune/journal.h"
 #include "bench/tune/process.h"

@@ -8,7 +8,7 @@
 
 #include "bench/tune/journal.h"
 #include "bench/tune/process.h"
-#include "bench/workload.h"
+#include "bench/kernels/workload.h"
 
 namespace halokern::tune {
 namespace {

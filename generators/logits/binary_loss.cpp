@@ -1,6 +1,6 @@
 #include "generators/logits/operators.h"
 #include "generators/numerics/logit_loss.h"
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 
 namespace halokern::gen {
 

@@ -1,6 +1,6 @@
 #include "generators/logits/enlarged.h"
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {

@@ -1,7 +1,7 @@
 // The activations. A formula takes x, or x and the incoming gradient g, and then its options.
 // The comparisons are as written: min and max would change NaN and -0.
 #include "generators/numerics/math.h"
-#include "generators/patterns/activation.h"
+#include "generators/pointwise/activation.h"
 
 namespace halokern::gen {
 namespace {

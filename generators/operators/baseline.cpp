@@ -1,5 +1,5 @@
 // The copy whose rate the benchmark takes as the memory floor.
-#include "schedules/pointwise.h"
+#include "schedules/pointwise/schedules.h"
 
 namespace halokern::gen {
 

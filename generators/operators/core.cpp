@@ -1,5 +1,5 @@
 // The kernel that every family of operators may launch.
-#include "schedules/repack.h"
+#include "schedules/core/repack.h"
 
 namespace halokern::gen {
 

@@ -1,6 +1,6 @@
 // Binary cross entropy, of probabilities and of logits.
 #include "generators/numerics/logit_loss.h"
-#include "schedules/pointwise.h"
+#include "schedules/pointwise/schedules.h"
 
 namespace halokern::gen {
 namespace {

@@ -1,9 +1,9 @@
 // The kernels behind the resizes, the operators on enlarged logits, and prepare_pictures.
-#include "schedules/resample.h"
+#include "schedules/resample/schedules.h"
 
 #include "generators/resample/filters.h"
-#include "schedules/logits.h"
-#include "schedules/pictures/kernels.h"
+#include "schedules/logits/schedules.h"
+#include "schedules/pictures/schedules.h"
 
 namespace halokern::gen {
 

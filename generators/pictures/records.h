@@ -1,8 +1,8 @@
-// Reads the structs of runtime/pictures/records.h.
+// Reads the structs of abi/picture_records.h.
 #pragma once
 
 #include "generators/signature.h"
-#include "runtime/pictures/records.h"
+#include "abi/picture_records.h"
 
 namespace halokern::gen::pictures {
 

@@ -1,7 +1,7 @@
 #include "generators/pictures/tables.h"
 
 #include "generators/numerics/math.h"
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/pictures/arithmetic.h"
 #include "generators/resample/filters.h"
 

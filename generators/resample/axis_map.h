@@ -1,5 +1,5 @@
 // Where each output of an axis lies in the input. Every convention is a choice of these numbers,
-// which runtime/resample/axis_map.h makes.
+// which runtime/planning/resample/axis_map.h makes.
 #pragma once
 
 #include "generators/spec.h"
@@ -31,7 +31,7 @@ struct AxisMap {
     return min(Halide::cast<int>(narrowed.position(o)), inputs - 1);
   }
 
-  // As Rounding::index in runtime/resample/axis_map.h, to the bit.
+  // As Rounding::index in runtime/planning/resample/axis_map.h, to the bit.
   Expr rounded(const Expr& o) const {
     const auto& r = rounding;
     Expr source =

@@ -1,6 +1,6 @@
 #include "generators/resample/direct.h"
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 
 namespace halokern::gen {
 

@@ -1,7 +1,7 @@
 // Writes the same bits to every element: what a resize leaves of its target where it has no source.
 #pragma once
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/spec.h"
 
 namespace halokern::gen {

@@ -1,6 +1,6 @@
 #include "generators/resample/nearest.h"
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/resample/axis_map.h"
 
 namespace halokern::gen {

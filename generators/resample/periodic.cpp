@@ -1,6 +1,6 @@
 #include "generators/resample/periodic.h"
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/resample/ends.h"
 #include "generators/resample/filters.h"
 #include "generators/resample/tap.h"

@@ -1,6 +1,6 @@
 #include "generators/resample/tables.h"
 
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/resample/filters.h"
 
 namespace halokern::gen {

@@ -1,5 +1,5 @@
 #include "operators.h"
-#include "runtime/operators/activation_list.h"
+#include "runtime/operators/activations/list.h"
 
 namespace halokern::torch {
 namespace {

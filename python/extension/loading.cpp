@@ -5,7 +5,7 @@
 #include "kernels/losses.h"
 #include "kernels/resample.h"
 #include "runtime/c/boundary.h"
-#include "runtime/call.h"
+#include "runtime/core/call.h"
 
 namespace halokern::detail {
 namespace {

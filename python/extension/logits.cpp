@@ -1,7 +1,7 @@
 // The operators on enlarged logits.
 #include "operators.h"
 #include "range.h"
-#include "runtime/numbers.h"
+#include "runtime/core/numbers.h"
 
 namespace halokern::torch {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "exported.h"
 #include "range.h"
-#include "runtime/operators/activation_list.h"
+#include "runtime/operators/activations/list.h"
 
 namespace halokern::torch {
 namespace {

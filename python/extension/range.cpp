@@ -11,7 +11,7 @@
 #include "exported.h"
 #include "runtime/c/boundary.h"
 #include "runtime/cuda/device.h"
-#include "runtime/repack.h"
+#include "runtime/planning/core/repack.h"
 
 namespace halokern::torch {
 namespace {

@@ -1,6 +1,6 @@
 // The resizes. Each serves both directions, and is given the sizes of its result.
 #include "operators.h"
-#include "runtime/operators/onnx_names.h"
+#include "runtime/operators/interpolate/onnx_names.h"
 
 namespace halokern::torch {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "runtime/overrides.h"
+#include "runtime/core/overrides.h"
 #include "torch_abi.h"
 
 namespace halokern::torch {

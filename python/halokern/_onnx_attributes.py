@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ._arguments import choice, is_several, whole
 
-# In the order of runtime/operators/onnx_names.h. Each default comes first.
+# In the order of runtime/operators/interpolate/onnx_names.h. Each default comes first.
 CHOICES = {
     "mode": ("nearest", "linear", "cubic"),
     "coordinate_transformation_mode": (

@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "runtime/text.h"
+#include "runtime/core/text.h"
 
 namespace halokern::detail::c {
 namespace {

@@ -1,6 +1,6 @@
 #include "halokern/onnx_resize.h"
 #include "runtime/c/resizes.h"
-#include "runtime/resample/modes.h"
+#include "runtime/planning/resample/modes.h"
 
 namespace hk = halokern;
 using namespace hk::detail::c;

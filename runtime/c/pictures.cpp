@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "runtime/c/resizes.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
 
 namespace hk = halokern;
 using namespace hk::detail::c;

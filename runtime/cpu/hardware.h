@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/kernel.h"
+#include "runtime/core/kernel.h"
 
 namespace halokern::detail::cpu {
 

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <limits>
 
-#include "runtime/numbers.h"
+#include "runtime/core/numbers.h"
 
 namespace halokern::detail::cpu {
 namespace {

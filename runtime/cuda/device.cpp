@@ -8,7 +8,7 @@
 
 #include "halokern/context.h"
 #include "runtime/cpu/thread_pool.h"
-#include "runtime/text.h"
+#include "runtime/core/text.h"
 
 namespace halokern {
 

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include "runtime/text.h"
+#include "runtime/core/text.h"
 
 namespace halokern::detail::cuda {
 namespace {

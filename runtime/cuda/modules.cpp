@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "runtime/cuda/ptx.h"
-#include "runtime/inflate.h"
+#include "runtime/cuda/inflate.h"
 
 namespace halokern::detail::cuda {
 namespace {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "runtime/cuda/driver.h"
-#include "runtime/kernel.h"
+#include "runtime/core/kernel.h"
 
 namespace halokern::detail::cuda {
 

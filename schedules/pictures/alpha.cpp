@@ -1,11 +1,11 @@
 // Multiplies the colours of a picture by its alpha, or divides them by it. A tensor is (channel, x,
 // y), and the form's factor is the number of channels. The target is dense, and may be the source.
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/pictures/arithmetic.h"
 #include "generators/signature.h"
 #include "schedules/loops.h"
-#include "schedules/passes/passes.h"
-#include "schedules/pictures/kernels.h"
+#include "compiler/lowering/passes.h"
+#include "schedules/pictures/schedules.h"
 #include "schedules/target.h"
 
 namespace halokern::gen::pictures {

@@ -1,13 +1,13 @@
 // Each of these runs on one thread, on a block that the wrapper keeps in cache. A tensor is
 // (element, plane, line), and its lines are at least one vector long.
 #include "generators/numerics/math.h"
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/pictures/arithmetic.h"
 #include "generators/pictures/records.h"
 #include "schedules/loops.h"
-#include "schedules/passes/zip_bytes.h"
-#include "schedules/pictures/kernels.h"
-#include "schedules/registers.h"
+#include "compiler/lowering/zip_bytes.h"
+#include "schedules/pictures/schedules.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::pictures {
 

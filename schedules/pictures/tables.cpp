@@ -1,9 +1,9 @@
 #include "generators/pictures/tables.h"
 
 #include "schedules/loops.h"
-#include "schedules/passes/passes.h"
-#include "schedules/pictures/kernels.h"
-#include "schedules/registers.h"
+#include "compiler/lowering/passes.h"
+#include "schedules/pictures/schedules.h"
+#include "schedules/resample/registers.h"
 #include "schedules/target.h"
 
 namespace halokern::gen::pictures {

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "generators/numerics/math.h"
-#include "generators/patterns/buffers.h"
+#include "generators/buffers.h"
 #include "generators/pictures/arithmetic.h"
 #include "generators/pictures/records.h"
 #include "schedules/loops.h"
-#include "schedules/passes/passes.h"
-#include "schedules/pictures/kernels.h"
-#include "schedules/registers.h"
+#include "compiler/lowering/passes.h"
+#include "schedules/pictures/schedules.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::pictures {
 

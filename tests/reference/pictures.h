@@ -1,4 +1,4 @@
-// Pillow's and OpenCV's resizes of one channel, a pixel at a time. python/tests/test_pictures.py
+// Pillow's and OpenCV's resizes of one channel, a pixel at a time. python/tests/arrays/test_pictures.py
 // has the libraries themselves.
 #pragma once
 

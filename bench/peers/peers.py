@@ -1,0 +1,336 @@
+"""Times cases beside PyTorch eager, torch.compile and oneDNN. See docs/performance.md."""
+
+import argparse
+import ctypes
+import itertools
+import json
+import math
+import re
+import resource
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import logit_peers
+import onednn
+import torch
+import torch._functorch.config
+import torch.nn.functional as F
+from torch import Tensor
+
+import halokern.functional as H
+
+# Several times the last-level cache, so that no call finds its data there.
+BYTES_IN_ROTATION = 400e6
+WARM_UP_SECONDS = 0.06
+
+Case = dict[str, Any]
+Inputs = Sequence[Tensor]
+Function = Callable[..., Tensor]
+
+
+class Timer:
+    """Times one round of all the calls, which on CUDA is the replay of a graph."""
+
+    def __init__(self, calls: Sequence[Callable[[], Any]], device: str) -> None:
+        self.calls = calls  # they own the tensors that a graph reads
+        self.run_all()
+        self.graph = torch.cuda.CUDAGraph() if device == "cuda" else None
+        if self.graph is not None:
+            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream()):
+                self.run_all()
+
+    def run_all(self) -> list[Any]:
+        return [call() for call in self.calls]  # each result has memory of its own
+
+    def __call__(self) -> float:
+        if self.graph is None:
+            begun = time.perf_counter()
+            self.run_all()
+            return time.perf_counter() - begun
+        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+        start.record()
+        self.graph.replay()
+        stop.record()
+        stop.synchronize()
+        return start.elapsed_time(stop) / 1e3
+
+
+def page_faults() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+
+
+def median_seconds(
+    timers: Sequence[Timer], device: str, seconds: float, room: float = 4 * BYTES_IN_ROTATION
+) -> list[float]:
+    """The timers take turns, so that a change in the machine's load reaches them all."""
+    if device == "cpu":
+        # Fragments make the heap grow, so it is given `room` in touched pages to grow into.
+        torch.empty(int(room), dtype=torch.uint8)[:: resource.getpagesize()] = 1
+    for timer in timers:
+        # A GPU is slower for a while after memory has been freed, as a capture does.
+        warm = timer()
+        while device == "cuda" and warm < min(WARM_UP_SECONDS, seconds):
+            warm += timer()
+    rounds: list[list[float]] = []
+    retakes = 8
+    while len(rounds) < 3 or sum(map(sum, rounds)) < seconds * len(timers):
+        faults = page_faults()
+        rounds.append([timer() for timer in timers])
+        if page_faults() - faults > 100 and retakes > 0:  # a result fell into an untouched hole
+            rounds.pop()
+            retakes -= 1
+    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
+
+
+def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
+    def uniform(low: float, high: float) -> Tensor:
+        values = torch.empty(case["shape"], dtype=dtype, device=device).uniform_(low, high)
+        return (
+            values.movedim(1, -1).contiguous().movedim(-1, 1)
+            if case.get("channels_last")
+            else values
+        )
+
+    x = uniform(0.01, 0.99) if case["op"] == "binary_cross_entropy" else uniform(-2, 2)
+    if case["op"] in logit_peers.OPERATORS:
+        x.requires_grad_(case["op"] in logit_peers.LOSSES)
+        return [x, *logit_peers.make_target(case, device)]
+    return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
+
+
+def function_of(case: Case, module: ModuleType) -> "partial[Tensor]":
+    """The package decides by itself when to keep a mask."""
+    arguments = {key: value for key, value in case.get("args", {}).items() if key != "mask"}
+    if case["op"] == "gelu_tanh":
+        return partial(module.gelu, approximate="tanh")
+    return partial(getattr(module, case["op"]), **arguments)
+
+
+def check(case: Case, inputs: Inputs) -> None:
+    """Compares the forward and the backward with PyTorch's in float64."""
+    x = inputs[0]
+    torch.manual_seed(0)
+    y = function_of(case, H)(*inputs)
+    g = torch.rand_like(y)
+    (dx,) = torch.autograd.grad(y, x, g)
+
+    def part(tensor: Tensor) -> Tensor:
+        if case["op"] != "interpolate":
+            return tensor.detach().double()
+        # PyTorch's CPU kernels take every ratio, and its nearest is ours in float32 only.
+        is_nearest = "nearest" in case["args"].get("mode", "nearest")
+        return tensor.detach()[-1:, -2:].to("cpu", torch.float32 if is_nearest else torch.float64)
+
+    wide = part(x).requires_grad_()
+    if case["op"] == "rrelu":
+        torch.manual_seed(0)
+        expected = wide * H.rrelu_with_noise(x, **function_of(case, H).keywords)[1]
+    else:
+        expected = function_of(case, F)(wide, *map(part, inputs[1:]))
+    tolerance = 16 * torch.finfo(x.dtype).eps
+    for ours, theirs in ((y, expected), (dx, torch.autograd.grad(expected, wide, part(g))[0])):
+        rounded = theirs.to(x.dtype).to(theirs.dtype)  # a 16-bit sum may overflow
+        torch.testing.assert_close(part(ours), rounded, rtol=tolerance, atol=tolerance)
+
+
+def forward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
+    return Timer([partial(function, *inputs) for inputs in sets], device)
+
+
+def backward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
+    outputs = [function(*inputs) for inputs in sets]
+    backwards = [
+        partial(torch.autograd.grad, y, inputs[0], torch.rand_like(y), retain_graph=True)
+        for y, inputs in zip(outputs, sets, strict=True)
+    ]
+    return Timer(backwards, device)
+
+
+def time_both_ways(
+    functions: dict[str, Function], sets: Sequence[Inputs], flags: argparse.Namespace
+) -> dict[str, list[float]]:
+    """A CPU is shared with other work, so its rivals take turns. On CUDA each runs alone."""
+    groups = [list(functions)] if flags.device == "cpu" else [[name] for name in functions]
+    seconds: dict[str, list[float]] = {name: [] for name in functions}
+    ways = (forward_timer, backward_timer) if sets[0][0].requires_grad else (forward_timer,)
+    for group, make_timer in itertools.product(groups, ways):
+        timers = [make_timer(functions[name], sets, flags.device) for name in group]
+        medians = median_seconds(timers, flags.device, flags.seconds)
+        del timers  # and their tensors, before the next are made
+        for name, median in zip(group, medians, strict=True):
+            seconds[name].append(median / len(sets))
+    return seconds
+
+
+def step(function: Function, inputs: Inputs) -> None:
+    y = function(*inputs)
+    if y.requires_grad:
+        torch.autograd.grad(y, inputs[0], torch.rand_like(y))
+
+
+def peak_bytes(function: Function, inputs: Inputs) -> int:
+    """What a step holds on the GPU beyond its inputs."""
+    before = torch.cuda.memory_allocated()
+    torch.cuda.reset_peak_memory_stats()
+    step(function, inputs)
+    return torch.cuda.max_memory_allocated() - before
+
+
+def can_run(name: str, function: Function, case: Case, inputs: Inputs) -> bool:
+    try:
+        step(function, inputs)
+    except (NotImplementedError, RuntimeError) as error:
+        print(f"  {name} cannot run {case['name']}: {str(error).splitlines()[0]}")
+        return False
+    return True
+
+
+def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
+    is_fused = case["op"] in logit_peers.OPERATORS
+    if is_fused and flags.device == "cpu":  # their batches are a GPU's
+        case = case | {"shape": [math.ceil(case["shape"][0] / 8), *case["shape"][1:]]}
+    sets = [make_inputs(case, dtype, flags.device)]
+    (logit_peers.check if is_fused else check)(case, sets[0])
+    ours, eager = (
+        (logit_peers.ours(case), logit_peers.theirs(case))
+        if is_fused
+        else (function_of(case, H), function_of(case, F))
+    )
+    moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
+    count = min(24, max(3 if flags.device == "cuda" else 1, math.ceil(BYTES_IN_ROTATION / moved)))
+    if is_fused:  # the peers hold gigabytes for each set, and arithmetic bounds ours
+        count = 2 if flags.device == "cuda" else 1
+    sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
+
+    torch.compiler.reset()
+    rivals: dict[str, Function] = {"eager": eager}
+    if not flags.no_compile:
+        rivals["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
+    rivals = {name: f for name, f in rivals.items() if can_run(name, f, case, sets[0])}
+    library = onednn.peer(case["op"], sets[0][0], eager)
+    others = {"onednn": library} if library else {}
+    seconds = time_both_ways({"halokern": ours, **rivals, **others}, sets, flags)
+    peers = [sum(seconds[name]) for name in rivals]
+    speedup = min(peers) / sum(seconds["halokern"]) if peers else None
+    result: dict[str, Any] = {
+        "dtype": str(dtype).removeprefix("torch."),
+        "seconds": seconds,
+        "step_speedup": speedup,
+        "over_onednn": sum(seconds["onednn"]) / sum(seconds["halokern"]) if library else None,
+    }
+    if is_fused and flags.device == "cuda":
+        result["peak_bytes"] = {
+            name: peak_bytes(f, sets[0]) for name, f in {"halokern": ours, **rivals}.items()
+        }
+    return case | result
+
+
+def parse_flags() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
+    parser.add_argument("--cases", type=Path, help="default: the grid, and then logits.json")
+    parser.add_argument("--op", help="only this operator")
+    parser.add_argument("--match", default="", help="only the cases whose name matches")
+    parser.add_argument(
+        "--device", choices=["cpu", "cuda"], default="cuda" if torch.cuda.is_available() else "cpu"
+    )
+    parser.add_argument(
+        "--dtype",
+        help="such as float32,bfloat16 (default: float32, and float16 on CUDA, where the "
+        "operators on enlarged logits take bfloat16 alone)",
+    )
+    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
+    parser.add_argument("--seconds", type=float, default=0.1, help="how long to repeat each timing")
+    parser.add_argument(
+        "--no-compile", action="store_true", help="leave out torch.compile, which is slow to start"
+    )
+    parser.add_argument("--json", type=Path, help="also write the results to this file")
+    parser.add_argument("--chart", type=Path, help="also draw the speed-ups, as SVG or PNG")
+    flags = parser.parse_args()
+
+    names = (flags.dtype or ("float32,float16" if flags.device == "cuda" else "float32")).split(",")
+    if not set(names) <= {"float16", "bfloat16", "float32", "float64"}:
+        parser.error(f"--dtype takes float16, bfloat16, float32 and float64, got {flags.dtype}")
+    flags.dtypes = [getattr(torch, name) for name in names]
+    files = [Path(__file__).parents[1] / "cases" / name for name in ("grid.json", "logits.json")]
+    try:
+        listed = [
+            {"name": f"{case['op']} {case['shape']}"} | case
+            for file in ([flags.cases] if flags.cases else files)
+            for case in json.loads(file.read_bytes())
+        ]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        parser.error(f"{flags.cases} must be a JSON list of cases with 'op' and 'shape': {error}")
+    flags.cases = [
+        case
+        for case in listed
+        if flags.op in (None, case["op"]) and re.search(flags.match, case["name"])
+    ]
+    if not flags.cases:
+        parser.error("no case matches these flags")
+    return flags
+
+
+def dtypes_of(case: Case, flags: argparse.Namespace) -> list[torch.dtype]:
+    is_usual = flags.dtype is None and flags.device == "cuda"
+    return [torch.bfloat16] if is_usual and case["op"] in logit_peers.OPERATORS else flags.dtypes
+
+
+def summarise(results: list[dict[str, Any]], key: str, peer: str) -> None:
+    groups: dict[str, list[tuple[float, str]]] = {}
+    for r in results:
+        if r[key]:
+            groups.setdefault(f"{r['op']}, {r['dtype']}", []).append((r[key], r["name"]))
+    if groups:
+        print(f"\nSpeed-up of a step over {peer}: the geometric mean, and the worst case")
+    for group, cases in groups.items():
+        mean, (least, name) = statistics.geometric_mean(s for s, _ in cases), min(cases)
+        print(f"  {group:56}{mean:6.2f}x{least:8.2f}x  {name}")
+
+
+def main() -> None:
+    flags = parse_flags()
+    torch.set_num_threads(flags.threads)
+    torch._functorch.config.donated_buffer = False  # each backward runs many times
+    hardware = f"{flags.threads} CPU threads"
+    if flags.device == "cuda":
+        hardware = torch.cuda.get_device_name()
+        torch.cuda.set_stream(torch.cuda.Stream())  # a backward is captured on its forward's stream
+    print(f"{hardware}, PyTorch {torch.__version__}; microseconds, forward / backward")
+    print(f"{'':46}{'halokern':>20}{'eager':>20}{'torch.compile':>20}  step speed-up")
+
+    results = []
+    work = [(case, dtype) for case in flags.cases for dtype in dtypes_of(case, flags)]
+    for number, (case, dtype) in enumerate(work, 1):
+        result = measure(case, dtype, flags)
+        results.append(result)
+        ctypes.CDLL(None).malloc_trim(0)  # or the heap's holes would add up from case to case
+        cells = (
+            " / ".join(f"{1e6 * t:.0f}" for t in result["seconds"].get(name, ()))
+            for name in ("halokern", "eager", "compile")
+        )
+        times = "".join(f"{cell:>20}" for cell in cells)
+        label = f"[{number:2}/{len(work):2}] {case['name']:29}{result['dtype']:9}"
+        peaks = " / ".join(f"{peak / 1e6:.0f}" for peak in result.get("peak_bytes", {}).values())
+        memory = f"   peak MB {peaks}" if peaks else ""
+        library = f"   over oneDNN {result['over_onednn']:.2f}x" if result["over_onednn"] else ""
+        speedup = result["step_speedup"] or math.nan
+        print(f"{label}{times}{speedup:9.2f}x{memory}{library}", flush=True)
+
+    summarise(results, "step_speedup", "the faster of PyTorch's")
+    summarise(results, "over_onednn", "oneDNN")
+    report = {"hardware": hardware, "torch": torch.__version__, "results": results}
+    if flags.json:
+        flags.json.write_text(json.dumps(report, indent=1))
+    if flags.chart:
+        from chart import draw
+
+        draw(report, flags.chart)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,44 @@
+// The kernel compiler of one family. The build and the tuner run it as
+//   <program> REQUEST WHAT OUTPUT [TOOL]
+// where WHAT is a target, or one of table, knobs, direct_header, direct_source, machine_code and
+// family. TOOL is the linker for a target, and ptxas for machine code.
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "compiler/emit/direct.h"
+#include "compiler/emit/family.h"
+#include "compiler/emit/machine_code.h"
+#include "compiler/emit/object.h"
+#include "compiler/emit/table.h"
+
+int main(int argc, char** argv) try {
+  using namespace halokern;
+  using namespace halokern::gen;
+  if (argc != 4 && argc != 5) throw std::runtime_error("expected REQUEST WHAT OUTPUT [TOOL]");
+  const Json request = read_json_file(argv[1]);
+  const std::string what = argv[2];
+  const std::filesystem::path output = argv[3];
+
+  if (what == "family") {
+    emit_family(request, output);
+  } else if (what == "table") {
+    emit_table(request, output);
+  } else if (what == "knobs") {
+    emit_knobs(request, output);
+  } else if (what == "direct_header") {
+    emit_direct_header(request, output);
+  } else if (what == "direct_source") {
+    emit_direct_source(request, output);
+  } else if (what == "machine_code") {
+    emit_machine_code(request, output, argc == 5 ? argv[4] : "ptxas");
+  } else {
+    emit_object(request, what, output, argc == 5 ? argv[4] : "ld");
+  }
+  return 0;
+} catch (const Halide::Error& error) {
+  std::cerr << "error: " << error.what() << "\n";
+  return 1;
+} catch (const std::exception& error) {
+  std::cerr << "error: " << error.what() << "\n";
+  return 1;
+}

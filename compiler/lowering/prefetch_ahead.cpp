@@ -1,0 +1,110 @@
+#include "compiler/lowering/traffic.h"
+
+namespace halokern::gen {
+namespace {
+
+using namespace Halide;
+using namespace Halide::Internal;
+
+// A page ahead, since the hardware's own prefetcher stops at the end of each.
+constexpr int kDistance = 4096;
+
+// Halide's own prefetch skips the second-level cache. Its runtime declares LLVM's, which may be
+// called by name, and becomes one instruction.
+Stmt prefetch(const Expr& address) {
+  constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
+  return call_hook("llvm.prefetch.p0", {address, kRead, kSecondLevel, kData});
+}
+
+// The dense accesses to tensors in the body of a loop, which move as it turns.
+struct Accesses : IRVisitor {
+  struct Access {
+    std::string tensor;
+    Type type;
+    Expr first;
+  };
+
+  using IRVisitor::visit;
+  void visit(const For* /*loop*/) override {}
+  void visit(const Let* let) override { visit_let(let); }
+  void visit(const LetStmt* let) override { visit_let(let); }
+  void visit(const Load* load) override {
+    if (load->param.defined()) add(load->name, load->type, load->index);
+    IRVisitor::visit(load);
+  }
+  void visit(const Store* store) override {
+    if (store->param.defined() && is_walk) add(store->name, store->value.type(), store->index);
+    IRVisitor::visit(store);
+  }
+
+  template <class Node>
+  void visit_let(const Node* let) {
+    let->value.accept(this);
+    lets.emplace_back(let->name, let->value);
+    let->body.accept(this);
+    lets.pop_back();
+  }
+  void add(const std::string& name, Type type, const Expr& index) {
+    Expr first = first_of_dense(index);
+    if (!first.defined() || type.lanes() * type.bytes() < kCacheLineBytes) return;
+    for (auto let = lets.rbegin(); let != lets.rend(); ++let) {
+      if (expr_uses_var(first, let->first)) first = Let::make(let->first, let->second, first);
+    }
+    auto repeats = [&](const Access& known) {
+      return known.tensor == name && (is_walk || equal(known.first, first));
+    };
+    if (expr_uses_var(first, counter) && std::none_of(found.begin(), found.end(), repeats))
+      found.push_back({name, type, first});
+  }
+
+  std::vector<std::pair<std::string, Expr>> lets;
+  std::string counter;
+  bool is_walk = false;
+  std::vector<Access> found;
+};
+
+class PrefetchAhead : public PassWithTraffic {
+ public:
+  PrefetchAhead(const Outputs& streamed, bool is_walk)
+      : PassWithTraffic(streamed), is_walk_(is_walk) {}
+
+ private:
+  using IRMutator::visit;
+
+  Stmt visit(const For* loop) override {
+    Accesses accesses;
+    accesses.counter = loop->name;
+    accesses.is_walk = is_walk_;
+    loop->body.accept(&accesses);
+    if (accesses.found.empty()) return IRMutator::visit(loop);
+
+    std::vector<Stmt> fetches;
+    for (const auto& [tensor, type, first] : accesses.found) {
+      std::vector<Stmt> lines;
+      for (int at = 0; at < type.lanes() * type.bytes(); at += kCacheLineBytes)
+        lines.push_back(prefetch(address_of(tensor, type, first, kDistance + at)));
+      const Stmt fetch = Block::make(lines);
+      fetches.push_back(
+          may_stream(tensor) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch) : fetch);
+    }
+    Expr is_due = !traffic_is(Traffic::Cached);
+    return For::make(loop->name, loop->min, loop->extent, loop->for_type, loop->partition_policy,
+                     loop->device_api,
+                     Block::make(IfThenElse::make(is_due, Block::make(fetches)), loop->body));
+  }
+
+  bool is_walk_;
+};
+
+}  // namespace
+
+Pass prefetch_ahead(const Outputs& streamed) {
+  return {std::make_shared<PrefetchAhead>(streamed, /*is_walk=*/true),
+          "walk " + names_of(streamed)};
+}
+
+Pass prefetch_past_each_load() {
+  return std::make_shared<PrefetchAhead>(Outputs(), /*is_walk=*/false);
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,67 @@
+// What the passes that steer a CPU's caches share.
+#pragma once
+
+#include "runtime/cpu/traffic.h"
+#include "compiler/lowering/passes.h"
+
+namespace halokern::gen {
+
+using detail::cpu::kCacheLineBytes;
+using detail::cpu::Traffic;
+
+// Asks the wrapper for the call's traffic once, before the kernel's loops.
+class PassWithTraffic : public Halide::Internal::IRMutator {
+ public:
+  explicit PassWithTraffic(const Outputs& streamed) {
+    for (const Halide::OutputImageParam& output : streamed) streamed_.insert(output.name());
+  }
+
+  using IRMutator::mutate;
+  Halide::Internal::Stmt mutate(const Halide::Internal::Stmt& statement) override {
+    using namespace Halide::Internal;
+    if (is_inside_) return IRMutator::mutate(statement);
+    const ScopedValue inside(is_inside_, true);
+    return LetStmt::make(name_, Call::make(Halide::Int(32), "halokern_traffic", {}, Call::Extern),
+                         IRMutator::mutate(statement));
+  }
+
+ protected:
+  bool may_stream(const std::string& buffer) const { return streamed_.count(buffer) > 0; }
+  Halide::Expr traffic_is(Traffic traffic) const {
+    return Halide::Internal::Variable::make(Halide::Int(32), name_) == static_cast<int>(traffic);
+  }
+
+ private:
+  std::set<std::string> streamed_;
+  std::string name_ = Halide::Internal::unique_name("traffic");
+  bool is_inside_ = false;
+};
+
+inline std::string names_of(const Outputs& outputs) {
+  std::string names;
+  for (const Halide::OutputImageParam& output : outputs) names += output.name() + " ";
+  return names;
+}
+
+inline Halide::Internal::Stmt call_hook(const std::string& name,
+                                        const std::vector<Halide::Expr>& arguments) {
+  using namespace Halide::Internal;
+  return Evaluate::make(Call::make(Halide::Int(32), name, arguments, Call::Extern));
+}
+
+// The first index of a vector of neighbouring elements; undefined for any other access.
+inline Halide::Expr first_of_dense(const Halide::Expr& index) {
+  const auto* ramp = index.as<Halide::Internal::Ramp>();
+  return ramp != nullptr && is_const_one(ramp->stride) && ramp->base.type().is_scalar()
+             ? ramp->base
+             : Halide::Expr();
+}
+
+inline Halide::Expr address_of(const std::string& buffer, Halide::Type type,
+                               const Halide::Expr& index, int further_bytes = 0) {
+  using namespace Halide;
+  return reinterpret(Handle(), reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer)) +
+                                   cast<int64_t>(index) * type.bytes() + further_bytes);
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,114 @@
+#include "generators/pointwise/map.h"
+
+#include "generators/numerics/math.h"
+#include "generators/buffers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+Expr Map::load(const std::string& name, int group, bool contiguous, bool is_one_value) {
+  const Element& type = spec.type(group);
+  std::vector<Expr> at;
+  for (const Var& axis : axes()) at.push_back(is_one_value ? Expr(0) : axis);
+  ImageParam buffer(type.storage, static_cast<int>(at.size()), name);
+  sources.push_back(buffer);
+  allow_any_strides(buffer);
+  if (contiguous) streams_.push_back(buffer);
+  Expr stored = buffer(at);
+  return inputs_.emplace_back(Operand{type.widen(stored), stored, type}).value;
+}
+
+Expr Map::input(const std::string& name, int group) { return load(name, group, !strided()); }
+
+Expr Map::broadcast_input(const std::string& name, int group) {
+  return load(name, group, spec.form.layout == Layout::Dense, spec.form.layout == Layout::Reduced);
+}
+
+Expr Map::optional_factor(const std::string& name, int group) {
+  Expr value = load(name, group, false);
+  Param<bool> present("has_" + name);
+  scalars_.push_back(present);
+  Expr one = math::constant(value, 1);
+  return spec.form.layout == Layout::Weighted || strided() ? select(present, value, one) : one;
+}
+
+Expr Map::scalar(const std::string& name) {
+  Param<> value(spec.compute_type(), name);
+  scalars_.push_back(value);
+  return value;
+}
+
+void Map::output(const Expr& value, int group) {
+  const Element& type = spec.type(group);
+  Expr chosen = choices.spares_arithmetic ? chosen_without_rounding(value, type) : Expr();
+  Expr shared = Internal::common_subexpression_elimination(value);
+  Expr stored = chosen.defined() ? cast(type.storage, chosen) : type.round(shared);
+  outputs_.push_back({shared, Internal::common_subexpression_elimination(stored), type});
+}
+
+Expr Map::chosen_without_rounding(const Expr& value, const Element& type) const {
+  if (const auto* choice = value.as<Internal::Select>()) {
+    Expr yes = chosen_without_rounding(choice->true_value, type);
+    Expr no = chosen_without_rounding(choice->false_value, type);
+    if (yes.defined() && no.defined()) return select(choice->condition, yes, no);
+  }
+  const Type lane = type.bytes() < choices.least_lane_bytes ? UInt(32) : type.storage;
+  for (const Operand& input : inputs_) {
+    if (input.value.same_as(value) && input.type.name == type.name) return cast(lane, input.stored);
+  }
+  const bool is_scalar = is_const(value) || value.as<Internal::Variable>() != nullptr;
+  return is_scalar ? cast(lane, type.round(value)) : Expr();
+}
+
+void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
+  trailing_.insert(trailing_.end(), arguments.begin(), arguments.end());
+}
+
+Func Map::store(bool overshoots) {
+  std::vector<Expr> rounded;
+  rounded.reserve(outputs_.size());
+  Expr last_z = sources.front().dim(2).max();
+  for (const Operand& output : outputs_)
+    rounded.push_back(overshoots ? with(output.stored, {{z, min(z, last_z)}}) : output.stored);
+  Func result("result");
+  result(axes()) = Tuple(rounded);
+  start_at_zero(result.output_buffers().front());  // Halide gives the others the same bounds
+  for (OutputImageParam buffer : result.output_buffers()) {
+    buffer.dim(0).set_stride(Expr());
+    if (!strided()) streams_.push_back(buffer);
+  }
+  return result;
+}
+
+void Map::align_rows(int alignment) const {
+  for (const OutputImageParam& buffer : streams_) align_row_strides(buffer, alignment);
+}
+
+int Map::multiplication_count() const {
+  struct Counter : Internal::IRGraphVisitor {
+    using IRGraphVisitor::visit;
+    void visit(const Internal::Mul* product) override {
+      ++count;
+      IRGraphVisitor::visit(product);
+    }
+    int count = 0;
+  } counter;
+  value().accept(&counter);
+  return counter.count;
+}
+
+int Map::widest_stream_bytes() const {
+  int bytes = spec.type(0).bytes();
+  for (const OutputImageParam& buffer : streams_) bytes = std::max(bytes, buffer.type().bytes());
+  return bytes;
+}
+
+std::vector<Argument> Map::arguments() const {
+  std::vector<Argument> all(sources.begin(), sources.end());
+  all.insert(all.end(), scalars_.begin(), scalars_.end());
+  all.insert(all.end(), trailing_.begin(), trailing_.end());
+  return all;
+}
+
+}  // namespace halokern::gen

@@ -1,0 +1,198 @@
+#include "generators/resample/staged.h"
+
+#include "generators/buffers.h"
+#include "schedules/resample/registers.h"
+
+namespace halokern::gen {
+
+using namespace Halide;
+
+namespace {
+
+// Where a tile starts in the target.
+struct Corner {
+  Expr x, y, z, c, n;
+};
+
+class StagedBuilder {
+ public:
+  StagedBuilder(Staged& staged, const Spec& spec, bool expands)
+      : s_(staged),
+        b_(staged.blocking),
+        form_(spec.form),
+        ends_(spec),
+        row_run_(expands ? b_.group : b_.rows),
+        source_(ends_.source.storage, 5, "source"),
+        corner_(corner_of(s_.tile)) {
+    ends_.lay_out_source(source_, b_.source_lanes);
+    s_.arguments = {source_,   channels_, source_width_, source_height_, width_,    height_,
+                    depth_,    planes_,   tiles_x_,      tiles_y_,       tiles_c_,  tiles_,
+                    s_.tile_x, s_.tile_y, s_.tile_c,     s_.span_x,      s_.span_y, s_.threads};
+    for (const Gather* gather : {&s_.horizontal, &s_.vertical, &s_.depth}) {
+      gather->append_arguments(s_.arguments);
+    }
+    ends_.append_arguments(s_.arguments);
+    // At the right edge the window moves inwards, so that no load needs a clamp.
+    Expr vector = s_.horizontal.first(corner_.x / channels_) * channels_ / b_.source_lanes;
+    s_.origin(s_.tile) = Tuple(min(vector, source_width_ / b_.source_lanes - s_.span_x),
+                               form_.axis_count() > 1 ? s_.vertical.first(corner_.y) : corner_.y);
+    left_ = Gather::as_index(s_.origin(s_.tile)[0]);
+    s_.first_rows(s_.block, s_.tile) = s_.vertical.first(corner_.y + s_.block * b_.group);
+  }
+
+  void expand() {
+    const std::vector<Var> vars = {s_.i, s_.j, s_.block, s_.plane, s_.tile};
+    Expr top = Gather::as_index(s_.origin(s_.tile)[1]);
+    s_.rows(vars) = image(vars, min(top + s_.block * b_.rows + s_.j, source_height_ - 1));
+    filter_rows();
+    s_.stage(s_.x, s_.row, s_.plane, s_.tile) =
+        s_.columns(s_.x, s_.row % b_.rows, s_.row / b_.rows, s_.plane, s_.tile);
+
+    auto staged = [&](const Expr& row) {
+      return s_.stage(s_.x, unsafe_promise_clamped(row, 0, s_.span_y * b_.rows - 1), s_.plane,
+                      s_.tile);
+    };
+    Expr leader = corner_.y + s_.block * b_.group;
+    const std::vector<Var> target = {s_.x, s_.j, s_.block, s_.plane, s_.tile};
+    Func values("values");
+    values(target) =
+        form_.axis_count() == 1
+            ? staged(s_.block * b_.group + s_.j)
+            : s_.vertical.define(target, leader + s_.j, [&](const Expr& k) {
+                return staged(s_.first_rows(s_.block, s_.tile) + s_.vertical.step(k) - top);
+              });
+    store(values, form_.layout == Layout::Aligned ? b_.target_lanes : 1);
+  }
+
+  void shrink() {
+    const std::vector<Var> vars = {s_.i, s_.j, s_.block, s_.plane, s_.tile};
+    Expr row = corner_.y + s_.block * b_.rows + s_.j;
+    if (form_.axis_count() == 1) {
+      s_.loaded(vars) = image(vars, min(row, source_height_ - 1));
+    } else {
+      // Indexed by the tap that reads it, which keeps the bounds of the depth pass exact.
+      Var k("k"), group("group");
+      const std::vector<Var> tap_vars = {s_.i, k, group, s_.plane, s_.tile};
+      Func tapped("tapped");
+      tapped(tap_vars) =
+          image(tap_vars, Gather::as_index(s_.first_rows(group, s_.tile)) + s_.vertical.step(k));
+      s_.loaded(vars) = s_.vertical.define(vars, row, [&](const Expr& tap) {
+        return tapped(s_.i, tap, (s_.block * b_.rows + s_.j) / b_.group, s_.plane, s_.tile);
+      });
+    }
+    s_.rows(vars) = s_.loaded(vars);
+    filter_rows();
+    store(s_.columns, 1);
+  }
+
+ private:
+  Corner corner_of(const Expr& tile) const {
+    Expr band = tile / tiles_x_;
+    Expr slice = band / tiles_y_;
+    Expr stack = slice / depth_;
+    return {tile % tiles_x_ * s_.tile_x * b_.target_lanes, band % tiles_y_ * s_.tile_y * row_run_,
+            slice % depth_, stack % tiles_c_ * s_.tile_c * b_.planes, stack / tiles_c_};
+  }
+
+  // Column `i` of the tile in one source row, with the depth already resampled.
+  Expr image(const std::vector<Var>& vars, const Expr& row) {
+    auto load = [&](const Expr& slice) {
+      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice,
+                                min(corner_.c + s_.plane, planes_ - 1), corner_.n));
+    };
+    if (form_.axis_count() < 3) return load(0);
+    return s_.depth.define(vars, corner_.z,
+                           [&](const Expr& k) { return load(s_.depth.index(corner_.z, k)); });
+  }
+
+  void filter_rows() {
+    Expr pixel = (corner_.x + s_.x) / channels_;
+    Expr channel = (corner_.x + s_.x) % channels_;
+    s_.first_columns(s_.x, s_.tile) =
+        Tuple(pixel, s_.horizontal.first(pixel) * channels_ + channel - left_ * b_.source_lanes);
+    const Tuple first = s_.first_columns(s_.x, s_.tile);
+    auto tap = [&](const Expr& k) {
+      Expr column = first[1] + s_.horizontal.step(k) * channels_;
+      column = unsafe_promise_clamped(column, 0, s_.span_x * b_.source_lanes - 1);
+      return s_.rows(column, s_.j, s_.block, s_.plane, s_.tile);
+    };
+    s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) = s_.horizontal.define(
+        {s_.j, s_.x, s_.block, s_.plane, s_.tile}, Gather::as_index(first[0]), tap);
+  }
+
+  // Scatters each tile to its place. No two items share an element, so they may run in parallel.
+  void store(const Func& values, int alignment) {
+    Expr items = s_.tile_x * s_.tile_y * s_.tile_c;
+    const std::vector<Expr> extents =
+        b_.deals_items ? std::vector<Expr>{(items + s_.threads - 1) / s_.threads, s_.threads, 1}
+                       : std::vector<Expr>{s_.tile_x, s_.tile_y, s_.tile_c};
+    RDom r({{0, b_.target_lanes},
+            {0, row_run_},
+            {0, b_.planes},
+            {0, extents[0]},
+            {0, extents[1]},
+            {0, extents[2]},
+            {0, tiles_}},
+           "store");
+    s_.store = {r[0], r[1], r[2], r[3], r[4], r[5], r[6]};
+    const auto& at = s_.store;
+
+    Expr item = at.x * s_.threads + at.y;
+    // Bounds inference is exact only without %, and where it can see that a divisor is positive.
+    Expr line = item / max(s_.tile_x, 1);
+    Expr sheet = line / max(s_.tile_y, 1);
+    Expr vector = b_.deals_items ? item - line * s_.tile_x : at.x;
+    Expr row_run = b_.deals_items ? line - sheet * s_.tile_y : at.y;
+    Expr plane_run = b_.deals_items ? sheet : at.c;
+    const Corner corner = corner_of(at.tile);
+    Expr column = vector * b_.target_lanes + at.lane;
+    Expr plane = plane_run * b_.planes + at.plane;
+    Expr y = corner.y + row_run * row_run_ + at.j;
+    Expr c = corner.c + plane;
+
+    guard(r, corner.x + (alignment > 1 ? vector * b_.target_lanes : column), width_);
+    if (b_.deals_items) {
+      // What lies past the last row or plane equals it. Storing that again costs less than a
+      // branch.
+      guard(r, item, items);
+      guard(r, corner.y + row_run * row_run_, height_);
+      guard(r, corner.c + plane_run * b_.planes, planes_);
+      y = min(y, height_ - 1);
+      c = min(c, planes_ - 1);
+    } else {
+      guard(r, y, height_);
+      guard(r, c, planes_);
+    }
+
+    s_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
+    s_.result(corner.x + column, y, corner.z, c, corner.n) =
+        ends_.store(values(column, at.j, row_run, plane, at.tile));
+    s_.result.update().allow_race_conditions();
+    ends_.lay_out_target(s_.result.output_buffer(), alignment);
+  }
+
+  Staged& s_;
+  const Staged::Blocking& b_;
+  Form form_;
+  Ends ends_;
+  int row_run_;
+  ImageParam source_;
+  Param<int> channels_{"channels"}, source_width_{"source_width"}, source_height_{"source_height"};
+  Param<int> width_{"width"}, height_{"height"}, depth_{"depth"}, planes_{"planes"};
+  Param<int> tiles_x_{"tiles_x"}, tiles_y_{"tiles_y"}, tiles_c_{"tiles_c"}, tiles_{"tiles"};
+  Corner corner_;
+  Expr left_;  // the first source vector of the tile
+};
+
+}  // namespace
+
+Staged::Staged(const Spec& spec, Order order, const Blocking& blocking)
+    : blocking(blocking),
+      horizontal("horizontal", spec, sum_for(spec), 1, blocking.unroll_x),
+      vertical("vertical", spec, sum_for(spec), blocking.group, blocking.unroll_y),
+      depth("depth", spec, sum_for(spec), 1, blocking.unroll_z) {
+  StagedBuilder builder(*this, spec, order == Order::Expand);
+  order == Order::Expand ? builder.expand() : builder.shrink();
+}
+
+}  // namespace halokern::gen

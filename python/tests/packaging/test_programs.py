@@ -1,0 +1,86 @@
+"""The examples and the benchmarks, run as a user runs them."""
+
+import json
+import re
+import subprocess
+import sys
+from importlib import metadata
+from pathlib import Path
+
+from PIL import Image
+
+ROOT = Path(__file__).parents[3]
+
+
+def run(program, *flags):
+    return subprocess.check_output([sys.executable, ROOT / program, *flags], text=True)
+
+
+def test_the_unet_learns_as_it_does_with_pytorch(device):
+    output = run(
+        "examples/train_unet.py",
+        "--device",
+        device,
+        "--steps",
+        "13",
+        "--batch",
+        "3",
+        "--side",
+        "40",
+    )
+    losses = [float(word) for word in re.search(r"halokern +loss ([\d. ]+?)  ", output)[1].split()]
+    assert losses[-1] < losses[0] - 0.02
+    assert float(re.search(r"at most (\S+)\.", output)[1]) < 1e-3
+    assert "identical weights" in output
+
+
+def test_the_segmenter_follows_the_stock_loss_and_saves_its_labels(device, tmp_path):
+    flags = "--device", device, "--steps", "30", "--output", tmp_path / "labels.png"
+    output = run("examples/train_segmenter.py", *flags)
+    assert float(re.search(r"at most (\S+)\.", output)[1]) < 1e-2
+    assert int(re.search(r"(\d+)% of the labels", output)[1]) > 60
+    picture = Image.open(tmp_path / "labels.png")
+    assert (picture.size, len(picture.getcolors())) == ((512, 512), 4)
+
+
+def test_the_benchmark_checks_and_times_the_operators_on_logits(device, tmp_path):
+    cases = {case["op"]: case for case in json.loads((ROOT / "bench/cases/logits.json").read_text())}
+    for case in cases.values():
+        case["shape"], case["args"]["size"] = [2, 3, 4, 5], [9, 20]
+    (tmp_path / "cases.json").write_text(json.dumps([*cases.values()]))
+    files = "--cases", tmp_path / "cases.json", "--json", tmp_path / "results.json"
+    run("bench/peers/peers.py", *files, "--device", device, "--no-compile", "--seconds", "0")
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert [len(result["seconds"]["eager"]) for result in results] == [2, 1, 1, 2, 2]
+
+
+def test_the_benchmark_times_every_peer(device, tmp_path):
+    case = {
+        "op": "interpolate",
+        "shape": [2, 3, 9, 9],
+        "args": {"size": [20, 14], "mode": "bilinear"},
+    }
+    (tmp_path / "cases.json").write_text("\ufeff" + json.dumps([case]) + "\r\n")
+    files = "--cases", tmp_path / "cases.json", "--json", tmp_path / "results.json"
+    files += "--chart", tmp_path / "chart.svg"
+    run("bench/peers/peers.py", *files, "--device", device, "--dtype", "float32", "--seconds", "0")
+    (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
+    has_onednn = device == "cpu" and any(metadata.distributions(name="onednn-cpu-gomp"))
+    assert list(result["seconds"]) == ["halokern", "eager", "compile", *["onednn"] * has_onednn]
+    assert "torch.compile" in (tmp_path / "chart.svg").read_text()
+
+
+def test_the_benchmark_of_models_switches_them(device, tmp_path):
+    flags = "--match", "dcgan", "--device", device, "--seconds", "0"
+    assert "tiny step" in run("bench/peers/models.py", *flags, "--json", tmp_path / "results.json")
+    (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert list(result["seconds"]) == ["stock", "auto", "kept", "all"]
+
+
+def test_the_search_checks_its_draws_and_lists_the_slowest_first(device):
+    flags = "--draws", "8", "--elements", "500000", "--seconds", "0", "--below", "inf"
+    output = run("bench/peers/search.py", "--device", device, *flags)
+    speedups = [float(word) for word in re.findall(r"^ *([\d.]+)x ", output, re.MULTILINE)]
+    assert speedups == sorted(speedups)
+    assert f"{len(speedups)} of {len(speedups)} timed steps" in output
+    assert speedups or device == "cuda"  # where steps this small may all be left out

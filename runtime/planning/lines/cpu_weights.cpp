@@ -1,0 +1,77 @@
+// Which kernels make a band's two passes on the CPU, and the tables that they read.
+#include "runtime/cpu/hardware.h"
+#include "runtime/cpu/workspace.h"
+#include "runtime/planning/lines/cpu.h"
+
+namespace halokern::detail::pictures {
+namespace {
+
+constexpr int kWorkspaceSlot = 1;
+
+int* take_words(int64_t count) {
+  return static_cast<int*>(cpu::workspace(kWorkspaceSlot, count * int64_t{sizeof(int)}));
+}
+
+// The horizontal pass takes integers.
+Weights in_halves(const CpuBatch& batch, const Weights& floats, int64_t count) {
+  const int64_t pitch = round_up(count, kTableAlignment);
+  int* words = take_words(pitch * (1 + floats.rows));
+  Buffer source(floats.words), target(words);
+  source.then(pitch, 1).then(1 + floats.rows, floats.pitch);
+  target.then(pitch, 1).then(1 + floats.rows, pitch);
+  batch.job.call.run(kernels::pictures_halves, batch.tables,
+                     {.floats = &source, .target = &target});
+  return {words, pitch, floats.rows, floats.taps};
+}
+
+}  // namespace
+
+std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool rounds_once) {
+  using enum DType;
+  const bool fuses =
+      cpu::has_vnni() && (call.overrides() == nullptr || !call.overrides()->ignores_vnni);
+  auto find = [&](const Kernel& kernel, DType from, DType to) {
+    const Need need{kernel, {from, to, to}};
+    const Variant* fused = fuses ? call.find(need, {Layout::RowsVnni}) : nullptr;
+    return fused != nullptr ? fused : call.find(need, {Layout::Rows});
+  };
+  const Kernel &taps = kernels::pictures_filter, &turn = kernels::pictures_transpose;
+  const Passes passes =
+      rounds_once ? Passes{find(taps, U8, F32), find(turn, I32, I32), find(taps, F32, U8), 1, 4}
+      : filter.antialiases()
+          ? Passes{find(taps, U8, U8), find(turn, U8, U8), find(taps, U8, U8), 1, 1}
+          : Passes{find(kernels::pictures_blend_across, U8, U8), find(turn, U8, U8),
+                   find(kernels::pictures_blend_down, U8, U8), 2, 1};
+  return passes.across != nullptr && passes.down != nullptr ? std::optional(passes) : std::nullopt;
+}
+
+BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
+  const Axis& y = image.y;
+  if (batch.given != nullptr) {
+    across = in_halves(batch, batch.given->across.from(image.x.first), image.x.count);
+    down = batch.given->down.from(y.first);
+    return;
+  }
+  const Job& job = batch.job;
+  const std::array axes = {image.x, image.is_vertical_first ? Axis::identity(y.count) : y, y};
+  const size_t count = image.is_vertical_first ? 3 : 2;
+  std::array<AxisRecord, 3> records{};
+  int64_t used = 0;
+  for (size_t i = 0; i < count; ++i) {
+    records[i] = axes[i].record(job.filter, static_cast<int>(used));
+    used += words_of(records[i].table);
+  }
+  int* words = take_words(used);
+  job.call.run(kernels::pictures_tables, batch.tables,
+               table_arguments(std::span(records).first(count), Buffer(records.data()).then(1, 1),
+                               Buffer(words).then(1, 1)));
+  auto filled = [&](int i) -> Weights {
+    const auto [start, pitch, pairs] = records[i].table;
+    return {words + start, pitch, int64_t{2} * pairs, axes[i].taps(job.filter)};
+  };
+  across = filled(0);
+  down = filled(1);
+  down_first = filled(2);
+}
+
+}  // namespace halokern::detail::pictures

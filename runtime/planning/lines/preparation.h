@@ -1,0 +1,99 @@
+// A call of prepare_pictures once it is checked, in the terms that both devices work in.
+#pragma once
+
+#include <span>
+#include <utility>
+
+#include "halokern/pictures.h"
+#include "kernels/resample.h"
+#include "runtime/core/call.h"
+#include "abi/picture_records.h"
+
+namespace halokern::detail::pictures {
+
+inline constexpr int64_t kLongestSide = 1 << 20;
+// Only the part that lies on the batch is computed, so a resized picture may be longer.
+inline constexpr int64_t kLongestResizedSide = 1 << 30;
+
+void check_size(const Call& call, std::string_view name, PictureSize size,
+                int64_t longest = kLongestSide);
+
+// The part of one axis of a resized picture that lies on the batch.
+struct Axis {
+  int64_t inputs, outputs;
+  int64_t place, count;  // in the batch
+  int64_t first;         // the output at that place
+  bool is_flipped = false, is_vertical = false;
+
+  // `length` of its outputs, from the one at `skipped`.
+  Axis part(int64_t skipped, int64_t length) const;
+  // Leaves `length` inputs as they are.
+  static Axis identity(int64_t length) { return {length, length, 0, length, 0}; }
+  // It may go in two steps: into a tensor that holds just its outputs, and from there to the batch.
+  Axis into_its_own() const { return {inputs, outputs, 0, count, first, is_flipped, is_vertical}; }
+  Axis from_its_own() const { return {count, count, place, count, 0, false, is_vertical}; }
+
+  int64_t taps(const Filter& filter) const;
+  // The inputs that it reads lie in [begin, end), which may have one to spare at either end.
+  struct Range {
+    int64_t begin, end;
+  };
+  Range reach(const Filter& filter) const;
+  // Its table, where each output's taps start at a multiple of `alignment`, and come in `run`s.
+  AxisRecord record(const Filter& filter, int start, int alignment = 1, int run = 2) const;
+};
+
+constexpr int64_t words_of(const Table& table) {
+  return int64_t{table.pitch} * (1 + 2 * table.pairs);
+}
+
+// For the kernel that fills the tables of these axes.
+PicturesTablesArguments table_arguments(std::span<const AxisRecord> axes, const Buffer& records,
+                                        const Buffer& scratch);
+
+// Channels that lie side by side in each pixel, and so are read together.
+struct Strip {
+  const std::uint8_t* data;
+  int64_t row_stride, step;
+  int planes;
+};
+
+struct Image {
+  Axis x, y;
+  bool is_vertical_first;
+  bool rounds_to_even;  // in OpenCV's vertical pass
+  ShortList<Strip, kMostChannels> strips;
+  // For each channel of the batch.
+  struct Source {
+    int strip, plane;
+  };
+  std::array<Source, kMostChannels> sources;
+
+  // `pixels` is (H, W, C). With no `channels`, they stay as they are.
+  void find_strips(const ConstTensorView& pixels, std::span<const int> channels);
+  bool is_seen() const { return x.count > 0 && y.count > 0; }
+};
+
+struct Job {
+  // Of one image alone, into the bytes of a tensor (1, C, height, width).
+  Job of_one(const Image& image, const TensorView& levels) const {
+    return {call, levels, levels.element_count(), filter, {image}, {}, {}, {1, 1, 1, 1}};
+  }
+
+  Call& call;
+  const TensorView& batch;
+  int64_t image_span;    // in the batch
+  const Filter& filter;  // as generators/pictures/tables.h reads it
+  std::vector<Image> images;
+  std::array<int, kMostChannels> fill;
+  std::array<float, kMostChannels> mean, deviation;
+
+  int channels() const { return static_cast<int>(batch.shape()[1]); }
+  int64_t height() const { return batch.shape()[2]; }
+  int64_t width() const { return batch.shape()[3]; }
+};
+
+size_t scratch_on_cuda(const Job& job);
+void run_on_cuda(const Job& job, std::byte* scratch);
+
+}  // namespace halokern::detail::pictures

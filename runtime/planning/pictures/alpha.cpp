@@ -1,0 +1,115 @@
+#include "runtime/planning/pictures/alpha.h"
+
+#include "runtime/planning/lines/cpu.h"
+#include "runtime/core/chunks.h"
+
+namespace halokern::detail::pictures {
+namespace {
+
+// Pillow leaves the colours alone where it only copies them.
+bool is_premultiplied(const Job& job, const Picture& picture, const Image& image) {
+  return picture.has_alpha && image.is_seen() && !job.filter.picks() &&
+         (image.x.inputs != image.x.outputs || image.y.inputs != image.y.outputs);
+}
+
+// Both are (H, W, C), and the target is dense.
+void convert(Call& call, const ConstTensorView& from, const ConstTensorView& to, bool multiplies) {
+  const auto& kernel = kernels::pictures_alpha;
+  const Variant& variant =
+      call.require({kernel, all_of(DType::U8)},
+                   {.layout = Layout::Strided, .factor = static_cast<int>(from.shape()[2])});
+  Buffer source(from.data()), target(to.data());
+  for (int axis = 2; axis >= 0; --axis) {
+    source.then(from.shape()[axis], stride_along(from, axis));
+    target.then_always(to.shape()[axis], to.strides()[axis]);
+  }
+  call.share_work(to.element_count(), variant.knobs);
+  call.launch(kernel, variant, "any",
+              {.source = &source,
+               .multiplies = multiplies,
+               .rows_per_task = units_per_task(variant.knobs, to.strides()[0]),
+               .target = &target});
+}
+
+// The steps of one picture. With null pointers, it only tells what they need.
+class Transparent {
+ public:
+  // `resized` is its own, and `work` serves all in turn.
+  Transparent(const Image& image, const ConstTensorView& pixels, std::byte* resized,
+              std::byte* work)
+      : image_(image),
+        pixels_(pixels),
+        premultiplied_(work, DType::U8, pixels.shape(), pixels.device()),
+        resized_(resized, DType::U8, {image.y.count, image.x.count, pixels.shape()[2]},
+                 pixels.device()),
+        levels_(resized, DType::U8, {1, pixels.shape()[2], image.y.count, image.x.count},
+                {0, 1, resized_.strides()[0], resized_.strides()[1]}, pixels.device()) {}
+
+  int64_t resized_bytes() const { return bytes_of(resized_); }
+  int64_t work_bytes(const Job& job) const {
+    return bytes_of(premultiplied_) +
+           (job.call.on_cuda() ? static_cast<int64_t>(scratch_on_cuda(alone(job))) : 0);
+  }
+
+  void resize(const Job& job) const {
+    convert(job.call, pixels_, premultiplied_, /*multiplies=*/true);
+    void* scratch = offset_by(premultiplied_.data(), bytes_of(premultiplied_));
+    job.call.on_cuda() ? run_on_cuda(alone(job), static_cast<std::byte*>(scratch))
+                       : run_on_cpu(alone(job));
+    convert(job.call, resized_, resized_, /*multiplies=*/false);
+  }
+
+  Image result(std::span<const int> channels) const {
+    Image image{image_.x.from_its_own(), image_.y.from_its_own(), false, false, {}, {}};
+    image.find_strips(resized_, channels);
+    return image;
+  }
+
+ private:
+  static int64_t bytes_of(const ConstTensorView& view) {
+    return round_up(view.element_count(), cpu::kCacheLineBytes);
+  }
+
+  Job alone(const Job& job) const {
+    Image image{image_.x.into_its_own(),
+                image_.y.into_its_own(),
+                image_.is_vertical_first,
+                image_.rounds_to_even,
+                {},
+                {}};
+    image.find_strips(premultiplied_, {});
+    return job.of_one(image, levels_);
+  }
+
+  Image image_;
+  const ConstTensorView& pixels_;
+  TensorView premultiplied_, resized_, levels_;
+};
+
+}  // namespace
+
+void run_with_alpha(Job job, const std::vector<Picture>& pictures, std::span<const int> channels) {
+  std::vector<std::pair<size_t, Image>> transparent;
+  int64_t kept_bytes = 0, work_bytes = 0;
+  for (size_t n = 0; n < pictures.size(); ++n) {
+    if (!is_premultiplied(job, pictures[n], job.images[n])) continue;
+    const Transparent steps(job.images[n], pictures[n].pixels, nullptr, nullptr);
+    kept_bytes += steps.resized_bytes();
+    work_bytes = std::max(work_bytes, steps.work_bytes(job));
+    transparent.emplace_back(n, std::exchange(job.images[n], steps.result(channels)));
+  }
+  if (job.call.on_cuda())
+    work_bytes = std::max(work_bytes, static_cast<int64_t>(scratch_on_cuda(job)));
+
+  std::byte* next = job.call.scratch(kept_bytes + work_bytes);
+  auto* const work = static_cast<std::byte*>(offset_by(next, kept_bytes));
+  for (const auto& [n, image] : transparent) {
+    const Transparent steps(image, pictures[n].pixels, next, work);
+    steps.resize(job);
+    job.images[n] = steps.result(channels);
+    next = static_cast<std::byte*>(offset_by(next, steps.resized_bytes()));
+  }
+  job.call.on_cuda() ? run_on_cuda(job, work) : run_on_cpu(std::move(job));
+}
+
+}  // namespace halokern::detail::pictures

@@ -1,0 +1,12 @@
+// Pictures with alpha. Each is premultiplied, resized by itself and divided again, in scratch
+// memory. It then goes on the batch like a picture that needs no resize.
+#pragma once
+
+#include "runtime/planning/lines/preparation.h"
+
+namespace halokern::detail::pictures {
+
+// Takes the call's scratch memory, and runs the whole job. Its images are those of `pictures`.
+void run_with_alpha(Job job, const std::vector<Picture>& pictures, std::span<const int> channels);
+
+}  // namespace halokern::detail::pictures

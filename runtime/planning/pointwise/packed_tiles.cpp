@@ -1,0 +1,233 @@
+#include "runtime/planning/pointwise/packed_tiles.h"
+
+#include <utility>
+
+#include "runtime/planning/core/repack.h"
+
+namespace halokern::detail {
+namespace {
+
+constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
+// It lies on the stack, as a pointwise call makes no allocation.
+constexpr int64_t kWorkspaceBytes = 48 << 10;
+constexpr int64_t kLongRow = 256;
+// Below these, packing costs more than it saves: over a fast form's short rows, and over the
+// strided form, which has only the baseline's instructions.
+constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
+
+// A shorter row is mostly its guarded tail, and the finding of its start.
+bool fills_vectors(int64_t row, int lanes) {
+  return row >= std::max(96, 3 * lanes) || (row >= 64 && row % lanes == 0);
+}
+
+int64_t element_bytes(const Port& port) {
+  return static_cast<int64_t>(size_of(port.view->dtype()));
+}
+
+// Cuts one row into short ones, if they come out even. Whatever repeats then has a single short
+// row, which stays in the first-level cache.
+Loops folded(Loops block, const std::array<bool, kMaxOperands>& repeats) {
+  constexpr int64_t kShortRow = 512;
+  Loops::Loop &row = block.loops[0], &rows = block.loops[1];
+  if (row.extent % kShortRow != 0) return block;
+  rows.extent = std::exchange(row.extent, kShortRow) / kShortRow;
+  for (int i = 0; i < kMaxOperands; ++i)
+    rows.strides[i] = repeats[i] ? 0 : row.strides[i] * kShortRow;
+  return block;
+}
+
+}  // namespace
+
+// Copies one operand's part of a block into the workspace, or an output's out of it.
+class Blocks::Packer {
+ public:
+  Packer(Call& call, const Blocks& blocks, int port, int64_t first_byte)
+      : view_(blocks.packed_[port].view),
+        size_(element_bytes(blocks.packed_[port])),
+        apart_(blocks.packed_[port].role == Port::Output ? kTarget : kSource),
+        first_byte_(first_byte),
+        width_(blocks.width_),
+        row_(part(blocks.loops_, port, 0, blocks.row_loops_, 1)),
+        rows_(part(blocks.loops_, port, blocks.row_loops_, blocks.loops_.rank, width_)),
+        repacker_(call, joined(row_, rows_), size_) {}
+
+  bool unpacks() const { return apart_ == kTarget; }
+  // Whether every block has the same elements, as the gradient of a sum does.
+  bool repeats() const {
+    return rows_.rank == 0 && row_.rank == 1 && row_.loops[0].strides[apart_] == 0;
+  }
+  void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
+  // Where the block lies in the tensor, if it has no gap there.
+  void* in_place(const Loops& block, int64_t x) const {
+    const Loops::Loop& run = row_.loops[0];
+    void* first = nullptr;
+    if (rows_.rank == 0 && run.strides[apart_] == 1 &&
+        x % run.extent + block.loops[0].extent <= run.extent) {
+      for_each_box(row_, x, x + 1, [&](const Loops& /*point*/, const PerOperand& offsets) {
+        first = element_at(*view_, offsets[apart_]);
+      });
+    }
+    return first;
+  }
+
+  void copy(const Loops& block, int64_t x, int64_t y, void* workspace) const {
+    for_each_box(rows_, y, y + block.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
+      for_each_box(row_, x, x + block.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
+        std::array<void*, 2> ends{};
+        const int together = 1 - apart_;
+        ends[apart_] = element_at(*view_, a[apart_] + b[apart_]);
+        ends[together] =
+            offset_by(start(workspace), (a[together] + b[together] - y * width_ - x) * size_);
+        repacker_.copy(joined(row, rows), ends[kSource], ends[kTarget]);
+      });
+    });
+  }
+
+ private:
+  // Some of the loops, with the port's strides and those of a dense copy.
+  Loops part(const Loops& all, int port, int begin, int end, int64_t step) const {
+    Loops loops;
+    for (int d = begin; d < end; step *= all.loops[d++].extent) {
+      Loops::Loop loop{all.loops[d].extent, {step, step}};
+      loop.strides[apart_] = all.loops[d].strides[port];
+      loops.push_back(loop);
+    }
+    loops.sort_and_merge(1 - apart_);
+    return loops;
+  }
+
+  static Loops joined(Loops inner, const Loops& outer) {
+    for (int d = 0; d < outer.rank; ++d) inner.loops[inner.rank++] = outer.loops[d];
+    return inner;
+  }
+
+  const ConstTensorView* view_;
+  int64_t size_;
+  int apart_;  // the end of the copy that has the gaps
+  int64_t first_byte_, width_;
+  Loops row_, rows_;
+  Repacker repacker_;
+};
+
+Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
+    : loops_(operands.loops), packed_(operands) {
+  loops_.sort_and_merge(operands.has_mask() ? 1 : operands.leader());
+  Loops::Loop row{1, {}}, rows{};
+  int transposed = 0;
+  int64_t packed_bytes = 0;  // of one element of each
+  for (int i = 0; i < kMaxOperands; ++i) {
+    bool repeats = true;
+    int64_t step = 1;
+    for (int d = 0; d < loops_.rank; step *= loops_.loops[d++].extent) {
+      if (loops_.loops[d].extent == 1) continue;
+      has_gaps_[i] |= loops_.loops[d].strides[i] != step;
+      repeats &= loops_.loops[d].strides[i] == 0;
+    }
+    const bool is_one_value = repeats && (i >= operands.size() || operands[i].may_broadcast());
+    has_gaps_[i] &= !is_one_value;
+    if (has_gaps_[i] && i < operands.size()) packed_bytes += element_bytes(operands[i]);
+    row.strides[i] = is_one_value ? 0 : 1;
+    if (may_have_rows) transposed = std::max(transposed, loops_.across(i));
+  }
+
+  const int64_t elements =
+      std::min(kMostElements, kWorkspaceBytes / std::max<int64_t>(packed_bytes, 1));
+  for (int d = 0; d < transposed; ++d) row.extent *= loops_.loops[d].extent;
+  if (row.extent >= kLongRow) {
+    row_loops_ = transposed;
+    height_ = even_share(loops_.loops[transposed].extent, elements / kMaskBlock);
+  } else {
+    row_loops_ = loops_.rank;
+    row.extent = operands.element_count();
+  }
+  width_ = elements / height_ / kMaskBlock * kMaskBlock;
+  rows.extent = operands.element_count() / row.extent;
+  for (int i = 0; i < kMaxOperands; ++i)
+    rows.strides[i] = rows.extent > 1 ? row.strides[i] * row.extent : 0;
+  packed_.loops = {{row, rows}, 2};
+  packed_.loops.fit_to(kPointwiseRank);
+}
+
+std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
+                                 const PointwiseOperands& operands) {
+  if (call.on_cuda() || operands.element_count() < kFewestStrided) return std::nullopt;
+  const Variant& unpacked = operands.choose(call, need);
+  if (unpacked.form.layout != Layout::Strided &&
+      (operands.element_count() < kFewestInRows ||
+       fills_vectors(operands.loops.loops[0].extent, unpacked.knobs.lanes)))
+    return std::nullopt;
+
+  for (const bool may_have_rows : {true, false}) {
+    const Blocks blocks(operands, may_have_rows);
+    // Neither the bits of a mask nor the index of a random draw can be packed.
+    if ((operands.has_mask() && blocks.has_gaps_[1]) ||
+        (operands.size() < kMaxOperands && blocks.has_gaps_[operands.size()]))
+      break;
+    const bool has_narrow_offsets =
+        blocks.height_ == 1 || blocks.packed_.loops.loops[0].extent <= kMaxKernelIndex / kMostRows;
+    if (has_narrow_offsets && blocks.packed_.choose(call, need).form.layout != Layout::Strided)
+      return blocks;
+  }
+  return std::nullopt;
+}
+
+void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
+                 const Variant& variant, const Options& options, const Complete& complete) const {
+  std::array<std::optional<Packer>, kMaxOperands> packers;
+  int64_t bytes = 0;
+  bool may_stream = height_ == 1;
+  std::array<bool, kMaxOperands> repeats{};
+  for (int i = 0; i < packed_.size(); ++i) {
+    if (!has_gaps_[i]) continue;
+    may_stream &= !packers[i].emplace(call, *this, i, bytes).unpacks();
+    repeats[i] = packers[i]->repeats();
+    bytes += width_ * height_ * element_bytes(packed_[i]);
+  }
+  // Sums and the writers of masks need a block as it is.
+  const bool folds = repeats != decltype(repeats){} && !packed_.writes_mask() &&
+                     packed_[packed_.size() - 1].role == Port::Output;
+  call.announce({kernel, variant, need.shapes});
+  if (call.is_dry_run()) return;
+
+  auto run_block = [&](int64_t index, void* workspace, bool is_first) {
+    const int64_t x = index % across() * width_, y = index / across() * height_;
+    Loops block = packed_.loops;
+    Loops::Loop &row = block.loops[0], &rows = block.loops[1];
+    row.extent = std::min(width_, row.extent - x);
+    rows.extent = std::min(height_, rows.extent - y);
+    PerOperand offsets;
+    for (int i = 0; i < kMaxOperands; ++i) {
+      offsets[i] = x * row.strides[i] + y * rows.strides[i];
+      if (packers[i]) rows.strides[i] = width_;
+    }
+
+    PointwiseArguments arguments(need.types[0], options);
+    const Loops seen = folds ? folded(block, repeats) : block;
+    packed_.describe(arguments, seen, offsets);
+    complete(arguments, seen, offsets, index);
+    arguments.units_per_task = kMostElements;  // all of them
+    ShortList<const Packer*, kMaxOperands> outputs;
+    for (int i = 0; i < packed_.size(); ++i) {
+      if (!packers[i]) continue;
+      const Packer& packer = *packers[i];
+      void* whole = packer.in_place(block, x);
+      (arguments.*packed_[i].field).point_at(whole != nullptr ? whole : packer.start(workspace));
+      if (whole != nullptr || (repeats[i] && !is_first)) continue;
+      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(block, x, y, workspace);
+    }
+    call.run(kernel, variant, arguments);
+    for (const Packer* output : outputs) output->copy(block, x, y, workspace);
+  };
+  const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
+  auto run_task = [&](int task) {
+    alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
+    for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
+      run_block(i, workspace.data(), i == task * per_task);
+  };
+
+  call.share_work(packed_.element_count(), variant.knobs);
+  may_stream ? packed_.plan_traffic(call) : call.plan_traffic(0, 0);
+  call.run_tasks(static_cast<int>(divide_up(count(), per_task)), std::ref(run_task));
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,91 @@
+// The plan that takes one axis at a time. Its time follows the taps, whatever the shape.
+#include "runtime/planning/resample/costs.h"
+#include "runtime/planning/resample/plans.h"
+#include "runtime/planning/resample/run_pass.h"
+#include "runtime/planning/resample/batch_chunks.h"
+
+namespace halokern::detail {
+namespace {
+
+ConstTensorView view_of(const Stage& stage, const void* data) {
+  return {data, stage.type, stage.shape, stage.strides};
+}
+
+// What a pass keeps in scratch memory: its table, and then its target unless it is the last.
+struct Room {
+  Room(const Call& call, const Problem& whole, const Pass& pass, bool is_last)
+      : problem{whole.source, whole.target, {pass.band}},
+        table(call, problem, {.axes = pass.has_table() ? 1 : 0, .has_short_rows = true}),
+        bytes(table.bytes() + (is_last ? 0 : scratch_for(view_of(pass.ends[kTarget], nullptr)))) {}
+
+  Problem problem;
+  Tables table;
+  size_t bytes;
+  const void* target = nullptr;
+};
+
+// The slabs, and the passes over each.
+std::pair<Slabs, Passes> route_of(const Problem& problem) {
+  const bool in_vectors = may_pass_in_vectors(problem);
+  const Passes whole = passes_of(problem, in_vectors);
+  size_t bytes = 0;
+  for (int i = 1; i < whole.size(); ++i)
+    bytes += scratch_for(view_of(whole[i].ends[kSource], nullptr));
+  const Slabs slabs(problem, bytes);
+  if (slabs.count() == 1) return {slabs, whole};
+  const auto [source, target] = slabs[0];
+  return {slabs, passes_of(problem.between(source, target), in_vectors)};
+}
+
+}  // namespace
+
+Offer offer_by_axis(const Call& call, const Problem& problem) {
+  if (problem.epilogue != nullptr) return "it has no epilogue";
+  const auto [slabs, passes] = route_of(problem);
+  if (passes.size() == 0) return "no axis changes";
+
+  Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
+  for (const Pass& pass : passes) {
+    choice.variant = variant_of(call, pass);
+    if (choice.variant == nullptr) return kNoVariant;
+    for (const Stage& end : pass.ends) {
+      if (end.shape[pass.axis] > 1 && std::abs(end.strides[pass.axis]) > kMaxKernelIndex)
+        return "a plane spans more than 32-bit offsets";
+    }
+    if (call.on_cuda() && pass.reach() > kMaxKernelIndex)
+      return "a plane spans more than 32-bit offsets";
+    if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
+    choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
+  }
+  if (!call.on_cuda())
+    choice.nanoseconds = static_cast<double>(slabs.count()) * nanoseconds_of(passes);
+  if (call.on_cuda() && !problem.has_few_taps()) return choice;
+  return {choice, call.on_cuda() ? 15.0 : 25.0, "it goes over the tensors once for each axis"};
+}
+
+void run_by_axis(const Job& job) {
+  const std::pair<Slabs, Passes> route = route_of(job.problem);
+  const Passes& passes = route.second;
+  std::array<std::optional<Room>, kMostPasses> rooms;
+  std::byte* scratch = job.scratch;
+  for (int i = 0; i < passes.size(); ++i) {
+    Room& room = rooms[i].emplace(job.call, job.problem, passes[i], i + 1 == passes.size());
+    room.table.fill(job.call, scratch);
+    room.target = after(scratch, room.table.bytes());
+    scratch = after(scratch, room.bytes);
+  }
+
+  route.first.for_each(job.call, [&](const Problem& slab) {
+    const void* source = slab.source.data();
+    for (int i = 0; i < passes.size(); ++i) {
+      const Room& room = rooms[i].value();
+      const void* target = i + 1 == passes.size() ? slab.target.data() : room.target;
+      const auto& [from, to] = passes[i].ends;
+      run_pass(job.call, passes[i], *room.table.of_axis(0),
+               {view_of(from, source), view_of(to, target)});
+      source = target;
+    }
+  });
+}
+
+}  // namespace halokern::detail

@@ -1,0 +1,21 @@
+// Fills what a resampling leaves of its target.
+#pragma once
+
+#include "runtime/core/call.h"
+
+namespace halokern::detail {
+
+// A box of a tensor's indices.
+struct Box {
+  static Box all_of(const ConstTensorView& view);
+
+  ConstTensorView within(const ConstTensorView& view) const;
+
+  Dims begin, end;
+};
+
+void fill(Call& call, const ConstTensorView& target, std::uint64_t bits);
+// Sets the elements outside `box` to `value`, rounded as a kernel would store it.
+void fill_outside(Call& call, const ConstTensorView& target, const Box& box, double value);
+
+}  // namespace halokern::detail

@@ -1,0 +1,241 @@
+#include "runtime/planning/resample/plans.h"
+
+#include <span>
+
+#include "kernels/resample.h"
+#include "runtime/planning/resample/costs.h"
+#include "runtime/planning/resample/passes.h"
+
+namespace halokern::detail {
+namespace {
+
+struct Plan {
+  std::string_view name;
+  // An estimate, in times that the call's bytes take to move. It serves only to rank the plans.
+  double usual_cost;
+  bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
+  Offer (*offer)(const Call&, const Problem&);
+  void (*run)(const Job&);
+};
+
+constexpr std::array<Plan, 15> kPlans = {{
+    {"same_size", 1, true, offer_same_size, run_same_size},
+    {"broadcast", 1, true, offer_broadcast, run_broadcast},
+    {"whole_factor", 1, true, offer_whole_factor, run_whole_factor},
+    {"copy", 1.1, true, offer_copy, run_copy},
+    {"lines", 1.1, false, offer_lines, run_lines},
+    {"sliding_pixels", 1.2, false, offer_sliding_pixels, run_sliding},
+    {"sliding_vectors", 1.3, false, offer_sliding_vectors, run_sliding},
+    {"sliding_rows", 1.3, false, offer_sliding_rows, run_sliding},
+    {"direct", 1.4, false, offer_direct, run_direct},
+    {"expand", 1.5, false, offer_expand, run_expand},
+    {"shrink", 1.5, false, offer_shrink, run_shrink},
+    {"by_axis", 1.5, false, offer_by_axis, run_by_axis},
+    {"repacked", 3, false, offer_repacked, run_repacked},
+    {"strided_rows", 5, false, offer_strided_rows, run_strided_rows},
+    {"strided", 30, false, offer_strided, run_direct},
+}};
+static_assert(std::ranges::is_sorted(kPlans, {}, &Plan::usual_cost));
+static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kernels.json");
+
+Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
+  if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
+  return plan.offer(call, problem);
+}
+
+struct Decision {
+  const Plan* plan;
+  Choice choice;
+  double cost;
+  bool is_prescribed = false;  // by a tuning table or a test
+};
+
+std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
+  const Offer offer = offer_of(plan, call, problem);
+  if (!offer.choice) return std::nullopt;
+  return Decision{&plan, *offer.choice, plan.usual_cost * offer.slowdown};
+}
+
+std::optional<Decision> named(std::string_view name, const Call& call, const Problem& problem) {
+  const auto plan = std::ranges::find(kPlans, name, &Plan::name);
+  return plan != kPlans.end() ? weigh(*plan, call, problem) : std::nullopt;
+}
+
+Decision first_by_rank(const Call& call, const Problem& problem) {
+  std::optional<Decision> best;
+  for (const Plan& plan : kPlans) {
+    if (best && best->cost <= plan.usual_cost) break;
+    const std::optional<Decision> next = weigh(plan, call, problem);
+    if (next && (!best || next->cost < best->cost)) best = next;
+  }
+  if (!best) call.fail_as_not_built(problem.source.dtype());
+  return *best;
+}
+
+// One kernel loads each source again for every window that holds it. Passes write and read an
+// intermediate instead, which is twice as wide as a 16-bit tensor.
+bool passes_pay(const Problem& problem, std::string_view usual) {
+  const double most_taps = size_of(problem.source.dtype()) == 2 ? 200 : 110;
+  const bool is_volume = !problem.bands[2].is_identity;
+  return (usual == "direct" || (usual == "shrink" && is_volume)) &&
+         problem.taps_of_a_target() > most_taps && may_pass_in_vectors(problem);
+}
+
+// A GPU has no estimates, but some shapes are known to leave most of a tile idle.
+std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
+                                       const Decision& usual) {
+  constexpr int64_t kLongAxis = 1 << 15, kFewLines = 12;
+  const bool is_gradient = problem.bands[0].transposed;
+  const bool is_at_the_floor = usual.plan->usual_cost == 1;
+  if (problem.copies_bits() || is_at_the_floor) return std::nullopt;
+  if (problem.has_crossed_ratios() || problem.is_mean()) return named("by_axis", call, problem);
+  if (problem.share_of_the_input() < 1.0 / 64 && problem.has_few_taps())
+    return named(is_gradient ? "by_axis" : "strided", call, problem);
+  if (passes_pay(problem, usual.plan->name)) return named("by_axis", call, problem);
+
+  // A few long lines spend most of their time on a table, which a pass may do without.
+  auto is_long = [&](const Band& band) {
+    return band.targets() > kLongAxis &&
+           problem.work() <= kFewLines * std::max(band.inputs, band.outputs);
+  };
+  if (std::ranges::none_of(problem.bands, is_long)) return std::nullopt;
+  const std::optional<Decision> passes = named("by_axis", call, problem);
+  const size_t tables = Tables(call, problem, usual.choice.tables).bytes();
+  return passes && 3 * passes->choice.scratch_bytes < 2 * tables ? passes : std::nullopt;
+}
+
+// The plan `direct` would give all the means of an image to one thread.
+bool is_a_few_large_means(const Problem& problem) {
+  const int64_t images = problem.target.element_count() / problem.channels();
+  return problem.is_mean() && images < 16 && problem.taps_of_a_target() >= 512;
+}
+
+// The ranks hold for the shapes of models. On others, a plan that wastes nothing may be faster.
+Decision cheapest(const Call& call, const Problem& problem) {
+  Decision best = first_by_rank(call, problem);
+  if (call.on_cuda()) return rival_on_a_gpu(call, problem, best).value_or(best);
+  if (best.plan->name == "direct" && is_a_few_large_means(problem))
+    return named("by_axis", call, problem).value_or(best);
+  constexpr double kMargin = 1.2;
+  for (const std::string_view name : {"by_axis", "repacked"}) {
+    if (best.choice.nanoseconds == 0 || best.plan->name == name) continue;
+    const std::optional<Decision> next = named(name, call, problem);
+    if (next && kMargin * next->choice.nanoseconds < best.choice.nanoseconds) best = *next;
+  }
+  return best;
+}
+
+Decision decide(const Call& call, const Problem& problem) {
+  const Decision usual = cheapest(call, problem);
+  const Overrides* overrides = call.overrides();
+  const bool is_forced = overrides != nullptr && !overrides->plan.empty();
+  const std::string_view wanted = is_forced ? overrides->plan : usual.choice.variant->plan;
+  if (wanted.empty()) return usual;
+  std::optional<Decision> prescribed = named(wanted, call, problem);
+  if (prescribed) prescribed->is_prescribed = true;
+  return prescribed.value_or(usual);
+}
+
+// Tells the trace why each earlier plan was not taken, and an observer what all made of the call.
+void explain(Call& call, const Problem& problem, const Decision& decision) {
+  const bool is_observed = call.overrides() != nullptr && call.overrides()->on_verdict;
+  if (!is_observed && call.trace() == nullptr) return;
+  const Plan& taken = *decision.plan;
+  const char* reason = decision.is_prescribed ? "a tuning table chose otherwise"
+                                              : "a later plan is expected to be faster";
+  for (const Plan& plan : kPlans) {
+    const Offer offer = offer_of(plan, call, problem);
+    if (is_observed)
+      call.overrides()->on_verdict({plan.name, offer.choice.has_value(), &plan == &taken});
+    if (call.trace() != nullptr && &plan < &taken)
+      call.trace()->add_declined(plan.name, offer.drawback != nullptr ? offer.drawback : reason);
+  }
+  if (call.trace() != nullptr) call.trace()->set_plan(taken.name);
+}
+
+ConstTensorView without_last_axis(const ConstTensorView& view) {
+  const size_t rank = view.rank() - 1;
+  return {view.data(), view.dtype(), std::span(view.shape().begin(), rank),
+          std::span(view.strides().begin(), rank), view.device()};
+}
+
+// The same tensor, with its rows along the spatial axis `axis`.
+ConstTensorView turned(const ConstTensorView& view, int axis) {
+  Dims shape = view.shape(), strides = view.strides();
+  for (Dims* dims : {&shape, &strides})
+    std::swap((*dims)[view.rank() - 1], (*dims)[view.rank() - 1 - axis]);
+  return {view.data(), view.dtype(), shape, strides, view.device()};
+}
+
+// Calls take(bytes) once, for its scratch memory.
+template <class Take>
+void run(Call& call, const Problem& problem, const Decision& decision, Take take) {
+  const Choice& choice = decision.choice;
+  Tables tables(call, problem, choice.tables);
+  std::byte* scratch = take(tables.bytes() + choice.scratch_bytes);
+  tables.fill(call, scratch);
+  call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
+                  choice.variant->knobs);
+  problem.plan_traffic(call);
+  decision.plan->run({choice, call, problem, tables, after(scratch, tables.bytes())});
+}
+
+}  // namespace
+
+void run_resampling(Call& call, const Problem& problem) {
+  // Rows of one pixel would leave the vectors empty.
+  if (problem.bands[0].is_identity && problem.bands[0].inputs == 1 &&
+      problem.source.rank() > problem.channel_axis + 2) {
+    const ConstTensorView source = without_last_axis(problem.source),
+                          target = without_last_axis(problem.target);
+    Problem columns = problem.between(source, target);
+    std::ranges::rotate(columns.bands, columns.bands.begin() + 1);
+    return run_resampling(call, columns);
+  }
+  // A copy walks its target alone, so it may take any axis for the rows.
+  const auto longer = std::ranges::find_if(problem.bands, [](auto& b) { return b.outputs > 1; });
+  if (problem.copies_bits() && longer != problem.bands.begin() && longer != problem.bands.end()) {
+    const auto axis = static_cast<int>(longer - problem.bands.begin());
+    const ConstTensorView source = turned(problem.source, axis),
+                          target = turned(problem.target, axis);
+    Problem columns = problem.between(source, target);
+    std::swap(columns.bands[0], columns.bands[axis]);
+    return run_resampling(call, columns);
+  }
+  // A dry run has no addresses, and the real call's may lead to another plan.
+  if (call.is_dry_run()) call.might_need(scratch_for_any_alignment(call, problem));
+  const Decision decision = decide(call, problem);
+  explain(call, problem, decision);
+  run(call, problem, decision, [&](size_t bytes) { return call.scratch(bytes); });
+}
+
+Estimate estimate_resampling(const Call& call, const Problem& problem) {
+  const Decision decision = decide(call, problem);
+  const Choice& choice = decision.choice;
+  return {decision.cost,
+          std::max(choice.nanoseconds, decision.plan->usual_cost * least_nanoseconds(problem)),
+          Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
+}
+
+size_t scratch_for_any_alignment(const Call& call, const Problem& problem) {
+  auto placed = [](const ConstTensorView& view, size_t alignment) {
+    return ConstTensorView(reinterpret_cast<const void*>(alignment), view.dtype(), view.shape(),
+                           view.strides(), view.device());
+  };
+  constexpr size_t kWidestAccess = 16;
+  size_t bytes = 0;
+  for (size_t a = size_of(problem.source.dtype()); a <= kWidestAccess; a *= 2) {
+    for (size_t b = size_of(problem.target.dtype()); b <= kWidestAccess; b *= 2) {
+      const ConstTensorView source = placed(problem.source, a), target = placed(problem.target, b);
+      bytes =
+          std::max(bytes, estimate_resampling(call, problem.between(source, target)).scratch_bytes);
+    }
+  }
+  return bytes;
+}
+
+void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch) {
+  run(call, problem, decide(call, problem), [&](size_t /*bytes*/) { return scratch; });
+}
+
+}  // namespace halokern::detail

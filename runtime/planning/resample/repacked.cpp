@@ -1,0 +1,113 @@
+// The plans that copy the source with the kernel of generators/core/repack.h.
+#include "kernels/core.h"
+#include "runtime/planning/core/repack.h"
+#include "runtime/planning/resample/costs.h"
+#include "runtime/planning/resample/plans.h"
+#include "runtime/planning/resample/run_pass.h"
+#include "runtime/planning/resample/batch_chunks.h"
+
+namespace halokern::detail {
+namespace {
+
+std::optional<Choice> choice_for(const Call& call, const Problem& problem) {
+  const Variant* variant =
+      call.find({kernels::repack, bits_of_size(size_of(problem.source.dtype()))},
+                {call.on_cuda() ? Layout::Tiled : Layout::Strided});
+  if (variant == nullptr) return std::nullopt;
+  return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant};
+}
+
+ConstTensorView dense_source(const Problem& problem, const void* data) {
+  const ConstTensorView& source = problem.source;
+  // One pixel has no order.
+  const bool is_a_pixel =
+      std::ranges::all_of(problem.bands, [](const Band& band) { return band.targets() == 1; });
+  return {data, source.dtype(), source.shape(),
+          dense_strides(source.shape(), is_a_pixel ? source : problem.target), source.device()};
+}
+
+// The gradient of a mean divides the source into scratch memory first.
+Pass division_of(const Call& call, const Problem& problem) {
+  const ConstTensorView &source = problem.source, &target = problem.target;
+  const double gain =
+      static_cast<double>(source.element_count()) / static_cast<double>(target.element_count());
+  return scaling_pass({source.dtype(), source.shape(), source.strides()},
+                      {source.dtype(), source.shape(), dense_strides(source.shape(), target)}, gain,
+                      call.on_cuda());
+}
+
+}  // namespace
+
+Offer offer_same_size(const Call& call, const Problem& problem) {
+  if (!std::ranges::all_of(problem.bands, &Band::is_identity) || problem.epilogue != nullptr ||
+      problem.source.dtype() != problem.target.dtype())
+    return "the call is more than a copy";
+  const std::optional<Choice> choice = choice_for(call, problem);
+  return choice ? Offer(*choice) : kNoVariant;
+}
+
+void run_same_size(const Job& job) { repack(job.call, job.problem.source, job.problem.target); }
+
+Offer offer_broadcast(const Call& call, const Problem& problem) {
+  auto is_even = [](const Band& band) {
+    return band.sources() == 1 &&
+           (band.transposed ? band.is_mean() || band.inputs == 1 : band.stays_inside());
+  };
+  if (!std::ranges::all_of(problem.bands, is_even) || problem.epilogue != nullptr ||
+      problem.source.dtype() != problem.target.dtype())
+    return "the pixels of the target differ";
+  std::optional<Choice> choice = choice_for(call, problem);
+  if (!choice) return kNoVariant;
+  if (!problem.bands[0].transposed) return *choice;
+  if (variant_of(call, division_of(call, problem)) == nullptr) return kNoVariant;
+  choice->scratch_bytes = scratch_for(problem.source);
+  return *choice;
+}
+
+void run_broadcast(const Job& job) {
+  const ConstTensorView& target = job.problem.target;
+  ConstTensorView pixel = job.problem.source;
+  if (job.problem.bands[0].transposed) {
+    const Pass division = division_of(job.call, job.problem);
+    pixel = {job.scratch, pixel.dtype(), pixel.shape(), division.ends[kTarget].strides};
+    run_pass(job.call, division, Buffer(), {job.problem.source, pixel});
+  }
+  Dims strides = pixel.strides();
+  for (int axis = 0; axis < pixel.rank(); ++axis) strides[axis] = stride_along(pixel, axis);
+  repack(job.call, {pixel.data(), pixel.dtype(), target.shape(), strides}, target);
+}
+
+Offer offer_repacked(const Call& call, const Problem& problem) {
+  const Slabs slabs(problem, scratch_for(problem.source));
+  const auto [source, target] = slabs[0];
+  const ConstTensorView dense = dense_source(problem.between(source, target), nullptr);
+  bool changes = false;
+  for (int axis = 0; axis < dense.rank(); ++axis)
+    changes |= stride_along(dense, axis) != stride_along(source, axis);
+  if (!changes) return "the source is dense, and in the target's order";
+  if (problem.share_that_is_read() < 0.125) return "most of the source is never read";
+  std::optional<Choice> choice = choice_for(call, problem);
+  if (!choice) return kNoVariant;
+
+  const Problem rest = problem.between(dense, target);
+  const Estimate then = estimate_resampling(call, rest);
+  choice->scratch_bytes =
+      scratch_for(dense) +
+      (slabs.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
+  if (!call.on_cuda()) {
+    choice->nanoseconds =
+        static_cast<double>(slabs.count()) * (nanoseconds_to_repack(source) + then.nanoseconds);
+  }
+  return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
+}
+
+void run_repacked(const Job& job) {
+  Slabs(job.problem, scratch_for(job.problem.source)).for_each(job.call, [&](const Problem& slab) {
+    const ConstTensorView dense = dense_source(slab, job.scratch);
+    repack(job.call, slab.source, dense);
+    run_resampling_in(job.call, slab.between(dense, slab.target),
+                      after(job.scratch, scratch_for(dense)));
+  });
+}
+
+}  // namespace halokern::detail

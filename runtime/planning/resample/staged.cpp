@@ -1,0 +1,131 @@
+// The plans for the kernels of generators/resample/staged.h.
+#include "kernels/resample.h"
+#include "runtime/planning/resample/costs.h"
+#include "runtime/planning/resample/plans.h"
+
+namespace halokern::detail {
+namespace {
+
+const KernelOf<StagedArguments>& kernel_that(bool expands) {
+  return expands ? kernels::resample_expand : kernels::resample_shrink;
+}
+
+std::optional<Choice> choose(const Call& call, const Problem& problem, const Arrangement& rows,
+                             Form form, bool expands) {
+  form.epilogue = problem.epilogue;
+  const Need need{kernel_that(expands), problem.types(), problem.shape_class(rows.channels)};
+  std::optional<Tiling> tiling;
+  const Variant* variant = call.find(need, form, [&](const Variant& v) {
+    if (form.layout == Layout::Aligned &&
+        !rows.has_whole_vectors(expands ? kTarget : kSource, v.knobs.lanes))
+      return false;
+    tiling = choose_tiling(problem, rows, expands, v);
+    return tiling.has_value();
+  });
+  if (variant == nullptr) return std::nullopt;
+
+  // Whole tiles reach past the last target.
+  TableShapes tables = tables_read_by(*variant);
+  const int64_t width =
+      round_up(rows.extent(kTarget, 0), int64_t{tiling->x} * tiling->target_lanes);
+  tables.of[0].targets = divide_up(width, rows.channels);
+  tables.of[1].targets = round_up(rows.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
+  Choice choice{rows, variant, need.shapes, tables, *tiling};
+  if (!call.on_cuda()) choice.nanoseconds = nanoseconds_of_staged(problem, choice, expands);
+  return choice;
+}
+
+Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
+  const std::optional<Arrangement> rows = Arrangement::rows(problem, kMostInterleaved);
+  if (!rows) return "the rows are not contiguous, or hold many channels";
+
+  std::optional<Choice> choice;
+  for (const Layout layout : {Layout::Aligned, Layout::Unaligned}) {
+    if (!choice && problem.has_few_taps())
+      choice = choose(call, problem, *rows, {layout, rows->axes}, expands);
+  }
+  if (!choice) {
+    // The general form resamples all three axes, so none of them can stand for planes.
+    if (const auto all = Arrangement::rows(problem, kMostInterleaved, /*least_axes=*/3))
+      choice = choose(call, problem, *all, {Layout::Compensated}, expands);
+  }
+  if (!choice) return "no tile fits in its memory";
+  if (call.on_cuda() && !problem.has_few_taps())
+    return {*choice, expands == problem.expands() ? 2.0 : 3.0, kManyTaps};
+  if (expands == problem.expands()) return *choice;
+  return {*choice, 1.5, "its horizontal pass would run on the side with more rows"};
+}
+
+void run_staged(const Job& job, bool expands) {
+  const Tiling& tiling = job.tiling;
+  const Scalars options = job.problem.scalars();
+  job.problem.plan_traffic(job.call, /*writes_row_by_row=*/true);
+  job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
+    const int64_t across = divide_up(target.extent(0), int64_t{tiling.x} * tiling.target_lanes),
+                  down = divide_up(target.extent(1), int64_t{tiling.y} * tiling.row_run),
+                  stacks = divide_up(target.extent(3), int64_t{tiling.c} * tiling.plane_run);
+    job.call.launch(kernel_that(expands), *job.variant, job.shapes,
+                    {.source = &source,
+                     .channels = job.arrangement.channels,
+                     .source_width = source.extent(0),
+                     .source_height = source.extent(1),
+                     .width = target.extent(0),
+                     .height = target.extent(1),
+                     .depth = target.extent(2),
+                     .planes = target.extent(3),
+                     .tiles_x = across,
+                     .tiles_y = down,
+                     .tiles_c = stacks,
+                     .tiles = across * down * target.extent(2) * stacks * target.extent(4),
+                     .tile_x = tiling.x,
+                     .tile_y = tiling.y,
+                     .tile_c = tiling.c,
+                     .span_x = tiling.span_x,
+                     .span_y = tiling.span_y,
+                     .threads = tiling.threads,
+                     .horizontal_table = job.weights.of_axis(0),
+                     .horizontal_taps = job.weights.taps(0),
+                     .vertical_table = job.weights.of_axis(1),
+                     .vertical_taps = job.weights.taps(1),
+                     .depth_table = job.weights.of_axis(2),
+                     .depth_taps = job.weights.taps(2),
+                     .options = &options,
+                     .target = &target});
+  });
+}
+
+}  // namespace
+
+Offer offer_expand(const Call& call, const Problem& problem) {
+  return offer_staged(call, problem, /*expands=*/true);
+}
+
+Offer offer_shrink(const Call& call, const Problem& problem) {
+  return offer_staged(call, problem, /*expands=*/false);
+}
+
+// From interleaved channels to planes, or back: the end that has the gaps is strided.
+Offer offer_strided_rows(const Call& call, const Problem& problem) {
+  // Beyond this, each plane's pass wastes most of every cache line.
+  constexpr int64_t kWidestGap = 4;
+  if (!problem.has_few_taps()) return kManyTaps;
+  const std::optional<Arrangement> rows = Arrangement::strided_rows(problem);
+  if (!rows) return "a plane spans more than 32-bit offsets";
+
+  const int64_t from = rows->stride(kSource, 0), to = rows->stride(kTarget, 0);
+  if ((from == 1) == (to == 1)) return "it is for rows that are contiguous at one end alone";
+  const Form form{.layout = Layout::Unaligned,
+                  .axes = rows->axes,
+                  .strided_load = from != 1,
+                  .strided_store = to != 1};
+  const std::optional<Choice> choice = choose(call, problem, *rows, form, problem.expands());
+  if (!choice) return kNoVariant;
+  if (std::max(std::abs(from), std::abs(to)) <= kWidestGap) return *choice;
+  return {*choice, 10, "the elements of a row lie far apart"};
+}
+
+void run_expand(const Job& job) { run_staged(job, /*expands=*/true); }
+void run_shrink(const Job& job) { run_staged(job, /*expands=*/false); }
+void run_strided_rows(const Job& job) { run_staged(job, job.problem.expands()); }
+
+}  // namespace halokern::detail

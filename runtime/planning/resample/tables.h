@@ -1,0 +1,61 @@
+// The weight tables of one call, in scratch memory. generators/resample/tables.h has their format.
+#pragma once
+
+#include "runtime/planning/resample/problem.h"
+#include "runtime/core/short_list.h"
+
+namespace halokern::detail {
+
+// How a kernel reads the table of one axis.
+struct TableShape {
+  int group = 1;
+  int unroll = 1;
+  int64_t targets = 0;  // at least; whole tiles may reach past the end
+  // If not 0, every target has this many taps, and its entry is one run of twice as many words.
+  int fixed_taps = 0;
+  bool has_inverse = false;
+};
+
+// Those of the first `axes` of x, y and z.
+struct TableShapes {
+  int axes = 0;
+  std::array<TableShape, 3> of = {};
+  bool has_indices_alone = false;  // which are then 32 bits wide for every type
+  bool has_short_rows = false;     // for a kernel that needs no whole vectors of targets
+};
+
+class Tables {
+ public:
+  Tables(const Call& call, const Problem& problem, const TableShapes& shapes);
+  // Whether the plainest table of a band is within the limit.
+  static bool can_hold(const Band& band);
+
+  size_t bytes() const { return bytes_; }
+  // Launches the kernels that fill this much scratch memory.
+  void fill(Call& call, std::byte* scratch);
+  const Buffer* of_axis(int axis) const { return &buffers_[axis]; }
+  int taps(int axis) const { return taps_[axis]; }
+
+ private:
+  // Axes that one launch fills, and so have one filter and tables of one size.
+  struct Batch {
+    int first_axis, axes;
+    int64_t targets, rows, outputs;
+    size_t table_offset, totals_offset;
+  };
+
+  Batch batch_of(int first_axis, int axes) const;
+  int axes_to_batch(int first_axis, int axes) const;
+  void fill(Call& call, const Batch& batch, std::byte* scratch);
+
+  const Problem& problem_;
+  DType type_;
+  bool has_short_rows_;
+  std::array<TableShape, 3> shapes_;
+  std::array<int, 3> taps_{1, 1, 1};
+  ShortList<Batch, 3> batches_;
+  size_t bytes_ = 0;
+  std::array<Buffer, 3> buffers_;
+};
+
+}  // namespace halokern::detail

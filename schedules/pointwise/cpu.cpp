@@ -1,0 +1,127 @@
+#include "schedules/pointwise/schedules.h"
+
+#include "generators/pointwise/sum.h"
+#include "schedules/loops.h"
+#include "compiler/lowering/passes.h"
+
+namespace halokern::gen::cpu {
+
+using namespace Halide;
+
+namespace {
+
+bool is_long(const Map& map) {
+  return map.multiplication_count() > 8 || map.random_state.defined();
+}
+bool is_bound_by_arithmetic(const Map& map) { return is_long(map) && map.spec.type(0).bytes() < 4; }
+
+int choose_lanes(const Map& map, Knobs& knobs) {
+  const int native = map.spec.target.natural_vector_size(map.spec.compute_type());
+  knobs.fix("alignment", 1);
+  knobs.offer("task_size", 32768, {8192, 16384, 65536, 131072, 262144});
+  if (map.strided()) return knobs.fix("lanes", native);
+  if (map.fixed_lanes > 0) return knobs.fix("lanes", map.fixed_lanes);
+  // A Philox block takes a 64-bit lane, and gives four elements.
+  if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
+  // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
+  // are loaded one by one, and would make that much code.
+  const int several = is_bound_by_arithmetic(map) ? 4 * native : std::min(32, 4 * native);
+  const int lanes = map.spec.form.layout == Layout::Weighted ? native : several;
+  return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
+}
+
+// Words are drawn just before their use, so that the arithmetic overlaps the memory traffic.
+void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes) {
+  if (map.random_state.defined()) map.random_state.compute_at(task);
+  if (!map.draws_by_blocks()) return;
+  Var word("word");
+  map.random_words.compute_at(vector)
+      .bound_extent(map.x, lanes)
+      .split(map.x, map.x, word, 4)
+      .unroll(word)
+      .vectorize(map.x);
+  map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).vectorize(map.x);
+}
+
+// A streaming store is a call, which drops a long formula's constants from the registers. Such a
+// formula gains only as far as it still waits for the memory.
+Kernel finish(const Map& map, const Func& result, const Argument& task_size,
+              std::vector<Argument> arguments, const Outputs& tensors) {
+  const bool streams =
+      !is_bound_by_arithmetic(map) &&
+      map.spec.target.has_feature(is_long(map) ? Target::AVX512_Skylake : Target::AVX);
+  const Outputs streamed = streams ? tensors : Outputs();
+
+  arguments.insert(arguments.begin(), task_size);
+  return {result,
+          arguments,
+          {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
+           stream_stores(streamed)}};
+}
+
+}  // namespace
+
+// A task is a run of segments, and a segment is a piece of one row. Tails are guarded, never
+// shifted inwards: an element that is computed twice is wrong in place.
+Kernel schedule_map(Map& map, Knobs& knobs) {
+  Func result = map.store();
+  const int lanes = choose_lanes(map, knobs);
+  const int segment = knobs.fix("segment", 2048);
+  map.align_rows(1);
+
+  Param<int> segments_per_task("units_per_task");
+  Var piece("piece"), task("task"), vector("vector"), lane("lane");
+  // Vectors come first, so that a short segment ends at its last one, not after many masked ones.
+  result.split(map.x, vector, lane, lanes, kGuard)
+      .split(vector, piece, vector, segment / lanes, kGuard)
+      .vectorize(lane)
+      .fuse(piece, map.y, piece)
+      .fuse(piece, map.z, piece)
+      .split(piece, task, piece, segments_per_task, kGuard)
+      .parallel(task)
+      .never_partition({piece, task});
+
+  draw_at(map, {result, task}, {result, vector}, lanes);
+  return finish(map, result, segments_per_task, map.arguments(), result.output_buffers());
+}
+
+// A task is a run of the mask's blocks.
+Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
+  map.fixed_lanes = m.format.lanes;
+  choose_lanes(map, knobs);
+  knobs.fix("segment", m.format.parts * m.format.lanes);
+  map.align_rows(1);
+
+  Param<int> blocks_per_task("units_per_task");
+  RVar task("task"), block("block");
+  Stage store = m.result.update();
+  store.split(m.store.z, task, block, blocks_per_task, kGuard).parallel(task).never_partition_all();
+  if (!map.strided()) store.vectorize(m.store.x);
+
+  draw_at(map, {m.result, task}, {m.result, m.store.y}, m.format.lanes);
+  return finish(map, m.result, blocks_per_task, m.arguments, {m.result.output_buffers().front()});
+}
+
+// The accumulators' sums stay in the first-level cache, so that the inputs are read in order.
+Kernel schedule_sum(Map& map, Knobs& knobs) {
+  const int lanes = choose_lanes(map, knobs);
+  Sum sum(map, lanes, knobs.fix("threads", 32));
+  knobs.offer("steps", 16, {8});
+  map.align_rows(1);
+
+  Param<int> chunks_per_task("units_per_task");
+  Var task("task");
+  sum.result.split(sum.chunk, task, sum.chunk, chunks_per_task, kGuard)
+      .parallel(task)
+      .never_partition_all();
+  sum.accumulator_sums.compute_at(sum.result, sum.chunk);
+  sum.lane_sums.compute_at(sum.result, sum.chunk).vectorize(sum.lane);
+  sum.lane_sums.update()
+      .reorder(sum.lane, sum.accumulator, sum.step)
+      .vectorize(sum.lane)
+      .never_partition_all();
+
+  return finish(map, sum.result, chunks_per_task, sum.arguments, {});
+}
+
+}  // namespace halokern::gen::cpu

@@ -1,0 +1,49 @@
+// One item a thread, fully unrolled, with no shared memory and no barrier.
+#include "schedules/loops.h"
+#include "compiler/lowering/passes.h"
+#include "schedules/resample/schedules.h"
+
+namespace halokern::gen::cuda {
+
+using namespace Halide;
+
+namespace {
+
+// A taller block reads its halo less often, and takes more registers.
+std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
+  const Form& form = spec.form;
+  const int widest = 16 / spec.type(0).bytes();
+  const int least_rows = std::max(1, (spreads ? 4 : 8) / form.factor);
+  const int depth = form.axes == 3 ? knobs.get("planes", 2, {1, 4}) : 1;
+  if (form.runs_along_channels()) {
+    return {knobs.get("lanes", widest, {4}), knobs.get("group_x", spreads ? 2 : 1, {1, 2, 4}),
+            knobs.get("rows", 2, {1, 4}), depth};
+  }
+  // The taps beside a block must lie within one vector.
+  const int least = form.factor * (spreads ? 1 : std::max(1, form.filter->radius));
+  const int usual = std::max(least, widest);
+  // Stores that leave gaps in a sector run at half the rate, so only loads may be wider.
+  const int lanes =
+      form.layout == Layout::Pairs
+          ? knobs.fix("lanes", form.factor)
+          : knobs.get("lanes", usual, {std::max(least, usual / 2), spreads ? usual : 2 * usual});
+  return {1, lanes / form.factor, knobs.get("rows", std::max(2, least_rows), {1, 2, 4, 8}), depth};
+}
+
+}  // namespace
+
+Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
+  const std::array block = choose_block(spec, direction == Periodic::Direction::Spread, knobs);
+  Periodic p(spec, direction, {block, /*is_aligned=*/true, /*sweeps_channels=*/false});
+  RVar group("block"), thread("thread");
+  p.result.update()
+      .gpu_tile(p.store[4], group, thread, knobs.get("threads", 128, {64, 256}), kGuard)
+      .never_partition_all();
+  const bool along_rows = !spec.form.runs_along_channels();
+  unroll_item_at(p, {p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
+  return {p.result,
+          p.arguments,
+          {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};
+}
+
+}  // namespace halokern::gen::cuda

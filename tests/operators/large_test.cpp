@@ -1,0 +1,159 @@
+// Tensors of more than 2^32 elements on CUDA, which take 18 GB, and of more than 2^31 on the CPU,
+// which take 9 GB. They run only with HALOKERN_LARGE_TESTS=1.
+#include <cmath>
+
+#include "tests/support/backend_test.h"
+#include "tests/reference/activations.h"
+#include "tests/reference/losses.h"
+
+namespace halokern::test {
+namespace {
+
+using enum DType;
+
+// Values repeat with a prime period, so an index that wraps at a power of two meets another value.
+constexpr int64_t kPeriod = 251;
+double value_at(int64_t index) { return static_cast<double>(index % kPeriod - 200) / 32; }
+
+class Large : public BackendTest {
+ protected:
+  void SetUp() override {
+    if (std::getenv("HALOKERN_LARGE_TESTS") == nullptr)
+      GTEST_SKIP() << "set HALOKERN_LARGE_TESTS=1";
+    BackendTest::SetUp();
+  }
+
+  int64_t limit() const { return int64_t{1} << (GetParam() == Target::cuda ? 32 : 31); }
+  int64_t count() const { return limit() + 12345; }
+  TensorView flat(const support::Memory& memory) const {
+    return {memory.data(), BF16, {count()}, device()};
+  }
+
+  static void fill(const support::Memory& memory) {
+    std::array<std::uint16_t, kPeriod> period{};
+    for (int64_t i = 0; i < kPeriod; ++i) reference::encode(BF16, value_at(i), &period[i]);
+    memory.write(0, period.data(), sizeof period);
+    memory.repeat(sizeof period);
+  }
+
+  // Checks elements all along the memory, and those around each multiple of 2^29.
+  template <class Formula>
+  static testing::AssertionResult follows(const support::Memory& memory, Formula formula) {
+    const auto size = static_cast<int64_t>(memory.size() / 2);
+    std::vector<int64_t> indices;
+    for (int64_t index = size - 1; index >= 0; index -= size / 1009) indices.push_back(index);
+    for (int64_t edge = 1 << 29; edge < size; edge += 1 << 29)
+      indices.insert(indices.end(), {edge - 1, edge, edge + 1});
+    for (const int64_t index : indices) {
+      std::uint16_t bits = 0;
+      memory.read(2 * index, &bits, 2);
+      const std::array<Expected, 1> expected = {formula(index)};
+      if (auto miss =
+              reference::first_mismatch(BF16, Values{reference::decode(BF16, &bits)}, expected))
+        return testing::AssertionFailure() << "at " << index << ": " << *miss;
+    }
+    return testing::AssertionSuccess();
+  }
+};
+
+TEST_P(Large, Activations) {
+  const support::Memory first(device(), 2 * count()), second(device(), 2 * count());
+  const TensorView x = flat(first), y = flat(second);
+  fill(first);
+  leaky_relu(x, y, {0.5});
+  EXPECT_TRUE(follows(second, [](int64_t i) {
+    return reference::activation_named("leaky_relu").value({BF16, value_at(i), 0, {0.5}});
+  }));
+
+  // Backwards, which takes the strided kernel.
+  const ConstTensorView reversed(first.data() + first.size() - 2, BF16, {count()}, Dims{-1},
+                                 device());
+  hardtanh_backward(reversed, x, y);
+  EXPECT_TRUE(follows(second, [&](int64_t i) {
+    return reference::activation_named("hardtanh")
+        .gradient({BF16, value_at(i), value_at(count() - 1 - i), {-1, 1}});
+  }));
+
+  // The mask is written in vectors, and then element by element.
+  const support::Memory bits(device(), mask_bytes(x.shape()));
+  const MaskView mask(bits.data(), bits.size(), x);
+  for (const bool forwards : {true, false}) {
+    if (!forwards && GetParam() != Target::cuda) break;  // minutes on a CPU
+    relu_with_mask(forwards ? x : reversed, y, mask);
+    relu_backward_from_mask(x, mask, y);
+    EXPECT_TRUE(follows(second, [&](int64_t i) {
+      return reference::exactly(BF16,
+                                value_at(forwards ? i : count() - 1 - i) > 0 ? value_at(i) : 0);
+    }));
+  }
+
+  rrelu(x, x, y, {.training = true});
+  EXPECT_TRUE(follows(first, [](int64_t i) {
+    return reference::exactly(BF16, value_at(i) * reference::rrelu_noise(BF16, value_at(i), i, {}));
+  }));
+}
+
+TEST_P(Large, Losses) {
+  const support::Memory first(device(), 2 * count()), second(device(), 2 * count());
+  const TensorView x = flat(first), t = flat(second);
+  fill(first);
+  hardtanh(x, t, {0.25, 0.75});
+  auto at = [](int64_t i, double g = 1) {
+    return reference::bce_with_logits(BF16,
+                                      {value_at(i), std::clamp(value_at(i), 0.25, 0.75), 1, 1, g});
+  };
+
+  const Tensor loss = empty(F32, {});
+  binary_cross_entropy_with_logits(x, t, loss);
+  reference::LossSum sum;
+  for (int64_t i = 0; i < kPeriod; ++i) {
+    const int64_t repeats = (count() - i + kPeriod - 1) / kPeriod;
+    sum.add(at(i).loss.value, static_cast<double>(repeats));
+  }
+  EXPECT_TRUE(matches(loss, {sum.total(BF16, 1 / static_cast<double>(count()))}));
+
+  binary_cross_entropy_with_logits_backward(of({3}, F32, Dims{}), x, t, x, {Reduction::Sum});
+  EXPECT_TRUE(follows(first, [&](int64_t i) { return at(i, 3).input_gradient; }));
+}
+
+TEST_P(Large, Interpolate) {
+  constexpr int64_t kChannels = 256;
+  const int64_t images = limit() / (kChannels << 20) + 1;
+  Values planes(images * kChannels), corners;
+  for (int64_t i = 0; i < std::ssize(planes); ++i) {
+    planes[i] = value_at(i);
+    corners.insert(corners.end(), 4, planes[i]);
+  }
+
+  // Odd rows take other kernels.
+  for (const auto& [layout, width] : {std::pair(Layout::ChannelsLast, 1024),
+                                      {Layout::Contiguous, 1024},
+                                      {Layout::Contiguous, 1025}}) {
+    const bool last = layout == Layout::ChannelsLast;
+    const Dims large = {images, kChannels, 1024, width};
+    const int64_t pixels = large[2] * large[3];
+    const support::Memory memory(device(), 2 * support::element_count(large));
+    const Tensor x(device(), BF16, {images, kChannels, 2, 2}, corners, layout);
+    const TensorView y(memory.data(), BF16, large,
+                       last ? channels_last_strides(large) : contiguous_strides(large), device());
+    for (const InterpolationMode mode : {InterpolationMode::Nearest, InterpolationMode::Bilinear}) {
+      memory.fill(std::byte{0xff});
+      interpolate(x, y, {mode});
+      ASSERT_TRUE(follows(memory, [&](int64_t i) {
+        const int64_t image = i / (kChannels * pixels);
+        return Expected{planes[last ? image * kChannels + i % kChannels : i / pixels], 0};
+      }));
+    }
+    if (width % 64 != 0) continue;
+
+    const Tensor dx = empty(BF16, {images, kChannels, 64, 64}, layout);
+    interpolate_backward(y, dx, {InterpolationMode::Bilinear});
+    const Values sums = dx.read();
+    for (size_t i = 0; i < sums.size(); i += 4099) ASSERT_EQ(sums[i], 256 * planes[i / 4096]) << i;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Large, testing::Values(Target::avx2, Target::cuda), backend_name);
+
+}  // namespace
+}  // namespace halokern::test

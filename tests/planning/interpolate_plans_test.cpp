@@ -1,0 +1,62 @@
+// Forces each plan wherever it applies, and checks how the usual one is chosen.
+#include "kernels/resample.h"
+#include "tests/operators/interpolate_test.h"
+
+namespace halokern::test {
+namespace {
+
+using InterpolatePlans = InterpolateTest;
+
+TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
+  Plans forced = check_every_plan({F32, {2, 3, 4, 5}, {2, 3, 4, 5}, {Cubic}});
+  forced.merge(check_every_plan({F32, {2, 3, 1, 1}, {2, 3, 4, 5}, {Cubic}}));
+  for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
+  const Plans on_the_baseline = {"same_size", "broadcast", "copy",     "lines",  "expand",
+                                 "shrink",    "by_axis",   "repacked", "strided"};
+  for (const std::string_view plan : detail::kPlanNames) {
+    const bool is_built = GetParam() == Target::baseline ? on_the_baseline.contains(plan)
+                          : GetParam() == Target::cuda   ? plan != "lines"
+                                                         : !plan.starts_with("sliding");
+    EXPECT_EQ(forced.contains(plan), is_built) << plan;
+  }
+}
+
+TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
+  const Case c{F32, {1, 2, 9, 24}, {1, 2, 21, 56}, {Lanczos, false, true}};
+  Overrides overrides = on_this_backend();
+  detail::Variant rival{};
+  overrides.on_launch = [&](const detail::Launch& launch) {
+    if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;
+  };
+  ASSERT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"expand", "shrink"}));
+
+  overrides.on_launch = nullptr;
+  overrides.rival_kernel = "resample_expand";
+  overrides.rival = &rival;
+  rival.plan = "strided";
+  EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"strided", "shrink"}));
+  rival.plan = "whole_factor";  // which does not apply
+  EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"expand", "shrink"}));
+}
+
+TEST_P(InterpolatePlans, TheScratchOfADryRunServesEveryAlignment) {
+  for (int i = 0; i < 100; ++i) {
+    const Case c = draw();
+    const Tensor x = empty(c.type, c.input, c.input_layout),
+                 y = empty(c.type, c.output, c.output_layout);
+    auto unplaced = [](const ConstTensorView& v) {
+      return TensorView(nullptr, v.dtype(), v.shape(), v.strides(), v.device());
+    };
+    DryRun rehearsal;
+    interpolate(unplaced(x), unplaced(y), c.options, {.dry_run = &rehearsal});
+    const Tensor room = empty(F64, {static_cast<int64_t>(rehearsal.scratch_bytes / 16 * 2 + 2)});
+    Context context;
+    context.scratch = {TensorView(room).data(), rehearsal.scratch_bytes};
+    EXPECT_NO_THROW(interpolate(x, y, c.options, context));
+  }
+}
+
+HALOKERN_ON_EVERY_BACKEND(InterpolatePlans);
+
+}  // namespace
+}  // namespace halokern::test
