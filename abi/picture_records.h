@@ -11,7 +11,7 @@ inline constexpr int kMostChannels = 4, kLevels = 256;
 // The rows of a table hold whole vectors.
 inline constexpr int kTableAlignment = 16;
 // On CUDA a word holds so many taps: pixels of a row, or rows of a column.
-inline constexpr int kQuad = 4;
+inline constexpr int kPack = 4;
 
 // Halide cannot follow a pointer, but it can index all of memory as rows of this many bytes.
 inline constexpr int kAddressBits = 26;
@@ -41,7 +41,7 @@ struct PassRecord {
   int line_stride, step, planes;
   int lowest, highest;  // the bytes round the source that may be read as whole words
   int last_input, lines, outputs;
-  int target, plane_pitch, quad_pitch, output_pitch;
+  int target, plane_pitch, pack_pitch, output_pitch;
   int first_task;
 };
 
@@ -54,7 +54,7 @@ struct ImageRecord {
   int row_stride, step, last_row, last_column, rounds_to_even;
   // For Pillow's filters: where the horizontal pass left each channel, and from which row.
   std::array<int, kMostChannels> planes;
-  int first_quad, last_quad;
+  int first_pack, last_pack;
   std::array<int, kMostChannels> fill;
 };
 

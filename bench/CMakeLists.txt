@@ -1,4 +1,3 @@
-set(CMAKE_CXX_STANDARD 20)
 halokern_require_header(halokern_cli CLI/CLI.hpp libcli11-dev)
 
 # The grid is compiled in, so that the programs can be copied to another machine alone.
@@ -8,8 +7,7 @@ file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/grid.inc" CONTENT "R\"json(@grid@)j
 
 add_library(halokern_timing STATIC
   kernels/activations.cpp kernels/case.cpp kernels/logits.cpp kernels/operators.cpp kernels/recipe.cpp kernels/resizes.cpp kernels/selection.cpp kernels/workload.cpp)
-halokern_add_description(halokern_timing baseline)
-halokern_add_kernels(halokern_timing baseline .)
+halokern_add_kernels(halokern_timing baseline)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)
 target_compile_options(halokern_timing PUBLIC -O1)
 

@@ -1,29 +1,14 @@
-# Turns kernels.json into build rules: for each kernel, one object a target and one dispatch table,
+# The build rules of the kernels: for each kernel, one object a target and one dispatch table,
 # and for a general pointwise kernel its C entry points. These depend on the kernel's request alone,
 # which is its share of the manifest and the tuning tables; see compiler/manifest.h.
 
-set(HALOKERN_MANIFEST "${PROJECT_SOURCE_DIR}/kernels.json")
-set(HALOKERN_GENERATED "${PROJECT_BINARY_DIR}/generated")
 set(HALOKERN_CONFIGURATION "${HALOKERN_GENERATED}/configuration.json")
 set(HALOKERN_REQUESTS "${HALOKERN_GENERATED}/requests")
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${HALOKERN_MANIFEST}")
-file(READ "${HALOKERN_MANIFEST}" halokern_manifest)
 
 function(halokern_json_list result)
   list(TRANSFORM ARGN REPLACE "(.+)" "\"\\1\"")
   list(JOIN ARGN ", " items)
   set(${result} "[${items}]" PARENT_SCOPE)
-endfunction()
-
-# The names of the members at a path in the manifest.
-function(halokern_manifest_names result)
-  string(JSON count LENGTH "${halokern_manifest}" ${ARGN})
-  math(EXPR last "${count} - 1")
-  foreach(index RANGE ${last})
-    string(JSON name MEMBER "${halokern_manifest}" ${ARGN} ${index})
-    list(APPEND names ${name})
-  endforeach()
-  set(${result} ${names} PARENT_SCOPE)
 endfunction()
 
 # Runs one of the programs that generators/CMakeLists.txt builds. They leave an output as it is if
@@ -46,10 +31,8 @@ function(halokern_run program)
 endfunction()
 
 function(halokern_add_requests)
-  halokern_manifest_names(families families)
-  foreach(family IN LISTS families)
-    halokern_manifest_names(kernels families ${family})
-    list(APPEND requests ${family}.family ${kernels})
+  foreach(family IN LISTS halokern_described_families)
+    list(APPEND requests ${family}.family ${halokern_kernels_of_${family}})
   endforeach()
   list(TRANSFORM requests REPLACE "(.+)" "${HALOKERN_REQUESTS}/\\1.json")
   halokern_run(halokern_write_requests
@@ -71,7 +54,8 @@ function(halokern_configure_kernels)
   halokern_json_list(tables ${halokern_tables})
   file(CONFIGURE OUTPUT "${HALOKERN_CONFIGURATION}" CONTENT [[
 {"manifest": "${HALOKERN_MANIFEST}", "platform": "${halokern_platform}", "targets": ${targets},
- "architectures": [${architectures}], "without_types": ${without_types}, "tables": ${tables}}
+ "architectures": [${architectures}], "without_types": ${without_types}, "tables": ${tables},
+ ${halokern_described}}
 ]])
 
   # A host build that is configured alike has already generated what this one would.
@@ -95,65 +79,29 @@ function(halokern_configure_kernels)
   halokern_add_requests()
 endfunction()
 
-# The kernels of `family` that have C entry points. A sum is not among them: how many partial sums
-# it writes is up to its schedule.
-function(halokern_direct_kernels result family)
-  set(direct "")
-  halokern_manifest_names(kernels families ${family})
-  foreach(kernel IN LISTS kernels)
-    string(JSON build GET "${halokern_manifest}" families ${family} ${kernel})
-    string(JSON wanted ERROR_VARIABLE absent GET "${halokern_manifest}" builds ${build} entry_points)
-    if(wanted)
-      list(APPEND direct ${kernel})
-    endif()
-  endforeach()
-  set(${result} ${direct} PARENT_SCOPE)
-endfunction()
-
-# `library` gets the files that `what` names for a request, which are written to `destination`.
+# `library` gets the file that `what` names for a request, which is written to `destination`.
 function(halokern_generate library family request what destination)
-  cmake_parse_arguments(PARSE_ARGV 5 arg "" TOOL "OUTPUT;DEPENDS")
-  set(outputs ${arg_OUTPUT})
-  if(NOT outputs)
-    set(outputs "${destination}")
-  endif()
+  cmake_parse_arguments(PARSE_ARGV 5 arg "" TOOL DEPENDS)
   if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
     halokern_run(halokern_compile_${family}
       ARGUMENTS "${HALOKERN_REQUESTS}/${request}.json" ${what} "${destination}" ${arg_TOOL}
-      OUTPUT ${outputs}
+      OUTPUT "${destination}"
       DEPENDS "${HALOKERN_REQUESTS}/${request}.json" ${arg_DEPENDS}
       COMMENT "Generating ${request}: ${what}")
   endif()
-  target_sources(${library} PRIVATE ${outputs})
+  target_sources(${library} PRIVATE "${destination}")
   # Each stays an object of its own, so that a program links only the kernels that it calls.
-  set_source_files_properties(${outputs} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  set_source_files_properties("${destination}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
-# The family's header, and the public functions of its activations.
-function(halokern_add_description library family)
-  set(folder "${HALOKERN_KERNEL_FILES}/kernels")
-  set(outputs "${folder}/${family}.h")
-  if(family STREQUAL activations)
-    list(APPEND outputs "${folder}/activation_list.inc")
-    string(JSON names GET "${halokern_manifest}" activations)
-    string(REGEX MATCHALL "[a-z_0-9]+" names "${names}")
-    list(TRANSFORM names REPLACE "(.+)" "${folder}/\\1.cpp")
-    list(APPEND outputs ${names})
-  endif()
-  halokern_generate(${library} ${family} ${family}.family family "${HALOKERN_KERNEL_FILES}"
-                    OUTPUT ${outputs})
-endfunction()
-
-# Adds to `library` the kernels of the manifest's `family` whose names match `pattern`.
-function(halokern_add_kernels library family pattern)
-  halokern_manifest_names(kernels families ${family})
-  list(FILTER kernels INCLUDE REGEX "${pattern}")
-  halokern_direct_kernels(direct ${family})
+# Adds to `library` a family's kernels and their header.
+function(halokern_add_kernels library family)
+  halokern_generate(${library} ${family} ${family}.family family "${HALOKERN_KERNEL_FILES}/kernels/${family}.h")
   target_include_directories(${library} PUBLIC "$<BUILD_INTERFACE:${HALOKERN_KERNEL_FILES}/include>")
   if(HALOKERN_KERNEL_FILES STREQUAL HALOKERN_GENERATED)
     add_dependencies(${library} halokern_requests)
   endif()
-  foreach(kernel IN LISTS kernels)
+  foreach(kernel IN LISTS halokern_kernels_of_${family})
     set(of ${library} ${family} ${kernel})
     set(stem "${HALOKERN_KERNEL_FILES}/${kernel}")
     foreach(target IN LISTS HALOKERN_TARGETS)
@@ -164,7 +112,7 @@ function(halokern_add_kernels library family pattern)
                         TOOL "${HALOKERN_PTXAS}" DEPENDS "${stem}.cuda.o")
     endif()
     halokern_generate(${of} table "${stem}.table.cpp")
-    if(kernel IN_LIST direct)
+    if(kernel IN_LIST halokern_direct_of_${family})
       halokern_generate(${of} direct_header "${HALOKERN_DIRECT_HEADERS}/${kernel}.h")
       halokern_generate(${of} direct_source "${stem}.direct.cpp")
     endif()

@@ -1,8 +1,8 @@
 // Between a Form and its three spellings: in the manifest, in names, and in C++.
 #pragma once
 
-#include "generators/spec.h"
 #include "compiler/json_file.h"
+#include "schedules/kernel.h"
 
 namespace halokern::gen {
 

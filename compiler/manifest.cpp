@@ -41,20 +41,14 @@ Manifest::Manifest(const std::filesystem::path& configuration)
     : configuration_(read_json_file(configuration)),
       manifest_(read_json_file(configuration_.at("manifest").get<std::string>())) {}
 
-std::string Manifest::family_of(const std::string& kernel) const {
-  for (const auto& [family, kernels] : families().items()) {
-    if (kernels.contains(kernel)) return family;
-  }
-  throw std::runtime_error("there is no such kernel");
+const Json& Manifest::described(const std::string& kernel) const {
+  const Json& kernels = configuration_.at("kernels");
+  if (!kernels.contains(kernel)) throw std::runtime_error("there is no such kernel");
+  return kernels[kernel];
 }
 
 const Json& Manifest::build_of(const std::string& kernel) const {
-  return manifest_.at("builds").at(families()[family_of(kernel)][kernel].get<std::string>());
-}
-
-bool Manifest::is_built_as(const std::string& kernel, const std::string& build) const {
-  return std::any_of(families().begin(), families().end(),
-                     [&](const Json& kernels) { return kernels.value(kernel, "") == build; });
+  return manifest_.at("builds").at(described(kernel).at("build").get<std::string>());
 }
 
 // In the manifest's order, so that a name may change more than once.
@@ -73,7 +67,7 @@ TuningTable Manifest::renamed(const TuningTable& table) const {
 bool Manifest::retire(TuningEntry& entry) const {
   for (const Json& pattern : manifest_.at("retired")) {
     if (!matches(pattern, entry)) continue;
-    if (pattern.contains("build") && !is_built_as(entry.kernel, pattern["build"])) continue;
+    if (pattern.contains("build") && described(entry.kernel)["build"] != pattern["build"]) continue;
     const bool is_whole = !pattern.contains("knob") && !pattern.contains("plan");
     warn(entry, pattern.dump() + " is retired; " +
                     (is_whole ? "the entry is skipped" : "the default is used"));
@@ -104,7 +98,7 @@ TuningTable Manifest::usable(const TuningTable& table) const {
     try {
       if (retire(entry) || !has_shapes(entry)) continue;
       if (!entry.plan.empty()) {
-        const Json plans = family_request(family_of(entry.kernel)).at("plans");
+        const Json plans = plans_of(described(entry.kernel).at("family"));
         if (!lists(plans, entry.plan))
           throw std::runtime_error("unknown plan '" + entry.plan + "'; it may be " + plans.dump());
       }
@@ -124,7 +118,8 @@ TuningTable Manifest::tables() const {
 }
 
 Json Manifest::request(const std::string& kernel, const TuningTable& table) const {
-  Json request = {{"kernel", kernel}, {"family", family_of(kernel)}, {"entries", Json::array()}};
+  Json request = {{"kernel", kernel}, {"entries", Json::array()}};
+  request.update(described(kernel));
   request.update(build_of(kernel));
   for (const char* key : {"platform", "targets", "without_types", "architectures"})
     request[key] = configuration_.at(key);
@@ -135,15 +130,16 @@ Json Manifest::request(const std::string& kernel, const TuningTable& table) cons
   return request;
 }
 
+Json Manifest::plans_of(const std::string& family) const {
+  return families().at(family).at("resamples") ? manifest_.at("plans") : Json::array();
+}
+
 Json Manifest::family_request(const std::string& family) const {
-  auto of = [&](const char* owner, const char* key) {
-    return family == owner ? manifest_.at(key) : Json::array();
-  };
-  Json result = {{"family", family},
-                 {"activations", of("activations", "activations")},
-                 {"plans", of("resample", "plans")}};
-  for (const auto& kernel : families().at(family).items())
-    result["kernels"].push_back(request(kernel.key(), {}));
+  Json result = {
+      {"family", family}, {"base", families().at(family).at("base")}, {"plans", plans_of(family)}};
+  for (const auto& [name, kernel] : configuration_.at("kernels").items()) {
+    if (kernel.at("family") == family) result["kernels"].push_back(request(name, {}));
+  }
   return result;
 }
 

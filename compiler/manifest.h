@@ -10,12 +10,11 @@ namespace halokern::gen {
 
 class Manifest {
  public:
-  // `configuration` is the file that CMake writes: the manifest, the tables, and which targets and
-  // types to build.
+  // `configuration` is the file that CMake writes: the families and kernels of operators/, the
+  // manifest, the tables, and which targets and types to build.
   explicit Manifest(const std::filesystem::path& configuration);
 
-  const Json& families() const { return manifest_.at("families"); }
-  std::string family_of(const std::string& kernel) const;
+  const Json& families() const { return configuration_.at("families"); }
 
   // Gives the entries of an earlier release today's names.
   TuningTable renamed(const TuningTable& table) const;
@@ -32,8 +31,10 @@ class Manifest {
   Json family_request(const std::string& family) const;
 
  private:
+  // Its family, and the name of its build.
+  const Json& described(const std::string& kernel) const;
   const Json& build_of(const std::string& kernel) const;
-  bool is_built_as(const std::string& kernel, const std::string& build) const;
+  Json plans_of(const std::string& family) const;
   bool retire(TuningEntry& entry) const;
   bool has_shapes(const TuningEntry& entry) const;
 

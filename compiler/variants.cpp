@@ -46,11 +46,8 @@ TuningTable entries_of(const Json& request) {
 
 Variant define_with(const Cell& cell, const KnobValues& settings) {
   const Spec& spec = cell.spec;
-  const auto generator = this_family().kernels.find(spec.kernel);
-  if (generator == this_family().kernels.end())
-    throw std::runtime_error("the manifest names " + spec.kernel + ", but family() does not");
   Knobs knobs(settings);
-  const Kernel kernel = generator->second(spec, knobs);
+  const Kernel kernel = this_family().kernels.at(spec.kernel)(spec, knobs);
   knobs.check_all_used();
   return {cell, knobs, kernel,
           "halokern_" + spec.kernel + "_" + name_of(spec.form) + "_" +

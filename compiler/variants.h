@@ -1,9 +1,8 @@
 // Expands a kernel's request into its variants.
 #pragma once
 
-#include "generators/spec.h"
-#include "schedules/knobs.h"
 #include "compiler/tuning_table.h"
+#include "schedules/kernel.h"
 
 namespace halokern::gen {
 

@@ -14,10 +14,13 @@ int main(int argc, char** argv) try {
   const std::filesystem::path folder = argv[2];
   std::filesystem::create_directories(folder);
 
-  for (const auto& [family, kernels] : manifest.families().items()) {
-    update_file(folder / (family + ".family.json"), manifest.family_request(family).dump());
-    for (const auto& kernel : kernels.items())
-      update_file(folder / (kernel.key() + ".json"), manifest.request(kernel.key(), table).dump());
+  for (const auto& family : manifest.families().items()) {
+    const Json request = manifest.family_request(family.key());
+    update_file(folder / (family.key() + ".family.json"), request.dump());
+    for (const Json& each : request.at("kernels")) {
+      const std::string kernel = each.at("kernel");
+      update_file(folder / (kernel + ".json"), manifest.request(kernel, table).dump());
+    }
   }
   return 0;
 } catch (const std::exception& error) {

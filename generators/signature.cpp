@@ -1,7 +1,5 @@
 #include "generators/signature.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -13,7 +11,7 @@ Signature Signature::group(const std::string& name) const {
 }
 
 Expr Signature::scalar(Type type, const std::string& name) const {
-  const Param<> value(type, name);
+  const Halide::Param<> value(type, name);
   add(value);
   return value;
 }
@@ -25,21 +23,26 @@ ImageParam Signature::strided(Type type, int dimensions, const std::string& name
   return buffer;
 }
 
-ImageParam Signature::dense(Type type, int dimensions, const std::string& name) const {
+ImageParam Signature::dense(Type type, int dimensions, const std::string& name,
+                            int alignment) const {
   const ImageParam buffer = strided(type, dimensions, name);
-  require_dense_rows(buffer);
+  require_dense_rows(buffer, alignment);
   return buffer;
 }
 
-void Signature::add_table_of(const Gather& gather) const {
-  std::vector<Argument> table;
-  gather.append_arguments(table);
-  for (const Argument& argument : table) add(argument);
+std::vector<Expr> Signature::epilogue_options(const Spec& spec) const {
+  declared_->takes_an_epilogue = true;
+  std::vector<Expr> options;
+  if (spec.form.epilogue == nullptr) return options;
+  for (const char* name : spec.form.epilogue->options) {
+    if (name != nullptr) options.push_back(scalar(spec.compute_type(), name));
+  }
+  return options;
 }
 
 void Signature::add(const Argument& argument) const {
-  kernel_->arguments.push_back(argument);
-  if (!group_.empty()) kernel_->groups[argument.name] = group_;
+  declared_->arguments.push_back(argument);
+  if (!group_.empty()) declared_->groups[argument.name] = group_;
 }
 
 }  // namespace halokern::gen

@@ -2,109 +2,56 @@
 
 find_package(Threads REQUIRED)
 
-function(halokern_add_library name)
-  add_library(halokern_${name} STATIC ${ARGN})
-  add_library(halokern::${name} ALIAS halokern_${name})
-  set_target_properties(halokern_${name} PROPERTIES EXPORT_NAME ${name})
-  target_include_directories(halokern_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-  target_compile_features(halokern_${name} PUBLIC cxx_std_17)
-  target_link_libraries(halokern_${name} PRIVATE $<BUILD_LOCAL_INTERFACE:halokern_internal>
-                                                 $<BUILD_LOCAL_INTERFACE:Halide::Runtime>)
+function(halokern_add_library family)
+  set(library halokern_${family})
+  set(shared_sources "planning/${halokern_planning_of_${family}}/*.cpp")
+  set(own_sources "operators/${family}/*.cpp")
+  if(family STREQUAL core)
+    list(APPEND shared_sources core/*.cpp cpu/*.cpp cuda/*.cpp planning/pointwise/*.cpp)
+    list(APPEND own_sources c/*.cpp cpu/workspace.cpp cuda/inflate.cpp planning/core/sums.cpp)
+  endif()
+  file(GLOB shared_sources CONFIGURE_DEPENDS ${shared_sources})
+  file(GLOB own_sources CONFIGURE_DEPENDS ${own_sources})
+  foreach(operator IN LISTS halokern_operators_of_${family})
+    list(APPEND own_sources "${HALOKERN_GENERATED}/glue/${operator}.cpp")
+  endforeach()
+  add_library(${library} STATIC ${shared_sources} ${own_sources})
+  # A source that a program may do without stays an object of its own, which the linker can skip.
+  set_source_files_properties(${own_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  halokern_add_kernels(${library} ${family})
+
+  add_library(halokern::${family} ALIAS ${library})
+  set_target_properties(${library} PROPERTIES EXPORT_NAME ${family})
+  target_include_directories(${library} PUBLIC ${public_headers})
+  target_compile_features(${library} PUBLIC cxx_std_17)
+  target_link_libraries(${library} PRIVATE $<BUILD_LOCAL_INTERFACE:halokern_internal>
+                                           $<BUILD_LOCAL_INTERFACE:Halide::Runtime>)
   # The same for all, since they share precompiled headers.
-  target_include_directories(halokern_${name} SYSTEM PRIVATE "${HALOKERN_LIBDEFLATE}")
-  target_compile_definitions(halokern_${name} PRIVATE
+  target_include_directories(${library} SYSTEM PRIVATE "${HALOKERN_LIBDEFLATE}")
+  target_compile_definitions(${library} PRIVATE
     $<TARGET_PROPERTY:halokern_inflater,INTERFACE_COMPILE_DEFINITIONS>
     "HALOKERN_WITH_CUDA=$<IF:$<IN_LIST:cuda,${HALOKERN_TARGETS}>,true,false>")
-  target_compile_options(halokern_${name} PRIVATE -ffunction-sections -fno-semantic-interposition)
+  target_compile_options(${library} PRIVATE -ffunction-sections -fno-semantic-interposition)
+  if(NOT family STREQUAL core)
+    list(GET halokern_bases_of_${family} 0 base)
+    target_link_libraries(${library} PUBLIC halokern_${base})
+    target_precompile_headers(${library} REUSE_FROM halokern_core)
+  endif()
 endfunction()
 
-# A source that a program may do without stays an object of its own, which the linker can skip.
-function(halokern_add_apart name)
-  target_sources(halokern_${name} PRIVATE ${ARGN})
-  set_source_files_properties(${ARGN} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-endfunction()
-
-# `base` is a library that this one calls, and whose standard and precompiled header it takes.
-function(halokern_build_on name base)
-  target_link_libraries(halokern_${name} PUBLIC halokern_${base})
-  target_precompile_headers(halokern_${name} REUSE_FROM halokern_${base})
-  get_target_property(standard halokern_${base} CXX_STANDARD)
-  set_target_properties(halokern_${name} PROPERTIES CXX_STANDARD ${standard})
-endfunction()
-
-halokern_add_library(core
-  core/arguments.cpp core/call.cpp core/checks.cpp core/hooks.cpp core/numbers.cpp core/overlap.cpp core/overrides.cpp core/chunks.cpp
-  planning/core/repack.cpp core/tensor.cpp core/text.cpp core/trace.cpp
-  cpu/hardware.cpp cpu/quota.cpp cpu/thread_pool.cpp cpu/traffic.cpp
-  cuda/device.cpp cuda/driver.cpp cuda/memory.cpp cuda/modules.cpp cuda/ptx.cpp
-  planning/pointwise/packed_tiles.cpp planning/pointwise/map.cpp planning/pointwise/operands.cpp $<TARGET_OBJECTS:halokern_inflater>)
-halokern_add_apart(core c/boundary.cpp c/tensors.cpp cpu/workspace.cpp c/direct.cpp cuda/inflate.cpp)
-halokern_add_description(halokern_core core)
-halokern_add_kernels(halokern_core core .)
+set(public_headers "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                   "$<BUILD_INTERFACE:${HALOKERN_GENERATED}/include>")
+set(bases_first ${halokern_libraries})
+list(REVERSE bases_first)
+foreach(family IN LISTS bases_first)
+  halokern_add_library(${family})
+endforeach()
+target_sources(halokern_core PRIVATE $<TARGET_OBJECTS:halokern_inflater>)
 target_link_libraries(halokern_core PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-target_precompile_headers(halokern_core PRIVATE core/call.h core/checks.h c/direct.h planning/pointwise/map.h)
+target_precompile_headers(halokern_core PRIVATE
+  c/direct.h core/checks.h planning/pointwise/map.h <cmath> <span>)
 set_source_files_properties(c/tensors.cpp PROPERTIES
   COMPILE_DEFINITIONS HALOKERN_VERSION_TEXT="${PROJECT_VERSION}")
-set(halokern_libraries ${halokern_families})
-
-if(activations IN_LIST halokern_families)
-  halokern_add_library(activations)
-  halokern_add_apart(activations
-    c/mask.cpp c/rrelu.cpp operators/activations/mask.cpp operators/activations/activation.cpp operators/activations/hardtanh.cpp operators/activations/rrelu.cpp)
-  halokern_build_on(activations core)
-  halokern_add_description(halokern_activations activations)
-  halokern_add_kernels(halokern_activations activations .)
-endif()
-
-if(losses IN_LIST halokern_families)
-  halokern_add_library(losses operators/losses/loss.cpp planning/losses/sum.cpp)
-  halokern_add_apart(losses c/losses.cpp operators/losses/bce.cpp operators/losses/bce_with_logits.cpp)
-  halokern_build_on(losses core)
-  halokern_add_description(halokern_losses losses)
-  halokern_add_kernels(halokern_losses losses .)
-endif()
-
-# What interpolate and pictures share: the header of their kernels, and the CPU's passes over bytes.
-if(halokern_families MATCHES "interpolate|pictures")
-  halokern_add_library(resample_core
-    planning/lines/cpu.cpp planning/lines/cpu_band.cpp planning/lines/cpu_weights.cpp planning/lines/preparation.cpp)
-  set_target_properties(halokern_resample_core PROPERTIES CXX_STANDARD 20)  # to name kernel arguments
-  target_link_libraries(halokern_resample_core PUBLIC halokern_core)
-  target_precompile_headers(halokern_resample_core PRIVATE core/call.h core/checks.h core/arguments.h <span>)
-  halokern_add_description(halokern_resample_core resample)
-  halokern_add_kernels(halokern_resample_core resample
-    "^pictures_(tables|halves|transpose|filter|blend|finish)")
-  list(APPEND halokern_libraries resample_core)
-endif()
-
-if(interpolate IN_LIST halokern_families)
-  halokern_add_library(interpolate
-    operators/interpolate/interpolate.cpp operators/interpolate/options.cpp
-    planning/resample/axis_map.cpp planning/resample/band.cpp planning/resample/by_axis.cpp operators/interpolate/checks.cpp planning/resample/copy.cpp
-    planning/resample/costs.cpp planning/resample/direct.cpp planning/resample/fill.cpp planning/resample/lines.cpp planning/resample/crop.cpp
-    planning/resample/passes.cpp planning/resample/plans.cpp planning/resample/problem.cpp planning/resample/repacked.cpp planning/resample/run_pass.cpp
-    planning/resample/batch_chunks.cpp planning/resample/sliding.cpp planning/resample/sliding_tile.cpp planning/resample/staged.cpp planning/resample/tables.cpp
-    planning/resample/tiling.cpp planning/resample/whole_factor.cpp)
-  halokern_add_apart(interpolate c/interpolate.cpp operators/interpolate/onnx_attributes.cpp operators/interpolate/onnx_resize.cpp)
-  halokern_build_on(interpolate resample_core)
-  halokern_add_kernels(halokern_interpolate resample ^resample_)
-endif()
-
-if(logits IN_LIST halokern_families)
-  halokern_add_library(logits planning/logits/enlargement.cpp planning/logits/operands.cpp)
-  halokern_add_apart(logits c/logits.cpp
-    operators/logits/binary_loss.cpp operators/logits/cross_entropy.cpp operators/logits/labels.cpp operators/logits/overlap.cpp planning/logits/sums.cpp)
-  halokern_build_on(logits resample_core)
-  target_link_libraries(halokern_logits PUBLIC halokern_interpolate)
-  halokern_add_kernels(halokern_logits resample ^logits_)
-endif()
-
-if(pictures IN_LIST halokern_families)
-  halokern_add_library(pictures
-    c/pictures.cpp planning/pictures/alpha.cpp planning/pictures/cuda.cpp operators/pictures/placements.cpp operators/pictures/prepare.cpp)
-  halokern_build_on(pictures resample_core)
-  halokern_add_kernels(halokern_pictures resample "^pictures_(alpha|levels|pass|down|sample)")
-endif()
 
 # Links several families under one name.
 function(halokern_add_group target name)
@@ -120,7 +67,6 @@ if(TARGET halokern_logits AND TARGET halokern_pictures)
   halokern_add_group(halokern_resample resample logits interpolate pictures)
 endif()
 
-list(APPEND halokern_libraries core)
 list(TRANSFORM halokern_libraries PREPEND halokern_)
 set(halokern_libraries ${halokern_libraries} PARENT_SCOPE)
 add_custom_target(halokern_libraries)
@@ -128,10 +74,11 @@ add_dependencies(halokern_libraries ${halokern_libraries})
 
 # Gives a shared library the C API. It exports that and the symbols named here, and nothing else.
 function(halokern_export_c_api library)
-  set(header "${PROJECT_SOURCE_DIR}/include/halokern/halokern_c.h")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
-  file(READ "${header}" declarations)
-  string(REGEX MATCHALL " halokern_[a-z0-9_]+\\(" symbols "${declarations}")
+  set(core "${PROJECT_SOURCE_DIR}/include/halokern/halokern_c_core.h")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${core}")
+  file(READ "${core}" shared)
+  file(READ "${HALOKERN_GENERATED}/include/halokern/halokern_c.h" operators)
+  string(REGEX MATCHALL " halokern_[a-z0-9_]+\\(" symbols "${shared}${operators}")
   list(TRANSFORM symbols REPLACE "[ (]" "")
   list(APPEND symbols ${ARGN})
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${library}.exports")
@@ -144,10 +91,10 @@ function(halokern_export_c_api library)
   set_property(TARGET ${library} APPEND PROPERTY LINK_DEPENDS "${script}")
 endfunction()
 
-add_library(halokern_c SHARED c/shared.cpp)
+add_library(halokern_c SHARED shared.cpp)
 add_library(halokern::c ALIAS halokern_c)
 halokern_export_c_api(halokern_c)
-target_include_directories(halokern_c PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_include_directories(halokern_c PUBLIC ${public_headers})
 set_target_properties(halokern_c PROPERTIES EXPORT_NAME c VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(PROJECT_IS_TOP_LEVEL)
   add_dependencies(halokern_libraries halokern_c)

@@ -1,7 +1,7 @@
 // Small helpers that the schedules share.
 #pragma once
 
-#include "generators/spec.h"
+#include "schedules/kernel.h"
 
 namespace halokern::gen {
 
@@ -27,6 +27,21 @@ inline Var fuse_exactly(Halide::Stage stage, const std::vector<Var>& loops) {
   }
   order.insert(order.end(), loops.begin(), loops.end());
   return fuse_all(stage.reorder(order), loops);
+}
+
+// The first dimension is the vector; an extent of 0 is left to bounds inference.
+using RegisterBlock = std::vector<std::pair<Var, int>>;
+
+// Computes one block of `f` at `level`. Its other dimensions are 1 long.
+inline void keep_in_registers(Func f, const Halide::LoopLevel& level, const RegisterBlock& block) {
+  f.compute_at(level).store_in(Halide::MemoryType::Stack);
+  for (const Var& var : f.args()) {
+    const auto sized = std::find_if(block.begin(), block.end(),
+                                    [&](const auto& side) { return side.first.same_as(var); });
+    const int extent = sized == block.end() ? 1 : sized->second;
+    if (extent > 0) f.bound_extent(var, extent);
+    if (sized != block.end()) sized == block.begin() ? f.vectorize(var) : f.unroll(var);
+  }
 }
 
 // On a GPU, gives each thread `lanes` points of a loop, a block's width apart. It loads them all

@@ -1,5 +1,4 @@
 # docs/guarantees.md says what these tests prove.
-set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 include(GoogleTest)
 halokern_require_googletest()

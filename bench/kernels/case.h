@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "halokern/tensor.h"
 #include "compiler/json_file.h"
+#include "halokern/tensor.h"
 
 namespace halokern::bench {
 

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "bench/kernels/case.h"
-#include "runtime/core/overrides.h"
 #include "compiler/tuning_table.h"
+#include "runtime/core/overrides.h"
 
 namespace halokern::tune {
 

@@ -82,8 +82,8 @@ std::vector<KnobValues> settings_by_distance(const Choices& choices, const KnobV
 }
 
 // The files of one candidate. Slots that differ only in their shapes share it.
-struct Job {
-  Job(const Bundle& bundle, const Slot& slot, KnobValues setting)
+struct Compilation {
+  Compilation(const Bundle& bundle, const Slot& slot, KnobValues setting)
       : slot(slot), knobs(std::move(setting)) {
     name = slot.kernel + "-" + slot.form + "-" + slot.types + "-" + slot.target;
     std::ranges::replace(name, '/', '_');
@@ -140,20 +140,21 @@ struct Job {
   std::optional<Process> process;
 };
 
-void run_jobs(std::list<Job>& jobs, double deadline) {
-  std::list<Job*> running;
+void run_jobs(std::list<Compilation>& jobs, double deadline) {
+  std::list<Compilation*> running;
   auto next = jobs.begin();
   double next_report = 0;
   while ((next != jobs.end() || !running.empty()) && now() < deadline) {
     if (next != jobs.end() && std::ssize(running) < detail::cpu::allowed_cores()) {
-      Job& job = *next++;
-      if (job.is_settled() ||
-          std::ranges::any_of(running, [&](const Job* other) { return other->name == job.name; }))
+      Compilation& job = *next++;
+      if (job.is_settled() || std::ranges::any_of(running, [&](const Compilation* other) {
+            return other->name == job.name;
+          }))
         continue;
       job.start();
       running.push_back(&job);
     }
-    running.remove_if([](Job* job) { return job->finish(); });
+    running.remove_if([](Compilation* job) { return job->finish(); });
     if (now() >= next_report) {
       std::printf("compiling candidate %td of %zu, for at most %.0f s more\n",
                   std::distance(jobs.begin(), next), jobs.size(), deadline - now());
@@ -173,7 +174,7 @@ void compile_candidates(Bundle& bundle, size_t most_per_slot, double deadline) {
     settings.push_back(settings_by_distance(slot.compiled_knobs, defaults));
   }
 
-  std::list<Job> jobs;
+  std::list<Compilation> jobs;
   for (size_t rank = 0; rank < most_per_slot; ++rank) {
     for (size_t i = 0; i < settings.size(); ++i) {
       if (rank < settings[i].size()) jobs.emplace_back(bundle, bundle.slots[i], settings[i][rank]);
@@ -182,7 +183,7 @@ void compile_candidates(Bundle& bundle, size_t most_per_slot, double deadline) {
   run_jobs(jobs, deadline);
 
   for (Slot& slot : bundle.slots) {
-    for (const Job& job : jobs) {
+    for (const Compilation& job : jobs) {
       if (&job.slot == &slot && fs::exists(job.library)) slot.candidates.push_back(job.candidate());
     }
   }

@@ -6,9 +6,9 @@
 #include <cstdio>
 #include <random>
 
+#include "bench/kernels/workload.h"
 #include "bench/tune/journal.h"
 #include "bench/tune/process.h"
-#include "bench/kernels/workload.h"
 
 namespace halokern::tune {
 namespace {

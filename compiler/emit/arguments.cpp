@@ -22,7 +22,7 @@ std::string numbered(const std::string& name, int index) {
 }
 
 bool takes(const Variant& variant, const std::string& name) {
-  const std::vector<Argument>& all = variant.kernel.arguments;
+  const std::vector<Argument>& all = variant.kernel.in.arguments();
   return std::any_of(all.begin(), all.end(), [&](const Argument& a) { return a.name == name; });
 }
 
@@ -47,8 +47,8 @@ Field ungrouped_field_of(const Variant& variant, const Argument& argument) {
 
 Field field_of(const Variant& variant, const Argument& argument) {
   Field field = ungrouped_field_of(variant, argument);
-  const auto group = variant.kernel.groups.find(argument.name);
-  if (group == variant.kernel.groups.end()) return field;
+  const auto group = variant.kernel.in.groups().find(argument.name);
+  if (group == variant.kernel.in.groups().end()) return field;
   field.group = group->second;
   if (field.name.rfind(field.group + "_", 0) == 0) field.name.erase(0, field.group.size() + 1);
   return field;
@@ -95,13 +95,13 @@ std::vector<std::string> struct_sources(const Json& request) {
     const std::string line = "  Given<" + type + "> " + name + ";\n";
     if (bodies[group].find(line) == std::string::npos) bodies[group] += line;
   };
-  for (const Argument& argument : variant.kernel.arguments) {
+  for (const Argument& argument : variant.kernel.in.arguments()) {
     if (is_epilogue_option(variant, argument)) continue;
     const Field field = field_of(variant, argument);
     add(field.group, field.type, field.name);
     if (!field.group.empty()) add("", type_of_group(field.group), field.group);
   }
-  if (variant.kernel.has_ends) add("", "const Scalars*", "options");
+  if (variant.kernel.in.takes_an_epilogue()) add("", "const Scalars*", "options");
   for (int i = 0; i < variant.kernel.output.outputs(); ++i)
     add("", "const Buffer*", numbered("target", i));
 
@@ -118,8 +118,8 @@ std::vector<std::string> struct_sources(const Json& request) {
 std::string binder_source(const Json& request, const Variant& variant) {
   const bool pointwise = is_pointwise(request);
   std::vector<std::string> addresses;
-  addresses.reserve(variant.kernel.arguments.size());
-  for (const Argument& argument : variant.kernel.arguments)
+  addresses.reserve(variant.kernel.in.arguments().size());
+  for (const Argument& argument : variant.kernel.in.arguments())
     addresses.push_back((pointwise ? pointwise_address : resampling_address)(variant, argument));
   for (int i = 0; i < variant.kernel.output.outputs(); ++i) {
     addresses.push_back("a." + (pointwise ? numbered("output", i) + ".raw()"

@@ -7,8 +7,8 @@
 
 #include "compiler/emit/deflate.h"
 #include "compiler/emit/process.h"
-#include "runtime/cuda/inflate.h"
 #include "compiler/json_file.h"
+#include "runtime/cuda/inflate.h"
 
 namespace halokern::gen {
 namespace {

@@ -1,10 +1,8 @@
-#include "compiler/emit/direct.h"
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "compiler/emit/arguments.h"
-#include "compiler/emit/table.h"
+#include "compiler/emit/outputs.h"
 
 namespace halokern::gen {
 namespace {
@@ -45,7 +43,7 @@ Parameter scalar(const std::string& declaration, const std::string& type,
 }
 
 std::vector<Parameter> parameters_of(const Variant& variant) {
-  const std::vector<Argument>& arguments = variant.kernel.arguments;
+  const std::vector<Argument>& arguments = variant.kernel.in.arguments();
   auto takes = [&](const std::string& name) {
     return std::any_of(arguments.begin(), arguments.end(),
                        [&](const Argument& argument) { return argument.name == name; });

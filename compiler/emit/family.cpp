@@ -1,11 +1,9 @@
-#include "compiler/emit/family.h"
-
 #include <set>
 #include <sstream>
 
-#include "compiler/emit/activation.h"
 #include "compiler/emit/arguments.h"
-#include "compiler/manifest.h"
+#include "compiler/emit/outputs.h"
+#include "compiler/forms.h"
 
 namespace halokern::gen {
 namespace {
@@ -37,14 +35,16 @@ void write_resampling_tables(std::ostream& text, const Json& request, const Fami
 }
 
 std::string header_of(const Json& request, const Family& family) {
-  const bool pointwise = is_pointwise(request.at("kernels").front());
+  const std::string base = request.at("base");
   std::ostringstream text;
-  text << "// Generated.\n#pragma once\n\n#include \"runtime/" << (pointwise ? "pointwise/" : "")
-       << "arguments.h\"\n#include \"runtime/core/kernel.h\"\n\nnamespace halokern::detail {\n\n";
-  if (!family.filters.empty()) write_resampling_tables(text, request, family);
+  text << "// Generated.\n#pragma once\n\n#include \""
+       << (base.empty() ? "runtime/planning/pointwise/arguments" : "kernels/" + base)
+       << ".h\"\n\nnamespace halokern::detail {\n\n";
+  // The first family with filters declares them for those that build on it.
+  if (!family.filters.empty() && base == "core") write_resampling_tables(text, request, family);
   std::set<std::string> written;
   for (const Json& kernel : request["kernels"]) {
-    if (pointwise || !written.insert(arguments_type(kernel)).second) continue;
+    if (is_pointwise(kernel) || !written.insert(arguments_type(kernel)).second) continue;
     for (const std::string& source : struct_sources(kernel)) {
       if (written.insert(source).second) text << source << "\n";
     }
@@ -62,39 +62,11 @@ std::string header_of(const Json& request, const Family& family) {
   return text.str();
 }
 
-void check_against_manifest(const Json& request, const Family& family) {
-  auto require = [](bool holds, const std::string& name, const char* where) {
-    if (!holds) throw std::runtime_error(name + " is missing from " + where);
-  };
-  Json kernels = Json::array(), activations = Json::array();
-  for (const Json& kernel : request.at("kernels")) kernels.push_back(kernel.at("kernel"));
-  for (const auto& kernel : family.kernels)
-    require(lists(kernels, kernel.first), kernel.first, "the manifest's families");
-  for (const Activation& activation : family.activations) {
-    require(lists(request.at("activations"), activation.name), activation.name,
-            "the manifest's activations");
-    activations.push_back(activation.name);
-  }
-  for (const std::string name : request["activations"])
-    require(lists(activations, name), name, "family()");
-}
-
 }  // namespace
 
-void emit_family(const Json& request, const std::filesystem::path& folder) {
-  const Family& family = this_family();
-  check_against_manifest(request, family);
-  const std::filesystem::path kernels = folder / "kernels";
-  std::filesystem::create_directories(kernels);
-  update_file(kernels / (request.at("family").get<std::string>() + ".h"),
-              header_of(request, family));
-
-  std::string rows;
-  for (const Activation& activation : family.activations) {
-    update_file(kernels / (activation.name + ".cpp"), functions_of(activation));
-    rows += row_of(activation);
-  }
-  if (!rows.empty()) update_file(kernels / "activation_list.inc", rows);
+void emit_family(const Json& request, const std::filesystem::path& path) {
+  std::filesystem::create_directories(path.parent_path());
+  update_file(path, header_of(request, this_family()));
 }
 
 }  // namespace halokern::gen

@@ -45,7 +45,7 @@ std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline
   describe_toolchain(text);
   text << variant.symbol << ";" << target << ";" << variant.kernel.registers << ";";
   for (const Pass& pass : variant.kernel.passes) text << pass.description << ";";
-  for (const Halide::Argument& argument : variant.kernel.arguments)
+  for (const Halide::Argument& argument : variant.kernel.in.arguments())
     text << argument.name << " " << argument.type << " " << int{argument.dimensions} << ";";
   for (const auto& [name, input] : inputs) describe_constraints(text << name << ":", input);
   text.write(reinterpret_cast<const char*>(serialized.data()),

@@ -1,9 +1,8 @@
-#include "compiler/emit/machine_code.h"
-
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
 
+#include "compiler/emit/outputs.h"
 #include "compiler/emit/process.h"
 #include "runtime/cuda/ptx.h"
 

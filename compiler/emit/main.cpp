@@ -5,11 +5,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "compiler/emit/direct.h"
-#include "compiler/emit/family.h"
-#include "compiler/emit/machine_code.h"
-#include "compiler/emit/object.h"
-#include "compiler/emit/table.h"
+#include "compiler/emit/outputs.h"
 
 int main(int argc, char** argv) try {
   using namespace halokern;
@@ -19,16 +15,14 @@ int main(int argc, char** argv) try {
   const std::string what = argv[2];
   const std::filesystem::path output = argv[3];
 
-  if (what == "family") {
-    emit_family(request, output);
-  } else if (what == "table") {
-    emit_table(request, output);
-  } else if (what == "knobs") {
-    emit_knobs(request, output);
-  } else if (what == "direct_header") {
-    emit_direct_header(request, output);
-  } else if (what == "direct_source") {
-    emit_direct_source(request, output);
+  const std::map<std::string, decltype(&emit_table)> without_a_tool = {
+      {"family", emit_family},
+      {"table", emit_table},
+      {"knobs", emit_knobs},
+      {"direct_header", emit_direct_header},
+      {"direct_source", emit_direct_source}};
+  if (without_a_tool.count(what) > 0) {
+    without_a_tool.at(what)(request, output);
   } else if (what == "machine_code") {
     emit_machine_code(request, output, argc == 5 ? argv[4] : "ptxas");
   } else {

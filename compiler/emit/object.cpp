@@ -1,5 +1,3 @@
-#include "compiler/emit/object.h"
-
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -7,8 +5,8 @@
 #include "compiler/emit/fingerprint.h"
 #include "compiler/emit/libdevice.h"
 #include "compiler/emit/lower.h"
+#include "compiler/emit/outputs.h"
 #include "compiler/emit/process.h"
-#include "compiler/emit/table.h"
 
 namespace halokern::gen {
 namespace {
@@ -19,7 +17,7 @@ void compile(const Variant& variant, const Halide::Pipeline& pipeline, const Hal
              const fs::path& stem) {
   const Kernel& kernel = variant.kernel;
   auto write = [&] {
-    lower(pipeline, kernel.arguments, kernel.passes, target, kernel.registers, stem);
+    lower(pipeline, kernel.in.arguments(), kernel.passes, target, kernel.registers, stem);
   };
   if (variant.target != "cuda") return write();
   in_a_child([&] {

@@ -1,9 +1,8 @@
-#include "compiler/emit/table.h"
-
 #include <nlohmann/json.hpp>
 #include <sstream>
 
 #include "compiler/emit/arguments.h"
+#include "compiler/emit/outputs.h"
 #include "compiler/forms.h"
 
 namespace halokern::gen {
@@ -80,7 +79,7 @@ Json knobs_of(const Variant& variant) {
 
 void emit_knobs(const Json& request, const std::filesystem::path& path) {
   Json list = Json::array();
-  for (const Cell& cell : cells_of(request)) list.push_back(knobs_of(define(cell)));
+  for (const Variant& variant : define(cells_of(request))) list.push_back(knobs_of(variant));
   replace_file(path, list.dump());
 }
 

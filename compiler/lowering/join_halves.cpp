@@ -1,5 +1,5 @@
-#include "generators/numerics/element.h"
 #include "compiler/lowering/passes.h"
+#include "generators/numerics/element.h"
 
 namespace halokern::gen {
 namespace {

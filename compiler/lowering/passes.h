@@ -73,4 +73,9 @@ Pass join_halves();
 // Stops the CUDA compilers from fusing a strict product into a following sum.
 Pass keep_products_apart();
 
+// Puts in the byte shuffles that a CPU has within each block of 16, as those across a vector cost
+// several times more. They make the calls of numerics/zipped_bytes.h, and the transpose of 16
+// lines.
+Pass zip_bytes();
+
 }  // namespace halokern::gen

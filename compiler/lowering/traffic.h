@@ -1,7 +1,7 @@
 // What the passes that steer a CPU's caches share.
 #pragma once
 
-#include "runtime/cpu/traffic.h"
+#include "abi/traffic.h"
 #include "compiler/lowering/passes.h"
 
 namespace halokern::gen {

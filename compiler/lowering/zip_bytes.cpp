@@ -1,4 +1,5 @@
-#include "compiler/lowering/zip_bytes.h"
+#include "compiler/lowering/passes.h"
+#include "generators/numerics/zipped_bytes.h"
 
 namespace halokern::gen {
 namespace {

@@ -8,8 +8,7 @@
 //   tiled       nothing, and there are five dimensions, as Loops::fit_to_tiles orders them
 #pragma once
 
-#include "generators/buffers.h"
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -18,17 +17,18 @@ struct Repack {
     const Layout layout = spec.form.layout;
     std::vector<Var> axes = {d0, d1, d2, d3};
     if (layout == Layout::Tiled) axes.emplace_back("d4");
-    source = ImageParam(spec.type(0).storage, static_cast<int>(axes.size()), "source");
+    source = in.strided(spec.type(0).storage, static_cast<int>(axes.size()), "source");
     loaded(axes) = source(axes);
     result(axes) = loaded(axes);
 
-    layout == Layout::Rows ? require_dense_rows(source) : allow_any_strides(source);
+    if (layout == Layout::Rows) require_dense_rows(source);
     if (layout == Layout::Interleaved) source.dim(1).set_stride(1);
     layout == Layout::Rows || layout == Layout::Interleaved
         ? require_dense_rows(result.output_buffer())
         : allow_any_strides(result.output_buffer());
   }
 
+  Signature in;
   ImageParam source;
   Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"};
   Func loaded{"loaded"}, result{"result"};

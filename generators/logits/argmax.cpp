@@ -1,4 +1,4 @@
-#include "generators/logits/operators.h"
+#include "generators/logits/formulas.h"
 #include "generators/numerics/math.h"
 
 namespace halokern::gen {

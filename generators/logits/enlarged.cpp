@@ -1,6 +1,5 @@
 #include "generators/logits/enlarged.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {
@@ -12,12 +11,12 @@ Enlarged::Enlarged(const Spec& spec, LogitBlock block)
       type(spec.type(0)),
       source(in.group("logits").strided(type.storage, 5, "source")),
       depth(in.group("logits"), spec, "depth"),
-      horizontal("horizontal", spec, Gather::Sum::Selecting, block.lanes, block.lanes == 1 ? 2 : 1),
+      horizontal(in.group("logits"), "horizontal", spec, Gather::Sum::Selecting, block.lanes,
+                 block.lanes == 1 ? 2 : 1),
       gaps(in.group("logits"), spec),
-      items_per_task(in.group("logits").scalar(Int(32), "items_per_task")),
-      turns(in.group("logits").scalar(Int(32), "turns")) {
+      items_per_task(in.group("logits").integer("items_per_task")),
+      iterations(in.group("logits").integer("iterations")) {
   if (block.lanes == 1) horizontal.limit_to_one_run();
-  in.group("logits").add_table_of(horizontal);
 }
 
 Expr Enlarged::fetch(const Expr& value, const std::vector<Expr>& likely) {
@@ -52,9 +51,9 @@ void Enlarged::enlarge(const Site& first, const Expr& stride, const Expr& end,
   site.y = clamp(source_row + side, 0, extent(1) - 1);
   define_horizontal(then_outer<Var>({x, side, c}), site);
 
-  Expr top = first.y + turn * stride;
-  turn_count(outer_) = (max(end - first.y, 0) + stride - 1) / stride;
-  row_count(then_outer<Var>({turn})) = end - top;
+  Expr top = first.y + iteration * stride;
+  iteration_count(outer_) = (max(end - first.y, 0) + stride - 1) / stride;
+  row_count(then_outer<Var>({iteration})) = end - top;
   site.y = Gather::as_index(min(top + row, end - 1));
   // The table runs past the last row, so these lie at constant offsets.
   above_ = fetch(gaps.above(Gather::as_index(top) + row));
@@ -63,8 +62,8 @@ void Enlarged::enlarge(const Site& first, const Expr& stride, const Expr& end,
   logit = add_tap(above_ * row_at(0), below_, row_at(1), ZeroWeights::Skipped);
 }
 
-void Enlarged::guard_turns(RDom& loops, const std::function<Expr(const Expr&)>& place) const {
-  guard(loops, place(turn), place(turn_count(outer_)));
+void Enlarged::guard_iterations(RDom& loops, const std::function<Expr(const Expr&)>& place) const {
+  guard(loops, place(iteration), place(iteration_count(outer_)));
 }
 
 void Enlarged::guard_rows(RDom& loops, const std::function<Expr(const Expr&)>& place) const {
@@ -73,7 +72,7 @@ void Enlarged::guard_rows(RDom& loops, const std::function<Expr(const Expr&)>& p
 
 Expr Enlarged::has_row(const Expr& index) const {
   if (block.rows == 1) return Internal::const_true();
-  return index == 0 || index < row_count(then_outer<Var>({turn}));
+  return index == 0 || index < row_count(then_outer<Var>({iteration}));
 }
 
 }  // namespace halokern::gen

@@ -34,27 +34,27 @@ struct Enlarged {
   TwoTaps depth;
   Gather horizontal;  // gives the source rows on both sides of a gap
   Gaps gaps;
-  Expr items_per_task, turns;
+  Expr items_per_task, iterations;
   Var x{"x"}, row{"row"}, c{"c"};
-  Var turn{"turn"};  // a gap with more rows than a block takes several
-  Var side{"side"};  // of a gap: 0 is above it, and 1 below
+  Var iteration{"iteration"};  // a gap with more rows than a block takes several
+  Var side{"side"};            // of a gap: 0 is above it, and 1 below
   Site site;
   Expr logit;
   Expr likely;  // a condition on the arguments under which the formula is shorter, if there is one
   std::vector<Fetched> fetched;
-  Func turn_count{"turn_count"}, row_count{"row_count"};  // of a gap, and of a turn
+  Func iteration_count{"iteration_count"}, row_count{"row_count"};  // of a gap, and of an iteration
   Func result{"result"};
 
  protected:
   Enlarged(const Spec& spec, LogitBlock block);
 
-  // Defines `site` and `logit`, for the gap that `outer_` names. `first` has the first turn's row
-  // in place of y, and each turn is `stride` rows further, up to `end`.
+  // Defines `site` and `logit`, for the gap that `outer_` names. `first` has the first iteration's
+  // row in place of y, and each iteration is `stride` rows further, up to `end`.
   void enlarge(const Site& first, const Expr& stride, const Expr& end, const Expr& source_row);
-  // Keeps a loop over the turns to those that have rows, and one over the rows to the pairs that
-  // do. A branch for each row would make it wait for its own loads. `place` puts a loop nest's
+  // Keeps a loop over the iterations to those that have rows, and one over the rows to the pairs
+  // that do. A branch for each row would make it wait for its own loads. `place` puts a loop nest's
   // variables in place of ours.
-  void guard_turns(RDom& loops, const std::function<Expr(const Expr&)>& place) const;
+  void guard_iterations(RDom& loops, const std::function<Expr(const Expr&)>& place) const;
   void guard_rows(RDom& loops, const std::function<Expr(const Expr&)>& place) const;
   Expr has_row(const Expr& index) const;
   template <class Index>
@@ -62,7 +62,7 @@ struct Enlarged {
     inner.insert(inner.end(), outer_.begin(), outer_.end());
     return inner;
   }
-  std::vector<Var> vars() const { return then_outer<Var>({x, row, c, turn}); }
+  std::vector<Var> vars() const { return then_outer<Var>({x, row, c, iteration}); }
 
   std::vector<Var> outer_;
   Expr above_, below_;  // the weights of the source rows at `site`

@@ -1,13 +1,11 @@
 #include "generators/logits/forward.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
 
 Items::Items(const Spec& spec, LogitBlock block) : Enlarged(spec, block) {
-  auto number = [&](const char* name) { return in.group("items").scalar(Int(32), name); };
+  auto number = [&](const char* name) { return in.group("items").integer(name); };
   width_ = number("width");
   gaps_ = number("gaps");
   shares_ = number("shares");
@@ -27,14 +25,14 @@ void Items::enlarge(const std::vector<Var>& outer, const Expr& klass, const Expr
 }
 
 StoringItems::StoringItems(const Spec& spec, LogitBlock block)
-    : Items(spec, block), store(0, block.lanes, 0, block.rows, 0, turns, 0, count_, "store") {}
+    : Items(spec, block), store(0, block.lanes, 0, block.rows, 0, iterations, 0, count_, "store") {}
 
 void StoringItems::scatter(const std::vector<Expr>& place, const Tuple& values) {
   auto stored = [&](const Expr& value) {
     return with(value,
-                {{x, store[0]}, {row, store[1]}, {c, 0}, {turn, store[2]}, {item, store[3]}});
+                {{x, store[0]}, {row, store[1]}, {c, 0}, {iteration, store[2]}, {item, store[3]}});
   };
-  guard_turns(store, stored);
+  guard_iterations(store, stored);
   store.where(stored(has_row(row)));
   if (block.lanes > 1) guard(store, stored(site.x), width_);
 
@@ -84,20 +82,20 @@ Expr Sweep::presence() { return fetch(cast(logit.type(), clamp(extent(3) - c, 0,
 void Sweep::define(const Tuple& values) { scatter({site.x, site.y, site.z, site.n}, values); }
 
 PlaneSums::PlaneSums(const Spec& spec, LogitBlock block) : Items(spec, block) {
-  auto number = [&](const char* name) { return in.group("plane").scalar(Int(32), name); };
+  auto number = [&](const char* name) { return in.group("plane").integer(name); };
   Expr steps = number("steps");
-  step = RDom(0, block.rows, 0, turns, 0, steps, "step");
+  step = RDom(0, block.rows, 0, iterations, 0, steps, "step");
   Expr first = slot * number("slot_stride"), stride = number("step_stride");
   index_ = first + step.z * stride;
   enlarge({item, n}, c, n);
   auto place = [&](const Expr& value) { return at_step(value); };
   guard(step, step.z, min((max(items_in_plane_ - first, 0) + stride - 1) / stride, steps));
-  guard_turns(step, place);
+  guard_iterations(step, place);
   guard_rows(step, place);
 }
 
 Expr PlaneSums::at_step(const Expr& value) const {
-  return with(value, {{row, step.x}, {turn, step.y}, {item, index_}});
+  return with(value, {{row, step.x}, {iteration, step.y}, {item, index_}});
 }
 
 void PlaneSums::define(const std::vector<Expr>& terms) {

@@ -23,7 +23,7 @@ struct Items : Enlarged {
 struct StoringItems : Items {
   StoringItems(const Spec& spec, LogitBlock block);
 
-  RDom store;  // the lanes, the rows, the turns and the items
+  RDom store;  // the lanes, the rows, the iterations and the items
 
  protected:
   // Only the first value may go to a tensor with gaps in its rows.
@@ -49,7 +49,7 @@ struct Sweep : StoringItems {
 
   // Assign the first state to this, and then the next. Halide may store one part of the next before
   // it computes the following, so a part that others read goes last.
-  Halide::FuncRef running() { return state(x, row, turn, item); }
+  Halide::FuncRef running() { return state(x, row, iteration, item); }
   void define(const Halide::Tuple& values);
 
   RDom blocks;
@@ -63,7 +63,7 @@ struct PlaneSums : Items {
   void define(const std::vector<Expr>& terms);
 
   Var slot{"slot"}, n{"n"};
-  RDom step;  // the rows, the turns and the items
+  RDom step;  // the rows, the iterations and the items
   Func sums{"sums"};
 
  private:

@@ -1,7 +1,5 @@
 #include "generators/logits/gaps.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -14,8 +12,8 @@ enum Field { kStart, kSourceRow, kAbove, kBelow };
 
 GapTable::GapTable(const Spec& spec) {
   const TwoTaps taps(in, spec, "vertical");
-  Expr height = in.scalar(Int(32), "height"), by_output = in.scalar(Bool(), "by_output");
-  Expr search_steps = in.scalar(Int(32), "search_steps");
+  Expr height = in.integer("height"), by_output = in.scalar(Bool(), "by_output");
+  Expr search_steps = in.integer("search_steps");
 
   RDom halving(0, search_steps, "halving");
   start(i) = select(by_output, i, 0);

@@ -1,6 +1,5 @@
 #include "generators/logits/gradient.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {
@@ -10,15 +9,14 @@ using namespace Halide;
 LogitGradient::LogitGradient(const Spec& spec, LogitBlock block, int band_rows)
     : Enlarged(spec, block),
       band_rows(band_rows),
-      across("across", spec, Gather::Sum::Selecting),
-      through("through", spec, Gather::Sum::Branching),
-      step(0, block.rows, 0, turns, "step"),
+      across(in.group("gradient"), "across", spec, Gather::Sum::Selecting),
+      through(in.group("gradient"), "through", spec, Gather::Sum::Branching),
+      step(0, block.rows, 0, iterations, "step"),
       gap(0, 2, 0, band_rows + 1, 0, through.taps(), "gap") {
   const Signature shared = in.group("gradient");
-  for (const Gather* gather : {&across, &through}) shared.add_table_of(*gather);
-  run = spec.form.layout == Layout::Strided ? 1 : shared.scalar(Int(32), "run");
-  span = shared.scalar(Int(32), "span");
-  threads = shared.scalar(Int(32), "threads");
+  run = spec.form.layout == Layout::Strided ? 1 : shared.integer("run");
+  span = shared.integer("span");
+  threads = shared.integer("threads");
   outer_ = {r, y, slice_, z, n};
   enlarge({start_of(r) + x, top_of(y), through.index(z, slice_), c, n}, block.rows,
           select(through.weight(z, slice_) != 0, top_of(y + 1), 0), y);
@@ -34,8 +32,10 @@ Expr LogitGradient::top_of(const Expr& source_row) const {
 
 void LogitGradient::define(const Expr& slope, const Expr& counts) {
   const Expr zero = cast(slope.type(), 0);
-  auto at_step = [&](const Expr& value) { return with(value, {{row, step.x}, {turn, step.y}}); };
-  guard_turns(step, at_step);
+  auto at_step = [&](const Expr& value) {
+    return with(value, {{row, step.x}, {iteration, step.y}});
+  };
+  guard_iterations(step, at_step);
   guard_rows(step, at_step);
   slopes(vars()) = select(counts && has_row(row), slope, 0);
   FuncRef share = shares(x, side, c, r, y, slice_, z, n);

@@ -21,7 +21,7 @@ struct LogitGradient : Enlarged {
   Var y{"y"}, z{"z"}, n{"n"};
   Var r{"r"};                      // the run. Within its span, a column is `x`.
   Var band{"band"}, line{"line"};  // the band, and a source row within it
-  RDom step;                       // the rows and the turns of a gap
+  RDom step;                       // the rows and the iterations of a gap
   RDom gap;                        // the sides, the gaps that touch a band, and the slices
   Func slopes{"slopes"}, shares{"shares"}, sums{"sums"};
 

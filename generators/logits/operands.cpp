@@ -1,7 +1,5 @@
 #include "generators/logits/operands.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -36,8 +34,8 @@ TwoTaps::Entry TwoTaps::operator()(const Expr& o) const {
 }
 
 Labels::Labels(const Signature& in)
-    : classes(in.scalar(Int(32), "classes")),
-      bytes_(in.scalar(Int(32), "label_bytes")),
+    : classes(in.integer("classes")),
+      bytes_(in.integer("label_bytes")),
       ignore_index_(in.scalar(Int(64), "ignore_index")),
       narrow_{in.strided(UInt(8), 4, "labels8"), in.strided(Int(16), 4, "labels16"),
               in.strided(Int(32), 4, "labels32")},
@@ -61,7 +59,7 @@ Expr Labels::at(const Site& site) const {
 
 Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name)
     : compute_(spec.compute_type()),
-      bytes_(in.scalar(Int(32), name + "_bytes")),
+      bytes_(in.integer(name + "_bytes")),
       is_bfloat_(in.scalar(Bool(), name + "_is_bfloat")),
       largest_byte_(in.scalar(UInt(8), name + "_largest_byte")),
       bits8_(in.strided(UInt(8), 5, name + "_bits8")),

@@ -2,7 +2,7 @@
 // without c if it has one value a pixel, and any strides.
 #pragma once
 
-#include "generators/signature.h"
+#include "generators/resample/gather.h"
 
 namespace halokern::gen {
 

@@ -1,6 +1,5 @@
-#include "generators/logits/operators.h"
+#include "generators/logits/formulas.h"
 #include "generators/logits/softmax.h"
-#include "generators/buffers.h"
 
 namespace halokern::gen {
 

@@ -4,6 +4,7 @@
 // 16-bit numbers, so a sum is kept as two: of the weights' low halves, and of their high halves.
 #pragma once
 
+#include "generators/numerics/math.h"
 #include "generators/spec.h"
 
 namespace halokern::gen::pictures {
@@ -32,5 +33,11 @@ Expr unpremultiplied(const Expr& level, const Expr& alpha);
 
 // The level itself for uint8, and otherwise (level / 255 - mean) / deviation.
 Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation);
+
+// On CUDA, adds the first or the second two bytes of a word, weighed by the halves of `weights`.
+inline Expr add_pair(const Expr& sum, const Expr& weights, const Expr& word,
+                     const Expr& is_second) {
+  return intrinsic(Halide::Int(32), "llvm.nvvm.idp2a.s.u", {weights, word, is_second, sum});
+}
 
 }  // namespace halokern::gen::pictures

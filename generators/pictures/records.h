@@ -1,8 +1,8 @@
 // Reads the structs of abi/picture_records.h.
 #pragma once
 
-#include "generators/signature.h"
 #include "abi/picture_records.h"
+#include "generators/resample/gather.h"
 
 namespace halokern::gen::pictures {
 

@@ -1,7 +1,6 @@
 #include "generators/pictures/tables.h"
 
 #include "generators/numerics/math.h"
-#include "generators/buffers.h"
 #include "generators/pictures/arithmetic.h"
 #include "generators/resample/filters.h"
 
@@ -28,7 +27,7 @@ class Rules {
         outputs_(field(&AxisRecord::outputs)),
         output_(field(&AxisRecord::first) +
                 field(&AxisRecord::direction) * min(column, field(&AxisRecord::count) - 1)),
-        rounds_(t_.in.scalar(Int(32), "rounds")) {}
+        rounds_(t_.in.integer("rounds")) {}
 
   Taps pillow(const Filter& filter) {
     Expr step = f64(inputs_) / f64(outputs_), stretch = max(step, 1);
@@ -94,8 +93,8 @@ class Rules {
 }  // namespace
 
 WeightTables::WeightTables(const Spec& spec, int lanes)
-    : vectors(in.scalar(Int(32), "most_outputs") / lanes),
-      most_pairs(in.scalar(Int(32), "most_pairs")),
+    : vectors(in.integer("most_outputs") / lanes),
+      most_pairs(in.integer("most_pairs")),
       axis(in, item, item / vectors) {
   Expr corner = item % vectors * lanes;
   // All axes have as many items as the longest, and those past an axis's end must cost nothing.
@@ -108,7 +107,7 @@ WeightTables::WeightTables(const Spec& spec, int lanes)
                                          : rules.opencv();
   weights(lane, k, item) = taps.weight(k);
 
-  Expr axes = in.scalar(Int(32), "axes");
+  Expr axes = in.integer("axes");
   store = RDom(0, lanes, 0, 3, 0, most_pairs, 0, vectors * axes, "store");
   auto stored = [&](const Expr& value) { return with(value, {{lane, store.x}, {item, store.w}}); };
   guard(store, store.z, stored(pairs));

@@ -2,7 +2,6 @@
 // consecutive indices.
 #include "generators/numerics/math.h"
 #include "generators/numerics/philox.h"
-#include "generators/buffers.h"
 #include "generators/pointwise/map.h"
 
 namespace halokern::gen {
@@ -11,12 +10,12 @@ using namespace Halide;
 using namespace Halide::ConciseCasts;
 
 Expr Map::uniform() {
-  Param<uint64_t> first("first_index"), step_x("index_step_x"), step_y("index_step_y"),
-      step_z("index_step_z"), seed("seed"), offset("offset");
-  Param<bool> has_state("has_state");
-  ImageParam state(UInt(64), 1, "state");
-  allow_any_strides(state);
-  scalars_.insert(scalars_.end(), {first, step_x, step_y, step_z, seed, offset, has_state, state});
+  auto word_named = [&](const char* name) { return in.scalar(UInt(64), name); };
+  Expr first = word_named("first_index"), step_x = word_named("index_step_x"),
+       step_y = word_named("index_step_y"), step_z = word_named("index_step_z");
+  Expr seed = word_named("seed"), offset = word_named("offset");
+  Expr has_state = in.scalar(Bool(), "has_state");
+  const ImageParam state = in.strided(UInt(64), 1, "state");
 
   random_state() = Tuple(only_if(has_state, state(0), seed), only_if(has_state, state(1), offset));
   auto draw = [&](const Expr& block) {
@@ -43,8 +42,7 @@ Expr Map::uniform() {
 // A block serves four pixels of one channel. So a run of elements draws every block that reaches
 // into it, and puts each word in its element's place.
 Expr Map::word_of_a_channel(const Draw& draw, const Expr& first_index) {
-  Param<int> channels("channels"), pixels("pixels");
-  scalars_.insert(scalars_.end(), {channels, pixels});
+  Expr channels = in.integer("channels"), pixels = in.integer("pixels");
   const int length = choices.run;
   Var run("run"), item("item"), i("i");
 

@@ -1,7 +1,6 @@
 #include "generators/pointwise/map.h"
 
 #include "generators/numerics/math.h"
-#include "generators/buffers.h"
 
 namespace halokern::gen {
 
@@ -11,9 +10,8 @@ Expr Map::load(const std::string& name, int group, bool contiguous, bool is_one_
   const Element& type = spec.type(group);
   std::vector<Expr> at;
   for (const Var& axis : axes()) at.push_back(is_one_value ? Expr(0) : axis);
-  ImageParam buffer(type.storage, static_cast<int>(at.size()), name);
+  const ImageParam buffer = in.strided(type.storage, static_cast<int>(at.size()), name);
   sources.push_back(buffer);
-  allow_any_strides(buffer);
   if (contiguous) streams_.push_back(buffer);
   Expr stored = buffer(at);
   return inputs_.emplace_back(Operand{type.widen(stored), stored, type}).value;
@@ -27,16 +25,9 @@ Expr Map::broadcast_input(const std::string& name, int group) {
 
 Expr Map::optional_factor(const std::string& name, int group) {
   Expr value = load(name, group, false);
-  Param<bool> present("has_" + name);
-  scalars_.push_back(present);
+  Expr present = in.scalar(Bool(), "has_" + name);
   Expr one = math::constant(value, 1);
   return spec.form.layout == Layout::Weighted || strided() ? select(present, value, one) : one;
-}
-
-Expr Map::scalar(const std::string& name) {
-  Param<> value(spec.compute_type(), name);
-  scalars_.push_back(value);
-  return value;
 }
 
 void Map::output(const Expr& value, int group) {
@@ -59,10 +50,6 @@ Expr Map::chosen_without_rounding(const Expr& value, const Element& type) const 
   }
   const bool is_scalar = is_const(value) || value.as<Internal::Variable>() != nullptr;
   return is_scalar ? cast(lane, type.round(value)) : Expr();
-}
-
-void Map::add_trailing_arguments(const std::vector<Argument>& arguments) {
-  trailing_.insert(trailing_.end(), arguments.begin(), arguments.end());
 }
 
 Func Map::store(bool overshoots) {
@@ -102,13 +89,6 @@ int Map::widest_stream_bytes() const {
   int bytes = spec.type(0).bytes();
   for (const OutputImageParam& buffer : streams_) bytes = std::max(bytes, buffer.type().bytes());
   return bytes;
-}
-
-std::vector<Argument> Map::arguments() const {
-  std::vector<Argument> all(sources.begin(), sources.end());
-  all.insert(all.end(), scalars_.begin(), scalars_.end());
-  all.insert(all.end(), trailing_.begin(), trailing_.end());
-  return all;
 }
 
 }  // namespace halokern::gen

@@ -10,7 +10,7 @@
 //   tiled     nothing, and there are five dimensions, as Loops::fit_to_tiles orders them
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -42,17 +42,15 @@ class Map {
  public:
   Map(Spec spec, const MapChoices& choices) : spec(std::move(spec)), choices(choices) {}
 
-  // Operands take their names from runtime/planning/pointwise/arguments.h, and read in the compute type.
-  // `group` picks the operand's type from the spec.
+  // Operands take their names from runtime/planning/pointwise/arguments.h, and read in the compute
+  // type. `group` picks the operand's type from the spec.
   Expr input(const std::string& name, int group = 0);
   Expr broadcast_input(const std::string& name, int group);
   Expr optional_factor(const std::string& name, int group);  // 1 when absent
-  Expr scalar(const std::string& name);
+  Expr scalar(const std::string& name) const { return in.scalar(spec.compute_type(), name); }
   // A value in [0, 1) that depends on the seed, the offset and the element's logical index alone.
   Expr uniform();
   void output(const Expr& value, int group = 0);
-  // These come after the operands, whenever they are added.
-  void add_trailing_arguments(const std::vector<Halide::Argument>& arguments);
 
   // Defines the Func that rounds and stores every output. With `overshoots`, a schedule may compute
   // it past the last z.
@@ -71,10 +69,12 @@ class Map {
   const Expr& value() const { return outputs_.front().value; }
   const Expr& stored_value() const { return outputs_.front().stored; }
   const Element& output_type() const { return outputs_.front().type; }
-  std::vector<Halide::Argument> arguments() const;
 
   Spec spec;
   MapChoices choices;
+  // The entry points take their arguments in its order, so tensors go before options.
+  Signature in;
+  Expr units_per_task = in.integer("units_per_task");  // which a GPU does not read
   int fixed_lanes = 0;  // if the formula is fast only with vectors of one width
   Var x{"x"}, y{"y"}, z{"z"}, c{"c"}, n{"n"};
   std::vector<ImageParam> sources;
@@ -92,7 +92,6 @@ class Map {
   using Draw = std::function<std::vector<Expr>(const Expr& block)>;
   Expr word_of_a_channel(const Draw& draw, const Expr& first_index);
 
-  std::vector<Halide::Argument> scalars_, trailing_;
   std::vector<Halide::OutputImageParam> streams_;
   std::vector<Operand> inputs_, outputs_;
 };

@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -12,18 +10,15 @@ namespace {
 
 // Where the elements of one launch lie in the mask, which the wrapper passes from a block's start.
 struct Placement {
-  explicit Placement(Map& map) {
-    start_at_zero(mask);
-    map.add_trailing_arguments({mask, first});
-    for (const Var& axis : map.axes()) {
-      const Param<int> step("bit_step_" + std::string(1, "xyzcn"[offsets.size()]));
-      map.add_trailing_arguments({step});
-      offsets.push_back(axis * step);
-    }
+  explicit Placement(const Map& map)
+      : mask(map.in.dense(UInt(8), 1, "mask")), first(map.in.integer("first_bit")) {
+    for (const Var& axis : map.axes())
+      offsets.push_back(axis *
+                        map.in.integer("bit_step_" + std::string(1, "xyzcn"[offsets.size()])));
   }
 
-  ImageParam mask{UInt(8), 1, "mask"};
-  Param<int> first{"first_bit"};
+  ImageParam mask;
+  Expr first;
   std::vector<Expr> offsets;  // along each axis
 };
 
@@ -54,9 +49,8 @@ Expr mask_bit(Map& map) {
 
 MaskedMap::MaskedMap(Map& map, const Expr& bit) : format(map.choices.mask) {
   const Placement at(map);
-  Param<int> width("width"), height("height"), depth("depth"), items("items");
-  arguments = map.arguments();
-  arguments.insert(arguments.end(), {width, height, depth, items});
+  Expr width = map.in.integer("width"), height = map.in.integer("height"),
+       depth = map.in.integer("depth"), items = map.in.integer("items");
 
   auto position_of = [&](const Expr& lane, const Expr& part, const Expr& item) {
     // In this plain form, a value and its bit share one load.

@@ -17,7 +17,6 @@ struct MaskedMap {
   MaskedMap(Map& map, const Expr& bit);
 
   MaskFormat format;
-  std::vector<Halide::Argument> arguments;
 
   Var lane{"lane"}, part{"part"}, item{"item"};
   // Where lanes share a byte, an item is held whole before any of it is stored, so that the map may

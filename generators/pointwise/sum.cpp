@@ -1,7 +1,5 @@
 #include "generators/pointwise/sum.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -20,10 +18,9 @@ Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
 
 Sum::Sum(const Map& map, int lanes, int accumulators)
     : lanes(lanes), accumulators(accumulators), bundles(accumulators / kAccumulatorsPerBundle) {
-  Param<int> width("width"), height("height"), depth("depth");
-  Param<> scale(map.spec.compute_type(), "scale");
-  arguments = map.arguments();
-  arguments.insert(arguments.begin(), {width, height, depth, steps, scale});
+  Expr width = map.in.integer("width"), height = map.in.integer("height"),
+       depth = map.in.integer("depth"), steps = map.in.integer("steps");
+  Expr scale = map.scalar("scale");
 
   Func term("term");
   term(map.axes()) = map.value();

@@ -13,8 +13,6 @@ struct Sum {
   Sum(const Map& map, int lanes, int accumulators);
 
   int lanes, accumulators, bundles;
-  Param<int> steps{"steps"};
-  std::vector<Halide::Argument> arguments;
 
   Var lane{"lane"}, accumulator{"accumulator"}, bundle{"bundle"}, chunk{"chunk"};
   RDom step;

@@ -2,7 +2,7 @@
 // which runtime/planning/resample/axis_map.h makes.
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 

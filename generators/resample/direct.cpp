@@ -1,7 +1,5 @@
 #include "generators/resample/direct.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -10,15 +8,12 @@ Direct::Direct(const Spec& spec, Gather::Sum sum, int lanes, int group_x, int gr
                int unroll)
     : lanes(lanes),
       images(images),
-      horizontal("horizontal", spec, sum, group_x, unroll),
-      vertical("vertical", spec, sum, group_y),
-      depth("depth", spec, sum) {
+      source(in.strided(spec.type(0).storage, 5, "source")),
+      horizontal(in, "horizontal", spec, sum, group_x, unroll),
+      vertical(in, "vertical", spec, sum, group_y),
+      depth(in, "depth", spec, sum) {
   const Form& form = spec.form;
-  const Ends ends(spec);
-  ImageParam source(ends.source.storage, 5, "source");
-  arguments = {rows_per_task, source};
-  for (const Gather* gather : {&horizontal, &vertical, &depth}) gather->append_arguments(arguments);
-  ends.append_arguments(arguments);
+  const Ends ends(in, spec);
 
   auto inside = [&](const Expr& index, int d) {
     return unsafe_promise_clamped(index, 0, source.dim(d).max());

@@ -16,8 +16,9 @@ struct Direct {
          int unroll);
 
   int lanes, images;  // that share their weights
-  Param<int> rows_per_task{"rows_per_task"};
-  std::vector<Halide::Argument> arguments;
+  Signature in;
+  Expr rows_per_task = in.integer("rows_per_task");
+  ImageParam source;
   Var c{"c"}, x{"x"}, y{"y"}, z{"z"}, n{"n"};
   Gather horizontal, vertical, depth;
   Func corner{"corner"};  // the first source of a block, along each axis

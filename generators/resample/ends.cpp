@@ -1,7 +1,5 @@
 #include "generators/resample/ends.h"
 
-#include "generators/buffers.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -33,17 +31,16 @@ std::vector<const Epilogue*> epilogues() {
   return all;
 }
 
-Ends::Ends(const Spec& spec) : source(spec.type(0)), target(spec.type(1)), form_(spec.form) {
-  if (form_.epilogue == nullptr) return;
-  for (const char* name : form_.epilogue->options) {
-    if (name != nullptr) options_.emplace_back(spec.compute_type(), name);
-  }
-}
+Ends::Ends(const Signature& in, const Spec& spec)
+    : source(spec.type(0)),
+      target(spec.type(1)),
+      form_(spec.form),
+      options_(in.epilogue_options(spec)) {}
 
 Expr Ends::store(const Expr& value) const {
   if (form_.epilogue == nullptr) return target.round(value);
   const EpilogueRow& row = static_cast<const EpilogueRow&>(*form_.epilogue);
-  return target.round(cast(value.type(), row.apply(value, {options_.begin(), options_.end()})));
+  return target.round(cast(value.type(), row.apply(value, options_)));
 }
 
 void Ends::lay_out_source(const OutputImageParam& buffer, int alignment) const {
@@ -57,10 +54,6 @@ void Ends::lay_out_target(const OutputImageParam& buffer, int alignment) const {
 void Ends::refuse_strided_ends() const {
   if (form_.strided_load || form_.strided_store)
     throw std::runtime_error("this kernel takes no strided load or store");
-}
-
-void Ends::append_arguments(std::vector<Argument>& arguments) const {
-  arguments.insert(arguments.end(), options_.begin(), options_.end());
 }
 
 }  // namespace halokern::gen

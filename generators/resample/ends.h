@@ -4,7 +4,7 @@
 // elements at an edge twice, so a store may depend on nothing but the value.
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -12,7 +12,7 @@ std::vector<const Epilogue*> epilogues();
 
 class Ends {
  public:
-  explicit Ends(const Spec& spec);
+  Ends(const Signature& in, const Spec& spec);
 
   // From the source's storage to the compute type, and from that to the target's.
   Expr load(const Expr& stored) const { return source.widen(stored); }
@@ -24,14 +24,11 @@ class Ends {
   // For a kernel whose addressing takes contiguous rows only.
   void refuse_strided_ends() const;
 
-  // The epilogue's options, which come after a kernel's own arguments.
-  void append_arguments(std::vector<Halide::Argument>& arguments) const;
-
   Element source, target;
 
  private:
   Form form_;
-  std::vector<Param<>> options_;
+  std::vector<Expr> options_;
 };
 
 }  // namespace halokern::gen

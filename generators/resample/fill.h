@@ -1,8 +1,7 @@
 // Writes the same bits to every element: what a resize leaves of its target where it has no source.
 #pragma once
 
-#include "generators/buffers.h"
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -12,8 +11,8 @@ struct Fill {
     allow_any_strides(result.output_buffer());
   }
 
-  Param<std::uint64_t> bits{"bits"};
-  std::vector<Halide::Argument> arguments = {bits};
+  Signature in;
+  Expr bits = in.scalar(Halide::UInt(64), "bits");
   Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"};
   Func result{"result"};
 };

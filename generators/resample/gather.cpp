@@ -1,6 +1,5 @@
 #include "generators/resample/gather.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {
@@ -15,15 +14,15 @@ constexpr int kMaxLength = 1 << 30;
 
 }  // namespace
 
-Gather::Gather(const std::string& name, const Spec& spec, Sum kind, int group, int unroll)
+Gather::Gather(const Signature& in, const std::string& name, const Spec& spec, Sum kind, int group,
+               int unroll)
     : group(group),
       unroll(unroll),
       weights(name + "_weights"),
       sum(name + "_sum"),
       kind_(kind),
-      table_(spec.compute_type(), 2, name + "_table"),
-      taps_(name + "_taps") {
-  require_dense_rows(table_, kTableAlignment);
+      table_(in.dense(spec.compute_type(), 2, name + "_table", kTableAlignment)),
+      taps_(in.integer(name + "_taps")) {
   tap = RDom(0, unroll, 0, (taps_ + unroll - 1) / unroll, name + "_tap");
 }
 
@@ -70,10 +69,6 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
   sum(vars) =
       add_tap(sum(vars), weight, value, branches ? ZeroWeights::Absent : ZeroWeights::Skipped);
   return sum(vars);
-}
-
-void Gather::append_arguments(std::vector<Argument>& arguments) const {
-  arguments.insert(arguments.end(), {table_, taps_});
 }
 
 }  // namespace halokern::gen

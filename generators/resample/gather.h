@@ -3,7 +3,7 @@
 // The table runs past the last target, so a schedule may compute whole blocks and drop the excess.
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -14,7 +14,8 @@ class Gather {
 
   // `group` neighbouring targets read the same sources, so that one load serves them all.
   // The taps come in runs of `unroll`.
-  Gather(const std::string& name, const Spec& spec, Sum kind, int group = 1, int unroll = 1);
+  Gather(const Signature& in, const std::string& name, const Spec& spec, Sum kind, int group = 1,
+         int unroll = 1);
 
   // For a table with at most `unroll` taps. Call it before `define`.
   void limit_to_one_run();
@@ -34,7 +35,6 @@ class Gather {
   Expr define(const std::vector<Var>& vars, const Expr& o,
               const std::function<Expr(const Expr& k)>& source);
   Expr operator()(const std::vector<Expr>& at) const;
-  void append_arguments(std::vector<Halide::Argument>& arguments) const;
 
   bool defined() const { return sum.defined(); }
 
@@ -45,7 +45,7 @@ class Gather {
  private:
   Sum kind_;
   ImageParam table_;
-  Param<int> taps_;
+  Expr taps_;
 };
 
 }  // namespace halokern::gen

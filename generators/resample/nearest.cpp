@@ -1,6 +1,5 @@
 #include "generators/resample/nearest.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/axis_map.h"
 
 namespace halokern::gen {
@@ -10,17 +9,13 @@ using namespace Halide;
 namespace {
 
 struct Axis {
-  Axis(const Spec& spec, const std::string& name, const std::string& direction,
-       std::vector<Argument>& arguments)
+  Axis(const Signature& in, const Spec& spec, const std::string& name, const std::string& direction)
       : is_listed(spec.form.filter != nullptr),
-        inputs("inputs_" + name),
-        step("step_" + name),
-        phase("phase_" + name),
-        is_identity("is_identity_" + name),
-        table(Int(32), 1, direction + "_table") {
-    require_dense_rows(table);
-    arguments.insert(arguments.end(), {inputs, step, phase, is_identity, table});
-  }
+        inputs(in.integer("inputs_" + name)),
+        step(in.scalar(Float(32), "step_" + name)),
+        phase(in.scalar(Float(32), "phase_" + name)),
+        is_identity(in.scalar(Bool(), "is_identity_" + name)),
+        table(in.dense(Int(32), 1, direction + "_table")) {}
 
   // An axis that is left as it is may stand for planes, and so be longer than its table.
   Expr source_of(const Expr& o) const {
@@ -30,9 +25,7 @@ struct Axis {
   }
 
   bool is_listed;
-  Param<int> inputs;
-  Param<float> step, phase;
-  Param<bool> is_identity;
+  Expr inputs, step, phase, is_identity;
   ImageParam table;
 };
 
@@ -43,12 +36,11 @@ bool Nearest::runs_along_rows(const Spec& spec) {
 }
 
 Nearest::Nearest(const Spec& spec, int alignment) {
-  ImageParam source(spec.type(0).storage, 5, "source");
-  Param<int> channels("channels"), pixel_stride("pixel_stride"), planes("planes");
-  arguments = {rows_per_task, source, channels, pixel_stride, planes};
-
-  const Axis x(spec, "x", "horizontal", arguments), y(spec, "y", "vertical", arguments),
-      z(spec, "z", "depth", arguments);
+  const ImageParam source = in.strided(spec.type(0).storage, 5, "source");
+  Expr channels = in.integer("channels"), pixel_stride = in.integer("pixel_stride"),
+       planes = in.integer("planes");
+  const Axis x(in, spec, "x", "horizontal"), y(in, spec, "y", "vertical"),
+      z(in, spec, "z", "depth");
 
   const bool along_rows = runs_along_rows(spec);
   Expr column = x.source_of(along_rows ? d0 / channels : d1);
@@ -67,7 +59,6 @@ Nearest::Nearest(const Spec& spec, int alignment) {
   result(d0, d1, d2, d3, n) = gathered(d0, d1, d2, d3, n);
 
   if (spec.form.layout == Layout::Strided) {
-    allow_any_strides(source);
     allow_any_strides(result.output_buffer());
   } else {
     require_dense_rows(source, along_rows ? 1 : alignment);

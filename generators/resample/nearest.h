@@ -5,7 +5,7 @@
 // n).
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -14,8 +14,8 @@ struct Nearest {
 
   static bool runs_along_rows(const Spec& spec);
 
-  Param<int> rows_per_task{"rows_per_task"};
-  std::vector<Halide::Argument> arguments;
+  Signature in;
+  Expr rows_per_task = in.integer("rows_per_task");
   // Dimension 0 is x along rows, and c along channels.
   Var d0{"d0"}, d1{"d1"}, d2{"d2"}, d3{"d3"}, n{"n"};
   Func source_column{"source_column"}, gathered{"gathered"}, result{"result"};

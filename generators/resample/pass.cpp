@@ -1,6 +1,5 @@
 #include "generators/resample/pass.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/tap.h"
 
 namespace halokern::gen {
@@ -38,7 +37,7 @@ struct Arguments {
     return {begin, begin + taps, weight};
   }
 
-  Expr count(const char* name) { return in.scalar(Int(32), name); }
+  Expr count(const char* name) { return in.integer(name); }
   Expr number(const char* name) { return in.scalar(Float(64), name); }
 
   Signature& in;

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "generators/resample/filters.h"
-#include "generators/signature.h"
+#include "generators/resample/gather.h"
 
 namespace halokern::gen {
 

@@ -1,6 +1,5 @@
 #include "generators/resample/periodic.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/ends.h"
 #include "generators/resample/filters.h"
 #include "generators/resample/tap.h"
@@ -55,13 +54,13 @@ class Builder {
       : p_(periodic),
         form_(spec.form),
         pattern_(form_),
-        ends_(spec),
+        ends_(p_.in, spec),
         spreads_(spreads),
         along_rows_(!form_.runs_along_channels()),
         is_aligned_(shape.is_aligned),
         sweeps_channels_(shape.sweeps_channels),
         block_(shape.block),
-        source_(ends_.source.storage, 5, "source") {
+        source_(p_.in.strided(ends_.source.storage, 5, "source")) {
     // Items count along memory. At an edge, a block moves inwards and repeats some of its
     // neighbour.
     Expr rest = p_.item;
@@ -73,9 +72,6 @@ class Builder {
       rest /= blocks;
     }
     image_ = rest;
-    p_.arguments = {p_.items_per_task, source_,  size_[0], size_[1],
-                    size_[2],          size_[3], items_,   scale_};
-    ends_.append_arguments(p_.arguments);
     ends_.refuse_strided_ends();
   }
 
@@ -237,10 +233,9 @@ class Builder {
   bool spreads_, along_rows_, is_aligned_, sweeps_channels_;
   std::array<int, 4> block_;
   ImageParam source_;
-  std::array<Param<int>, 4> size_ = {Param<int>("channels"), Param<int>("width"),
-                                     Param<int>("height"), Param<int>("depth")};
-  Param<int> items_{"items"};
-  Param<float> scale_{"scale"};
+  std::array<Expr, 4> size_ = {p_.in.integer("channels"), p_.in.integer("width"),
+                               p_.in.integer("height"), p_.in.integer("depth")};
+  Expr items_ = p_.in.integer("items"), scale_ = p_.in.scalar(Float(32), "scale");
   std::array<Expr, 4> origin_ = {0, 0, 0, 0};  // of the item, in the smaller tensor
   Expr image_;
 };

@@ -7,7 +7,7 @@
 //   channels  dimensions (c, x, y, z, n), with whole, aligned vectors
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -23,8 +23,8 @@ struct Periodic {
 
   Periodic(const Spec& spec, Direction direction, const Item& shape);
 
-  Param<int> items_per_task{"items_per_task"};
-  std::vector<Halide::Argument> arguments;
+  Signature in;
+  Expr items_per_task = in.integer("items_per_task");
   std::array<Var, 4> at = {Var("c"), Var("x"), Var("y"), Var("z")};  // within the item
   Var item{"item"};
   // Each of these loads one segment of a row. They lie side by side.

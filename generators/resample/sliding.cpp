@@ -1,6 +1,5 @@
 #include "generators/resample/sliding.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/ends.h"
 #include "generators/resample/tap.h"
 
@@ -17,37 +16,16 @@ Expr units(const Expr& count, int size, const Expr& limit = Int(32).max() - 16) 
   return unsafe_promise_clamped(count, 0, limit / size - 1) * size;
 }
 
-// Declares the kernel's arguments.
-class SlidingInputs {
- public:
-  explicit SlidingInputs(std::vector<Argument>& arguments) : arguments_(arguments) {}
-
-  Expr number(const std::string& name) {
-    const Param<int> value(name);
-    arguments_.push_back(value);
-    return value;
-  }
-  ImageParam flat(Type type, const std::string& name) {
-    const ImageParam buffer(type, 1, name);
-    require_dense_rows(buffer);
-    arguments_.push_back(buffer);
-    return buffer;
-  }
-
- private:
-  std::vector<Argument>& arguments_;
-};
-
 // Along the row, the rows, the slices, the planes and the images.
 struct Place {
   Place(Expr x, Expr y, Expr z, Expr c, Expr n)
       : x(std::move(x)), y(std::move(y)), z(std::move(z)), c(std::move(c)), n(std::move(n)) {}
-  Place(SlidingInputs& s, const std::string& name)
-      : x(s.number(name + "_x")),
-        y(s.number(name + "_y")),
-        z(s.number(name + "_z")),
-        c(s.number(name + "_c")),
-        n(s.number(name + "_n")) {}
+  Place(const Signature& in, const std::string& name)
+      : x(in.integer(name + "_x")),
+        y(in.integer(name + "_y")),
+        z(in.integer(name + "_z")),
+        c(in.integer(name + "_c")),
+        n(in.integer(name + "_n")) {}
 
   Expr x, y, z, c, n;
 };
@@ -55,8 +33,8 @@ struct Place {
 // A table whose entries lie target by target; see tables.h.
 class SlidingTable {
  public:
-  SlidingTable(SlidingInputs& s, const std::string& name, int taps)
-      : words_(s.flat(Float(32), name)), taps_(taps) {}
+  SlidingTable(const Signature& in, const std::string& name, int taps)
+      : words_(in.dense(Float(32), 1, name)), taps_(taps) {}
 
   Expr weight(const Expr& o, const Expr& k) const { return words_(units(o, 2 * taps_) + k); }
   Expr first_source(const Expr& o) const { return reinterpret<int>(weight(o, taps_)); }
@@ -70,11 +48,9 @@ class SlidingTable {
 class SlidingBuilder {
  public:
   SlidingBuilder(Sliding& sliding, const Spec& spec, int lanes, int steps)
-      : s_(sliding), form_(sliding.form), ends_(spec), lanes_(lanes), steps_(steps) {}
+      : s_(sliding), form_(sliding.form), ends_(sliding.in, spec), lanes_(lanes), steps_(steps) {}
 
   void build() {
-    s_.arguments.push_back(s_.tile_size);
-    ends_.append_arguments(s_.arguments);
     ends_.refuse_strided_ends();
     s_.top(s_.tile) = form_.axes == 1 ? corner_.y : vertical_.first_source(corner_.y);
     find_columns();
@@ -257,23 +233,23 @@ class SlidingBuilder {
   Ends ends_;
   int lanes_, steps_;
 
-  SlidingInputs in_{s_.arguments};
-  ImageParam source_ = in_.flat(ends_.source.storage, "source");
+  const Signature& in_ = s_.in;
+  ImageParam source_ = in_.dense(ends_.source.storage, 1, "source");
   SlidingTable horizontal_{in_, "horizontal_table", form_.taps},
       vertical_{in_, "vertical_table", form_.taps}, depth_{in_, "depth_table", form_.taps};
   // The strides along x are those of pixels. The last count of tiles is that of all.
   Place source_strides_{in_, "source_stride"}, target_{in_, "target_stride"};
   Place size_{in_, "size"}, tiles_{in_, "tiles"};
-  Expr channels_ = in_.number("channels"), source_height_ = in_.number("source_height");
-  Expr tile_width_ = in_.number("tile_width"), tile_rows_ = in_.number("tile_rows"),
-       tile_planes_ = in_.number("tile_planes");
-  Expr threads_ = in_.number("threads"), iterations_ = in_.number("iterations");
+  Expr channels_ = in_.integer("channels"), source_height_ = in_.integer("source_height");
+  Expr tile_width_ = in_.integer("tile_width"), tile_rows_ = in_.integer("tile_rows"),
+       tile_planes_ = in_.integer("tile_planes");
+  Expr threads_ = in_.integer("threads"), iterations_ = in_.integer("iterations");
   // The target's buffer starts on a sector, `lead` elements early.
-  Expr lead_ = in_.number("lead"), row_pitch_ = in_.number("row_pitch"),
-       plane_pitch_ = in_.number("plane_pitch"), joined_ = in_.number("joined");
-  Expr segment_vectors_ = in_.number("segment_vectors"),
-       whole_iterations_ = in_.number("whole_iterations"),
-       single_iterations_ = in_.number("single_iterations");
+  Expr lead_ = in_.integer("lead"), row_pitch_ = in_.integer("row_pitch"),
+       plane_pitch_ = in_.integer("plane_pitch"), joined_ = in_.integer("joined");
+  Expr segment_vectors_ = in_.integer("segment_vectors"),
+       whole_iterations_ = in_.integer("whole_iterations"),
+       single_iterations_ = in_.integer("single_iterations");
 
   Place corner_ = find_corner();
   Expr rows_ = min(tile_rows_, size_.y - corner_.y),

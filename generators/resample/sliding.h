@@ -16,8 +16,8 @@
 // elements. With one axis, y counts planes.
 #pragma once
 
-#include "generators/spec.h"
 #include "abi/sliding_form.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -26,8 +26,8 @@ struct Sliding {
   Sliding(const Spec& spec, int lanes, int steps);
 
   detail::SlidingForm form;
-  Param<int> tile_size{"tile_size"};  // of `finished`
-  std::vector<Halide::Argument> arguments;
+  Signature in;
+  Expr tile_size = in.integer("tile_size");  // of `finished`
 
   Var i{"i"}, lane{"lane"}, row{"row"}, position{"position"}, thread{"thread"}, tile{"tile"};
   // Once a thread: the tile's first source row, and each column's weights and offsets.

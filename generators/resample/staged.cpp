@@ -1,7 +1,6 @@
 #include "generators/resample/staged.h"
 
-#include "generators/buffers.h"
-#include "schedules/resample/registers.h"
+#include "generators/resample/ends.h"
 
 namespace halokern::gen {
 
@@ -20,18 +19,11 @@ class StagedBuilder {
       : s_(staged),
         b_(staged.blocking),
         form_(spec.form),
-        ends_(spec),
+        ends_(in_, spec),
         row_run_(expands ? b_.group : b_.rows),
-        source_(ends_.source.storage, 5, "source"),
+        source_(in_.strided(ends_.source.storage, 5, "source")),
         corner_(corner_of(s_.tile)) {
     ends_.lay_out_source(source_, b_.source_lanes);
-    s_.arguments = {source_,   channels_, source_width_, source_height_, width_,    height_,
-                    depth_,    planes_,   tiles_x_,      tiles_y_,       tiles_c_,  tiles_,
-                    s_.tile_x, s_.tile_y, s_.tile_c,     s_.span_x,      s_.span_y, s_.threads};
-    for (const Gather* gather : {&s_.horizontal, &s_.vertical, &s_.depth}) {
-      gather->append_arguments(s_.arguments);
-    }
-    ends_.append_arguments(s_.arguments);
     // At the right edge the window moves inwards, so that no load needs a clamp.
     Expr vector = s_.horizontal.first(corner_.x / channels_) * channels_ / b_.source_lanes;
     s_.origin(s_.tile) = Tuple(min(vector, source_width_ / b_.source_lanes - s_.span_x),
@@ -172,25 +164,29 @@ class StagedBuilder {
   }
 
   Staged& s_;
+  const Signature& in_ = s_.in;
   const Staged::Blocking& b_;
   Form form_;
   Ends ends_;
   int row_run_;
   ImageParam source_;
-  Param<int> channels_{"channels"}, source_width_{"source_width"}, source_height_{"source_height"};
-  Param<int> width_{"width"}, height_{"height"}, depth_{"depth"}, planes_{"planes"};
-  Param<int> tiles_x_{"tiles_x"}, tiles_y_{"tiles_y"}, tiles_c_{"tiles_c"}, tiles_{"tiles"};
+  Expr channels_ = in_.integer("channels"), source_width_ = in_.integer("source_width"),
+       source_height_ = in_.integer("source_height");
+  Expr width_ = in_.integer("width"), height_ = in_.integer("height"),
+       depth_ = in_.integer("depth"), planes_ = in_.integer("planes");
+  Expr tiles_x_ = in_.integer("tiles_x"), tiles_y_ = in_.integer("tiles_y"),
+       tiles_c_ = in_.integer("tiles_c"), tiles_ = in_.integer("tiles");
   Corner corner_;
   Expr left_;  // the first source vector of the tile
 };
 
 }  // namespace
 
-Staged::Staged(const Spec& spec, Order order, const Blocking& blocking)
+Staged::Staged(const Spec& spec, Order order, Gather::Sum sum, const Blocking& blocking)
     : blocking(blocking),
-      horizontal("horizontal", spec, sum_for(spec), 1, blocking.unroll_x),
-      vertical("vertical", spec, sum_for(spec), blocking.group, blocking.unroll_y),
-      depth("depth", spec, sum_for(spec), 1, blocking.unroll_z) {
+      horizontal(in, "horizontal", spec, sum, 1, blocking.unroll_x),
+      vertical(in, "vertical", spec, sum, blocking.group, blocking.unroll_y),
+      depth(in, "depth", spec, sum, 1, blocking.unroll_z) {
   StagedBuilder builder(*this, spec, order == Order::Expand);
   order == Order::Expand ? builder.expand() : builder.shrink();
 }

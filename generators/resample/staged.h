@@ -33,13 +33,14 @@ struct Staged {
     bool deals_items = false;  // store.x counts iterations, and store.y threads, over a flat list
   };
 
-  Staged(const Spec& spec, Order order, const Blocking& blocking);
+  Staged(const Spec& spec, Order order, Gather::Sum sum, const Blocking& blocking);
 
   Blocking blocking;
+  Signature in;
   // The tile, in vectors, runs of rows and runs of planes; and its sources, in vectors and blocks.
-  Param<int> tile_x{"tile_x"}, tile_y{"tile_y"}, tile_c{"tile_c"};
-  Param<int> span_x{"span_x"}, span_y{"span_y"}, threads{"threads"};
-  std::vector<Halide::Argument> arguments;
+  Expr tile_x = in.integer("tile_x"), tile_y = in.integer("tile_y"), tile_c = in.integer("tile_c");
+  Expr span_x = in.integer("span_x"), span_y = in.integer("span_y");
+  Expr threads = in.integer("threads");
 
   Var i{"i"}, x{"x"};                      // source and target column
   Var j{"j"}, block{"block"}, row{"row"};  // row = block * rows + j

@@ -1,6 +1,5 @@
 #include "generators/resample/tables.h"
 
-#include "generators/buffers.h"
 #include "generators/resample/filters.h"
 
 namespace halokern::gen {
@@ -11,33 +10,20 @@ namespace {
 
 // Declares one argument for each of three axes, and picks among them.
 template <class T>
-Expr per_axis(Tables& tables, const std::string& name) {
+Expr per_axis(const Tables& tables, const std::string& name, const std::string& group = "") {
   std::vector<Expr> values;
-  for (const char* suffix : {"_x", "_y", "_z"}) {
-    const Param<T> value(name + suffix);
-    tables.arguments.push_back(value);
-    values.push_back(value);
-  }
+  for (const char* suffix : {"_x", "_y", "_z"})
+    values.push_back(tables.in.group(group).scalar(type_of<T>(), name + suffix));
   return mux(tables.axis, values);
 }
 
-template <class T>
-Expr shared(Tables& tables, const std::string& name) {
-  const Param<T> value(name);
-  tables.arguments.push_back(value);
-  return value;
-}
-
 AxisMap declare_maps(Tables& tables) {
-  auto number = [&](const char* name) { return per_axis<double>(tables, name); };
-  return {per_axis<int>(tables, "inputs"),
-          per_axis<int>(tables, "outputs"),
-          number("step"),
-          number("phase"),
-          number("origin"),
-          per_axis<bool>(tables, "is_identity"),
-          number("stretch"),
-          shared<double>(tables, "coefficient")};
+  auto count = [&](const char* name) { return per_axis<int>(tables, name, "maps"); };
+  auto number = [&](const char* name) { return per_axis<double>(tables, name, "maps"); };
+  return {count("inputs"),   count("outputs"),
+          number("step"),    number("phase"),
+          number("origin"),  per_axis<bool>(tables, "is_identity", "maps"),
+          number("stretch"), tables.in.group("maps").scalar(Float(64), "coefficient")};
 }
 
 void declare_rounding(Tables& tables, AxisMap& map) {
@@ -77,7 +63,7 @@ Tables Tables::of_totals(const Spec& spec) {
     vars.push_back(tables.row);
   }
   tables.result(tables.o, tables.row, tables.axis) =
-      add_up(tables.per_target, vars, window, shared<int>(tables, "most_taps"));
+      add_up(tables.per_target, vars, window, tables.in.integer("most_taps"));
   require_dense_rows(tables.result.output_buffer());
   return tables;
 }
@@ -91,16 +77,14 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Expr blank_after = per_axis<int>(tables, "blank_after");
   Expr group = per_axis<int>(tables, "group");
   Expr taps = per_axis<int>(tables, "taps");
-  Expr transposed = shared<bool>(tables, "transposed");
-  Expr search_steps = shared<int>(tables, "search_steps");
+  Expr transposed = tables.in.scalar(Bool(), "transposed");
+  Expr search_steps = tables.in.integer("search_steps");
   Expr search_rate = per_axis<double>(tables, "search_rate");
   Expr search_start = per_axis<double>(tables, "search_start");
-  Expr weights_first = shared<bool>(tables, "weights_first");
+  Expr weights_first = tables.in.scalar(Bool(), "weights_first");
   Expr has_inverse = per_axis<bool>(tables, "has_inverse");
-  Expr own_taps = shared<int>(tables, "own_taps");
-  ImageParam totals(Float(64), 3, "totals");
-  require_dense_rows(totals);
-  tables.arguments.push_back(totals);
+  Expr own_taps = tables.in.integer("own_taps");
+  const ImageParam totals = tables.in.dense(Float(64), 3, "totals");
 
   tables.is_forward = !transposed;
   Expr sources = select(transposed, axis.outputs, axis.inputs);

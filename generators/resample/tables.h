@@ -7,7 +7,7 @@
 // how many targets start before source `i`.
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 
@@ -19,13 +19,13 @@ struct Tables {
   // Where the edges repeat, rows 1 and 2 are the parts of it that lie before and after the axis.
   static Tables of_totals(const Spec& spec);
 
+  Signature in;
   Var o{"o"}, row{"row"}, axis{"axis"};
   Func per_target{"per_target"};  // the loop that all rows of one target share
   // A launch costs more than a few taps, so an entry may add up its total by itself.
   Func own_total{"own_total"};
   Func result{"result"};
   Expr is_forward;  // and so the rows of a target share its window
-  std::vector<Halide::Argument> arguments;
 };
 
 }  // namespace halokern::gen

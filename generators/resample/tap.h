@@ -1,7 +1,7 @@
 // One step of a weighted sum. Every resampling kernel adds its taps through here.
 #pragma once
 
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen {
 

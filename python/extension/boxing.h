@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "runtime/c/boundary.h"
 #include "tensor.h"
 
 namespace halokern::torch {
@@ -52,20 +53,11 @@ struct Unbox<std::vector<T>> {
   }
 };
 
-inline void box(Slot* stack, Tensor result) { *stack = reinterpret_cast<Slot>(result.release()); }
-inline void box(Slot* stack, std::pair<Tensor, Tensor> results) {
-  box(stack, std::move(results.first));
-  box(stack + 1, std::move(results.second));
-}
-
 template <class Result, class... Parameters, size_t... Index>
 void call_boxed(Result (*function)(Parameters...), Slot* stack,
                 std::index_sequence<Index...> /*indices*/) {
-  if constexpr (std::is_void_v<Result>) {
-    function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...);
-  } else {
-    box(stack, function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...));
-  }
+  Result results = function(Unbox<std::decay_t<Parameters>>::from(stack[Index])...);
+  for (Tensor& result : results) *stack++ = reinterpret_cast<Slot>(result.release());
 }
 
 template <class Result, class... Parameters>
@@ -73,20 +65,19 @@ void call_boxed(Result (*function)(Parameters...), Slot* stack) {
   call_boxed(function, stack, std::index_sequence_for<Parameters...>());
 }
 
-// The package hands a call to PyTorch if its error starts with "halokern". So only a refusal of the
-// arguments does, which comes before anything is written, and never a bad value or a failure.
-inline std::string message_for_python(const Error& error) {
-  const bool is_final = error.code() == ErrorCode::Driver ||
-                        error.code() == ErrorCode::OutOfMemory ||
-                        error.code() == ErrorCode::OutOfRange;
-  return std::string(is_final ? "in halokern: " : "halokern: ") + error.what();
+inline std::string message_of(const Error& error) {
+  return std::string("halokern: ") + error.what();
 }
+
+// The dispatcher makes a RuntimeError of every exception. This lets the package give it its type.
+inline thread_local halokern_status last_status = HALOKERN_OK;
 
 template <auto Function>
 void boxed(Slot* stack, std::uint64_t /*arguments*/, std::uint64_t /*results*/) try {
   call_boxed(Function, stack);
 } catch (const Error& error) {
-  throw Error(error.code(), message_for_python(error));
+  last_status = detail::c::status_of(error);
+  throw Error(error.code(), message_of(error));
 }
 
 }  // namespace halokern::torch

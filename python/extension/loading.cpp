@@ -1,40 +1,15 @@
 // Loads all the CUDA variants that an operator may launch, for halokern.load_kernels.
+#include <set>
+
 #include "exported.h"
-#include "kernels/activations.h"
-#include "kernels/core.h"
+#include "kernels/logits.h"
 #include "kernels/losses.h"
-#include "kernels/resample.h"
-#include "runtime/c/boundary.h"
+#include "kernels/pictures.h"
+#include "operators.h"
 #include "runtime/core/call.h"
 
 namespace halokern::detail {
 namespace {
-
-// `op` is a name in halokern.OPERATORS, "pictures", or null for all.
-std::vector<const Kernel*> kernels_of(const char* op) {
-  std::vector<const Kernel*> found;
-  const std::string_view name = op != nullptr ? op : "";
-  auto is_named = [](const Kernel& kernel, std::string_view stem) {
-    return kernel.name == stem || kernel.name.rfind(std::string(stem) + "_", 0) == 0;
-  };
-  for (const Kernel* kernel : kernels::of_activations()) {
-    const bool evaluates_rrelu = name == "rrelu" && is_named(*kernel, "leaky_relu");
-    if (op == nullptr || is_named(*kernel, name) || evaluates_rrelu) found.push_back(kernel);
-  }
-  for (const Kernel* kernel : kernels::of_losses()) {
-    const bool of_logits = is_named(*kernel, "bce_logits"), is_shared = kernel == &kernels::sum;
-    if (op == nullptr || (name == "binary_cross_entropy" && !of_logits) ||
-        (name == "binary_cross_entropy_with_logits" && (of_logits || is_shared)))
-      found.push_back(kernel);
-  }
-  for (const Kernel* kernel : kernels::of_resample()) {
-    if (op == nullptr || name == (is_named(*kernel, "pictures") ? "pictures" : "interpolate"))
-      found.push_back(kernel);
-  }
-  if (op == nullptr || name == "interpolate" || name == "binary_cross_entropy")
-    found.push_back(&kernels::repack);
-  return found;
-}
 
 bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
   const DType own = variant.types[0];
@@ -57,12 +32,16 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
 }  // namespace
 }  // namespace halokern::detail
 
+// `op` is null for all operators.
 HALOKERN_EXPORTED halokern_status halokern_load_kernels(const char* op, int dtype, int device) {
   using namespace halokern;
   return detail::c::guarded("load_kernels", [&] {
     const Context context;
     detail::Call call("load_kernels", context, Device::cuda(device));
-    const std::vector<const detail::Kernel*> kernels = detail::kernels_of(op);
+    std::set<const detail::Kernel*> kernels;
+    for (const auto& [name, launched] : torch::kernels_by_operator()) {
+      if (op == nullptr || name == op) kernels.insert(launched.begin(), launched.end());
+    }
     if (kernels.empty())
       call.fail(ErrorCode::InvalidArgument, "there is no operator named '", op, "'");
     for (const detail::Kernel* kernel : kernels) {

@@ -3,64 +3,9 @@
 #include <algorithm>
 
 #include "exported.h"
-#include "range.h"
-#include "runtime/operators/activations/list.h"
 
 namespace halokern::torch {
 namespace {
-
-Tensor loss_op(const Tensor& input, const Tensor& target, Optional weight, Optional pos_weight,
-               bool logits, int64_t reduction, bool widen) {
-  const ConstTensorView x = input.view();
-  const ConstTensorView t = target.view();
-  const DType type = widen ? DType::F32 : t.dtype();
-  const Reduction how = reduction_of(reduction);
-  Tensor loss =
-      how == Reduction::None ? input.empty_like(x, type) : Tensor::empty(type, {}, {}, x.device());
-  const TorchContext context(x.device());
-  logits ? binary_cross_entropy_with_logits(x, t, loss.mutable_view(),
-                                            {how, view_of(weight), view_of(pos_weight)}, context)
-         : checked_binary_cross_entropy(x, t, loss.mutable_view(), {how, view_of(weight)}, context);
-  return loss;
-}
-
-Tensor loss_gradient(const Tensor& g, const Tensor& input, const Tensor& target, Optional weight,
-                     Optional pos_weight, bool logits, int64_t reduction, bool of_target) {
-  return like(of_target ? target : input, [&](const auto& /*model*/, const auto& out,
-                                              const Context& context) {
-    if (logits) {
-      (of_target ? binary_cross_entropy_with_logits_target_backward
-                 : binary_cross_entropy_with_logits_backward)(
-          g.view(), input.view(), target.view(), out,
-          {reduction_of(reduction), view_of(weight), view_of(pos_weight)}, context);
-    } else {
-      (of_target ? binary_cross_entropy_target_backward : binary_cross_entropy_backward)(
-          g.view(), input.view(), target.view(), out, {reduction_of(reduction), view_of(weight)},
-          context);
-    }
-  });
-}
-
-std::vector<Operator> all_operators() {
-  std::vector<Operator> all = activation_operators();
-  all.insert(
-      all.end(),
-      {{"bce(Tensor input, Tensor target, Tensor? weight, Tensor? pos_weight, bool logits, int "
-        "reduction, bool widen) -> Tensor",
-        kEntries<loss_op>},
-       {"bce_backward(Tensor grad, Tensor input, Tensor target, Tensor? weight, Tensor? "
-        "pos_weight, "
-        "bool logits, int reduction, bool of_target) -> Tensor",
-        kEntries<loss_gradient>}});
-  for (const Operator& resize : resize_operators()) all.push_back(resize);
-  for (const Operator& fused : logits_operators()) all.push_back(fused);
-  return all;
-}
-
-const std::vector<Operator>& operators() {
-  static const std::vector<Operator> all = all_operators();
-  return all;
-}
 
 void register_in(const char* space) {
   Handle definitions = nullptr;
@@ -81,10 +26,8 @@ void register_in(const char* space) {
 }  // namespace
 }  // namespace halokern::torch
 
-// The names of the manifest's activations in turn, and then null.
-HALOKERN_EXPORTED const char* halokern_activation(size_t index) {
-  using halokern::detail::kActivations;
-  return index < kActivations.size() ? kActivations[index].name.data() : nullptr;
+HALOKERN_EXPORTED halokern_status halokern_take_status() {
+  return std::exchange(halokern::torch::last_status, HALOKERN_OK);
 }
 
 // The operators' schemas in turn, and then null.

@@ -1,9 +1,12 @@
-// The operators as PyTorch's dispatcher sees them. Their autograd is in halokern/_operators.py.
+// What the operators of PyTorch's dispatcher are made of. The build writes them from operators/,
+// and halokern/_torch/ops/ has their autograd.
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "boxing.h"
+#include "results.h"
 #include "shortcut.h"
 
 namespace halokern::torch {
@@ -23,80 +26,54 @@ struct Operator {
   Entries entries;
 };
 
-std::vector<Operator> activation_operators();
-std::vector<Operator> resize_operators();
-std::vector<Operator> logits_operators();
+const std::vector<Operator>& operators();
+// All that each operator may launch.
+std::map<std::string_view, std::vector<const detail::Kernel*>> kernels_by_operator();
 
-using std::int64_t;
 using Optional = const std::optional<Tensor>&;
 using Integers = const std::vector<int64_t>&;
 using Reals = const std::vector<double>&;
 
-// PyTorch numbers its reductions none, mean, sum.
-inline Reduction reduction_of(int64_t code) {
-  return std::array{Reduction::None, Reduction::Mean, Reduction::Sum}.at(code);
-}
-
-template <class Options>
-void set_modes_and_window(Options& options, Integers modes, Reals starts, Reals stops) {
-  for (const int64_t mode : modes) options.modes.push_back(static_cast<InterpolationMode>(mode));
-  for (size_t axis = 0; axis < starts.size(); ++axis)
-    options.window.push_back({starts[axis], stops.at(axis)});
-}
-
-// The plan of a resize's result, which is channels-last if its source is.
-inline TensorView plan_resized(const ConstTensorView& source, const Dims& shape, DType type) {
-  const int64_t channels = source.rank() >= 3 ? source.shape()[1] : 1;
-  const bool channels_last =
-      channels > 1 && source.strides()[1] == 1 && source.strides()[source.rank() - 1] >= channels;
-  return {nullptr, type, shape,
-          channels_last ? channels_last_strides(shape) : contiguous_strides(shape),
-          source.device()};
-}
-
-// A call that is past a limit must say so, and not fail to allocate. So a large one is rehearsed.
-template <class Run, class... Plans>
-void rehearse(Run run, const Plans&... plans) {
-  constexpr int64_t kLarge = 1 << 27;
-  if (((plans.element_count() < kLarge) && ...)) return;
-  DryRun dry_run;
-  Context context;
-  context.dry_run = &dry_run;
-  run(plans..., context);
-}
-
-inline Tensor allocate(const TensorView& plan) {
-  return Tensor::empty(plan.dtype(), plan.shape(), plan.strides(), plan.device());
-}
-
-// These allocate results as their plans say, which are views of no memory, and then call
-// run(results..., context).
-template <class Run>
-Tensor produce(const TensorView& plan, Run run) {
-  rehearse(run, plan);
-  Tensor result = allocate(plan);
-  run(result.mutable_view(), TorchContext(plan.device()));
-  return result;
-}
-template <class Run>
-std::pair<Tensor, Tensor> produce(const TensorView& first, const TensorView& second, Run run) {
-  rehearse(run, first, second);
-  std::pair results(allocate(first), allocate(second));
-  run(results.first.mutable_view(), results.second.mutable_view(), TorchContext(first.device()));
-  return results;
-}
-
+inline Operand view_of(const Tensor& tensor) { return {tensor.view(), tensor}; }
 inline std::optional<ConstTensorView> view_of(Optional tensor) {
   return tensor ? std::optional(tensor->view()) : std::nullopt;
 }
 
-// Calls run(view of `model`, a new tensor like it, context), and returns the new tensor.
-template <class Run>
-Tensor like(const Tensor& model, Run run) {
-  const ConstTensorView view = model.view();
-  Tensor output = model.empty_like(view);
-  run(view, output.mutable_view(), TorchContext(view.device()));
-  return output;
+template <class Item, class T>
+std::vector<Item> list_of(const std::vector<T>& values) {
+  std::vector<Item> items(values.size());
+  for (size_t i = 0; i < values.size(); ++i) items[i] = static_cast<Item>(values[i]);
+  return items;
+}
+
+inline MaskView as_mask(const ConstTensorView& bytes, const ConstTensorView& like) {
+  if (bytes.dtype() != DType::U8 || bytes.strides() != Dims{1})
+    throw Error(ErrorCode::InvalidArgument, "the mask must be the one that the forward returned");
+  return {const_cast<void*>(bytes.data()),
+          static_cast<size_t>(bytes.element_count()),
+          {nullptr, like.dtype(), like.shape(), like.strides(), bytes.device()}};
+}
+
+// A call that is past a limit must say so, and not fail to allocate. So a large one is rehearsed.
+template <class Run, class... Views>
+void rehearse(const Run& run, const Views&... unplaced) {
+  constexpr int64_t kLarge = 1 << 27;
+  DryRun dry_run;
+  if (((unplaced.element_count() >= kLarge) || ...)) run(unplaced..., {.dry_run = &dry_run});
+}
+
+// Allocates the results, and calls run(results..., context).
+template <bool HasLimits, class Run, class... Results>
+Tensors<sizeof...(Results)> produce(Device device, const Run& run, const Results&... results) {
+  if constexpr (HasLimits)
+    rehearse(run, TensorView(nullptr, results.type, results.shape, device)...);
+  Tensors<sizeof...(Results)> tensors = {
+      results.model != nullptr
+          ? results.model->tensor.empty_like(*results.model, results.type)
+          : Tensor::empty(results.type, results.shape, results.strides, device)...};
+  std::apply([&](const auto&... each) { run(each.mutable_view()..., TorchContext(device)); },
+             tensors);
+  return tensors;
 }
 
 }  // namespace halokern::torch

@@ -40,7 +40,6 @@ void Py_DecRef(PyObject*);
 PyObject* PyErr_Occurred();
 void PyErr_Clear();
 void PyErr_SetString(PyObject* type, const char* message);
-extern PyObject* PyExc_RuntimeError;
 void* PyEval_SaveThread();
 void PyEval_RestoreThread(void*);
 }

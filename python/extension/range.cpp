@@ -9,7 +9,7 @@
 
 #include "cuda.h"
 #include "exported.h"
-#include "runtime/c/boundary.h"
+#include "glue/losses.h"
 #include "runtime/cuda/device.h"
 #include "runtime/planning/core/repack.h"
 
@@ -135,33 +135,7 @@ class Witness {
   const TensorView view;
 };
 
-}  // namespace
-
-void checked_binary_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
-                                  const TensorView& loss, const BceOptions& options,
-                                  const Context& context) {
-  if (context.dry_run != nullptr || input.element_count() == 0 || !detail::is_float(loss.dtype()))
-    return binary_cross_entropy(input, target, loss, options, context);
-
-  // A reduced loss is its own witness, unless a weight could have made it NaN.
-  const bool is_witness = options.reduction != Reduction::None && !options.weight &&
-                          loss.rank() == 0 && loss.device() == input.device();
-  const Witness witness("its input or target was not between 0 and 1",
-                        is_witness ? loss.dtype() : detail::compute_type(input.dtype()),
-                        input.device());
-  binary_cross_entropy(input, target, witness.view,
-                       {is_witness ? options.reduction : Reduction::Sum}, context);
-  if (witness.is_known_to_be_nan()) {
-    auto is_probability = [](long double value) { return value >= 0 && value <= 1; };
-    check_each(input, "all elements of input should be between 0 and 1", is_probability);
-    check_each(target, "all elements of target should be between 0 and 1", is_probability);
-  }
-  if (!is_witness) return binary_cross_entropy(input, target, loss, options, context);
-  detail::Call call("binary_cross_entropy", context, loss.device());
-  call.begin({}, {{"loss", loss}}, /*in_place=*/false);
-  detail::repack(call, witness.view, loss);
-}
-
+// `loss` is the forward of one that takes these labels.
 void with_checked_labels(const ConstTensorView& logits, const ConstTensorView& labels,
                          int64_t ignore_index, const Context& context,
                          const std::function<void()>& loss) {
@@ -181,16 +155,59 @@ void with_checked_labels(const ConstTensorView& logits, const ConstTensorView& l
       [&](long double label) { return label == ignore_index || (label >= 0 && label < classes); });
 }
 
+}  // namespace
+
+void checked::binary_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                                   const TensorView& loss, const BceOptions& options,
+                                   const Context& context) {
+  if (context.dry_run != nullptr || input.element_count() == 0 || !detail::is_float(loss.dtype()))
+    return halokern::binary_cross_entropy(input, target, loss, options, context);
+
+  // A reduced loss is its own witness, unless a weight could have made it NaN.
+  const bool is_witness = options.reduction != Reduction::None && !options.weight &&
+                          loss.rank() == 0 && loss.device() == input.device();
+  const Witness witness("its input or target was not between 0 and 1",
+                        is_witness ? loss.dtype() : detail::compute_type(input.dtype()),
+                        input.device());
+  halokern::binary_cross_entropy(input, target, witness.view,
+                                 {is_witness ? options.reduction : Reduction::Sum}, context);
+  if (witness.is_known_to_be_nan()) {
+    auto is_probability = [](long double value) { return value >= 0 && value <= 1; };
+    check_each(input, "all elements of input should be between 0 and 1", is_probability);
+    check_each(target, "all elements of target should be between 0 and 1", is_probability);
+  }
+  if (!is_witness) return halokern::binary_cross_entropy(input, target, loss, options, context);
+  detail::Call call("binary_cross_entropy", context, loss.device());
+  call.begin({}, {{"loss", loss}}, /*in_place=*/false);
+  detail::repack(call, witness.view, loss);
+}
+
+void checked::interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                                        const TensorView& loss, const TensorView& record,
+                                        const InterpolateCrossEntropyOptions& options,
+                                        const Context& context) {
+  with_checked_labels(input, target, options.ignore_index, context, [&] {
+    halokern::interpolate_cross_entropy(input, target, loss, record, options, context);
+  });
+}
+
+void checked::interpolate_overlap(const ConstTensorView& input, const ConstTensorView& target,
+                                  const TensorView& sums, const InterpolateOverlapOptions& options,
+                                  const Context& context) {
+  with_checked_labels(input, target, options.ignore_index, context, [&] {
+    halokern::interpolate_overlap(input, target, sums, options, context);
+  });
+}
+
 // For halokern.arrays.
 HALOKERN_EXPORTED halokern_status halokern_checked_binary_cross_entropy(
     const halokern_tensor* input, const halokern_tensor* target, const halokern_tensor* loss,
     const halokern_bce_options* options, const halokern_execution* execution) {
   namespace c = detail::c;
   return c::guarded("binary_cross_entropy", [&] {
-    checked_binary_cross_entropy(
-        c::view("input", input), c::view("target", target), c::view("loss", loss),
-        {static_cast<Reduction>(options->reduction), c::optional_view("weight", options->weight)},
-        c::Execution(execution));
+    checked::binary_cross_entropy(c::view("input", input), c::view("target", target),
+                                  c::view("loss", loss), c::options_of(options),
+                                  c::Execution(execution));
   });
 }
 

@@ -6,17 +6,18 @@
 
 #include <halokern/halokern.h>
 
-#include <functional>
+namespace halokern::torch::checked {
 
-namespace halokern::torch {
+// Each stands in for its namesake, wherever the options have `check_range`.
+void binary_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                          const TensorView& loss, const BceOptions& options,
+                          const Context& context);
+void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                               const TensorView& loss, const TensorView& record,
+                               const InterpolateCrossEntropyOptions& options,
+                               const Context& context);
+void interpolate_overlap(const ConstTensorView& input, const ConstTensorView& target,
+                         const TensorView& sums, const InterpolateOverlapOptions& options,
+                         const Context& context);
 
-void checked_binary_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
-                                  const TensorView& loss, const BceOptions& options,
-                                  const Context& context);
-
-// `loss` is the forward of one that takes these labels.
-void with_checked_labels(const ConstTensorView& logits, const ConstTensorView& labels,
-                         std::int64_t ignore_index, const Context& context,
-                         const std::function<void()>& loss);
-
-}  // namespace halokern::torch
+}  // namespace halokern::torch::checked

@@ -1,4 +1,5 @@
-// What a built-in function of PyTorch's calls while it is redirected; see halokern/_redirects.py.
+// What a built-in function of PyTorch's calls while it is redirected; see
+// _torch/switch/redirects.py.
 #include <cstdint>
 
 #include "exported.h"

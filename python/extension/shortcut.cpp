@@ -5,10 +5,6 @@
 namespace halokern::torch::shortcut {
 namespace {
 
-// c10::impl::raw_local_dispatch_key_set. Its first word is 0 until a thread toggles a key.
-constexpr const char* kThreadKeys = "_ZN3c104impl26raw_local_dispatch_key_setE";
-
-// A mangled name spells out the parameters, so a function that has changed is not found.
 struct Internals {
   Host host;
   void* library;
@@ -38,8 +34,7 @@ bool open(const Host& host) {
   internals.host = host;
   internals.library = dlopen("libtorch_python.so", RTLD_LAZY | RTLD_NOLOAD);
   return internals.library != nullptr && dlsym(internals.library, kThreadKeys) != nullptr &&
-         bind(internals.wrap, "_Z16THPVariable_WrapRKN2at10TensorBaseE") &&
-         bind(internals.is_profiling, "_ZN2at12hasCallbacksEv");
+         bind(internals.wrap, kWrap) && bind(internals.is_profiling, kHasCallbacks);
 }
 
 bool is_unobserved() {
@@ -73,14 +68,18 @@ std::optional<Tensor> borrow(PyObject* object) {
   return (keys & ~host.tensor_keys) == 0 ? std::optional(Tensor::borrow(handle)) : std::nullopt;
 }
 
-PyObject* wrap(Tensor tensor) { return internals.wrap(tensor.handle()); }
+PyObject* wrap(std::span<const Tensor> tensors) {
+  if (tensors.size() < 2) return tensors.empty() ? new_none() : internals.wrap(tensors[0].handle());
+  PyObject* tuple = PyTuple_New(std::ssize(tensors));
+  for (std::ptrdiff_t i = 0; tuple != nullptr && i < std::ssize(tensors); ++i)
+    PyTuple_SetItem(tuple, i, internals.wrap(tensors[i].handle()));
+  return tuple;
+}
 
-PyObject* wrap(std::pair<Tensor, Tensor> tensors) {
-  PyObject* pair = PyTuple_New(2);
-  if (pair == nullptr) return nullptr;
-  PyTuple_SetItem(pair, 0, wrap(std::move(tensors.first)));
-  PyTuple_SetItem(pair, 1, wrap(std::move(tensors.second)));
-  return pair;
+PyObject* raise(const Error& error) {
+  PyObject* kind = PyTuple_GetItem(internals.host.errors, detail::c::status_of(error));
+  PyErr_SetString(kind, message_of(error).c_str());
+  return nullptr;
 }
 
 PyObject* dispatch(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count) {

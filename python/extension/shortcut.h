@@ -1,11 +1,12 @@
 // Turns a typed function into a built-in function of Python's, which skips PyTorch's dispatcher.
 //
 // The dispatcher costs more than a small kernel does. The shortcut takes only what the dispatcher
-// would pass straight to the kernel. Everything else, and any call that is refused, goes to the
-// operator in torch.ops, so PyTorch still has the last word and still raises the errors.
+// would pass straight to the kernel. Everything else goes to the operator in torch.ops, and so does
+// a call that PyTorch itself fails, so that it raises its own error.
 #pragma once
 
 #include <memory>
+#include <span>
 #include <tuple>
 #include <utility>
 #include <vector>
@@ -16,10 +17,11 @@
 
 namespace halokern::torch::shortcut {
 
-// What halokern/_shortcuts.py has found out about the running Python and PyTorch.
+// What halokern/_torch/internals.py has found out about the running Python and PyTorch.
 struct Host {
   PyObject *none, *no, *yes, *tensor_class, *parameter_class;
   PyObject *forward_ad, *level_name;  // the module, and "_current_level"
+  PyObject* errors;                   // a tuple of their classes, by status
   std::ptrdiff_t tensor_offset;       // of the at::Tensor in a torch.Tensor
   std::ptrdiff_t keys_offset;         // of the dispatch keys in a TensorImpl
   std::uint64_t tensor_keys;          // those that a strided tensor on the CPU or CUDA may have
@@ -35,8 +37,9 @@ bool is_none(PyObject* object);
 PyObject* is_plain(PyObject* self, PyObject* const* arguments, std::ptrdiff_t count);
 // Empty for a subclass, or a tensor with dispatch keys of its own, such as a lazily negated view.
 std::optional<Tensor> borrow(PyObject* object);
-PyObject* wrap(Tensor tensor);
-PyObject* wrap(std::pair<Tensor, Tensor> tensors);
+// None, one tensor, or a tuple.
+PyObject* wrap(std::span<const Tensor> tensors);
+PyObject* raise(const Error& error);
 PyObject* new_none();
 PyObject* dispatch(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count);
 
@@ -93,12 +96,7 @@ PyObject* try_call(Result (*function)(Parameters...), PyObject* const* arguments
                                                           PyEval_RestoreThread);
     return function(*std::get<Index>(values)...);
   };
-  if constexpr (std::is_void_v<Result>) {
-    run();
-    return new_none();
-  } else {
-    return wrap(run());
-  }
+  return wrap(run());
 }
 
 template <class Result, class... Parameters>
@@ -112,13 +110,9 @@ template <auto Function>
 PyObject* call(PyObject* op, PyObject* const* arguments, std::ptrdiff_t count) {
   try {
     if (PyObject* result = try_call(Function, arguments, count)) return result;
-  } catch (const std::exception& failure) {
-    // A second try would not meet an earlier call's error again.
-    const auto* error = dynamic_cast<const Error*>(&failure);
-    if (error != nullptr && error->code() == ErrorCode::OutOfRange) {
-      PyErr_SetString(PyExc_RuntimeError, message_for_python(*error).c_str());
-      return nullptr;
-    }
+  } catch (const Error& error) {
+    return raise(error);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the dispatcher meets it again
   }
   return dispatch(op, arguments, count);
 }

@@ -67,9 +67,8 @@ Tensor Tensor::empty(DType type, const Dims& shape, const Dims& strides, Device 
   return Tensor(handle);
 }
 
-Tensor Tensor::empty_like(const ConstTensorView& view, std::optional<DType> type) const {
-  if (is_dense(view))
-    return empty(type.value_or(view.dtype()), view.shape(), view.strides(), view.device());
+Tensor Tensor::empty_like(const ConstTensorView& view, DType type) const {
+  if (is_dense(view)) return empty(type, view.shape(), view.strides(), view.device());
 
   Handle self = nullptr;
   check(abi().new_handle(handle_.get(), &self), "share a tensor");
@@ -77,9 +76,8 @@ Tensor Tensor::empty_like(const ConstTensorView& view, std::optional<DType> type
   if (abi().call("aten::empty_like", "", stack.data(), kAbiVersion) != 0)
     fail_to_allocate(view.dtype(), view.shape(), view.device());
   Tensor like(reinterpret_cast<Handle>(stack[0]));
-  return type.value_or(view.dtype()) == view.dtype()
-             ? std::move(like)
-             : empty(*type, view.shape(), like.view().strides(), view.device());
+  return type == view.dtype() ? std::move(like)
+                              : empty(type, view.shape(), like.view().strides(), view.device());
 }
 
 template <class View, class Pointer>

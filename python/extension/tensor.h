@@ -11,6 +11,8 @@
 
 namespace halokern::torch {
 
+using std::int64_t;
+
 class Tensor {
  public:
   // Takes over the handle.
@@ -22,7 +24,7 @@ class Tensor {
   }
   static Tensor empty(DType type, const Dims& shape, const Dims& strides, Device device);
   // As torch.empty_like: dense, with the axes in the order that this tensor has them.
-  Tensor empty_like(const ConstTensorView& view, std::optional<DType> type = {}) const;
+  Tensor empty_like(const ConstTensorView& view, DType type) const;
 
   bool is_float() const;
   ConstTensorView view() const;
@@ -38,6 +40,9 @@ class Tensor {
 
   std::unique_ptr<void, Status (*)(Handle)> handle_;
 };
+
+template <size_t Count>
+using Tensors = std::array<Tensor, Count>;
 
 class TorchContext : public Context {
  public:

@@ -16,6 +16,13 @@ using BoxedKernel = void (*)(Slot* stack, std::uint64_t arguments, std::uint64_t
 
 inline constexpr std::uint64_t kAbiVersion = std::uint64_t{2} << 56 | std::uint64_t{10} << 48;
 
+// What the shortcut needs beyond that, and can do without. A mangled name spells out the
+// parameters, so a function that has changed is not found.
+inline constexpr const char* kWrap = "_Z16THPVariable_WrapRKN2at10TensorBaseE";
+inline constexpr const char* kHasCallbacks = "_ZN2at12hasCallbacksEv";
+// Its first word is 0 until a thread toggles a dispatch key.
+inline constexpr const char* kThreadKeys = "_ZN3c104impl26raw_local_dispatch_key_setE";
+
 // The stable ABI turns an exception into a status, which loses torch.OutOfMemoryError and its
 // message. So a failed allocation is tried again with at::detail::empty_cuda or empty_cpu. The name
 // that is looked up spells out their parameters, so a PyTorch with others has no such function.

@@ -18,20 +18,20 @@ These need PyTorch, which importing halokern does not import:
 import importlib.util
 from typing import TYPE_CHECKING, Any
 
-from . import _c_api
 from ._loading import load_kernels
-from ._torch_hook import when_torch_is_imported
+from ._native import c_api
+from ._stored import open_old_modules, publish
 
 if TYPE_CHECKING:
     from . import arrays as arrays
     from . import functional, nn
     from . import pictures as pictures
-    from ._convert import convert, revert
-    from ._patch import Patch, patch
-    from ._report import Calls, Report, report
-    from ._switch import OPERATORS
+    from ._torch.report import Calls, Report, report
+    from ._torch.switch.convert import convert, revert
+    from ._torch.switch.patch import Patch, patch
+    from ._torch.switch.policies import OPERATORS
 
-__version__ = _c_api.VERSION
+__version__ = c_api.VERSION
 __all__ = [
     "OPERATORS",
     "Calls",
@@ -45,12 +45,12 @@ __all__ = [
     "report",
     "revert",
 ]
-
-
-def _load_pytorch_parts() -> None:
-    parts = importlib.import_module("._pytorch", __name__)
-    globals().update({name: getattr(parts, name) for name in parts.__all__})
-
+_PYTORCH_PARTS = {
+    "report": ("Calls", "Report", "report"),
+    "switch.convert": ("convert", "revert"),
+    "switch.patch": ("Patch", "patch"),
+    "switch.policies": ("OPERATORS",),
+}
 
 # A type checker would take any name for one of ours.
 if not TYPE_CHECKING:
@@ -60,7 +60,10 @@ if not TYPE_CHECKING:
             return importlib.import_module(f".{name}", __name__)
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        _load_pytorch_parts()
+        for place in _PYTORCH_PARTS:
+            part = vars(importlib.import_module(f"._torch.{place}", __name__))
+            globals().update({key: part[key] for key in _PYTORCH_PARTS[place]})
+        publish(globals())
         return globals()[name]
 
 
@@ -70,4 +73,5 @@ def __dir__() -> list[str]:
     return sorted({*globals(), "arrays", "pictures", *with_torch})
 
 
-when_torch_is_imported(_load_pytorch_parts)
+open_old_modules()
+publish(globals())

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from ._arguments import listed, type_name
-from ._c_api import DTYPES, FLOATS, call, current_device
+from ._arguments.values import listed, type_name
+from ._native.c_api import DTYPES, FLOATS, call, current_device
 
 
 def _index_of(device: Any) -> int:

@@ -1,75 +1,16 @@
-"""Drop-in versions of functions in torch.nn.functional. docs/pytorch.md lists the differences."""
+"""Drop-in versions of functions in torch.nn.functional. docs/pytorch.md lists the differences.
 
-from ._torch_hook import require_torch
+Importing this module defines torch.ops.halokern.
+"""
 
-require_torch()
+from . import _torch  # noqa: F401  (it says what to install if PyTorch is missing)
+from ._generated import functional as _written
+from ._generated.functional import *  # noqa: F403
+from ._stored import publish
+from ._torch.ops.stored import define_old_operators
 
-from ._activations import (
-    elu,
-    elu_,
-    gelu,
-    hardsigmoid,
-    hardswish,
-    hardtanh,
-    hardtanh_,
-    leaky_relu,
-    leaky_relu_,
-    mish,
-    relu,
-    relu6,
-    relu_,
-    rrelu,
-    rrelu_,
-    rrelu_with_noise,
-    sigmoid,
-    sigmoid_,
-    silu,
-    softplus,
-    tanh,
-    tanh_,
-)
-from ._interpolate import interpolate, interpolate_like
-from ._logits import (
-    interpolate_argmax,
-    interpolate_binary_cross_entropy_with_logits,
-    interpolate_cross_entropy,
-    interpolate_overlap,
-    interpolate_threshold,
-)
-from ._losses import binary_cross_entropy, binary_cross_entropy_with_logits
-from ._onnx_resize import onnx_resize
+__all__: list[str] = []
+__all__ += _written.__all__
 
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "elu",
-    "elu_",
-    "gelu",
-    "hardsigmoid",
-    "hardswish",
-    "hardtanh",
-    "hardtanh_",
-    "interpolate",
-    "interpolate_argmax",
-    "interpolate_binary_cross_entropy_with_logits",
-    "interpolate_cross_entropy",
-    "interpolate_like",
-    "interpolate_overlap",
-    "interpolate_threshold",
-    "leaky_relu",
-    "leaky_relu_",
-    "mish",
-    "onnx_resize",
-    "relu",
-    "relu6",
-    "relu_",
-    "rrelu",
-    "rrelu_",
-    "rrelu_with_noise",
-    "sigmoid",
-    "sigmoid_",
-    "silu",
-    "softplus",
-    "tanh",
-    "tanh_",
-]
+publish(globals())
+define_old_operators()

@@ -14,20 +14,24 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypedDict, cast, get_a
 
 from numpy.typing import NDArray
 
-from . import _c_api as c
-from ._arguments import choice, for_channels, integers, is_several, type_name
-from ._hints import ArrayT, CropLike, PictureMode, ResizeLike
-from ._owners import LARGE, Array, Loan, check_out, unplaced
-from ._picture_arrays import Library, as_array, has_alpha, library_of, listed, shape_of
+from ._arguments.hints import Array, ArrayT, CropLike, PictureMode, ResizeLike
+from ._arguments.values import choice, for_channels, integers, is_several, type_name
+from ._arrays.owners import LARGE, Loan, check_out
+from ._arrays.pictures import Library, as_array, has_alpha, library_of, listed, shape_of
+from ._generated.options import (
+    CROP_LIKES,
+    INTERPOLATION_MODES,
+    RESIZE_LIKES,
+    PreparePicturesOptions,
+)
+from ._native import c_api as c
 
 __all__ = ["Placements", "center_crop", "letterbox", "prepare"]
 
 Pair = Sequence[int]
 _P = ParamSpec("_P")
 
-# These are in the order of their enumerations.
-_RESIZES = ("pillow13", "pillow12", "opencv", "pillow11")
-_CROPS = get_args(CropLike)
+_RESIZES = ("pillow13", *RESIZE_LIKES[1:])  # here "pillow" is the installed one
 _MODES = get_args(PictureMode)
 
 _TYPES = ("uint8", *c.FLOATS)
@@ -114,13 +118,12 @@ def _alpha_flags(
 
 
 @lru_cache(maxsize=64)
-def _options(mode: str, like: str, *lists: tuple[float, ...]) -> c.PicturesOptions:
-    kinds = ctypes.c_int32, ctypes.c_int32, ctypes.c_double, ctypes.c_double, ctypes.c_int32
+def _options(mode: str, like: str, *lists: tuple[float, ...]) -> PreparePicturesOptions:
     choice("like", like, ("pillow", *_RESIZES))
-    return c.PicturesOptions(
-        c.MODES.index(_MODES[choice("mode", mode, _MODES)]),
+    return PreparePicturesOptions(
+        INTERPOLATION_MODES.index(_MODES[choice("mode", mode, _MODES)]),
         _RESIZES.index(_installed_pillow() if like == "pillow" else like),
-        *(field for pair in zip(kinds, lists, strict=True) for field in c.counted(*pair)),
+        *lists,
     )
 
 
@@ -212,9 +215,9 @@ def prepare(
     order = [0, 2, 3, 1] if channels_last else [0, 1, 2, 3]
     if out is None:
         name = name or ("uint8" if mean is None and std is None else "float32")
-        model = c.Tensor(None, 0, 0, None, None, *_PICTURE.unpack_from(records)[7:9])
+        model = c.unplaced(shape, c.DTYPES.index(name), *_PICTURE.unpack_from(records)[7:9])
         if math.prod(shape) >= LARGE:
-            loan.rehearse(*arguments, unplaced(shape, name, model), options)
+            c.rehearse(*arguments, model, options)
         out = loan.empty(arrays[0], model, shape, order, name)
     batch = loan.view("out", out, is_written=True)
     check_out(batch, shape, name, None if channels_last is None else order)
@@ -257,7 +260,7 @@ def center_crop(
     "torchvision" and "transformers" differ by a pixel where the margin is odd.
     """
     rest = (*_size(size), *integers("shorter_side", [shorter_side]))
-    code = choice("like", like, _CROPS)
+    code = choice("like", like, CROP_LIKES)
     return _placements(pictures, lambda sides: _placement("center_crop", sides + rest, code))
 
 

@@ -33,7 +33,7 @@ halokern_status report_exception(const char* function) noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    return keep(function, error.what(), static_cast<int>(error.code()) + 1);
+    return keep(function, error.what(), status_of(error));
   } catch (const std::bad_alloc&) {
     return keep(function, "out of memory", HALOKERN_OUT_OF_MEMORY);
   } catch (const std::exception& error) {
@@ -78,6 +78,24 @@ TensorView view(const char* name, const halokern_tensor* tensor) {
 
 std::optional<TensorView> optional_view(const char* name, const halokern_tensor* tensor) {
   return tensor != nullptr ? std::optional(view(name, tensor)) : std::nullopt;
+}
+
+MaskView mask_view(const char* name, const halokern_mask* mask) {
+  require(name, mask);
+  return {mask->data, mask->bytes, view("the mask's like", mask->like)};
+}
+
+void check_list(const char* name, std::size_t count, const void* values, std::size_t most) {
+  if (count > most) refuse(name, " has too many values");
+  if (count > 0) require(name, values);
+}
+
+std::vector<Interval> intervals(const char* name, std::size_t count, const double* ends) {
+  check_list(name, count, ends, 2 * kMaxRank);
+  if (count % 2 != 0) refuse(name, " must have a stop for each start");
+  std::vector<Interval> result;
+  for (std::size_t i = 0; i < count; i += 2) result.push_back({ends[i], ends[i + 1]});
+  return result;
 }
 
 void read_fields(const char* name, const void* given, void* known, std::size_t size) {

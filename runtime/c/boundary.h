@@ -6,9 +6,12 @@
 
 #include "halokern/context.h"
 #include "halokern/halokern_c.h"
-#include "halokern/tensor.h"
+#include "halokern/interpolate.h"
+#include "halokern/mask.h"
 
 namespace halokern::detail::c {
+
+inline halokern_status status_of(const Error& error) { return static_cast<int>(error.code()) + 1; }
 
 // Call it in a catch block. It keeps the message, which names `function` unless it names one
 // itself.
@@ -32,6 +35,20 @@ void copy_out(const char* name, const Dims& dims, std::int64_t* values);
 
 TensorView view(const char* name, const halokern_tensor* tensor);
 std::optional<TensorView> optional_view(const char* name, const halokern_tensor* tensor);
+MaskView mask_view(const char* name, const halokern_mask* mask);
+
+void check_list(const char* name, std::size_t count, const void* values, std::size_t most);
+// A list in some options, which by default has at most two values for each axis.
+template <class Item, class T>
+std::vector<Item> list(const char* name, std::size_t count, const T* values,
+                       std::size_t most = 2 * kMaxRank) {
+  check_list(name, count, values, most);
+  std::vector<Item> items(count);
+  for (std::size_t i = 0; i < count; ++i) items[i] = static_cast<Item>(values[i]);
+  return items;
+}
+// From a start and a stop for each in turn.
+std::vector<Interval> intervals(const char* name, std::size_t count, const double* ends);
 
 // Overwrites `known` with as many fields as the caller's struct has.
 void read_fields(const char* name, const void* given, void* known, std::size_t size);

@@ -45,6 +45,13 @@ halokern_status halokern_from_dlpack(const void* dl_tensor, halokern_tensor* ten
   });
 }
 
+halokern_status halokern_mask_bytes(int32_t rank, const int64_t* shape, size_t* bytes) {
+  return guarded("mask_bytes", [&] {
+    require("bytes", bytes);
+    *bytes = hk::mask_bytes(dims("shape", rank, shape));
+  });
+}
+
 halokern_status halokern_contiguous_strides(int32_t rank, const int64_t* shape, int64_t* strides) {
   return guarded("contiguous_strides", [&] {
     copy_out("strides", hk::contiguous_strides(dims("shape", rank, shape)), strides);

@@ -4,8 +4,8 @@
 
 #include <type_traits>
 
-#include "runtime/core/buffer.h"
 #include "abi/form.h"
+#include "runtime/core/buffer.h"
 #include "runtime/core/numbers.h"
 #include "runtime/core/short_list.h"
 
@@ -15,7 +15,7 @@ namespace halokern::detail {
 template <class T>
 struct Given {
   Given(const T& value) : value(value) {}
-  // The wrapper counts in 64 bits, and has cut the call into pieces that fit 32.
+  // The wrapper counts in 64 bits, and has cut the call into chunks that fit 32.
   template <class Count,
             class = std::enable_if_t<std::is_same_v<T, int> && std::is_same_v<Count, int64_t>>>
   Given(Count count) : value(static_cast<int>(count)) {}

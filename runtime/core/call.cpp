@@ -5,10 +5,10 @@
 #include <cstring>
 
 #include "runtime/core/checks.h"
+#include "runtime/core/overlap.h"
 #include "runtime/cpu/hardware.h"
 #include "runtime/cpu/thread_pool.h"
 #include "runtime/cpu/workspace.h"
-#include "runtime/core/overlap.h"
 
 namespace halokern::detail {
 namespace {

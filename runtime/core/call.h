@@ -8,11 +8,11 @@
 
 #include "halokern/context.h"
 #include "runtime/core/arguments.h"
-#include "runtime/cpu/traffic.h"
-#include "runtime/cuda/device.h"
 #include "runtime/core/overrides.h"
 #include "runtime/core/text.h"
 #include "runtime/core/trace.h"
+#include "runtime/cpu/traffic.h"
+#include "runtime/cuda/device.h"
 
 namespace halokern::detail {
 

@@ -139,9 +139,9 @@ Tiles::Tile Tiles::operator[](int64_t index) const {
   return tile;
 }
 
-int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint) {
-  for (int d = piece.rank - 1; d >= kernel_rank; --d) {
-    if (piece.loops[d].extent > 1) return d;
+int loop_to_cut(const Loops& chunk, int kernel_rank, const Footprint& footprint) {
+  for (int d = chunk.rank - 1; d >= kernel_rank; --d) {
+    if (chunk.loops[d].extent > 1) return d;
   }
 
   int64_t elements = footprint.elements;
@@ -149,7 +149,7 @@ int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint)
   int widest = -1;
   int64_t widest_reach = 0;
   for (int d = 0; d < kernel_rank; ++d) {
-    const Loops::Loop& loop = piece.loops[d];
+    const Loops::Loop& loop = chunk.loops[d];
     if (loop.extent <= 1) continue;
     elements *= loop.extent;
     int64_t reach = loop.extent;

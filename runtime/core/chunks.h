@@ -1,5 +1,5 @@
 // Kernels have a small fixed rank and 32-bit indices. This fits any tensors to them: it merges
-// axes, and cuts what is still too deep or too large into pieces.
+// axes, and cuts what is still too deep or too large into chunks.
 #pragma once
 
 #include <algorithm>
@@ -54,20 +54,20 @@ struct Footprint {
   int64_t elements = 1;
   PerOperand span = {};
   bool wide_offsets = false;  // only strides and counts are 32-bit
-  bool in_order = false;      // each piece starts where the last one ended
+  bool in_order = false;      // each chunk starts where the last one ended
 };
 
 inline constexpr int64_t kMaxKernelIndex = 2'000'000'000;
 // The elements of one block of a mask; see generators/pointwise/mask.h.
 inline constexpr int64_t kMaskBlock = 256;
 
-// The loop to cut for the piece to fit a kernel, or -1 if it fits.
-int loop_to_cut(const Loops& piece, int kernel_rank, const Footprint& footprint);
+// The loop to cut for the chunk to fit a kernel, or -1 if it fits.
+int loop_to_cut(const Loops& chunk, int kernel_rank, const Footprint& footprint);
 
-// Calls visit(piece, offsets) for pieces that cover `loops`. Long loops are cut at whole blocks
+// Calls visit(chunk, offsets) for chunks that cover `loops`. Long loops are cut at whole blocks
 // of a mask, which keeps vectors aligned too.
 template <class Visit>
-void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footprint, Visit&& visit,
+void for_each_chunk(const Loops& loops, int kernel_rank, const Footprint& footprint, Visit&& visit,
                     const PerOperand& offsets = {}) {
   const int cut = loop_to_cut(loops, kernel_rank, footprint);
   if (cut < 0) return visit(loops, offsets);
@@ -77,12 +77,12 @@ void for_each_piece(const Loops& loops, int kernel_rank, const Footprint& footpr
       loop.extent >= 4 * kMaskBlock ? round_up(loop.extent / 2, kMaskBlock) : loop.extent / 2;
   Loops part = loops;
   part.loops[cut].extent = half;
-  for_each_piece(part, kernel_rank, footprint, visit, offsets);
+  for_each_chunk(part, kernel_rank, footprint, visit, offsets);
 
   PerOperand further = offsets;
   for (int i = 0; i < kMaxOperands; ++i) further[i] += half * loop.strides[i];
   part.loops[cut].extent = loop.extent - half;
-  for_each_piece(part, kernel_rank, footprint, visit, further);
+  for_each_chunk(part, kernel_rank, footprint, visit, further);
 }
 
 // Calls visit(box, offsets) for boxes that cover the points [begin, end) of `loops`, in order.

@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <string_view>
 
-#include "halokern/tensor.h"
 #include "abi/form.h"
+#include "halokern/tensor.h"
 
 namespace halokern::detail {
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string_view>
 
-#include "runtime/cpu/traffic.h"
 #include "runtime/core/kernel.h"
+#include "runtime/cpu/traffic.h"
 
 namespace halokern::detail {
 

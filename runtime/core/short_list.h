@@ -16,6 +16,8 @@ class ShortList {
   void push_back(const T& item) { items_.at(size_++) = item; }
   int size() const { return size_; }
   const T& operator[](int index) const { return items_[index]; }
+  T* begin() { return items_.data(); }
+  T* end() { return items_.data() + size_; }
   const T* begin() const { return items_.data(); }
   const T* end() const { return items_.data() + size_; }
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "runtime/cuda/device.h"
 #include "runtime/core/numbers.h"
 #include "runtime/core/overlap.h"
 #include "runtime/core/text.h"
+#include "runtime/cuda/device.h"
 
 namespace halokern {
 namespace {
@@ -99,27 +99,13 @@ ConstTensorView::ConstTensorView(const void* data, DType dtype, const Dims& shap
 }
 
 DType detail::dtype_from_dlpack(int code, int bits, int lanes) {
-  struct Row {
-    int code;
-    DType type;
-  };
-  // The codes of DLDataTypeCode: signed, unsigned, float, bfloat and bool.
-  constexpr std::array<Row, 13> kRows = {{{0, DType::I8},
-                                          {0, DType::I16},
-                                          {0, DType::I32},
-                                          {0, DType::I64},
-                                          {1, DType::U8},
-                                          {1, DType::U16},
-                                          {1, DType::U32},
-                                          {1, DType::U64},
-                                          {2, DType::F16},
-                                          {2, DType::F32},
-                                          {2, DType::F64},
-                                          {4, DType::BF16},
-                                          {6, DType::Bool}}};
-  for (const Row& row : kRows) {
-    if (lanes == 1 && row.code == code && static_cast<int>(8 * size_of(row.type)) == bits)
-      return row.type;
+  enum Code { kSigned, kUnsigned, kFloat, kBfloat = 4, kBool = 6 };
+  // In the order of DType.
+  constexpr std::array kCodes = {kFloat,  kBfloat, kFloat, kFloat,    kUnsigned, kSigned,  kSigned,
+                                 kSigned, kSigned, kBool,  kUnsigned, kUnsigned, kUnsigned};
+  for (size_t i = 0; i < kCodes.size(); ++i) {
+    const auto type = static_cast<DType>(i);
+    if (lanes == 1 && kCodes[i] == code && static_cast<int>(8 * size_of(type)) == bits) return type;
   }
   throw Error(ErrorCode::TypeMismatch, concat("from_dlpack: no DType has code ", code, ", ", bits,
                                               " bits and ", lanes, " lanes"));

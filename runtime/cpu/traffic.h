@@ -1,17 +1,9 @@
-// How a call's data passes through a CPU's caches.
+// Chooses how a call's data passes through a CPU's caches, and moves it so.
 #pragma once
 
-#include <cstdint>
+#include "abi/traffic.h"
 
 namespace halokern::detail::cpu {
-
-inline constexpr int kCacheLineBytes = 64;
-
-enum class Traffic : std::uint8_t {
-  Cached,      // plain loads and stores
-  Prefetched,  // lines are asked for ahead of their use
-  Streamed,    // as well, but the output goes past the caches, and so is not read first
-};
 
 // For the bytes of a tensor that could be asked for ahead, and those that could be written in whole
 // lines. With 0 threads, the call may use every allowed core.

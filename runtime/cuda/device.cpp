@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "halokern/context.h"
-#include "runtime/cpu/thread_pool.h"
 #include "runtime/core/text.h"
+#include "runtime/cpu/thread_pool.h"
 
 namespace halokern {
 

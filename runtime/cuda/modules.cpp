@@ -3,8 +3,8 @@
 #include <cstdlib>
 #include <mutex>
 
-#include "runtime/cuda/ptx.h"
 #include "runtime/cuda/inflate.h"
+#include "runtime/cuda/ptx.h"
 
 namespace halokern::detail::cuda {
 namespace {

@@ -4,8 +4,8 @@
 #include <shared_mutex>
 #include <unordered_map>
 
-#include "runtime/cuda/driver.h"
 #include "runtime/core/kernel.h"
+#include "runtime/cuda/driver.h"
 
 namespace halokern::detail::cuda {
 

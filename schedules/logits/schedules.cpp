@@ -2,11 +2,7 @@
 // one column wide on CUDA. The general form, "strided", takes one logit at a time.
 #include "schedules/logits/schedules.h"
 
-#include "generators/logits/sums.h"
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
-#include "schedules/resample/registers.h"
-#include "schedules/target.h"
+#include "generators/logits/bad_labels.h"
 
 namespace halokern::gen {
 
@@ -28,21 +24,21 @@ LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, bool of_swe
   return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {8})};
 }
 
-// The loops at which an item, a block of its classes, a gap, and a turn of its rows begin.
+// The loops at which an item, a block of its classes, a gap, and an iteration of its rows begin.
 struct Levels {
-  LoopLevel item, classes, gap, turn;
+  LoopLevel item, classes, gap, iteration;
 };
 
 void fetch_at(const Enlarged& e, const Levels& levels) {
-  keep_in_registers(e.turn_count, levels.gap, {});
-  if (e.block.rows > 1) keep_in_registers(e.row_count, levels.turn, {});
+  keep_in_registers(e.iteration_count, levels.gap, {});
+  if (e.block.rows > 1) keep_in_registers(e.row_count, levels.iteration, {});
   for (Enlarged::Fetched fetched : e.fetched) {
     const std::vector<Var> vars = fetched.values.args();
     auto has = [&](const Var& var) {
       return std::any_of(vars.begin(), vars.end(), [&](const Var& v) { return v.same_as(var); });
     };
     keep_in_registers(fetched.values,
-                      has(e.row) ? levels.turn
+                      has(e.row) ? levels.iteration
                       : has(e.c) ? levels.classes
                                  : levels.item,
                       {{e.x, e.block.lanes}, {e.row, e.block.rows}, {e.c, e.block.classes}});
@@ -77,8 +73,7 @@ Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
     }
     passes.insert(passes.begin(), branch_on_strides(tensors));
   }
-  return {result,     in.arguments(), passes, /*wide_offsets=*/is_general(spec), /*has_ends=*/false,
-          in.groups()};
+  return {result, in, passes, /*wide_offsets=*/is_general(spec)};
 }
 
 // `loops` end at their guards, as what is fetched for them would not be skipped.
@@ -175,7 +170,7 @@ LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
 
 }  // namespace
 
-Generator kernel_of(Formula<LogitMap> formula) {
+Generator kernel_of(LogitFormula<LogitMap> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
     LogitMap map(spec, block_of(spec, knobs, Classes::Apart));
     formula(map, spec);
@@ -186,23 +181,23 @@ Generator kernel_of(Formula<LogitMap> formula) {
   };
 }
 
-Generator kernel_of(Formula<Sweep> formula) {
+Generator kernel_of(LogitFormula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
     Sweep s(spec, block_of(spec, knobs, Classes::Together, /*of_sweep=*/true));
     formula(s, spec);
-    const LoopLevel item = store_items(spec, knobs, s), turn(s.result, s.store[2]),
+    const LoopLevel item = store_items(spec, knobs, s), iteration(s.result, s.store[2]),
                     classes(s.state, s.blocks);
-    keep_in_registers(s.state, turn, {{s.x, s.block.lanes}, {s.row, s.block.rows}});
+    keep_in_registers(s.state, iteration, {{s.x, s.block.lanes}, {s.row, s.block.rows}});
     Stage step = s.state.update();
     step.reorder(s.x, s.row, s.blocks).vectorize(s.x).unroll(s.row).never_partition_all();
-    fetch_at(s, {item, classes, item, turn});
+    fetch_at(s, {item, classes, item, iteration});
     enlarge_at(s, classes, item);
     specialize(spec, s, step);
     return finish(spec, knobs, s, s.state.outputs() > 2 ? 96 : 80, {s.store[2].name()});
   };
 }
 
-Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
+Generator kernel_of(LogitFormula<PlaneSums> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
     PlaneSums p(spec, block_of(spec, knobs, classes));
     formula(p, spec);
@@ -214,7 +209,7 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
         .vectorize(p.x)
         .unroll(klass);
     const LoopLevel slot = share_out(spec, knobs, p.result, p.slot, {p.c, p.n}, p.items_per_task),
-                    turn(p.sums, p.step.y);
+                    iteration(p.sums, p.step.y);
     keep_in_registers(p.sums, slot, {{p.x, p.block.lanes}, {p.c, p.block.classes}});
     p.sums.update()
         .reorder(p.x, p.c, p.step.x, p.step.y, p.step.z)
@@ -223,7 +218,7 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
         .unroll(p.step.x)
         .never_partition_all();
     const LoopLevel item(p.sums, p.step.z);
-    fetch_at(p, {item, slot, item, turn});
+    fetch_at(p, {item, slot, item, iteration});
     enlarge_at(p, item, item);
     specialize(spec, p, p.sums.update());
     return finish(spec, knobs, p, classes == Classes::Apart ? 64 : 80,
@@ -231,7 +226,7 @@ Generator kernel_of(Formula<PlaneSums> formula, Classes classes) {
   };
 }
 
-Generator kernel_of(Formula<LogitGradient> formula, Classes classes) {
+Generator kernel_of(LogitFormula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
     const LogitBlock block = block_of(spec, knobs, classes);
     LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4, 16}));
@@ -263,30 +258,6 @@ Kernel gaps_kernel(const Spec& spec, Knobs& knobs) {
     table.result.gpu_tile(table.i, task, table.i, knobs.fix("threads", 128), kGuard);
   keep_in_registers(table.start, {table.result, table.i}, {});
   return finish(spec, table.result, table.in);
-}
-
-Kernel partial_sums_kernel(const Spec& spec, Knobs& knobs) {
-  PartialSums s(spec);
-  if (on_cuda(spec)) {
-    RVar load("load");
-    const LoopLevel item = share_out(spec, knobs, s.result, s.i, {s.k, s.c, s.n}, s.rows_per_task);
-    keep_in_registers(s.sums, item, {});
-    s.sums.update().split(s.step, s.step, load, 32, kGuard).unroll(load);
-  } else {
-    // A task reads its terms step by step, since the steps lie far apart.
-    Var within("within"), task("task"), item("item");
-    const int width = knobs.fix("tile_width", 1024);
-    knobs.offer("task_size", 65536, {});
-    s.result.split(s.i, s.i, within, width, kGuard);
-    s.result
-        .split(fuse_exactly(s.result, {s.i, s.k, s.c, s.n}), task, item, s.rows_per_task, kGuard)
-        .parallel(task)
-        .never_partition_all();
-    s.sums.compute_at(s.result, item).store_in(MemoryType::Stack).bound_storage(s.i, width);
-    for (const Var& var : {s.k, s.c, s.n}) s.sums.bound_extent(var, 1);
-    s.sums.update().reorder(s.i, s.step).vectorize(s.i, 8, kGuard);
-  }
-  return finish(spec, s.result, s.in);
 }
 
 Kernel bad_labels_kernel(const Spec& spec, Knobs& knobs) {

@@ -1,172 +1,106 @@
-// Each of these runs on one thread, on a block that the wrapper keeps in cache. A tensor is
-// (element, plane, line), and its lines are at least one vector long.
-#include "generators/numerics/math.h"
-#include "generators/buffers.h"
-#include "generators/pictures/arithmetic.h"
-#include "generators/pictures/records.h"
-#include "schedules/loops.h"
-#include "compiler/lowering/zip_bytes.h"
-#include "schedules/pictures/schedules.h"
-#include "schedules/resample/registers.h"
+// Each pass runs on one thread, on a tile that the wrapper keeps in cache.
+#include "generators/pictures/alpha.h"
+#include "generators/pictures/lines.h"
+#include "schedules/pictures/tables.h"
 
-namespace halokern::gen::pictures {
+namespace halokern::gen::cpu {
 
-using namespace Halide;
-using namespace Halide::ConciseCasts;
+using namespace pictures;
 
 namespace {
 
-// Target line `o` is made of the source lines from firsts(o) on. Those may lie in a ring.
-struct LinePass {
-  LinePass(const Spec& spec, Knobs& knobs, const Type& type)
-      : lanes(knobs.fix("lanes", spec.target.natural_vector_size<uint8_t>())),
-        source(in.dense(type, 3, "source")),
-        firsts(in.dense(Int(32), 1, "firsts")),
-        table(in.dense(Int(32), 2, "weights")),
-        last(in.scalar(Int(32), "last")),
-        mask(in.scalar(Int(32), "mask")),
-        rounds_to_even(in.scalar(Bool(), "rounds_to_even")) {}
+// Leaves `x` as the loop over the vectors of a line.
+Kernel schedule_lines(LinePass& p, int lanes) {
+  Var lane("lane");
+  require_dense_rows(p.result.output_buffer());
+  p.result.split(p.x, p.x, lane, lanes, kShiftInwards).vectorize(lane).never_partition_all();
+  return {p.result, p.in, {zip_bytes()}};
+}
 
-  Expr tap(const Expr& k) const {
-    return source(x, plane, as_offset(min(firsts(o) + k, last) & mask));
-  }
-  // Of the taps 2 * pair and the next. Its lanes are out of order until they pass through unzip.
-  Expr dot(const Expr& pair, const Expr& half) const {
-    return intrinsic(Int(32), kDotZipped,
-                     {tap(2 * pair), tap(2 * pair + 1), table(o, 2 * pair + half)});
-  }
-  static Expr unzip(const Expr& value) { return intrinsic(value.type(), kUnzip, {value}); }
-
-  // Gives the loop over the vectors of a line.
-  LoopLevel schedule() {
-    Var lane("lane");
-    require_dense_rows(result.output_buffer());
-    result.split(x, x, lane, lanes, kShiftInwards).vectorize(lane).never_partition_all();
-    return {result, x};
-  }
-  Kernel kernel() const { return {result, in.arguments(), {zip_bytes()}}; }
-
-  Signature in;
-  int lanes;
-  ImageParam source, firsts, table;
-  Expr last, mask, rounds_to_even;
-  Var x{"x"}, plane{"plane"}, o{"o"};
-  Func result{"result"};
-};
+int bytes_in_a_vector(const Spec& spec, Knobs& knobs) {
+  return knobs.fix("lanes", spec.target.natural_vector_size<uint8_t>());
+}
 
 }  // namespace
 
-// One of interpolate's tables, with its weights as Pillow's are kept.
-Kernel halves_kernel(const Spec& /*spec*/, Knobs& /*knobs*/) {
-  const Signature in;
-  const ImageParam floats = in.dense(Float(32), 2, "floats");
-  Var o("o"), row("row");
-  auto weight = [&](int k) {
-    return i32(round(floats(o, max(row - 1, 0) / 2 * 2 + 1 + k) * (1 << kPillowBits)));
-  };
-  Func result("result");
-  result(o, row) = select(row == 0, reinterpret<int>(floats(o, 0)),
-                          pair_of_halves(weight(0), weight(1), (row - 1) % 2));
-  require_dense_rows(result.output_buffer());
-  result.vectorize(o, kTableAlignment, TailStrategy::RoundUp).never_partition_all();
-  return {result, in.arguments(), {}};
+Kernel pictures_alpha(const Spec& spec, Knobs& knobs) {
+  Alpha a(spec);
+  Var task("task");
+  knobs.offer("task_size", 1 << 18, {});
+  a.result.unroll(a.c).never_partition_all();
+  a.result.split(a.y, task, a.y, a.rows_per_task, kGuard).parallel(task);
+  a.result.specialize(a.source.dim(0).stride() == 1 && a.source.dim(1).stride() == a.channels)
+      .vectorize(a.x, spec.target.natural_vector_size<uint16_t>(), kGuard)
+      .specialize(a.multiplies);
+  return {a.result, a.in, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 
-// target(i, j) is element j of the line that starts at lines(i).
-Kernel transpose_kernel(const Spec& spec, Knobs& knobs) {
-  const Type type = spec.type(0).storage;
-  const Signature in;
-  const ImageParam source = in.dense(type, 1, "source"), lines = in.dense(Int(32), 1, "lines");
-  Var i("i"), j("j"), line("line"), lane("lane");
-  Func block("block"), result("result");
-  block(i, j) = source(as_offset(lines(i)) + j);
-  result(i, j) = block(i, j);
-  const int side = kZippedBytes / type.bytes();
-  require_whole_vectors(result.output_buffer(), side);
+// Two vectors overlap the latency of their divisions.
+Kernel pictures_tables(const Spec& spec, Knobs& /*knobs*/) {
+  const int lanes = 2 * spec.target.natural_vector_size<double>();
+  WeightTables t(spec, lanes);
+  return schedule_items(spec, t, t.store.w, lanes);
+}
 
-  // The target's lines are finished a vector's worth at a time, while they are in cache.
+Kernel pictures_halves(const Spec& /*spec*/, Knobs& /*knobs*/) {
+  Halves h;
+  h.result.vectorize(h.o, kTableAlignment, TailStrategy::RoundUp).never_partition_all();
+  return {h.result, h.in, {}};
+}
+
+// The target's lines are finished a vector's worth at a time, while they are in cache.
+Kernel pictures_transpose(const Spec& spec, Knobs& knobs) {
+  const Type type = spec.type(0).storage;
+  Transpose t(type);
+  Var line("line"), lane("lane");
   const int lanes = knobs.fix("lanes", spec.target.natural_vector_size(type));
-  result.split(i, i, line, side, TailStrategy::RoundUp)
-      .split(j, j, lane, lanes, kShiftInwards)
-      .reorder(line, lane, i, j)
+  t.result.split(t.i, t.i, line, t.side, TailStrategy::RoundUp)
+      .split(t.j, t.j, lane, lanes, kShiftInwards)
+      .reorder(line, lane, t.i, t.j)
       .vectorize(line)
       .unroll(lane)
       .never_partition_all();
-  // Into a block of columns, every store is at a constant offset.
-  if (type.bytes() == 1) result.specialize(result.output_buffer().dim(1).stride() == lanes);
-  keep_in_registers(block, {result, i}, {{j, lanes}, {i, side}});
-  return {result, in.arguments(), {zip_bytes()}};
+  // Into a tile of columns, every store is at a constant offset.
+  if (type.bytes() == 1) t.result.specialize(t.result.output_buffer().dim(1).stride() == lanes);
+  keep_in_registers(t.block, {t.result, t.i}, {{t.j, lanes}, {t.i, t.side}});
+  return {t.result, t.in, {zip_bytes()}};
 }
 
-// From bytes to bytes it is a pass of Pillow's. Those to float32 and back are interpolate's.
-Kernel filter_kernel(const Spec& spec, Knobs& knobs) {
-  LinePass p(spec, knobs, spec.type(0).storage);
-  const bool from_floats = spec.type(0).name == "f32", to_floats = spec.type(1).name == "f32";
-  RDom step(0, p.table.dim(1).extent() / (from_floats ? 1 : 2), "step");
-  Var half("half");
-  Func sums("sums");
-  FuncRef sum = sums(p.x, half, p.plane, p.o);
-  auto total = [&](int which) { return sums(p.x, which, p.plane, p.o); };
-  if (from_floats) {
-    sum = 0.0F;
-    sum = math::multiply_add(reinterpret<float>(p.table(p.o, step)), p.tap(step), sum);
-    p.result(p.x, p.plane, p.o) = nearest_level(total(0));
-  } else {
-    sum = to_floats ? 0 : pillow_start(half);
-    sum += p.dot(step, half);
-    p.result(p.x, p.plane, p.o) =
-        LinePass::unzip((to_floats ? unrounded_level : pillow_level)(total(0), total(1)));
-  }
-
-  keep_in_registers(sums, p.schedule(), {{p.x, p.lanes}, {half, from_floats ? 1 : 2}});
-  sums.update().reorder(p.x, half, step).vectorize(p.x).unroll(half).never_partition_all();
-  Kernel kernel = p.kernel();
+Kernel pictures_filter(const Spec& spec, Knobs& knobs) {
+  FilterLines p(spec);
+  const int lanes = bytes_in_a_vector(spec, knobs);
+  Kernel kernel = schedule_lines(p, lanes);
+  keep_in_registers(p.sums, {p.result, p.x}, {{p.x, lanes}, {p.half, p.halves}});
+  p.sums.update().reorder(p.x, p.half, p.step).vectorize(p.x).unroll(p.half).never_partition_all();
   // This is the least that Halide has a name for. LLVM then fuses each product with its sum.
   if (spec.form.layout == Layout::RowsVnni) kernel.features = {Target::AVX512_Zen4};
   return kernel;
 }
 
-// The target is (byte, half, plane, line): each half of a sum is a line, so that the transpose of
-// bytes puts them side by side.
-Kernel blend_across_kernel(const Spec& spec, Knobs& knobs) {
-  LinePass p(spec, knobs, UInt(8));
-  Var half("half");
-  p.result(p.x, half, p.plane, p.o) =
-      LinePass::unzip(u8(u16(opencv_row(p.dot(0, 0))) >> u16(8 * half)));
-  p.result.bound(half, 0, 2).reorder(half, p.x).unroll(half);
-  p.schedule();
-  return p.kernel();
+Kernel pictures_blend_across(const Spec& spec, Knobs& knobs) {
+  BlendAcross p;
+  p.result.bound(p.half, 0, 2).reorder(p.half, p.x).unroll(p.half);
+  return schedule_lines(p, bytes_in_a_vector(spec, knobs));
 }
 
-Kernel blend_down_kernel(const Spec& spec, Knobs& knobs) {
-  LinePass p(spec, knobs, Int(16));
-  p.result(p.x, p.plane, p.o) = opencv_level(p.tap(0), p.tap(1), p.table(p.o, 0), p.rounds_to_even);
-  p.schedule();
-  return p.kernel();
+Kernel pictures_blend_down(const Spec& spec, Knobs& knobs) {
+  BlendDown p;
+  return schedule_lines(p, bytes_in_a_vector(spec, knobs));
 }
 
-// It takes any strides and lengths. With uint8 it is a copy.
-Kernel finish_kernel(const Spec& spec, Knobs& /*knobs*/) {
-  const Signature in;
-  const Element& type = spec.type(0);
-  const ImageParam source = in.strided(UInt(8), 3, "source"), mean = in.dense(Float(32), 2, "mean"),
-                   deviation = in.dense(Float(32), 2, "deviation");
-  Var x("x"), plane("plane"), y("y"), lane("lane"), row("row");
-  Func result("result");
-  result(x, plane, y) = normalise(type, source(x, plane, y), mean(x, plane), deviation(x, plane));
-  const OutputImageParam target = result.output_buffer();
-  allow_any_strides(target);
-
+Kernel pictures_finish(const Spec& spec, Knobs& /*knobs*/) {
   constexpr int kLanes = 16, kTile = 32;
-  result.never_partition_all()
-      .specialize(source.dim(0).stride() == 1 && target.dim(0).stride() == 1 &&
-                  target.dim(0).extent() >= kLanes)
-      .vectorize(x, kLanes, kShiftInwards);
+  Finish f(spec.type(0));
+  const Internal::Dimension from = f.source.dim(0), to = f.result.output_buffer().dim(0);
+  Var lane("lane"), row("row");
+  f.result.never_partition_all()
+      .specialize(from.stride() == 1 && to.stride() == 1 && to.extent() >= kLanes)
+      .vectorize(f.x, kLanes, kShiftInwards);
   // A rotated view has its neighbours in the next row.
-  result.tile(x, y, lane, row, kTile, kTile, kGuard)
-      .reorder(lane, plane, row, x, y)
+  f.result.tile(f.x, f.y, lane, row, kTile, kTile, kGuard)
+      .reorder(lane, f.plane, row, f.x, f.y)
       .never_partition_all();
-  return {result, in.arguments(), {}, /*wide_offsets=*/true};
+  return {f.result, f.in, {}, /*wide_offsets=*/true};
 }
 
-}  // namespace halokern::gen::pictures
+}  // namespace halokern::gen::cpu

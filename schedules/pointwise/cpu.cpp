@@ -1,8 +1,6 @@
 #include "schedules/pointwise/schedules.h"
 
 #include "generators/pointwise/sum.h"
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
 
 namespace halokern::gen::cpu {
 
@@ -45,16 +43,13 @@ void draw_at(Map& map, const LoopLevel& task, const LoopLevel& vector, int lanes
 
 // A streaming store is a call, which drops a long formula's constants from the registers. Such a
 // formula gains only as far as it still waits for the memory.
-Kernel finish(const Map& map, const Func& result, const Argument& task_size,
-              std::vector<Argument> arguments, const Outputs& tensors) {
+Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
   const bool streams =
       !is_bound_by_arithmetic(map) &&
       map.spec.target.has_feature(is_long(map) ? Target::AVX512_Skylake : Target::AVX);
   const Outputs streamed = streams ? tensors : Outputs();
-
-  arguments.insert(arguments.begin(), task_size);
   return {result,
-          arguments,
+          map.in,
           {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
            stream_stores(streamed)}};
 }
@@ -69,7 +64,6 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
   const int segment = knobs.fix("segment", 2048);
   map.align_rows(1);
 
-  Param<int> segments_per_task("units_per_task");
   Var piece("piece"), task("task"), vector("vector"), lane("lane");
   // Vectors come first, so that a short segment ends at its last one, not after many masked ones.
   result.split(map.x, vector, lane, lanes, kGuard)
@@ -77,12 +71,12 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .vectorize(lane)
       .fuse(piece, map.y, piece)
       .fuse(piece, map.z, piece)
-      .split(piece, task, piece, segments_per_task, kGuard)
+      .split(piece, task, piece, map.units_per_task, kGuard)
       .parallel(task)
       .never_partition({piece, task});
 
   draw_at(map, {result, task}, {result, vector}, lanes);
-  return finish(map, result, segments_per_task, map.arguments(), result.output_buffers());
+  return finish(map, result, result.output_buffers());
 }
 
 // A task is a run of the mask's blocks.
@@ -92,14 +86,15 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   knobs.fix("segment", m.format.parts * m.format.lanes);
   map.align_rows(1);
 
-  Param<int> blocks_per_task("units_per_task");
   RVar task("task"), block("block");
   Stage store = m.result.update();
-  store.split(m.store.z, task, block, blocks_per_task, kGuard).parallel(task).never_partition_all();
+  store.split(m.store.z, task, block, map.units_per_task, kGuard)
+      .parallel(task)
+      .never_partition_all();
   if (!map.strided()) store.vectorize(m.store.x);
 
   draw_at(map, {m.result, task}, {m.result, m.store.y}, m.format.lanes);
-  return finish(map, m.result, blocks_per_task, m.arguments, {m.result.output_buffers().front()});
+  return finish(map, m.result, {m.result.output_buffers().front()});
 }
 
 // The accumulators' sums stay in the first-level cache, so that the inputs are read in order.
@@ -109,9 +104,8 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
   knobs.offer("steps", 16, {8});
   map.align_rows(1);
 
-  Param<int> chunks_per_task("units_per_task");
   Var task("task");
-  sum.result.split(sum.chunk, task, sum.chunk, chunks_per_task, kGuard)
+  sum.result.split(sum.chunk, task, sum.chunk, map.units_per_task, kGuard)
       .parallel(task)
       .never_partition_all();
   sum.accumulator_sums.compute_at(sum.result, sum.chunk);
@@ -121,7 +115,7 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
       .vectorize(sum.lane)
       .never_partition_all();
 
-  return finish(map, sum.result, chunks_per_task, sum.arguments, {});
+  return finish(map, sum.result, {});
 }
 
 }  // namespace halokern::gen::cpu

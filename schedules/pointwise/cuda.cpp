@@ -1,9 +1,7 @@
 #include "schedules/pointwise/schedules.h"
 
 #include "generators/pointwise/sum.h"
-#include "schedules/core/tiles.h"
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
+#include "schedules/core/cuda.h"
 
 namespace halokern::gen::cuda {
 
@@ -31,11 +29,9 @@ void draw_at(Map& map, const LoopLevel& thread, const LoopLevel& vector, int lan
   map.random_blocks.compute_at(vector).bound_extent(map.x, lanes / 4).unroll(map.x);
 }
 
-Kernel finish(const Func& result, std::vector<Argument> arguments) {
-  // Both devices take the same arguments, but a GPU has no tasks to size.
-  arguments.insert(arguments.begin(), Param<int>("units_per_task"));
+Kernel finish(const Map& map, const Func& result) {
   return {result,
-          arguments,
+          map.in,
           {resolve_register_indices(), load_before_storing(), divide_by_multiplying(),
            widen_accesses(), keep_products_apart(), drop_idle_barriers()}};
 }
@@ -65,7 +61,7 @@ Kernel schedule_runs(Map& map, Func result, int lanes) {
   words.update().allow_race_conditions().unroll(at.x).gpu_threads(at.z).never_partition_all();
   map.random_state.compute_at(words, at.z);
   map.random_blocks.compute_at(words, at.y);
-  return finish(result, map.arguments());
+  return finish(map, result);
 }
 
 }  // namespace
@@ -79,10 +75,10 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
   const int lanes = choose_lanes(map, knobs);
   if (map.drawn.defined()) return schedule_runs(map, result, lanes);
   const int threads = knobs.get("threads", 256, {64, 128, 512});
-  if (map.tiled()) return finish(store_in_tiles(result, map.sources, threads), map.arguments());
+  if (map.tiled()) return finish(map, schedule_tiles({result, map.sources}, threads));
   if (spreads) {
     spread_over_threads(result, fuse_all(result, map.axes()), threads, 4);
-    return finish(result, map.arguments());
+    return finish(map, result);
   }
 
   Var item("item"), lane("lane"), part("part"), block("block"), thread("thread");
@@ -99,7 +95,7 @@ Kernel schedule_map(Map& map, Knobs& knobs) {
       .never_partition_all();
 
   draw_at(map, {result, thread}, {result, thread}, lanes);
-  return finish(result, map.arguments());
+  return finish(map, result);
 }
 
 // One byte of the mask a thread.
@@ -120,7 +116,7 @@ Kernel schedule_masked_map(Map& map, MaskedMap& m, Knobs& knobs) {
   map.strided() ? store.unroll(m.store.x) : store.vectorize(m.store.x);
 
   draw_at(map, {m.result, thread}, {m.held, m.load.y}, m.format.lanes);
-  return finish(m.result, m.arguments);
+  return finish(map, m.result);
 }
 
 // A block sums one chunk: an accumulator a thread in registers, then the tree in shared memory.
@@ -135,7 +131,7 @@ Kernel schedule_sum(Map& map, Knobs& knobs) {
   sum.accumulator_sums.compute_at(sum.result, block).gpu_threads(sum.accumulator);
   sum.lane_sums.compute_at(sum.accumulator_sums, sum.accumulator).vectorize(sum.lane);
   sum.lane_sums.update().reorder(sum.lane, sum.step).vectorize(sum.lane).never_partition_all();
-  return finish(sum.result, sum.arguments);
+  return finish(map, sum.result);
 }
 
 }  // namespace halokern::gen::cuda

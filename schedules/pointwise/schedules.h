@@ -1,9 +1,8 @@
 // Schedules for the map, masked map and map-reduce patterns.
 #pragma once
 
-#include "generators/pointwise/mask.h"
-#include "schedules/knobs.h"
-#include "schedules/target.h"
+#include "generators/pointwise/activation.h"
+#include "schedules/loops.h"
 
 namespace halokern::gen {
 

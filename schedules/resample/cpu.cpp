@@ -1,8 +1,7 @@
 // The resampling kernels that need no intermediate. A task takes a few target rows.
-#include "schedules/resample/schedules.h"
-
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
+#include "schedules/resample/cpu.h"
+#include "generators/resample/nearest.h"
+#include "generators/resample/tables.h"
 
 namespace halokern::gen::cpu {
 
@@ -29,16 +28,7 @@ std::array<int, 4> block_of_pixels(Knobs& knobs) {
           knobs.get("rows", 2, {1, 4}), 1};
 }
 
-}  // namespace
-
-// Weighing narrow elements takes longer than moving them, and streaming would only add to it.
-Pass stream_result(const Spec& spec, const Func& result, bool only_copies) {
-  const bool is_worth = only_copies || spec.type(1).bytes() >= 4;
-  return stream_stores(is_worth && spec.target.has_feature(Target::AVX) ? result.output_buffers()
-                                                                        : Outputs());
-}
-
-Kernel schedule_tables(const Spec& spec, Tables& tables) {
+Kernel schedule_tables(const Spec& spec, Tables tables) {
   const int lanes = spec.target.natural_vector_size<int>();
   Var task("task"), lane("lane");
   // Vectors come first, so that a short task ends at its last one, not after many masked ones.
@@ -56,11 +46,47 @@ Kernel schedule_tables(const Spec& spec, Tables& tables) {
   for (int i = 0; i < tables.per_target.num_update_definitions(); ++i) {
     tables.per_target.update(i).vectorize(tables.o);
   }
-  return {tables.result, tables.arguments, {}};
+  return {tables.result, tables.in, {}};
+}
+
+// Along rows, a pass shuffles whole vectors where the staged kernels transpose.
+Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
+  knobs.offer("task_size", 65536, {16384, 262144});
+  const Form& form = spec.form;
+  const bool along_rows = !form.runs_along_channels();
+  const std::array block = along_rows ? block_along_rows(form, knobs) : block_of_pixels(knobs);
+  Periodic p(spec, direction, {block, /*is_aligned=*/!along_rows, /*sweeps_channels=*/!along_rows});
+  RVar task("task"), item("item"), vector("vector");
+  Stage store = p.result.update();
+  store.split(p.store[4], task, item, p.items_per_task, kGuard).parallel(task);
+  if (!along_rows) {
+    store.split(p.store[0], vector, p.store[0], block[0])
+        .reorder(p.store[0], p.store[1], p.store[2], p.store[3], vector);
+  }
+  store.never_partition_all();
+  unroll_item_at(p, {p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
+                 /*computes_vectors=*/true);
+  Kernel kernel{p.result, p.in, {shuffle_registers()}};
+  if (along_rows && direction == Periodic::Direction::Collect)
+    kernel.passes.push_back(prefetch_past_each_load());
+  kernel.passes.insert(
+      kernel.passes.end(),
+      {divide_by_multiplying(), stream_result(spec, p.result, form.filter->radius == 0)});
+  return kernel;
+}
+
+}  // namespace
+
+Kernel resample_totals(const Spec& spec, Knobs& /*knobs*/) {
+  return schedule_tables(spec, Tables::of_totals(spec));
+}
+
+Kernel resample_tables(const Spec& spec, Knobs& /*knobs*/) {
+  return schedule_tables(spec, Tables::of_weights(spec, /*entry_by_entry=*/false));
 }
 
 // The wrapper sends only images with at least one vector of channels.
-Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
+Kernel resample_direct(const Spec& spec, Knobs& knobs) {
   const bool strided = spec.form.layout == Layout::Strided;
   const int native = spec.target.natural_vector_size(spec.compute_type());
   const int lanes = strided ? 1 : knobs.get("lanes", 2 * native, {native, 4 * native});
@@ -83,38 +109,20 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   keep_in_registers(d.corner, {d.result, d.x}, {});
 
   return {d.result,
-          d.arguments,
+          d.in,
           {divide_by_multiplying(), stream_result(spec, d.result)},
           /*wide_offsets=*/strided};
 }
 
-// Along rows, a pass shuffles whole vectors where the staged kernels transpose.
-Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
-  knobs.offer("task_size", 65536, {16384, 262144});
-  const Form& form = spec.form;
-  const bool along_rows = !form.runs_along_channels();
-  const std::array block = along_rows ? block_along_rows(form, knobs) : block_of_pixels(knobs);
-  Periodic p(spec, direction, {block, /*is_aligned=*/!along_rows, /*sweeps_channels=*/!along_rows});
-  RVar task("task"), item("item"), vector("vector");
-  Stage store = p.result.update();
-  store.split(p.store[4], task, item, p.items_per_task, kGuard).parallel(task);
-  if (!along_rows) {
-    store.split(p.store[0], vector, p.store[0], block[0])
-        .reorder(p.store[0], p.store[1], p.store[2], p.store[3], vector);
-  }
-  store.never_partition_all();
-  unroll_item_at(p, {p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
-                 /*computes_vectors=*/true);
-  Kernel kernel{p.result, p.arguments, {shuffle_registers()}};
-  if (along_rows && direction == Periodic::Direction::Collect)
-    kernel.passes.push_back(prefetch_past_each_load());
-  kernel.passes.insert(
-      kernel.passes.end(),
-      {divide_by_multiplying(), stream_result(spec, p.result, form.filter->radius == 0)});
-  return kernel;
+Kernel resample_spread(const Spec& spec, Knobs& knobs) {
+  return schedule_periodic(spec, Periodic::Direction::Spread, knobs);
 }
 
-Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
+Kernel resample_collect(const Spec& spec, Knobs& knobs) {
+  return schedule_periodic(spec, Periodic::Direction::Collect, knobs);
+}
+
+Kernel resample_nearest(const Spec& spec, Knobs& knobs) {
   const int native = spec.target.natural_vector_size(spec.type(0).storage);
   knobs.offer("task_size", 32768, {8192, 131072});
   Nearest k(spec, 1);
@@ -151,7 +159,7 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
     split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
   }
   return {k.result,
-          k.arguments,
+          k.in,
           {divide_by_multiplying(), stream_result(spec, k.result, /*only_copies=*/true)},
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }

@@ -1,8 +1,6 @@
 // The passes along one axis. A call runs on one thread, and the wrapper hands out the tiles.
 #include "generators/resample/pass.h"
-
-#include "schedules/loops.h"
-#include "schedules/resample/schedules.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::cpu {
 
@@ -22,11 +20,11 @@ Expr has_contiguous_lines(const AxisPass& p, int least) {
          lines_of(p) >= least;
 }
 
-Kernel finish(const AxisPass& p) { return {p.result, p.in.arguments(), {}, /*wide_offsets=*/true}; }
+Kernel finish(const AxisPass& p) { return {p.result, p.in, {}, /*wide_offsets=*/true}; }
 
 }  // namespace
 
-Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
+Kernel resample_gather(const Spec& spec, Knobs& knobs) {
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   AxisPass p = AxisPass::gather(spec);
   Var vector("vector"), member("member"), group("group");
@@ -69,22 +67,22 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
   return finish(p);
 }
 
-Kernel schedule_scatter(const Spec& spec, Knobs& knobs) {
+Kernel resample_scatter(const Spec& spec, Knobs& knobs) {
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   const bool has_own_weights = spec.form.filter != nullptr && !AxisPass::is_area(spec.form);
   AxisPass p = AxisPass::scatter(spec, /*run=*/has_own_weights ? 2 : 1);
   Stage store = p.result.update();
   store.allow_race_conditions().never_partition_all();
   if (has_own_weights) {
-    // There are few lines, which share the weights of a stretch of outputs.
-    constexpr int kStretch = 64;
-    RVar stretch("stretch"), output("output");
-    store.split(p.tap.w, stretch, output, kStretch, kGuard)
-        .reorder(p.tap.x, p.tap.y, p.tap.z, output, p.line, stretch)
+    // There are few lines, which share the weights of a tile of outputs.
+    constexpr int kTile = 64;
+    RVar tile("tile"), output("output");
+    store.split(p.tap.w, tile, output, kTile, kGuard)
+        .reorder(p.tap.x, p.tap.y, p.tap.z, output, p.line, tile)
         .unroll(p.tap.x);
-    p.window.compute_at(p.result, stretch)
+    p.window.compute_at(p.result, tile)
         .store_in(MemoryType::Stack)
-        .bound_extent(p.o, kStretch)
+        .bound_extent(p.o, kTile)
         .vectorize(p.o, kOutputsTogether);
     return finish(p);
   }

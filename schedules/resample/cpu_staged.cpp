@@ -2,9 +2,8 @@
 // has no fast vector form, so that pass runs on transposed blocks: a vector is one column of rows.
 #include <set>
 
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
-#include "schedules/resample/schedules.h"
+#include "generators/resample/staged.h"
+#include "schedules/resample/cpu.h"
 
 namespace halokern::gen::cpu {
 
@@ -87,16 +86,16 @@ void filter_columns(Staged& s, const LoopLevel& level, int native) {
 }
 
 Kernel finish(const Staged& s, int native) {
-  return {s.result, s.arguments, {divide_by_multiplying(), transpose_by_butterflies(native)}};
+  return {s.result, s.in, {divide_by_multiplying(), transpose_by_butterflies(native)}};
 }
 
 }  // namespace
 
-Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
+Kernel resample_expand(const Spec& spec, Knobs& knobs) {
   const int native = native_lanes(spec);
   Staged::Blocking b = choose_blocking(spec, knobs);
   b.target_lanes = knobs.get("lanes", 4 * native, {native, 2 * native});
-  Staged s(spec, Staged::Order::Expand, b);
+  Staged s(spec, Staged::Order::Expand, sum_for(spec), b);
 
   store_tiles(s);
   if (s.vertical.defined()) {
@@ -118,11 +117,11 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   return kernel;
 }
 
-Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
+Kernel resample_shrink(const Spec& spec, Knobs& knobs) {
   const int native = native_lanes(spec);
   Staged::Blocking b = choose_blocking(spec, knobs);
   b.target_lanes = knobs.fix("target_lanes", native);
-  Staged s(spec, Staged::Order::Shrink, b);
+  Staged s(spec, Staged::Order::Shrink, sum_for(spec), b);
 
   store_tiles(s);
   filter_columns(s, {s.result, s.store.x}, native);

@@ -1,8 +1,8 @@
 // The resampling kernels that need no shared memory: one item a thread, in one flat grid.
-#include "schedules/resample/schedules.h"
-
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
+#include "generators/resample/fill.h"
+#include "generators/resample/nearest.h"
+#include "generators/resample/tables.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::cuda {
 
@@ -17,11 +17,9 @@ LoopLevel one_item_a_thread(Func f, const std::vector<Var>& loops, const Expr& t
   return {f, thread};
 }
 
-}  // namespace
-
 // A table is mostly small, and then latency is all that counts: every entry gets a thread, in small
 // blocks. A long one would be bound by the starting of those.
-Kernel schedule_tables(Tables& tables) {
+Kernel schedule_tables(Tables tables) {
   Var target("target");  // a loop of one iteration, inside which the target is a single known value
   tables.result.split(tables.o, tables.o, target, 1);
   Expr is_long = tables.result.output_buffer().dim(0).extent() > 1 << 15;
@@ -36,12 +34,22 @@ Kernel schedule_tables(Tables& tables) {
         .never_partition_all();
   }
   return {tables.result,
-          tables.arguments,
+          tables.in,
           {resolve_register_indices(), divide_by_multiplying(), keep_products_apart()}};
 }
 
+}  // namespace
+
+Kernel resample_totals(const Spec& spec, Knobs& /*knobs*/) {
+  return schedule_tables(Tables::of_totals(spec));
+}
+
+Kernel resample_tables(const Spec& spec, Knobs& /*knobs*/) {
+  return schedule_tables(Tables::of_weights(spec, /*entry_by_entry=*/true));
+}
+
 // A thread takes a vector of channels for a small block of pixels, which share their loads.
-Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
+Kernel resample_direct(const Spec& spec, Knobs& knobs) {
   const bool aligned = spec.form.layout == Layout::Aligned;
   const bool strided = spec.form.layout == Layout::Strided;
   const int widest = std::min(8, 16 / spec.type(0).bytes());
@@ -67,13 +75,13 @@ Kernel schedule_direct(const Spec& spec, Knobs& knobs) {
   load_weights_together(d.horizontal, d.x);
   load_weights_together(d.vertical, d.y);
   return {d.result,
-          d.arguments,
+          d.in,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
           /*wide_offsets=*/strided};
 }
 
 // A thread fetches several vectors before it stores the first, to keep enough loads in flight.
-Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
+Kernel resample_nearest(const Spec& spec, Knobs& knobs) {
   const bool aligned =
       spec.form.layout == Layout::AlignedRows || spec.form.layout == Layout::AlignedChannels;
   const bool along_rows = Nearest::runs_along_rows(spec);
@@ -106,16 +114,16 @@ Kernel schedule_nearest(const Spec& spec, Knobs& knobs) {
   }
   k.gathered.bound_extent(k.d0, lanes).bound_extent(k.d1, rows).bound_extent(second, depth);
   return {k.result,
-          k.arguments,
+          k.in,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
-Kernel schedule_fill(const Spec& spec, Knobs& knobs) {
+Kernel resample_fill(const Spec& spec, Knobs& knobs) {
   Fill k(spec);
   spread_over_threads(k.result, fuse_all(k.result, {k.d0, k.d1, k.d2, k.d3}),
                       knobs.get("threads", 128, {256}), knobs.get("rows", 4, {2, 8}));
-  return {k.result, k.arguments, {divide_by_multiplying()}, /*wide_offsets=*/true};
+  return {k.result, k.in, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 
 }  // namespace halokern::gen::cuda

@@ -1,10 +1,7 @@
 // The passes along one axis, in one flat grid. Neighbouring threads take neighbouring lines in the
 // forms `channels` and `aligned`, outputs in `strided`, and taps in `rows`.
 #include "generators/resample/pass.h"
-
-#include "generators/buffers.h"
-#include "schedules/loops.h"
-#include "schedules/resample/schedules.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::cuda {
 
@@ -13,9 +10,8 @@ using namespace Halide;
 namespace {
 
 Kernel finish(const AxisPass& p) {
-  return {p.result,
-          p.in.arguments(),
-          {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()}};
+  return {
+      p.result, p.in, {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()}};
 }
 
 // A block takes a few vectors of several outputs, whose windows overlap in its cache.
@@ -44,7 +40,7 @@ Kernel gather_vectors(const Spec& spec, Knobs& knobs) {
 
 }  // namespace
 
-Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
+Kernel resample_gather(const Spec& spec, Knobs& knobs) {
   if (spec.form.layout == Layout::Aligned) return gather_vectors(spec, knobs);
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   // Several taps are in flight at once.
@@ -82,7 +78,7 @@ Kernel schedule_gather(const Spec& spec, Knobs& knobs) {
 }
 
 // A thread takes a few taps, which share the finding of their window.
-Kernel schedule_scatter(const Spec& spec, Knobs& knobs) {
+Kernel resample_scatter(const Spec& spec, Knobs& knobs) {
   knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   AxisPass p = AxisPass::scatter(spec, /*run=*/AxisPass::is_area(spec.form) ? 8 : 2);
   std::vector<VarOrRVar> loops = {p.tap.x, p.tap.y, p.tap.z, p.tap.w, p.line, p.m, p.n};

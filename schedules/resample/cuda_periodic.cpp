@@ -1,7 +1,5 @@
 // One item a thread, fully unrolled, with no shared memory and no barrier.
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
-#include "schedules/resample/schedules.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::cuda {
 
@@ -30,8 +28,6 @@ std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
   return {1, lanes / form.factor, knobs.get("rows", std::max(2, least_rows), {1, 2, 4, 8}), depth};
 }
 
-}  // namespace
-
 Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs& knobs) {
   const std::array block = choose_block(spec, direction == Periodic::Direction::Spread, knobs);
   Periodic p(spec, direction, {block, /*is_aligned=*/true, /*sweeps_channels=*/false});
@@ -41,9 +37,17 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
       .never_partition_all();
   const bool along_rows = !spec.form.runs_along_channels();
   unroll_item_at(p, {p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
-  return {p.result,
-          p.arguments,
-          {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};
+  return {p.result, p.in, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};
+}
+
+}  // namespace
+
+Kernel resample_spread(const Spec& spec, Knobs& knobs) {
+  return schedule_periodic(spec, Periodic::Direction::Spread, knobs);
+}
+
+Kernel resample_collect(const Spec& spec, Knobs& knobs) {
+  return schedule_periodic(spec, Periodic::Direction::Collect, knobs);
 }
 
 }  // namespace halokern::gen::cuda

@@ -1,7 +1,6 @@
 // A block takes one tile, and a thread a few of its columns.
+#include "generators/resample/sliding.h"
 #include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
-#include "schedules/resample/schedules.h"
 
 namespace halokern::gen::cuda {
 
@@ -56,7 +55,7 @@ void copy_from_shared_memory(Sliding& s) {
 
 }  // namespace
 
-Kernel schedule_sliding(const Spec& spec, Knobs& knobs) {
+Kernel resample_sliding(const Spec& spec, Knobs& knobs) {
   const detail::SlidingForm form(spec.form);
   const Blocking usual = usual_blocking(form, spec.type(0).bytes() == 2);
   const int lanes =
@@ -92,7 +91,7 @@ Kernel schedule_sliding(const Spec& spec, Knobs& knobs) {
     in_registers(s.row_weights, {sink, at.row}).vectorize(s.i);
   }
   return {s.result,
-          s.arguments,
+          s.in,
           {resolve_register_indices(),
            end_loops_at_their_guards({at.row.name(), s.copy.iteration.name()}),
            divide_by_multiplying(), widen_accesses(), drop_idle_barriers()}};

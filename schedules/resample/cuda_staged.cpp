@@ -1,8 +1,7 @@
 // A block takes one tile and keeps its intermediates in shared memory. The tile and the number of
 // threads are chosen at run time, so each stage deals a flat list of items out to the threads.
-#include "schedules/loops.h"
-#include "compiler/lowering/passes.h"
-#include "schedules/resample/schedules.h"
+#include "generators/resample/staged.h"
+#include "schedules/resample/registers.h"
 
 namespace halokern::gen::cuda {
 
@@ -58,7 +57,7 @@ int choose_planes(const Spec& spec, Knobs& knobs) {
 
 Kernel finish(const Staged& s, bool skews) {
   Kernel kernel{s.result,
-                s.arguments,
+                s.in,
                 {resolve_register_indices(), divide_by_multiplying(), widen_accesses(),
                  drop_idle_barriers()}};
   if (skews) kernel.passes.push_back(skew_shared_memory());
@@ -67,7 +66,7 @@ Kernel finish(const Staged& s, bool skews) {
 
 }  // namespace
 
-Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
+Kernel resample_expand(const Spec& spec, Knobs& knobs) {
   const bool aligned = spec.form.layout == Layout::Aligned;
   const int axes = spec.form.axis_count();
   Staged::Blocking b;
@@ -86,7 +85,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   const int task_size = aligned || axes == 1 ? 16384 : spec.type(0).bytes() > 2 ? 4096 : 8192;
   knobs.offer("task_size", task_size, {2048, 4096, 8192, 16384, 32768});
   knobs.offer("tile_kb", 16, {6, 8, 12, 24, 32, 44});
-  Staged s(spec, Staged::Order::Expand, b);
+  Staged s(spec, Staged::Order::Expand, sum_for(spec), b);
 
   const LoopLevel item = store_tiles(s);
   if (s.vertical.defined()) {
@@ -111,7 +110,7 @@ Kernel schedule_expand(const Spec& spec, Knobs& knobs) {
   return finish(s, knobs.get("skew", 0, {1}) != 0);
 }
 
-Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
+Kernel resample_shrink(const Spec& spec, Knobs& knobs) {
   const bool aligned = spec.form.layout == Layout::Aligned;
   const int axes = spec.form.axis_count();
   Staged::Blocking b;
@@ -125,7 +124,7 @@ Kernel schedule_shrink(const Spec& spec, Knobs& knobs) {
   knobs.offer("threads", 128, {64, 256});
   knobs.offer("tile_width", 1024 / b.planes, {128, 256, 512, 1024, 2048});
   knobs.offer("tile_kb", 20, {4, 6, 10, 14, 32, 44});
-  Staged s(spec, Staged::Order::Shrink, b);
+  Staged s(spec, Staged::Order::Shrink, sum_for(spec), b);
 
   accumulate_at(s.horizontal, store_tiles(s), {{s.j, b.rows}, {s.plane, b.planes}});
 

@@ -1,7 +1,5 @@
 #include "schedules/resample/registers.h"
 
-#include "schedules/target.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -11,17 +9,6 @@ Gather::Sum sum_for(const Spec& spec) {
   if (layout == Layout::Strided || layout == Layout::Compensated) return Gather::Sum::Compensated;
   // A GPU skips one instruction for free. On a CPU a mask costs more than a branch.
   return on_cuda(spec) ? Gather::Sum::Selecting : Gather::Sum::Branching;
-}
-
-void keep_in_registers(Func f, const LoopLevel& level, const RegisterBlock& block) {
-  f.compute_at(level).store_in(MemoryType::Stack);
-  for (const Var& var : f.args()) {
-    const auto sized = std::find_if(block.begin(), block.end(),
-                                    [&](const auto& side) { return side.first.same_as(var); });
-    const int extent = sized == block.end() ? 1 : sized->second;
-    if (extent > 0) f.bound_extent(var, extent);
-    if (sized != block.end()) sized == block.begin() ? f.vectorize(var) : f.unroll(var);
-  }
 }
 
 void accumulate_at(Gather& gather, const LoopLevel& level, const RegisterBlock& block) {

@@ -3,18 +3,14 @@
 
 #include "generators/resample/direct.h"
 #include "generators/resample/periodic.h"
+#include "schedules/loops.h"
 
 namespace halokern::gen {
 
 // How a kernel of this form and device should add its taps.
 Gather::Sum sum_for(const Spec& spec);
 
-// The first dimension is the vector; an extent of 0 is left to bounds inference.
-using RegisterBlock = std::vector<std::pair<Var, int>>;
-
-// Computes one block of `f` at `level`. Its other dimensions are 1 long.
-void keep_in_registers(Func f, const Halide::LoopLevel& level, const RegisterBlock& block);
-// The same for a block of sums, with the loops over the taps around it.
+// As keep_in_registers, with the loops over the taps around it.
 void accumulate_at(Gather& gather, const Halide::LoopLevel& level, const RegisterBlock& block);
 // One wide load fetches a tap's weights for the whole group, which runs along `var`.
 void load_weights_together(Gather& gather, const Var& var);

@@ -141,7 +141,8 @@ class TablesInTheBuild(Case):
         self.assertIn("cvt.rn.bf16.f32", Path(f"{stem}_sm90.ptx").read_text())
         self.assertNotRegex(Path(f"{stem}_sm75.ptx").read_text(), r"cvt\.rn\.(bf16|ftz\.f16)")
         root, output = Path(__file__).parents[2], self.folder / "code.o"
-        self.succeeds("c++", "-c", f"-I{root}", f"-I{root}/include", source, "-o", output)
+        folders = root, root / "include", BUILD / "generated/include"
+        self.succeeds("c++", "-c", *(f"-I{each}" for each in folders), source, "-o", output)
         for card in (75, 90):
             self.assertIn(Path(f"{stem}_sm{card}.cubin").read_bytes(), output.read_bytes())
 

@@ -1,5 +1,5 @@
-// The C API gives the bits of the C++ one, on the same kernels. python/tests/packaging/test_c_api.py drives
-// the shared library, with bad arguments too.
+// The C API gives the bits of the C++ one, on the same kernels.
+// python/tests/packaging/test_c_api.py drives the shared library, with bad arguments too.
 #include <dlpack/dlpack.h>
 
 #include "halokern/halokern_c.h"

@@ -1,11 +1,9 @@
 // Windows, modes by axis and ONNX's Resize, under every plan that applies.
-#include "runtime/operators/interpolate/onnx_names.h"
+#include "glue/onnx_resize.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {
 namespace {
-
-namespace onnx = detail::onnx;
 
 class Conventions : public InterpolateTest {
  protected:
@@ -38,13 +36,15 @@ class Conventions : public InterpolateTest {
 
   Case draw_onnx() {
     Case c = draw();
-    OnnxResizeOptions o{.mode = std::string(one_of(onnx::kModes)),
-                        .coordinate_transformation_mode = std::string(one_of(onnx::kCoordinates)),
-                        .nearest_mode = std::string(one_of(onnx::kNearestModes)),
-                        .keep_aspect_ratio_policy = std::string(one_of(onnx::kPolicies)),
-                        .exclude_outside = between(0, 2) == 0,
-                        .cubic_coeff_a = one_of(std::array{-0.75F, -0.5F}),
-                        .extrapolation_value = one_of(std::array{0.0F, 100.5F})};
+    OnnxResizeOptions o{
+        .mode = std::string(one_of(detail::choices::kMode)),
+        .coordinate_transformation_mode =
+            std::string(one_of(detail::choices::kCoordinateTransformationMode)),
+        .nearest_mode = std::string(one_of(detail::choices::kNearestMode)),
+        .keep_aspect_ratio_policy = std::string(one_of(detail::choices::kKeepAspectRatioPolicy)),
+        .exclude_outside = between(0, 2) == 0,
+        .cubic_coeff_a = one_of(std::array{-0.75F, -0.5F}),
+        .extrapolation_value = one_of(std::array{0.0F, 100.5F})};
     o.antialias = o.mode != "nearest" && between(0, 1) == 0;
     if (o.mode == "nearest" && between(0, 3) == 0) c.type = one_of(std::array{I8, I16, I32, I64});
     std::vector<int> axes(c.input.size() - 2);

@@ -1,5 +1,5 @@
 // Shapes that would waste most of a tiled kernel's work, and the plans that take them instead.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {

@@ -1,5 +1,5 @@
 // Reaches every variant of the resampling kernels, tuned ones included.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {

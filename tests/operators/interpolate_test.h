@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "runtime/core/text.h"
-#include "tests/support/backend_test.h"
 #include "tests/reference/interpolate.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 

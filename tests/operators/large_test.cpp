@@ -2,9 +2,9 @@
 // which take 9 GB. They run only with HALOKERN_LARGE_TESTS=1.
 #include <cmath>
 
-#include "tests/support/backend_test.h"
 #include "tests/reference/activations.h"
 #include "tests/reference/losses.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 namespace {

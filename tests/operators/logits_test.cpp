@@ -1,7 +1,7 @@
 // The operators on enlarged logits, against those logits stored in extended precision.
 #include "tests/reference/logits.h"
 
-#include "kernels/resample.h"
+#include "kernels/logits.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {

@@ -4,8 +4,8 @@
 
 #include "kernels/losses.h"
 #include "runtime/core/text.h"
-#include "tests/support/backend_test.h"
 #include "tests/operators/pointwise_test.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 namespace {

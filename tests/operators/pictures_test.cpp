@@ -1,7 +1,7 @@
 // prepare_pictures, against a reference that takes one pixel at a time.
 #include "tests/reference/pictures.h"
 
-#include "kernels/resample.h"
+#include "kernels/pictures.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {

@@ -1,9 +1,9 @@
 // Drawn calls of the whole API, valid and not. HALOKERN_TRIALS sets how many.
 #include <cstdio>
 
-#include "tests/support/backend_test.h"
 #include "tests/operators/property/real_trial.h"
 #include "tests/operators/property/wild_trial.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 namespace {

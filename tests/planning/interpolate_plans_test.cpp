@@ -1,5 +1,5 @@
 // Forces each plan wherever it applies, and checks how the usual one is chosen.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {

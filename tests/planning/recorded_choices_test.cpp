@@ -201,7 +201,8 @@ using RecordedChoices = testing::TestWithParam<Target>;
 
 TEST_P(RecordedChoices, AreUnchanged) {
   if (!HALOKERN_IS_DEFAULT_BUILD) GTEST_SKIP() << "this build has other kernels or tables";
-  const std::string path = concat(HALOKERN_TESTS "/planning/recorded_choices/", backend_name({GetParam(), 0}), ".txt");
+  const std::string path =
+      concat(HALOKERN_TESTS "/planning/recorded_choices/", backend_name({GetParam(), 0}), ".txt");
   const Device device = GetParam() == Target::cuda ? Device::cuda(0) : Device::cpu();
   std::vector<std::string> lines;
   for (int seed = 0; seed < kCalls; ++seed) {

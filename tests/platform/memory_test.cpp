@@ -6,8 +6,8 @@
 #include <fstream>
 #include <thread>
 
-#include "tests/support/backend_test.h"
 #include "tests/platform/heap.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 namespace {

@@ -1,5 +1,5 @@
-// Pillow's and OpenCV's resizes of one channel, a pixel at a time. python/tests/arrays/test_pictures.py
-// has the libraries themselves.
+// Pillow's and OpenCV's resizes of one channel, a pixel at a time.
+// python/tests/arrays/test_pictures.py has the libraries themselves.
 #pragma once
 
 #include "halokern/pictures.h"

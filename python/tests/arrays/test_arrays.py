@@ -182,10 +182,9 @@ def test_importing_it_never_imports_pytorch():
 @pytest.mark.parametrize(
     "imports",
     [
-        "import torch, halokern",
-        "import halokern, importlib.util; importlib.util.find_spec('torch'); import torch",
+        "import torch, halokern.functional",
+        "import halokern.functional, torch",
         "import halokern.nn, torch",
-        "import halokern._losses, torch",
         "from halokern import patch; import torch, halokern",
     ],
 )
@@ -200,3 +199,26 @@ def test_the_operators_are_registered_in_any_order_of_imports(imports):
 def test_without_pytorch_the_message_says_what_to_install(use):
     code = "import sys; sys.modules['torch'] = None; import halokern.arrays\n"
     assert "halokern[torch]" in python(f"{code}try: {use}\nexcept ImportError as e: print(e)")
+
+
+LAYOUTS = [
+    lambda x: x,
+    lambda x: x.contiguous(memory_format=torch.channels_last),
+    lambda x: x.contiguous(memory_format=torch.channels_last)[:, ::2],
+    lambda x: x.transpose(2, 3),
+    lambda x: x[:, :, ::2],
+    lambda x: x[:, :1].expand_as(x),
+]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_result_has_the_layout_that_functional_gives_it(layout):
+    x = layout(torch.rand(2, 6, 4, 5))
+    for call in (
+        lambda f: f.gelu(x),
+        lambda f: f.interpolate(x, (7, 9), mode="bilinear"),
+        lambda f: f.interpolate_threshold(x, (7, 9)),
+        lambda f: f.onnx_resize(x, sizes=[7, 9], axes=[2, 3]),
+        lambda f: f.binary_cross_entropy(x, x, reduction="none"),
+    ):
+        assert call(A).stride() == call(H).stride()

@@ -345,3 +345,10 @@ def test_a_cuda_graph_replays_it(photographs):
         picture.bitwise_not_()
     graph.replay()
     assert torch.equal(batch, prepare(pictures, 64, std=0.5))
+
+
+def test_each_of_many_pictures_has_its_own_alpha():
+    noise = np.random.default_rng(0).integers(256, size=(40, 9, 9, 4), dtype=np.uint8)
+    images = [Image.frombytes(["RGBA", "CMYK"][n % 2], (9, 9), x) for n, x in enumerate(noise)]
+    expected = np.stack([np.asarray(each.resize((5, 5))) for each in images])
+    assert np.array_equal(prepare(images, 5), expected.transpose(0, 3, 1, 2))

@@ -12,6 +12,7 @@ import halokern
 import halokern.arrays as A
 import halokern.functional as H
 import halokern.pictures as P
+from halokern._arguments.onnx import ATTRIBUTES
 
 GENERATOR = torch.Generator().manual_seed(0)
 X, OTHER_X = (8 * torch.rand(2, 3, 5, 6, generator=GENERATOR) - 4 for _ in range(2))
@@ -112,7 +113,6 @@ OTHER_OF = {
     "prepare": {"like": "opencv", "alpha": True, "dtype": "float32"},
 }
 MUST_NOT_MATTER = {"threads": 1}
-ATTRIBUTES = [*halokern._onnx_attributes._DEFAULTS]
 FUNCTIONS = [(m, name) for m in (H, A, P) for name in m.__all__ if name != "Placements"]
 
 
@@ -142,7 +142,7 @@ def test_no_argument_is_ignored(module, name):
     parameters = [*inspect.signature(function).parameters]
     hidden = {"how": ["out", "threads", "stream"], "attributes": ATTRIBUTES}
     if name == "onnx_resize" and module is A:
-        hidden["attributes"] = ATTRIBUTES + hidden["how"]
+        hidden["attributes"] = [*ATTRIBUTES, *hidden["how"]]
     parameters = [each for p in parameters for each in hidden.get(p, [p])]
     calls = [
         {key: value for key, value in ({"input": X} | call).items() if key in parameters}

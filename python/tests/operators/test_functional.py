@@ -10,7 +10,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 import halokern
 import halokern.functional as H
-from halokern._resizes import MODES
+from halokern._arguments.resizes import MODES
 
 OP_INFOS = [op for op in op_db if op.name.removeprefix("nn.functional.") in halokern.OPERATORS]
 TOLERANCES = {
@@ -110,7 +110,7 @@ def test_no_operator_copies(device):
         y = H.interpolate(H.rrelu(H.hardtanh(H.leaky_relu(x)), training=True), 9, mode="bilinear")
         torch.autograd.grad(H.binary_cross_entropy_with_logits(y, y.detach()), x)
     names = {event.name for event in profile.events()}
-    assert "halokern::resample" in names
+    assert "halokern::interpolate" in names
     assert not names & {"aten::copy_", "aten::clone", "aten::contiguous"}
 
 

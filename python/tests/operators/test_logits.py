@@ -9,7 +9,7 @@ from conftest import NEEDS_GPU
 import halokern
 import halokern.arrays as A
 import halokern.functional as H
-from halokern import _portable_logits
+from halokern._torch.rule import ROUTES
 
 RESIZES = [
     ((2, 5, 9, 13), (36, 52), {"mode": "bilinear"}),
@@ -18,6 +18,10 @@ RESIZES = [
     ((2, 4, 30), (11,), {"mode": "linear"}),
     ((2, 4, 6, 7), (12, 28), {"mode": "nearest"}),
 ]
+
+
+def portable(name):
+    return ROUTES[f"interpolate_{name}"].theirs
 
 
 def labels_for(x, size):
@@ -46,8 +50,8 @@ def test_argmax_and_threshold(shape, size, how, device):
         torch.testing.assert_close((labels, maxima), (z.argmax(1).byte(), z.amax(1)))
         assert not maxima.requires_grad
         assert torch.equal(module.interpolate_threshold(given, size, 0.25, **how), z > 0.25)
-    assert torch.equal(_portable_logits.argmax(x, size, **how), z.argmax(1))
-    assert torch.equal(_portable_logits.exceeds(x, size, 0.25, **how), z > 0.25)
+    assert torch.equal(portable("argmax")(x, size, **how), z.argmax(1))
+    assert torch.equal(portable("threshold")(x, size, 0.25, **how), z > 0.25)
 
 
 def test_numpy_gives_numpy():
@@ -67,7 +71,7 @@ def test_cross_entropy(shape, size, how, reduction, smoothing, device):
     z = F.interpolate(x.double(), size, **how)
     actuals = (
         halokern.nn.InterpolateCrossEntropyLoss(weight, **options, **how)(x, target.byte()),
-        _portable_logits.cross_entropy(x, target, weight, **options, **how),
+        portable("cross_entropy")(x, target, weight, **options, **how),
     )
     assert_same_loss(x, F.cross_entropy(z, target, weight.double(), **options), actuals)
 
@@ -90,7 +94,7 @@ def test_the_binary_loss(shape, size, how, reduction, gamma, dtype, device):
     options = {"weight": weight, "pos_weight": pos_weight, "reduction": reduction, **how}
     actuals = (
         halokern.nn.InterpolateBCEWithLogitsLoss(**options, focal_gamma=gamma)(x, target),
-        _portable_logits.binary_loss(x, target, **options, focal_gamma=gamma),
+        portable("binary_cross_entropy_with_logits")(x, target, **options, focal_gamma=gamma),
     )
     assert_same_loss(x, terms if reduction == "none" else getattr(terms, reduction)(), actuals)
 
@@ -108,7 +112,7 @@ def test_overlap(shape, size, how, of_labels, device):
         p, t = z.sigmoid(), (target := torch.rand_like(z) < 0.3)
     actuals = (
         halokern.nn.InterpolateOverlap(255, **how)(x, target),
-        _portable_logits.overlap(x, target, 255, **how),
+        portable("overlap")(x, target, 255, **how),
     )
     assert_same_loss(x, torch.stack([p, p * t, t], 2).flatten(3).sum(3), actuals)
 
@@ -117,7 +121,7 @@ def test_overlap(shape, size, how, of_labels, device):
 def test_binary_targets_as_pictures_give_them(module, device):
     loss, overlap = H.interpolate_binary_cross_entropy_with_logits, H.interpolate_overlap
     if module == "pytorch":
-        loss, overlap = _portable_logits.binary_loss, _portable_logits.overlap
+        loss, overlap = portable("binary_cross_entropy_with_logits"), portable("overlap")
     x, levels = torch.zeros(1, 1, 1, device=device), torch.tensor([[[0, 1, 255]]], device=device)
     one_bit = levels[..., 2:].byte().view(torch.bool)
     assert loss(x + 2, one_bit).item() == pytest.approx(0.1269, abs=1e-4)

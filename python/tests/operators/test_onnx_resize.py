@@ -7,14 +7,14 @@ import onnx
 import onnx.backend.test.case.node.resize
 import pytest
 import torch
+from halokern._generated.options import CHOICES
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.ops import op_resize
 
 import halokern
 import halokern.arrays as A
 import halokern.functional as H
-from halokern._onnx_attributes import CHOICES
-from halokern._onnx_resize import in_pytorch
+from halokern._torch.portable.onnx_resize import onnx_resize as in_pytorch
 
 CASES = [
     case
@@ -182,7 +182,7 @@ def test_transforms_are_handed_to_pytorch(device, lenient):
         ({"keep_aspect_ratio_policy": 1}, "keep_aspect_ratio_policy must be one of stretch"),
         ({"antialias": 2, "mode": "linear"}, "antialias must be 0 or 1"),
         ({"antialias": 1}, "antialias takes the modes linear and cubic"),
-        ({"align_corners": True}, "has the attributes mode, .* got 'align_corners'"),
+        ({"align_corners": True}, "has the attributes axes, mode, .* got 'align_corners'"),
         ({"axes": [0, 1, 2, 4]}, r"axes must lie in \[-4, 3\]"),
         ({"axes": [0, 1, 2, -2]}, "axes must name each axis once"),
         ({"axes": [2, 3]}, "scales must have one value for each of the 2 axes"),
@@ -190,9 +190,12 @@ def test_transforms_are_handed_to_pytorch(device, lenient):
         ({"scales": [], "sizes": [1, 1, 2.5, 2]}, "sizes must be whole"),
         ({"scales": [], "sizes": [1, 1, -2, 2]}, "sizes must not be negative"),
         ({"scales": 2}, "scales must be a list"),
-        ({"scales": [1, 1, 0, 2]}, "scales must be positive"),
+        ({"scales": [1, 1, 0, 2]}, "scales must be finite and positive"),
         ({"scales": [2, 2, 2, 2]}, "at most 3 axes"),
-        ({"coordinate_transformation_mode": "tf_crop_and_resize"}, "roi must have a finite start"),
+        (
+            {"coordinate_transformation_mode": "tf_crop_and_resize"},
+            "roi must have a start and an end",
+        ),
     ],
 )
 @pytest.mark.parametrize("resize", [H.onnx_resize, A.onnx_resize, in_pytorch])

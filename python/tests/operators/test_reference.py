@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import halokern
-from halokern._resizes import MODES
+from halokern._arguments.resizes import MODES
 
 LIBRARY = Path(halokern.__file__).with_name("libhalokern_reference.so")
 pytestmark = pytest.mark.skipif(not LIBRARY.exists(), reason="the reference is not in a wheel")

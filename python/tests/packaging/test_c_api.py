@@ -11,8 +11,13 @@ import pytest
 
 import halokern
 
-HEADERS = Path(__file__).parents[3] / "include/halokern"
-SHARED = Path(halokern.__file__).parents[2] / "runtime/libhalokern_c.so"
+ROOT, BUILD = Path(__file__).parents[3], Path(halokern.__file__).parents[2]
+HEADERS = {
+    path.stem: path.read_text()
+    for folder in (ROOT, BUILD / "generated")
+    for path in folder.glob("include/halokern/*.h")
+}
+SHARED = BUILD / "runtime/libhalokern_c.so"
 pytestmark = pytest.mark.skipif(not SHARED.exists(), reason="this is not a build tree")
 INVALID, SHAPE, TYPE, OVERLAP, LIMIT, SCRATCH, UNAVAILABLE = 1, 2, 3, 5, 6, 8, 10
 
@@ -70,11 +75,11 @@ def execution(**fields):
 
 
 def c_functions():
-    return set(re.findall(r" (halokern_\w+)\(", (HEADERS / "halokern_c.h").read_text()))
+    return set(re.findall(r" (halokern_\w+)\(", HEADERS["halokern_c"] + HEADERS["halokern_c_core"]))
 
 
 def test_every_cpp_operator_has_a_c_function():
-    text = "".join(path.read_text() for path in HEADERS.glob("*.h") if path.stem != "direct")
+    text = "".join(HEADERS[name] for name in HEADERS if name != "direct")
     text = re.sub(r"(?s)namespace detail \{.*?namespace detail", "", text)
     in_cpp = set(re.findall(r"^(?:void|Dims|int|std::size_t|Placement) (\w+)\(", text, re.M))
     assert {"interpolate", "mish_backward", "mask_bytes"} <= in_cpp
@@ -84,8 +89,18 @@ def test_every_cpp_operator_has_a_c_function():
 def test_the_shared_library_exports_the_c_api_alone(library):
     symbols = subprocess.check_output(["nm", "-D", "--defined-only", SHARED], text=True)
     assert {line.split()[-1] for line in symbols.splitlines()} == c_functions()
-    version = re.findall(r"#define \w+ (\d+)", (HEADERS / "version.h").read_text())
+    version = re.findall(r"#define \w+ (\d+)", HEADERS["version"])
     assert library.halokern_version().decode() == ".".join(version)
+
+
+def test_a_released_struct_only_gains_fields_at_its_end():
+    text = re.sub(r"(?s)/\*.*?\*/", "", HEADERS["halokern_c"] + HEADERS["halokern_c_core"])
+    structs = dict(re.findall(r"(?s)typedef struct (\w+) \{(.*?)\}", text))
+    released = (ROOT / "tests/stored/0.2.0/c_structs.txt").read_text().splitlines()
+    assert len(released) > 15
+    for name, fields in (line.split(": ") for line in released):
+        today = re.sub(r"(\w+) (\w+), ", r"\1 \2; \1 ", " ".join(structs[name].split()))
+        assert today.startswith(re.sub(r"(\w+) (\w+), ", r"\1 \2; \1 ", fields)), name
 
 
 def test_an_older_struct_keeps_the_defaults_of_the_fields_that_it_lacks(library):

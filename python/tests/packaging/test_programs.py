@@ -44,7 +44,9 @@ def test_the_segmenter_follows_the_stock_loss_and_saves_its_labels(device, tmp_p
 
 
 def test_the_benchmark_checks_and_times_the_operators_on_logits(device, tmp_path):
-    cases = {case["op"]: case for case in json.loads((ROOT / "bench/cases/logits.json").read_text())}
+    cases = {
+        case["op"]: case for case in json.loads((ROOT / "bench/cases/logits.json").read_text())
+    }
     for case in cases.values():
         case["shape"], case["args"]["size"] = [2, 3, 4, 5], [9, 20]
     (tmp_path / "cases.json").write_text(json.dumps([*cases.values()]))

@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from halokern._generated.options import INTERPOLATION_MODES, REDUCTIONS
 
 import halokern
-from halokern import _c_api, _hints, pictures
-from halokern._logit_arguments import check_modes
+from halokern import pictures
+from halokern._arguments import hints
+from halokern._arguments.logits import check_modes
 
 ROOT = Path(__file__).parents[3]
 
@@ -39,13 +41,14 @@ def test_help_works_without_pytorch():
 
 
 def test_the_hinted_names_are_those_that_are_taken():
-    assert {*get_args(_hints.Mode)} == {*_c_api.MODES}
-    assert {*get_args(_hints.Reduction)} == {*_c_api.REDUCTIONS}
-    assert {*get_args(_hints.ResizeLike)} == {"pillow", *pictures._RESIZES}
-    check_modes(get_args(_hints.LogitMode))
-    for mode in {*_c_api.MODES} - {*get_args(_hints.LogitMode)}:
+    assert {*get_args(hints.Mode)} == {*INTERPOLATION_MODES}
+    assert {*get_args(hints.Reduction)} == {*REDUCTIONS}
+    assert {*get_args(hints.ResizeLike)} == {"pillow", *pictures._RESIZES}
+    for mode in get_args(hints.LogitMode):
+        check_modes([mode] * (3 if mode == "trilinear" else 2))
+    for mode in {*INTERPOLATION_MODES} - {*get_args(hints.LogitMode)}:
         with pytest.raises(ValueError, match="mode must be"):
-            check_modes(mode)
+            check_modes([mode] * (3 if mode == "tricubic" else 2))
 
 
 TYPED = """

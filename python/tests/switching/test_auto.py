@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 import halokern
-from halokern import _auto
+from halokern._torch.switch import auto
 
 BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -37,8 +37,8 @@ def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
         return both.where(~both.isnan(), math.nan).view(BITS[x.element_size()])
 
     small = bits()
-    monkeypatch.setattr(_auto, "_LARGE_ON_THE_CPU", 0)
-    monkeypatch.setattr(_auto, "_LARGE_ON_CUDA", 0)
+    monkeypatch.setattr(auto, "_LARGE_ON_THE_CPU", 0)
+    monkeypatch.setattr(auto, "_LARGE_ON_CUDA", 0)
     assert torch.equal(bits(), small)
     if name == "leaky_relu" and dtype == torch.float32:
         assert halokern.report()[name].ran == 1

@@ -16,7 +16,7 @@ from PIL import Image
 import halokern
 import halokern.arrays as A
 import halokern.functional as H
-from halokern import _portable
+from halokern._torch.portable import interpolate as portable
 
 PILLOWS = {"linear": Image.BILINEAR, "cubic": Image.BICUBIC, "lanczos": Image.LANCZOS}
 
@@ -76,7 +76,7 @@ def test_modes_by_axis_are_one_axis_at_a_time(device):
             )
         g = torch.rand_like(expected)
         gradient = torch.autograd.grad(expected, x, g)
-        for interpolate in (H.interpolate, _portable.interpolate):
+        for interpolate in (H.interpolate, portable.interpolate):
             actual = interpolate(x, size, mode=modes, window=window, **flags)
             torch.testing.assert_close(actual, expected, msg=str((x.shape, size, modes, flags)))
             torch.testing.assert_close(torch.autograd.grad(actual, x, g), gradient)
@@ -117,7 +117,7 @@ def test_the_compiler_runs_our_kernels(device, dynamic):
         torch.testing.assert_close(*(torch.autograd.grad(y.sum(), x) for y in results))
 
 
-@pytest.mark.parametrize("interpolate", [H.interpolate, A.interpolate, _portable.interpolate])
+@pytest.mark.parametrize("interpolate", [H.interpolate, A.interpolate, portable.interpolate])
 @pytest.mark.parametrize(
     ("call", "words"),
     [

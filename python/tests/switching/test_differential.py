@@ -9,12 +9,12 @@ import random
 import pytest
 import torch
 import torch.nn.functional as F
+from halokern._generated.names import MODULES
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_modules import module_db
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import halokern
-from halokern._switch import MODULES
 
 pytestmark = [pytest.mark.usefixtures("lenient"), pytest.mark.filterwarnings("ignore")]
 

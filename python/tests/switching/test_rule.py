@@ -6,7 +6,7 @@ import torch.nn.functional as F
 
 import halokern
 import halokern.functional as H
-from halokern import _kernels
+from halokern._torch.ops.kernels import is_plain
 
 
 class Tagged(torch.Tensor):
@@ -113,10 +113,10 @@ def test_lazily_negated_views_and_tensor_options_are_served(device):
 def test_common_calls_skip_the_dispatcher(device):
     """A new PyTorch that closed the shortcut would otherwise only be slower."""
     x = values(device)
-    assert _kernels.is_plain(x) and _kernels.is_plain(torch.nn.Parameter(x))
+    assert is_plain(x) and is_plain(torch.nn.Parameter(x))
     with torch.inference_mode(), torch.autocast(device):
-        assert _kernels.is_plain(values(device))
-    assert not any(map(_kernels.is_plain, [x.long(), x.to_sparse(), x.to("meta"), None]))
+        assert is_plain(values(device))
+    assert not any(map(is_plain, [x.long(), x.to_sparse(), x.to("meta"), None]))
 
 
 @pytest.mark.parametrize("strict", ["0", "1"])

@@ -20,7 +20,8 @@ from torchvision import tv_tensors
 
 import halokern
 import halokern.functional as H
-from halokern import _obstacles
+from halokern._torch import internals, support
+from halokern._torch.switch.patch import _State
 
 
 def python(code, **environment):
@@ -112,7 +113,7 @@ def test_ctrl_c_leaves_no_patch_half_applied():
             sys.settrace(None)
         assert switched() in (set(), {"gelu", "interpolate"})
         # An interruption at the very return loses the handle, as it would any result.
-        for left in halokern._patch._State.patches:
+        for left in _State.patches:
             left.undo()
     assert step > 20 and switched() == set()
 
@@ -214,8 +215,7 @@ for gone in os.environ["GONE"].split():
 
 
 def test_any_private_name_of_pytorchs_may_be_gone(lenient):
-    folder = Path(halokern.__file__).parent
-    sources = "".join((folder / name).read_text() for name in ("_internals.py", "_script.py"))
+    sources = Path(internals.__file__).read_text()
     names = [*re.findall(r'"torch[\w.]*:([\w.]+)"', sources), "to_save", "DispatchKeySet"]
     printed = python(LACKING, GONE=" ".join(names), CUDA_VISIBLE_DEVICES="")
     ran = dict(line.split() for line in printed.splitlines())
@@ -375,9 +375,9 @@ def test_pytorch_serves_a_compiled_call_that_the_kernel_would_refuse(module, len
 @pytest.mark.parametrize("gpu", ["old", "ROCm"])
 def test_pytorch_serves_a_compiled_call_on_a_gpu_that_we_lack(gpu, lenient, monkeypatch):
     if gpu == "old":
-        monkeypatch.setattr(_obstacles, "_why_unusable", lambda _: "compute capability 7.0")
+        monkeypatch.setattr(support, "_why_unusable", lambda _: "compute capability 7.0")
     else:
-        monkeypatch.setattr(_obstacles, "_IS_ROCM", True)
+        monkeypatch.setattr(support, "_IS_ROCM", True)
     torch.compiler.reset()
     with halokern.patch():
         resize = torch.compile(lambda x: F.interpolate(x, 4), backend="aot_eager", fullgraph=True)

@@ -6,6 +6,7 @@ from torch.autograd import gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
 
 import halokern.functional as H
+from halokern._torch.ops.kernels import TYPE_CODES
 
 ops = torch.ops.halokern
 
@@ -95,6 +96,7 @@ def test_opcheck(layout, device):
         torch.ones((), device=device, requires_grad=True),
     )
     mask = torch.randint(256, ops.relu_with_mask(x)[1].shape, device=device, dtype=torch.uint8)
+    w = weights(x)
     for op, arguments in [
         (ops.leaky_relu, (x, 0.1)),
         (ops.leaky_relu_, (x.detach(), 0.1)),
@@ -111,13 +113,13 @@ def test_opcheck(layout, device):
         (ops.hardtanh_, (x.detach().clone(), 0.3, 0.6)),
         (ops.hardtanh_backward_from_result, (g, x, 0.3, 0.6)),
         (ops.rrelu, (x, state, 0.1, 0.3, 0)),
-        (ops.rrelu_, (x.detach().clone(), state, 0.1, 0.3)),
+        (ops.rrelu_, (x.detach().clone(), state, 0.1, 0.3, 0)),
         (ops.rrelu_backward, (g, x.detach())),
-        (ops.bce, (x, t, None, None, False, 1, False)),
-        (ops.bce, (x, t, weights(x), weights(x), True, 0, False)),
-        (ops.bce_backward, (scalar, x, t, None, None, True, 2, True)),
-        (ops.resample, (x, [8, 16], [2.0, 2.0], 4, False, False, False)),
-        (ops.resample, (x, [2, 9], [], 7, False, True, True)),
+        (ops.binary_cross_entropy, (x, t, TYPE_CODES[x.dtype], None, 2)),
+        (ops.binary_cross_entropy_with_logits, (x, t, TYPE_CODES[x.dtype], w, w, 0)),
+        (ops.binary_cross_entropy_with_logits_target_backward, (scalar, x, t, None, None, 1)),
+        (ops.interpolate, (x, [8, 16], 4, False, False, [2.0, 2.0], [], [])),
+        (ops.interpolate_backward, (x, [2, 9], 7, False, True, [], [], [])),
     ]:
         torch.library.opcheck(op.default, arguments)
 
@@ -137,13 +139,13 @@ def saved_by(function, x):
     return saved
 
 
-@pytest.mark.parametrize("changed", ["nothing", "input", "result"])
-def test_relu_of_a_wide_crop_has_its_gradient_whichever_end_changes(changed, device):
+@pytest.mark.parametrize("input_changes", [False, True])
+def test_relu_of_a_wide_crop_has_its_gradient_though_the_input_changes(input_changes, device):
     leaf = torch.randn(3, 5, 130, device=device, requires_grad=True)
     x = (leaf * 1)[..., 1:-2]
     y = H.relu(x)
-    if changed != "nothing":
-        (x if changed == "input" else y).detach().neg_()
+    if input_changes:
+        x.detach().neg_()
     y.sum().backward()
     assert torch.equal(leaf.grad[..., 1:-2], (leaf[..., 1:-2] > 0).float())
 

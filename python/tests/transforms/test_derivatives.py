@@ -191,7 +191,7 @@ RAW_WRITES = {
     "relu_": lambda ops, x: ops.relu_(x),
     "silu_": lambda ops, x: ops.silu_(x),
     "relu_with_mask_": lambda ops, x: ops.relu_with_mask_(x),
-    "rrelu_": lambda ops, x: ops.rrelu_(x, None, 0.1, 0.3),
+    "rrelu_": lambda ops, x: ops.rrelu_(x, None, 0.1, 0.3, 0),
 }
 
 

@@ -14,6 +14,7 @@ import torch
 import torch.nn.functional as F
 import torchvision
 from functorch.compile import make_boxed_compiler
+from halokern._generated.names import MODULES
 from torch import nn
 from torch._dynamo.backends.common import aot_autograd
 from torch.fx.experimental.proxy_tensor import make_fx
@@ -21,7 +22,6 @@ from torchvision.models.feature_extraction import create_feature_extractor
 
 import halokern
 import halokern.functional as H
-from halokern._switch import MODULES
 
 pytestmark = [pytest.mark.usefixtures("lenient"), pytest.mark.filterwarnings("ignore")]
 
@@ -241,6 +241,22 @@ def test_a_trace_of_0_1_0_still_runs_and_now_has_a_gradient(jit):
     assert torch.autograd.grad(traced(x), x)[0] == 1.5
 
 
+def test_the_operators_that_a_graph_of_0_1_0_names_still_run():
+    x, t, ops = torch.rand(1, 2, 3, 4), torch.rand(1, 2, 3, 4), torch.ops.halokern
+    resized = ops.resample(x, [5, 6], [], 4, False, False, False)
+    assert torch.equal(resized, H.interpolate(x, (5, 6), mode="bilinear"))
+    loss = ops.bce(x, t, None, None, True, 1, False)
+    assert torch.equal(loss, H.binary_cross_entropy_with_logits(x, t))
+
+
+def test_a_new_pickle_names_no_private_module():
+    functions = [getattr(H, name) for name in H.__all__]
+    classes = [getattr(halokern.nn, name) for name in halokern.nn.__all__]
+    stored = [*functions, *classes, halokern.patch, halokern.arrays.relu, halokern.report()]
+    assert b"halokern._" not in pickle.dumps(stored)
+    assert pickle.loads(pickle.dumps(stored)) == stored
+
+
 def compiled_operators(function, *inputs):
     found = set()
 
@@ -266,14 +282,14 @@ def test_compile_runs_our_interpolate_exactly_while_it_is_switched(device, monke
     run = compiled_operators(model, torch.rand(1, 2, 6, 6, device=device, requires_grad=True))
     assert run() == set()
     with halokern.patch("auto"):
-        assert run() == {"resample"}
+        assert run() == {"interpolate"}
     with halokern.patch("all"):
-        assert run() == {"resample", "silu"}
+        assert run() == {"interpolate", "silu"}
     with torch.profiler.profile() as profile:
         run()
     assert not [event for event in profile.events() if "halokern" in event.name]
     halokern.convert(model, "auto")
-    assert run() == {"resample"}
+    assert run() == {"interpolate"}
     assert any("compiler" in reason for reason in halokern.report()["silu"].left)
 
 

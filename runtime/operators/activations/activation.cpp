@@ -68,6 +68,14 @@ void activation_backward_from_result(Call& call, const Formula& formula,
   activation_backward(call, formula, grad_output, result, grad_input, "result");
 }
 
+void activation_backward_from_clamped_result(Call& call, Formula formula,
+                                             const ConstTensorView& grad_output,
+                                             const ConstTensorView& result,
+                                             const TensorView& grad_input) {
+  for (Option& bound : formula.options) bound.value = round_to(result.dtype(), bound.value);
+  activation_backward(call, formula, grad_output, result, grad_input, "result");
+}
+
 void activation_backward_from_mask(Call& call, const Formula& formula,
                                    const ConstTensorView& grad_output, const MaskView& mask,
                                    const TensorView& grad_input) {

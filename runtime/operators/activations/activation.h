@@ -1,8 +1,9 @@
-// What the activations share: checks, the trace line and the launch. The build writes the public
-// functions of most activations, as one call each to these; see compiler/emit/family.h.
+// What the activations share: checks, the trace line and the launch. The build writes their public
+// functions from operators/activations.py, as one call each to these.
 #pragma once
 
 #include "halokern/mask.h"
+#include "kernels/activations.h"
 #include "runtime/planning/pointwise/map.h"
 
 namespace halokern::detail {
@@ -26,6 +27,11 @@ void activation_backward(Call& call, const Formula& formula, const ConstTensorVi
 void activation_backward_from_result(Call& call, const Formula& formula,
                                      const ConstTensorView& grad_output,
                                      const ConstTensorView& result, const TensorView& grad_input);
+// For options that are bounds, which the result holds as its type stores them.
+void activation_backward_from_clamped_result(Call& call, Formula formula,
+                                             const ConstTensorView& grad_output,
+                                             const ConstTensorView& result,
+                                             const TensorView& grad_input);
 void activation_backward_from_mask(Call& call, const Formula& formula,
                                    const ConstTensorView& grad_output, const MaskView& mask,
                                    const TensorView& grad_input);

@@ -1,12 +1,12 @@
-// The manifest's activations behind one signature, for the tests, the benchmark and the PyTorch
-// extension. The library itself does not include this, as it would link them all.
+// The activations behind one signature, for the tests and the benchmark. The library itself does
+// not include this, as it would link them all.
 #pragma once
 
 #include <array>
 #include <string_view>
 
-#include "halokern/activations.h"
 #include "abi/form.h"
+#include "halokern/activations.h"
 
 namespace halokern::detail {
 
@@ -43,7 +43,7 @@ struct Erased {
 };
 
 inline constexpr std::array kActivations = {
-#include "kernels/activation_list.inc"
+#include "glue/activation_list.inc"
 };
 
 inline const Activation* find_activation(std::string_view name) {

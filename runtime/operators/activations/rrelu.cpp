@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "kernels/activations.h"
+#include "glue/rrelu.h"
 #include "runtime/core/checks.h"
 #include "runtime/operators/activations/activation.h"
 
@@ -15,13 +15,12 @@ namespace {
 double mean_slope(const RReluOptions& options) { return options.lower / 2 + options.upper / 2; }
 
 void check_options(Call& call, const RReluOptions& options, DType type) {
-  // A bound that overflows the compute type is as bad as an infinite one.
-  const double range =
-      round_to(compute_type(type), options.upper) - round_to(compute_type(type), options.lower);
-  if (!(options.lower <= options.upper) || !std::isfinite(round_to(compute_type(type), range))) {
-    call.fail(ErrorCode::InvalidArgument,
-              "lower and upper must be finite, with lower at most upper, got ", options.lower,
-              " and ", options.upper);
+  check_ranges(call, options);
+  const DType wide = compute_type(type);
+  if (!std::isfinite(
+          round_to(wide, round_to(wide, options.upper) - round_to(wide, options.lower)))) {
+    call.fail(ErrorCode::InvalidArgument, "lower and upper must be finite in ", wide,
+              ", and so must their distance, got ", options.lower, " and ", options.upper);
   }
   if (Trace* trace = call.trace()) trace->flag("training", options.training);
 }

@@ -1,7 +1,7 @@
 #include "halokern/interpolate.h"
 
-#include "runtime/operators/interpolate/options.h"
 #include "runtime/operators/interpolate/checks.h"
+#include "runtime/operators/interpolate/options.h"
 #include "runtime/planning/resample/crop.h"
 #include "runtime/planning/resample/plans.h"
 
@@ -43,7 +43,7 @@ void resample(Call& call, const Operand& input, const Operand& output,
   if (target->element_count() == 0) return;
 
   options.window.empty() ? run_resampling(call, {*source.view, *target.view, bands})
-                         : run_part(call, {*input.view, *output.view, bands});
+                         : run_crop(call, {*input.view, *output.view, bands});
 }
 
 Dims shape_like(const Call& call, const Dims& input_shape, Dims like_shape) {

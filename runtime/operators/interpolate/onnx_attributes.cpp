@@ -89,25 +89,27 @@ Attributes::Axis scaled_axis(const Call& call, const Dims& shape, const Dims& ax
 }  // namespace
 
 Attributes::Attributes(const Call& call, const Dims& input_shape, const OnnxResizeOptions& options)
-    : mode(choice<Mode>(call, "mode", options.mode, kModes)),
+    : mode(choice<Mode>(call, "mode", options.mode, choices::kMode)),
       coordinates(choice<Coordinates>(call, "coordinate_transformation_mode",
-                                      options.coordinate_transformation_mode, kCoordinates)),
-      nearest_mode(choice<NearestMode>(call, "nearest_mode", options.nearest_mode, kNearestModes)),
+                                      options.coordinate_transformation_mode,
+                                      choices::kCoordinateTransformationMode)),
+      nearest_mode(
+          choice<NearestMode>(call, "nearest_mode", options.nearest_mode, choices::kNearestMode)),
       has_float32_roi(
           std::ranges::all_of(options.roi, [](double x) { return static_cast<float>(x) == x; })),
       output_shape(input_shape) {
   const auto policy =
-      choice<Policy>(call, "keep_aspect_ratio_policy", options.keep_aspect_ratio_policy, kPolicies);
+      choice<Policy>(call, "keep_aspect_ratio_policy", options.keep_aspect_ratio_policy,
+                     choices::kKeepAspectRatioPolicy);
   if (options.antialias && mode == Mode::Nearest)
     call.fail(kInvalid, "antialias takes the modes linear and cubic, got nearest");
-  if (!std::isfinite(options.cubic_coeff_a))
-    call.fail(kInvalid, "cubic_coeff_a must be finite, got ", double{options.cubic_coeff_a});
+  check_ranges(call, options);
   if (input_shape.empty() || std::ranges::min(input_shape) < 0) {
     call.fail(ErrorCode::ShapeMismatch,
               "input must have at least one axis and no negative size, got ", input_shape);
   }
   const Dims axes = listed_axes(call, input_shape.size(), options.axes);
-  const bool crops = coordinates == Coordinates::Crop;
+  const bool crops = coordinates == Coordinates::TfCropAndResize;
   check_counts(call, options, axes.size(), crops);
 
   for (int index = 0; index < input_shape.size(); ++index) {

@@ -1,11 +1,14 @@
 // The options of onnx_resize, checked, and worked out for each axis of one input.
 #pragma once
 
-#include "halokern/onnx_resize.h"
+#include "glue/onnx_resize.h"
 #include "runtime/core/call.h"
-#include "runtime/operators/interpolate/onnx_names.h"
 
 namespace halokern::detail::onnx {
+
+using choices::Mode, choices::NearestMode;
+using Coordinates = choices::CoordinateTransformationMode;
+using Policy = choices::KeepAspectRatioPolicy;
 
 struct Attributes {
   struct Axis {

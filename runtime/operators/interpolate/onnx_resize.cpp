@@ -4,10 +4,10 @@
 #include <limits>
 #include <ranges>
 
-#include "runtime/operators/interpolate/onnx_attributes.h"
 #include "runtime/operators/interpolate/checks.h"
-#include "runtime/planning/resample/modes.h"
+#include "runtime/operators/interpolate/onnx_attributes.h"
 #include "runtime/planning/resample/crop.h"
+#include "runtime/planning/resample/modes.h"
 
 namespace halokern {
 
@@ -42,20 +42,20 @@ Sources sources_of(const Attributes& attributes, const Axis& axis) {
   switch (attributes.coordinates) {
     case Coordinates::HalfPixel:
       return half_pixel;
-    case Coordinates::Symmetric:
+    case Coordinates::HalfPixelSymmetric:
       return {0.5,
               {.divisor = axis.scale,
                .origin = inputs / 2 * (1 - outputs / (axis.scale * inputs)),
                .shift = 0.5}};
-    case Coordinates::PyTorch:
+    case Coordinates::PytorchHalfPixel:
       return axis.outputs > 1 ? half_pixel : first;
     case Coordinates::AlignCorners:
       return axis.outputs > 1 ? Sources{0, {.factor = inputs - 1, .divisor = outputs - 1}} : first;
     case Coordinates::Asymmetric:
       return {0, {.divisor = axis.scale}};
-    case Coordinates::ForNearest:
+    case Coordinates::TfHalfPixelForNn:
       return {0.5, {.divisor = axis.scale}};
-    case Coordinates::Crop:
+    case Coordinates::TfCropAndResize:
       break;
   }
   return {0, attributes.has_float32_roi ? crop_of<float>(axis) : crop_of<double>(axis)};
@@ -86,7 +86,7 @@ const Filter& filter_of(const Attributes& attributes, const OnnxResizeOptions& o
 // The outputs that have a source: the first, and one past the last.
 std::pair<int64_t, int64_t> sampled_of(const Attributes& attributes, const Axis& axis,
                                        const Sources& sources, bool excludes_outside) {
-  const bool crops = attributes.coordinates == Coordinates::Crop;
+  const bool crops = attributes.coordinates == Coordinates::TfCropAndResize;
   if (!crops && !(attributes.mode == onnx::Mode::Nearest && excludes_outside))
     return {0, axis.outputs};
   auto source = [&](int64_t o) {
@@ -187,8 +187,9 @@ void resize(Call& call, const Operand& input, const Operand& output,
   if (target->element_count() == 0) return;
 
   const Filter& filter = filter_of(attributes, options);
-  Part part{whole, resized, {}, order.channel_axis};
-  if (attributes.coordinates == Coordinates::Crop) part.elsewhere = options.extrapolation_value;
+  Crop crop{whole, resized, {}, order.channel_axis};
+  if (attributes.coordinates == Coordinates::TfCropAndResize)
+    crop.elsewhere = options.extrapolation_value;
   for (int axis = 0; axis < 3; ++axis) {
     const int d = whole.rank() - 1 - axis;
     const int64_t length = d > order.channel_axis ? whole.shape()[d] : 1;
@@ -205,17 +206,17 @@ void resize(Call& call, const Operand& input, const Operand& output,
         sources.phase = static_cast<double>(1 - found->outputs);
       }
       const auto [begin, end] = sampled_of(attributes, *found, sources, options.exclude_outside);
-      part.sampled.begin[d] = begin;
-      part.sampled.end[d] = end;
+      crop.sampled.begin[d] = begin;
+      crop.sampled.end[d] = end;
       const double stretch = options.antialias ? std::max(1 / found->scale, 1.0) : 1;
       map =
           AxisMap::of_sources(filter, sources.rounding, sources.phase + static_cast<double>(begin),
                               stretch, length, end - begin);
     }
     map.coefficient = options.cubic_coeff_a;
-    part.bands[axis] = {map, &filter, backward};
+    crop.bands[axis] = {map, &filter, backward};
   }
-  run_part(call, part);
+  run_crop(call, crop);
 }
 
 }  // namespace

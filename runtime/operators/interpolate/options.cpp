@@ -3,6 +3,7 @@
 #include <cmath>
 #include <utility>
 
+#include "halokern/halokern_c.h"
 #include "runtime/operators/interpolate/checks.h"
 #include "runtime/planning/resample/modes.h"
 
@@ -128,7 +129,9 @@ Band band_of(const InterpolateOptions& options, const Filter* filter, int tensor
 
 }  // namespace
 
-std::string_view name_of_mode(InterpolationMode mode) { return find_mode(mode).value().name; }
+std::string_view name_of_mode(InterpolationMode mode) {
+  return find_mode(mode) ? find_mode(mode)->name : "an unknown one";
+}
 
 void check_sizes(const Call& call, const char* name, const Dims& shape) {
   if (shape.size() < 3 || shape.size() > 5) {
@@ -200,3 +203,8 @@ void describe(Trace& trace, const ConstTensorView& input, const Dims& output_sha
 }
 
 }  // namespace halokern::detail
+
+const char* halokern_mode_name(int32_t mode) {
+  const auto found = halokern::detail::find_mode(halokern::InterpolationMode{mode});
+  return found ? found->name.data() : nullptr;
+}

@@ -1,7 +1,5 @@
 // interpolate_binary_cross_entropy_with_logits and its gradient.
-#include <cmath>
-
-#include "runtime/planning/logits/enlargement.h"
+#include "runtime/operators/logits/checks.h"
 
 namespace halokern {
 
@@ -24,10 +22,7 @@ struct BinaryLoss {
         type(compute_type(input.dtype())),
         scale(options.reduction == Reduction::Mean ? 1 / static_cast<double>(target.element_count())
                                                    : 1) {
-    if (!(options.focal_gamma >= 0 && std::isfinite(options.focal_gamma))) {
-      call.fail(ErrorCode::InvalidArgument, "focal_gamma must be finite and not negative, got ",
-                options.focal_gamma);
-    }
+    check_ranges(call, options);
     check_exactly(call, value, type, checked_loss_shape(call, options.reduction, target.shape()));
     for (const Operand& each : {this->target, weight, pos_weight})
       check_numbers(call, each, this->target);
@@ -71,7 +66,7 @@ Lists start_sum(Call& call, const BinaryLoss& of, const LossOptions& options) {
   const auto& kernel = kernels::logits_binary_loss_sums;
   PlaneSums sums(call, {kernel, all_of(of.input->dtype())}, of.problem, 1,
                  {of.weight, of.pos_weight});
-  const auto [tables, partials] = scratch_pieces(call, sums.table_bytes(), sums.partial_bytes());
+  const auto [tables, partials] = split_scratch(call, sums.table_bytes(), sums.partial_bytes());
   const Factors factors(*of.target.view, options);
   call.launch(kernel, sums.variant, "any",
               {.logits = sums.prepare(tables, partials),

@@ -1,5 +1,5 @@
 // interpolate_cross_entropy and its gradient.
-#include "runtime/planning/logits/enlargement.h"
+#include "runtime/operators/logits/checks.h"
 
 namespace halokern {
 
@@ -24,10 +24,7 @@ class CrossEntropy {
         pixels(target->element_count()),
         labels(problem, options.ignore_index),
         options_(options) {
-    if (!(options.label_smoothing >= 0 && options.label_smoothing <= 1)) {
-      call.fail(ErrorCode::InvalidArgument, "label_smoothing must be between 0 and 1, got ",
-                options.label_smoothing);
-    }
+    check_ranges(call, options);
     check_exactly(call, value, type, checked_loss_shape(call, options.reduction, target->shape()));
     check_exactly(call, record, type, {kLists * pixels + kTotals});
     check_exactly(call, {"weight", options.weight}, type, {problem.channels()});
@@ -86,8 +83,8 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
   const int64_t list = of.bytes_of(of.pixels);
   const int64_t loss_bytes = reduces ? list : 0;
   const auto [tables, losses, own_record] =
-      scratch_pieces(call, sweep.table_bytes(), loss_bytes + list,
-                     record ? 0 : kLists * list + of.bytes_of(kTotals));
+      split_scratch(call, sweep.table_bytes(), loss_bytes + list,
+                    record ? 0 : kLists * list + of.bytes_of(kTotals));
   void* weights = offset_by(losses, loss_bytes);
   void* found = record ? record->data() : own_record;
 

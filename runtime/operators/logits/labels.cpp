@@ -1,5 +1,5 @@
 // interpolate_argmax and interpolate_threshold.
-#include "runtime/planning/logits/enlargement.h"
+#include "runtime/operators/logits/checks.h"
 #include "runtime/planning/resample/plans.h"
 
 namespace halokern {

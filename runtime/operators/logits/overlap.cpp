@@ -1,5 +1,5 @@
 // interpolate_overlap and its gradient.
-#include "runtime/planning/logits/enlargement.h"
+#include "runtime/operators/logits/checks.h"
 
 namespace halokern {
 
@@ -52,8 +52,8 @@ class Softmax {
     const DType type = compute_type(problem_.source.dtype());
     const size_t list = pixels * size_of(type);
     const auto [tables, first, second, third, fourth] =
-        scratch_pieces(call_, std::max(sweep_.table_bytes(), table_bytes), list, list,
-                       pixels * sizeof(int32_t), std::max(list, spare_bytes));
+        split_scratch(call_, std::max(sweep_.table_bytes(), table_bytes), list, list,
+                      pixels * sizeof(int32_t), std::max(list, spare_bytes));
     const Labels given(problem_, options.ignore_index);
     if (options.check_range && !has_gradient) given.check_range(call_, first);
     call_.launch(kernels::logits_softmax, sweep_.variant, "any",
@@ -106,7 +106,7 @@ Lists start_sigmoid_sums(Call& call, const Problem& problem,
                          const InterpolateOverlapOptions& options) {
   const auto& kernel = kernels::logits_sigmoid_overlap;
   PlaneSums sums(call, {kernel, all_of(problem.source.dtype())}, problem, kSums);
-  const auto [tables, partials] = scratch_pieces(call, sums.table_bytes(), sums.partial_bytes());
+  const auto [tables, partials] = split_scratch(call, sums.table_bytes(), sums.partial_bytes());
   const Numbers truth(problem.target, problem.target);
   call.launch(kernel, sums.variant, "any",
               {.logits = sums.prepare(tables, partials),

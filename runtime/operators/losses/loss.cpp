@@ -1,8 +1,9 @@
 #include "runtime/operators/losses/loss.h"
 
+#include "runtime/core/arena.h"
 #include "runtime/core/checks.h"
-#include "runtime/planning/pointwise/map.h"
 #include "runtime/planning/losses/sum.h"
+#include "runtime/planning/pointwise/map.h"
 
 namespace halokern::detail {
 namespace {
@@ -78,8 +79,9 @@ std::byte* prepare(Call& call, const Loss& loss, const SumPlan* sum) {
                        {Port::Input, Port::kTarget, loss.target.view}},
                       type);
   make_room(count, kCountBytes);
-  std::byte* scratch = call.scratch(bytes);
-  count.run(1, scratch, static_cast<std::byte*>(offset_by(scratch, kCountBytes)));
+  Arena arena(call.scratch(bytes));
+  std::byte* scratch = arena.take(kCountBytes);
+  count.run(1, scratch, arena.rest());
 
   std::uint64_t bits = 0;  // of a count that is +0 in either type if all is well
   if (!call.is_dry_run()) call.read_back(&bits, scratch, size_of(type));

@@ -1,7 +1,7 @@
 // center_crop and letterbox, with the roundings of the libraries that they follow.
 #include <cmath>
 
-#include "runtime/planning/lines/preparation.h"
+#include "runtime/operators/pictures/checks.h"
 
 namespace halokern {
 

@@ -2,21 +2,13 @@
 #include <cmath>
 
 #include "runtime/core/checks.h"
-#include "runtime/planning/pictures/alpha.h"
 #include "runtime/core/chunks.h"
+#include "runtime/operators/pictures/checks.h"
+#include "runtime/planning/pictures/alpha.h"
 #include "runtime/planning/resample/modes.h"
 
 namespace halokern {
 namespace detail::pictures {
-
-void check_size(const Call& call, std::string_view name, PictureSize size, int64_t longest) {
-  const Dims sides = {size.height, size.width};
-  if (std::min(size.height, size.width) < 1)
-    call.fail(ErrorCode::InvalidArgument, name, " must not be empty, got the size ", sides);
-  if (std::max(size.height, size.width) > longest)
-    call.fail(ErrorCode::LimitExceeded, name, " may have sides of ", longest, ", got ", sides);
-}
-
 namespace {
 
 using Options = PreparePicturesOptions;
@@ -135,7 +127,7 @@ bool is_vertical_first(ResizeLike like, const Axis& x, const Axis& y) {
 }
 
 // A narrow picture may grow very wide before its rows shrink.
-void check_room(const Job& job, const Image& image, const char* name) {
+void check_room(const Preparation& job, const Image& image, const char* name) {
   constexpr int64_t kMostPixels = 1 << 28;
   const Axis &first = image.is_vertical_first ? image.y : image.x,
              &second = image.is_vertical_first ? image.x : image.y;
@@ -146,7 +138,8 @@ void check_room(const Job& job, const Image& image, const char* name) {
   }
 }
 
-Image image_of(const Job& job, const Picture& picture, const char* name, const Options& options) {
+Image image_of(const Preparation& job, const Picture& picture, const char* name,
+               const Options& options) {
   const auto& [resized, top, left] = picture.placement;
   const PictureSize size = resized.value_or(PictureSize{job.height(), job.width()});
   if (std::min(size.height, size.width) < 1 ||
@@ -192,7 +185,7 @@ void prepare_pictures(const std::vector<Picture>& pictures, const TensorView& ba
     call.fail(ErrorCode::TypeMismatch,
               "a mean or a standard deviation needs a float batch, got uint8");
   auto is_finite = [](float value) { return std::isfinite(value); };
-  Job job{
+  Preparation job{
       call,
       batch,
       image_span,

@@ -9,16 +9,16 @@ namespace {
 
 constexpr int kKernelRank = 4;
 
-// Calls launch(arguments) for each piece.
+// Calls launch(arguments) for each chunk.
 template <class Launch>
 void for_each_launch(const Loops& loops, int rank, const void* source, const void* target,
                      int64_t element_bytes, Launch launch) {
-  for_each_piece(loops, rank, {2}, [&](const Loops& piece, const PerOperand& offsets) {
+  for_each_chunk(loops, rank, {2}, [&](const Loops& chunk, const PerOperand& offsets) {
     Buffer from(offset_by(source, offsets[kSource] * element_bytes));
     Buffer to(offset_by(target, offsets[kTarget] * element_bytes));
     for (int d = 0; d < rank; ++d) {
-      from.then(piece.loops[d].extent, piece.loops[d].strides[kSource]);
-      to.then(piece.loops[d].extent, piece.loops[d].strides[kTarget]);
+      from.then(chunk.loops[d].extent, chunk.loops[d].strides[kSource]);
+      to.then(chunk.loops[d].extent, chunk.loops[d].strides[kTarget]);
     }
     launch(RepackArguments{&from, &to});
   });

@@ -5,32 +5,32 @@
 namespace halokern::detail::pictures {
 namespace {
 
-const Variant& announced(const Job& job, const Kernel& kernel, DType type = DType::U8,
+const Variant& announced(const Preparation& job, const Kernel& kernel, DType type = DType::U8,
                          const Form& form = {Layout::Rows}) {
   const Variant& variant = job.call.require({kernel, all_of(type)}, form);
   job.call.announce({kernel, variant, "any"});
   return variant;
 }
 
-Passes announced_passes(const Job& job, bool rounds_once) {
+Passes announced_passes(const Preparation& job, bool rounds_once) {
   const std::optional<Passes> passes = find_passes(job.call, job.filter, rounds_once);
   if (!passes) job.call.fail_as_not_built(DType::U8);
   const bool blends = passes->parts > 1;
   job.call.announce(
       {blends ? kernels::pictures_blend_across : kernels::pictures_filter, *passes->across, "any"});
-  job.call.announce({kernels::pictures_transpose, *passes->turn_back, "any"});
+  job.call.announce({kernels::pictures_transpose, *passes->iteration_back, "any"});
   job.call.announce(
       {blends ? kernels::pictures_blend_down : kernels::pictures_filter, *passes->down, "any"});
   return *passes;
 }
 
-int64_t source_rows(const Job& job, const Image& image) {
+int64_t source_rows(const Preparation& job, const Image& image) {
   const Axis::Range rows = image.y.reach(job.filter);
   return std::min(rows.end - rows.begin, image.y.count * image.y.taps(job.filter));
 }
 
 // In pixels that it reads and writes.
-int64_t work_of(const Job& job, const Image& image) {
+int64_t work_of(const Preparation& job, const Image& image) {
   const int64_t written = job.height() * job.width();
   if (!image.is_seen()) return written;
   const Axis::Range columns = image.x.reach(job.filter);
@@ -42,7 +42,7 @@ struct Task {
 };
 
 void run_task(const CpuBatch& batch, const Task& task) {
-  const Job& job = batch.job;
+  const Preparation& job = batch.job;
   const Image& image = job.images[task.n];
   if (!image.is_seen()) return batch.fill(batch.part(task.n, 0, job.height(), 0, job.width()));
 
@@ -59,13 +59,13 @@ void run_task(const CpuBatch& batch, const Task& task) {
 
 // Each part of a band has its own vertical pass. Where that comes first and the columns then grow
 // steeply, many parts would repeat it for the same few columns.
-bool repeats_its_first_pass(const Job& job, const Image& image) {
+bool repeats_its_first_pass(const Preparation& job, const Image& image) {
   return image.is_seen() && image.is_vertical_first && image.x.outputs > 4 * image.x.inputs &&
          image.x.count * job.channels() > kRowBytes;
 }
 
 // Runs that pass once, into `levels`, which become the image's source.
-void shrink_rows_ahead(const Job& job, Image& image, std::vector<std::uint8_t>& levels) {
+void shrink_rows_ahead(const Preparation& job, Image& image, std::vector<std::uint8_t>& levels) {
   const int64_t height = image.y.count, width = image.x.inputs, channels = job.channels();
   levels.resize(height * width * channels);
   const auto [left, right] = image.x.reach(job.filter);
@@ -81,7 +81,7 @@ void shrink_rows_ahead(const Job& job, Image& image, std::vector<std::uint8_t>& 
 
 }  // namespace
 
-CpuBatch::CpuBatch(const Job& job, const GivenWeights* given)
+CpuBatch::CpuBatch(const Preparation& job, const GivenWeights* given)
     : job(job),
       given(given),
       interleaved(job.batch.strides()[1] == 1 && job.batch.strides()[3] == job.channels()
@@ -149,7 +149,7 @@ void CpuBatch::fill(const Lines& part) const {
 void CpuBatch::copy_bytes(const Lines& from, const Lines& to) const { convert(copy_, from, to); }
 
 // Bands of one picture repeat the rows between them, so a picture is cut only to share it out.
-void run_on_cpu(Job job, const GivenWeights* given) {
+void run_on_cpu(Preparation job, const GivenWeights* given) {
   constexpr int kLeastWork = 1 << 16;
   const CpuBatch batch(job, given);
   if (job.call.is_dry_run()) return;

@@ -6,7 +6,7 @@
 
 namespace halokern::detail::pictures {
 
-// Lines of elements, as the kernels of schedules/pictures/cpu.cpp take them.
+// Lines of elements, as the kernels of generators/pictures/lines.h take them.
 struct Lines {
   const void* data;
   int64_t length, planes, plane_stride, count, line_stride;
@@ -29,7 +29,7 @@ struct Weights {
 
 // The two passes of one arithmetic, and what lies between them.
 struct Passes {
-  const Variant *across, *turn_back, *down;
+  const Variant *across, *iteration_back, *down;
   int parts;  // the lines that a value takes
   int bytes;  // of an element of such a line
 };
@@ -43,7 +43,7 @@ struct GivenWeights {
 
 class CpuBatch {
  public:
-  CpuBatch(const Job& job, const GivenWeights* given);
+  CpuBatch(const Preparation& job, const GivenWeights* given);
 
   // The part of image `n` that these rows and columns cover.
   Lines part(int64_t n, int64_t top, int64_t rows, int64_t left, int64_t columns) const;
@@ -52,7 +52,7 @@ class CpuBatch {
   void fill(const Lines& part) const;
   void copy_bytes(const Lines& from, const Lines& to) const;
 
-  const Job& job;
+  const Preparation& job;
   const GivenWeights* given;
   // A line has all channels of its pixels if the batch is channels-last, and otherwise one.
   int interleaved, planes;
@@ -80,6 +80,6 @@ struct BandWeights {
 inline constexpr int64_t kRowBytes = 3072;
 
 void resize_band(const CpuBatch& batch, int64_t n, const Axis& y);
-void run_on_cpu(Job job, const GivenWeights* given = nullptr);
+void run_on_cpu(Preparation job, const GivenWeights* given = nullptr);
 
 }  // namespace halokern::detail::pictures

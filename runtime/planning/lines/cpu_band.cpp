@@ -6,9 +6,9 @@
 //   batch
 #include <bit>
 
+#include "runtime/core/chunks.h"
 #include "runtime/cpu/workspace.h"
 #include "runtime/planning/lines/cpu.h"
-#include "runtime/core/chunks.h"
 
 namespace halokern::detail::pictures {
 namespace {
@@ -83,7 +83,7 @@ class Band {
     for (int64_t slot = 0; slot < slot_count_; slot += lanes_) {
       const int64_t filled = std::min(slot + lanes_, slot_count_);
       for (const Source& source : sources_) filter_block(source, {slot, filled});
-      transpose(*passes_.turn_back, filtered_, lanes_, std::span(lines_, line_count_),
+      transpose(*passes_.iteration_back, filtered_, lanes_, std::span(lines_, line_count_),
                 ring_ + slot % ring_rows_ * ring_pitch_, ring_pitch_ / passes_.bytes);
 
       int64_t ready = written;
@@ -238,7 +238,7 @@ class Band {
   Tile tile_from(const Source& source, int64_t first) const {
     const int* firsts = weights_.across.words;
     const int64_t taps = weights_.across.taps;
-    const int64_t apart = tile_bytes_ / std::max<int64_t>(1, std::abs(source.step)) - taps - kQuad;
+    const int64_t apart = tile_bytes_ / std::max<int64_t>(1, std::abs(source.step)) - taps - kPack;
     const int64_t end =
         std::partition_point(firsts + first, firsts + image_.x.count,
                              [&](int input) { return std::abs(input - firsts[first]) <= apart; }) -
@@ -310,7 +310,7 @@ class Band {
   }
 
   const CpuBatch& batch_;
-  const Job& job_;
+  const Preparation& job_;
   const Image& image_;
   int64_t n_;
   const Axis& y_;

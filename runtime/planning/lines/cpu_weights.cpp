@@ -35,12 +35,13 @@ std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool r
     const Variant* fused = fuses ? call.find(need, {Layout::RowsVnni}) : nullptr;
     return fused != nullptr ? fused : call.find(need, {Layout::Rows});
   };
-  const Kernel &taps = kernels::pictures_filter, &turn = kernels::pictures_transpose;
+  const Kernel &taps = kernels::pictures_filter, &iteration = kernels::pictures_transpose;
   const Passes passes =
-      rounds_once ? Passes{find(taps, U8, F32), find(turn, I32, I32), find(taps, F32, U8), 1, 4}
+      rounds_once
+          ? Passes{find(taps, U8, F32), find(iteration, I32, I32), find(taps, F32, U8), 1, 4}
       : filter.antialiases()
-          ? Passes{find(taps, U8, U8), find(turn, U8, U8), find(taps, U8, U8), 1, 1}
-          : Passes{find(kernels::pictures_blend_across, U8, U8), find(turn, U8, U8),
+          ? Passes{find(taps, U8, U8), find(iteration, U8, U8), find(taps, U8, U8), 1, 1}
+          : Passes{find(kernels::pictures_blend_across, U8, U8), find(iteration, U8, U8),
                    find(kernels::pictures_blend_down, U8, U8), 2, 1};
   return passes.across != nullptr && passes.down != nullptr ? std::optional(passes) : std::nullopt;
 }
@@ -52,7 +53,7 @@ BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
     down = batch.given->down.from(y.first);
     return;
   }
-  const Job& job = batch.job;
+  const Preparation& job = batch.job;
   const std::array axes = {image.x, image.is_vertical_first ? Axis::identity(y.count) : y, y};
   const size_t count = image.is_vertical_first ? 3 : 2;
   std::array<AxisRecord, 3> records{};

@@ -1,8 +1,8 @@
 #include <bit>
 #include <cmath>
 
-#include "runtime/planning/lines/preparation.h"
 #include "runtime/core/chunks.h"
+#include "runtime/planning/lines/preparation.h"
 
 namespace halokern::detail::pictures {
 

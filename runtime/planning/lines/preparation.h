@@ -4,19 +4,16 @@
 #include <span>
 #include <utility>
 
-#include "halokern/pictures.h"
-#include "kernels/resample.h"
-#include "runtime/core/call.h"
 #include "abi/picture_records.h"
+#include "halokern/pictures.h"
+#include "kernels/resample_core.h"
+#include "runtime/core/call.h"
 
 namespace halokern::detail::pictures {
 
 inline constexpr int64_t kLongestSide = 1 << 20;
 // Only the part that lies on the batch is computed, so a resized picture may be longer.
 inline constexpr int64_t kLongestResizedSide = 1 << 30;
-
-void check_size(const Call& call, std::string_view name, PictureSize size,
-                int64_t longest = kLongestSide);
 
 // The part of one axis of a resized picture that lies on the batch.
 struct Axis {
@@ -74,9 +71,9 @@ struct Image {
   bool is_seen() const { return x.count > 0 && y.count > 0; }
 };
 
-struct Job {
+struct Preparation {
   // Of one image alone, into the bytes of a tensor (1, C, height, width).
-  Job of_one(const Image& image, const TensorView& levels) const {
+  Preparation of_one(const Image& image, const TensorView& levels) const {
     return {call, levels, levels.element_count(), filter, {image}, {}, {}, {1, 1, 1, 1}};
   }
 
@@ -93,7 +90,7 @@ struct Job {
   int64_t width() const { return batch.shape()[3]; }
 };
 
-size_t scratch_on_cuda(const Job& job);
-void run_on_cuda(const Job& job, std::byte* scratch);
+size_t scratch_on_cuda(const Preparation& job);
+void run_on_cuda(const Preparation& job, std::byte* scratch);
 
 }  // namespace halokern::detail::pictures

@@ -44,8 +44,8 @@ Problem transpose(Problem problem) {
   return problem;
 }
 
-// So many turns, of `rows` each, cover the tallest gap below a source row.
-int64_t turns_of(const Problem& problem, int64_t rows) {
+// So many iterations, of `rows` each, cover the tallest gap below a source row.
+int64_t iterations_of(const Problem& problem, int64_t rows) {
   return divide_up(transpose(problem).bands[1].taps(), rows);
 }
 
@@ -97,26 +97,26 @@ LogitTables::LogitTables(Call& call, const Problem& problem, const Knobs& knobs,
   gap_bytes_ = length * kFields * size_of(compute_type(problem.source.dtype()));
 }
 
-LogitsGroup LogitTables::fill(std::byte* scratch, int items_per_task, int64_t turns) {
-  axes_.fill(call_, scratch);
+LogitsGroup LogitTables::fill(std::byte* scratch, int items_per_task, int64_t iterations) {
+  Arena arena(scratch);
+  axes_.fill(call_, arena.take(axes_.bytes()));
   const auto& kernel = kernels::logits_gaps;
   const int64_t height = problem_.bands[1].outputs;
   const Need need{kernel, all_of(compute_type(problem_.source.dtype()))};
-  call_.launch(
-      kernel, call_.require(need, {Layout::Unaligned}), "any",
-      {.vertical_table = axes_.of_axis(1),
-       .height = height,
-       .by_output = by_output_,
-       .search_steps =
-           by_output_ ? 0 : static_cast<int>(std::bit_width(static_cast<size_t>(height))),
-       .target = &gaps_.point_at(offset_by(scratch, static_cast<int64_t>(axes_.bytes())))});
+  call_.launch(kernel, call_.require(need, {Layout::Unaligned}), "any",
+               {.vertical_table = axes_.of_axis(1),
+                .height = height,
+                .by_output = by_output_,
+                .search_steps =
+                    by_output_ ? 0 : static_cast<int>(std::bit_width(static_cast<size_t>(height))),
+                .target = &gaps_.point_at(arena.rest())});
   return {.source = &source_,
           .depth_table = axes_.of_axis(2),
+          .horizontal_table = axes_.of_axis(0),
+          .horizontal_taps = axes_.taps(0),
           .gap_table = &gaps_,
           .items_per_task = items_per_task,
-          .turns = turns,
-          .horizontal_table = axes_.of_axis(0),
-          .horizontal_taps = axes_.taps(0)};
+          .iterations = iterations};
 }
 
 // Where most source rows have no enlarged row below them, each of those has a gap of its own.
@@ -149,7 +149,7 @@ LogitsGroup Enlargement::prepare(std::byte* tables, int64_t items_in_unit) {
   const int64_t item_logits = knobs.lanes * divide_up(y.outputs, gaps_ * shares_);
   const LogitsGroup group =
       tables_.fill(tables, units_per_task(knobs, items_in_unit * item_logits),
-                   gaps_ < y.inputs ? 1 : turns_of(problem_, shares_ * knobs.group));
+                   gaps_ < y.inputs ? 1 : iterations_of(problem_, shares_ * knobs.group));
   call_.share_work(logits_of(problem_), knobs);
   return group;
 }
@@ -220,11 +220,12 @@ LogitsGroup LogitGradient::prepare(std::byte* tables) {
   const Knobs& knobs = variant.knobs;
   const int64_t work = std::max(logits_of(problem_), problem_.source.element_count());
   const int64_t rows = problem_.source.element_count() / problem_.bands[0].inputs;
-  backward_.fill(
-      call_, static_cast<std::byte*>(offset_by(tables, static_cast<int64_t>(forward_.bytes()))));
+  Arena arena(tables);
+  std::byte* forward_tables = arena.take(forward_.bytes());
+  backward_.fill(call_, arena.rest());
   const LogitsGroup group =
-      forward_.fill(tables, units_per_task(knobs, work / rows * knobs.rows * knobs.planes),
-                    turns_of(problem_, knobs.group));
+      forward_.fill(forward_tables, units_per_task(knobs, work / rows * knobs.rows * knobs.planes),
+                    iterations_of(problem_, knobs.group));
   call_.share_work(work, knobs);
   return group;
 }

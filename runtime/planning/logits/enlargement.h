@@ -2,10 +2,9 @@
 // There is a class for each pattern of generators/logits/.
 #pragma once
 
-#include <utility>
-
+#include "runtime/core/arena.h"
+#include "runtime/planning/core/sums.h"
 #include "runtime/planning/logits/operands.h"
-#include "runtime/planning/logits/sums.h"
 #include "runtime/planning/resample/tables.h"
 
 namespace halokern::detail {
@@ -21,7 +20,7 @@ class LogitTables {
               bool gaps_by_output);
 
   size_t bytes() const { return axes_.bytes() + gap_bytes_; }
-  LogitsGroup fill(std::byte* scratch, int items_per_task, int64_t turns);
+  LogitsGroup fill(std::byte* scratch, int items_per_task, int64_t iterations);
 
  private:
   Call& call_;
@@ -98,18 +97,5 @@ class LogitGradient {
   Tables backward_;
   std::optional<LogitBuffer> target_;
 };
-
-// Takes the call's scratch memory, as pieces of these sizes.
-template <class... Sizes>
-auto scratch_pieces(Call& call, Sizes... sizes) {
-  constexpr int64_t kAlignment = 64;
-  std::byte* scratch = call.scratch((round_up(static_cast<int64_t>(sizes), kAlignment) + ...));
-  int64_t used = 0;
-  auto take = [&](int64_t bytes) {
-    return static_cast<std::byte*>(
-        offset_by(scratch, std::exchange(used, used + round_up(bytes, kAlignment))));
-  };
-  return std::array{take(static_cast<int64_t>(sizes))...};
-}
 
 }  // namespace halokern::detail

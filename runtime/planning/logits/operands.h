@@ -1,9 +1,9 @@
-// The tensors of the operators on enlarged logits: their checks, and how the kernels take them.
+// The tensors of the operators on enlarged logits, as the kernels take them.
 // generators/logits/operands.h is the other side.
 #pragma once
 
 #include "halokern/logits.h"
-#include "kernels/resample.h"
+#include "kernels/logits.h"
 #include "runtime/planning/resample/fill.h"
 #include "runtime/planning/resample/problem.h"
 
@@ -23,21 +23,6 @@ class LogitProblem : public Problem {
  private:
   ConstTensorView part_;
 };
-
-// Each checks the logits and what gives their enlarged size, and describes the call to the trace.
-// `model` has the shape (N, C, spatial...).
-LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand& model,
-                                 const LogitsResize& resize);
-LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
-                                           const LogitsResize& resize);
-
-// These pass an absent operand.
-void check_exactly(const Call& call, const Operand& operand, DType type, const Dims& shape);
-// A float type, bool or uint8, that broadcasts to the model.
-void check_numbers(const Call& call, const Operand& operand, const Operand& model);
-void check_gradient(const Call& call, const Operand& input, const Operand& grad_input);
-// The shape of a loss, or of its gradient.
-Dims checked_loss_shape(Call& call, Reduction reduction, const Dims& unreduced);
 
 // (x, y, z, n), and (x, y, z, c, n). Axes that the tensor lacks are 1 long.
 struct PixelBuffer : Buffer {

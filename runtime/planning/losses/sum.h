@@ -29,7 +29,7 @@ class SumPlan {
   const PointwiseKernel& kernel_;
   PointwiseOperands operands_;
   Need need_, middle_need_, last_need_;
-  std::optional<Blocks> blocks_;
+  std::optional<PackedTiles> tiles_;
   const Variant &variant_, &middle_, &last_;
 };
 

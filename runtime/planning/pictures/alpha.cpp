@@ -1,13 +1,13 @@
 #include "runtime/planning/pictures/alpha.h"
 
+#include "runtime/core/arena.h"
 #include "runtime/planning/lines/cpu.h"
-#include "runtime/core/chunks.h"
 
 namespace halokern::detail::pictures {
 namespace {
 
 // Pillow leaves the colours alone where it only copies them.
-bool is_premultiplied(const Job& job, const Picture& picture, const Image& image) {
+bool is_premultiplied(const Preparation& job, const Picture& picture, const Image& image) {
   return picture.has_alpha && image.is_seen() && !job.filter.picks() &&
          (image.x.inputs != image.x.outputs || image.y.inputs != image.y.outputs);
 }
@@ -45,17 +45,16 @@ class Transparent {
         levels_(resized, DType::U8, {1, pixels.shape()[2], image.y.count, image.x.count},
                 {0, 1, resized_.strides()[0], resized_.strides()[1]}, pixels.device()) {}
 
-  int64_t resized_bytes() const { return bytes_of(resized_); }
-  int64_t work_bytes(const Job& job) const {
-    return bytes_of(premultiplied_) +
-           (job.call.on_cuda() ? static_cast<int64_t>(scratch_on_cuda(alone(job))) : 0);
+  size_t resized_bytes() const { return Arena::padded(resized_); }
+  size_t work_bytes(const Preparation& job) const {
+    return Arena::padded(premultiplied_) + (job.call.on_cuda() ? scratch_on_cuda(alone(job)) : 0);
   }
 
-  void resize(const Job& job) const {
+  void resize(const Preparation& job) const {
     convert(job.call, pixels_, premultiplied_, /*multiplies=*/true);
-    void* scratch = offset_by(premultiplied_.data(), bytes_of(premultiplied_));
-    job.call.on_cuda() ? run_on_cuda(alone(job), static_cast<std::byte*>(scratch))
-                       : run_on_cpu(alone(job));
+    Arena work(premultiplied_.data());
+    work.take(Arena::padded(premultiplied_));
+    job.call.on_cuda() ? run_on_cuda(alone(job), work.rest()) : run_on_cpu(alone(job));
     convert(job.call, resized_, resized_, /*multiplies=*/false);
   }
 
@@ -66,11 +65,7 @@ class Transparent {
   }
 
  private:
-  static int64_t bytes_of(const ConstTensorView& view) {
-    return round_up(view.element_count(), cpu::kCacheLineBytes);
-  }
-
-  Job alone(const Job& job) const {
+  Preparation alone(const Preparation& job) const {
     Image image{image_.x.into_its_own(),
                 image_.y.into_its_own(),
                 image_.is_vertical_first,
@@ -88,9 +83,10 @@ class Transparent {
 
 }  // namespace
 
-void run_with_alpha(Job job, const std::vector<Picture>& pictures, std::span<const int> channels) {
+void run_with_alpha(Preparation job, const std::vector<Picture>& pictures,
+                    std::span<const int> channels) {
   std::vector<std::pair<size_t, Image>> transparent;
-  int64_t kept_bytes = 0, work_bytes = 0;
+  size_t kept_bytes = 0, work_bytes = 0;
   for (size_t n = 0; n < pictures.size(); ++n) {
     if (!is_premultiplied(job, pictures[n], job.images[n])) continue;
     const Transparent steps(job.images[n], pictures[n].pixels, nullptr, nullptr);
@@ -98,16 +94,15 @@ void run_with_alpha(Job job, const std::vector<Picture>& pictures, std::span<con
     work_bytes = std::max(work_bytes, steps.work_bytes(job));
     transparent.emplace_back(n, std::exchange(job.images[n], steps.result(channels)));
   }
-  if (job.call.on_cuda())
-    work_bytes = std::max(work_bytes, static_cast<int64_t>(scratch_on_cuda(job)));
+  if (job.call.on_cuda()) work_bytes = std::max(work_bytes, scratch_on_cuda(job));
 
-  std::byte* next = job.call.scratch(kept_bytes + work_bytes);
-  auto* const work = static_cast<std::byte*>(offset_by(next, kept_bytes));
+  Arena all(job.call.scratch(kept_bytes + work_bytes)), kept(all.take(kept_bytes));
+  std::byte* const work = all.rest();
   for (const auto& [n, image] : transparent) {
-    const Transparent steps(image, pictures[n].pixels, next, work);
+    const Transparent steps(image, pictures[n].pixels, kept.rest(), work);
     steps.resize(job);
     job.images[n] = steps.result(channels);
-    next = static_cast<std::byte*>(offset_by(next, steps.resized_bytes()));
+    kept.take(steps.resized_bytes());
   }
   job.call.on_cuda() ? run_on_cuda(job, work) : run_on_cpu(std::move(job));
 }

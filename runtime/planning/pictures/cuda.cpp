@@ -1,5 +1,6 @@
 // Lays a list of pictures out in scratch memory, uploads their records, and launches the kernels of
 // schedules/pictures/ once for them all.
+#include "kernels/pictures.h"
 #include "runtime/planning/lines/preparation.h"
 #include "runtime/planning/resample/problem.h"
 
@@ -11,8 +12,8 @@ namespace {
 constexpr int64_t kGroupWords = 1 << 26;
 // With fewer threads than this, each should do less.
 constexpr int64_t kEnoughThreads = 1 << 18;
-// What one thread may take: quads of lines in a pass, and rows of the batch.
-constexpr int64_t kMostTurns = 4, kMostRows = 8;
+// What one thread may take: packs of lines in a pass, and rows of the batch.
+constexpr int64_t kMostIterations = 4, kMostRows = 8;
 
 int narrow(int64_t value) { return static_cast<int>(value); }
 
@@ -22,7 +23,7 @@ Address address_of(const std::uint8_t* data, int64_t offset = 0) {
 }
 
 // The threads of a vertical pass that read along a row.
-constexpr int kAbreast = 32;
+constexpr int kInterleave = 32;
 
 bool has_dense_pixels(const Strip& strip) {
   return strip.step >= strip.planes && strip.step <= kMostChannels;
@@ -36,21 +37,24 @@ struct Passes {
     for (const PassRecord& pass : records) {
       most_outputs = std::max(most_outputs, pass.outputs);
       most_pairs = std::max(most_pairs, pass.table.pairs);
-      threads += divide_up(pass.lines, kQuad) * pass.outputs;
+      threads += divide_up(pass.lines, kPack) * pass.outputs;
     }
-    turns = abreast > 1 ? 1 : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, kMostTurns));
+    iterations = interleave > 1
+                     ? 1
+                     : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, kMostIterations));
     for (size_t i = 0; i < records.size(); ++i) {
       records[i].first_task = narrow(std::ssize(tasks));
-      tasks.insert(tasks.end(), divide_up(records[i].lines, int64_t{kQuad} * abreast * turns),
+      tasks.insert(tasks.end(),
+                   divide_up(records[i].lines, int64_t{kPack} * interleave * iterations),
                    static_cast<int>(i));
     }
   }
 
   Form form;
-  int abreast;
+  int interleave;
   std::vector<PassRecord> records = {};
   std::vector<int> tasks = {};
-  int most_outputs = 0, most_pairs = 0, turns = 1;
+  int most_outputs = 0, most_pairs = 0, iterations = 1;
 };
 
 // The kernels index these freely, and never ask for their extents.
@@ -63,7 +67,7 @@ struct List : Buffer {
 class Group {
  public:
   // `scratch` may be null, to learn the group's size.
-  Group(const Job& job, size_t first, std::byte* scratch)
+  Group(const Preparation& job, size_t first, std::byte* scratch)
       : job_(job), first_(first), scratch_(scratch) {
     int64_t threads = threads_for(first);
     do {
@@ -132,7 +136,7 @@ class Group {
   int64_t threads_for(size_t n) const {
     const Image& image = job_.images[n];
     const int64_t lines = std::max({image.x.inputs, image.y.inputs, job_.height(), job_.width()});
-    return (lines + int64_t{kQuad} * kAbreast) *
+    return (lines + int64_t{kPack} * kInterleave) *
            round_up(std::max(job_.height(), job_.width()), kTableAlignment);
   }
 
@@ -179,7 +183,7 @@ class Group {
                                      : 2 + (has_dense_pixels(strip) ? strip.step : 0);
     const int64_t step = is_vertical ? strip.row_stride : strip.step,
                   line_stride = is_vertical ? strip.step : strip.row_stride;
-    const int64_t count = lines.end - lines.begin, quads = divide_up(count, kQuad);
+    const int64_t count = lines.end - lines.begin, packs = divide_up(count, kPack);
     const Address source = address_of(strip.data, lines.begin * line_stride);
     const auto [low_input, high_input] = std::minmax({held.begin * step, (held.end - 1) * step});
     const auto [low_line, high_line] = std::minmax({int64_t{0}, (count - 1) * line_stride});
@@ -194,22 +198,22 @@ class Group {
                    .last_input = narrow(held.end - 1),
                    .lines = narrow(count),
                    .outputs = narrow(axis.count),
-                   .target = take(quads * axis.count * strip.planes),
-                   .plane_pitch = narrow(quads * axis.count),
-                   .quad_pitch = is_vertical ? 1 : narrow(axis.count),
-                   .output_pitch = is_vertical ? narrow(quads) : 1,
+                   .target = take(packs * axis.count * strip.planes),
+                   .plane_pitch = narrow(packs * axis.count),
+                   .pack_pitch = is_vertical ? 1 : narrow(axis.count),
+                   .output_pitch = is_vertical ? narrow(packs) : 1,
                    .first_task = 0});
   }
 
   void add_passes(const Image& image, ImageRecord& record) {
     const Axis last = image.is_vertical_first ? Axis::identity(image.y.count) : image.y;
-    const Table across = add_table(image.x, 1, kQuad),
-                down_first = image.is_vertical_first ? add_table(image.y, 1, kQuad) : Table{};
-    record.vertical = add_table(last, kQuad, kQuad);
+    const Table across = add_table(image.x, 1, kPack),
+                down_first = image.is_vertical_first ? add_table(image.y, 1, kPack) : Table{};
+    record.vertical = add_table(last, kPack, kPack);
     Axis::Range rows = last.reach(job_.filter);
-    record.first_quad = narrow(rows.begin / kQuad);
-    record.last_quad = narrow((rows.end - 1) / kQuad);
-    rows.begin -= rows.begin % kQuad;
+    record.first_pack = narrow(rows.begin / kPack);
+    record.last_pack = narrow((rows.end - 1) / kPack);
+    rows.begin -= rows.begin % kPack;
 
     std::array<std::array<int, kMostChannels>, kMostChannels> planes{};  // of each strip
     for (int s = 0; s < image.strips.size(); ++s) {
@@ -236,7 +240,7 @@ class Group {
       for (int p = 0; p < pass.planes; ++p) {
         const void* data =
             offset_by(word_at(pass.target + int64_t{p} * pass.plane_pitch), -lines.begin);
-        add_across({static_cast<const std::uint8_t*>(data), int64_t{pass.output_pitch} * kQuad,
+        add_across({static_cast<const std::uint8_t*>(data), int64_t{pass.output_pitch} * kPack,
                     is_dense ? strip.step : 1, is_dense ? strip.planes : 1},
                    columns, p);
       }
@@ -251,15 +255,15 @@ class Group {
     const List words(scratch_), memory(nullptr);
     job_.call.launch(kernel, job_.call.require({kernel, all_of(DType::U8)}, passes.form), "any",
                      {.most_outputs = passes.most_outputs,
-                      .abreast = passes.abreast,
-                      .turns = passes.turns,
+                      .interleave = passes.interleave,
+                      .iterations = passes.iterations,
                       .most_pairs = passes.most_pairs,
                       .tasks = &tasks,
                       .records = &records,
                       .tables = &words,
                       .bytes = &memory,
                       .words = &memory,
-                      .items = std::ssize(passes.tasks) * passes.most_outputs * passes.abreast,
+                      .items = std::ssize(passes.tasks) * passes.most_outputs * passes.interleave,
                       .target = &words});
   }
 
@@ -302,15 +306,15 @@ class Group {
     }
   }
 
-  const Job& job_;
+  const Preparation& job_;
   size_t first_;
   std::byte* scratch_;
   int64_t words_ = 0;
   std::vector<AxisRecord> axes_;
   int levels_ = take(int64_t{kMostChannels} * kLevels * 2);  // of up to 8 bytes
   // In the order of their launches: the vertical ones, and then by the bytes of a pixel.
-  std::array<Passes, 7> passes_ = {{{{Layout::Strided}, kAbreast},
-                                    {{Layout::Dense}, kAbreast},
+  std::array<Passes, 7> passes_ = {{{{Layout::Strided}, kInterleave},
+                                    {{Layout::Dense}, kInterleave},
                                     {{Layout::Strided}, 1},
                                     {{.layout = Layout::Rows, .factor = 1}, 1},
                                     {{.layout = Layout::Rows, .factor = 2}, 1},
@@ -321,7 +325,7 @@ class Group {
 
 }  // namespace
 
-size_t scratch_on_cuda(const Job& job) {
+size_t scratch_on_cuda(const Preparation& job) {
   int64_t bytes = 0;
   for (size_t first = 0; first < job.images.size();) {
     const Group group(job, first, nullptr);
@@ -331,7 +335,7 @@ size_t scratch_on_cuda(const Job& job) {
   return bytes;
 }
 
-void run_on_cuda(const Job& job, std::byte* scratch) {
+void run_on_cuda(const Preparation& job, std::byte* scratch) {
   for (size_t first = 0; first < job.images.size();) {
     const Group group(job, first, scratch);
     group.run();

@@ -25,12 +25,12 @@ struct PointwiseArguments {
   int channels = 0, pixels = 0;
   Tensor state;
 
-  // Where the piece lies in a mask, from the start of its first block.
+  // Where the chunk lies in a mask, from the start of its first block.
   Buffer mask;
   int first_bit = 0;
   Place bit_step{};
 
-  // The piece, for a kernel whose output has another shape: one that writes a mask, or a sum.
+  // The chunk, for a kernel whose output has another shape: one that writes a mask, or a sum.
   int width = 0, height = 0, depth = 0;
   int items = 0;  // of the mask
   int steps = 0;  // of the sum

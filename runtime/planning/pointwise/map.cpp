@@ -6,7 +6,7 @@ namespace halokern::detail {
 namespace {
 
 // The dense form draws four elements from one Philox block, so each row must start on one.
-bool rows_start_on_blocks(const PointwiseOperands& operands, const RandomStream& random) {
+bool rows_start_on_tiles(const PointwiseOperands& operands, const RandomStream& random) {
   const Loops& loops = operands.loops;
   const int index = operands.size();
   bool aligned = random.first_index % 4 == 0 &&
@@ -17,10 +17,10 @@ bool rows_start_on_blocks(const PointwiseOperands& operands, const RandomStream&
 
 // `index` is the operand that counts the elements.
 void describe_draws(PointwiseArguments& a, const RandomStream& random, int index,
-                    const Loops& piece, const PerOperand& offsets) {
+                    const Loops& chunk, const PerOperand& offsets) {
   a.first_index = random.first_index + static_cast<std::uint64_t>(offsets[index]);
   a.index_step =
-      per_axis([&](int d) { return static_cast<std::uint64_t>(piece.loops[d].strides[index]); });
+      per_axis([&](int d) { return static_cast<std::uint64_t>(chunk.loops[d].strides[index]); });
   a.seed = random.seed;
   a.offset = random.offset;
   a.state.is_given = static_cast<bool>(random.state);
@@ -28,14 +28,14 @@ void describe_draws(PointwiseArguments& a, const RandomStream& random, int index
   a.state.then(2, random.state ? random.state->strides()[0] : 0);
 }
 
-void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& piece, int64_t first_bit,
+void describe_mask(PointwiseArguments& a, const Port& mask, const Loops& chunk, int64_t first_bit,
                    const Knobs& knobs) {
   void* start = offset_by(mask.bits, first_bit / kMaskBlock * (kMaskBlock / 8));
   a.mask.point_at(start).then(1, 1);
   a.first_bit = static_cast<int>(first_bit % kMaskBlock);
   auto step = [&](int d) {
-    const bool moves = d < piece.rank && piece.loops[d].extent > 1;
-    return moves ? static_cast<int>(piece.loops[d].strides[1]) : 0;
+    const bool moves = d < chunk.rank && chunk.loops[d].extent > 1;
+    return moves ? static_cast<int>(chunk.loops[d].strides[1]) : 0;
   };
   a.bit_step = {step(0), step(1), step(2), step(3), step(4)};
   if (mask.role != Port::MaskOutput) return;
@@ -82,29 +82,29 @@ void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, cons
   const Need need{kernel, types, given.shape_class()};
   if (random != nullptr && run_by_channels(call, kernel, need, ports, given, options, *random))
     return;
-  const std::optional<Blocks> blocks = Blocks::of(call, need, given);
-  const PointwiseOperands& seen = blocks ? blocks->packed() : given;
+  const std::optional<PackedTiles> tiles = PackedTiles::of(call, need, given);
+  const PointwiseOperands& seen = tiles ? tiles->packed() : given;
   const Variant& variant =
-      seen.choose(call, need, random != nullptr && !rows_start_on_blocks(seen, *random));
+      seen.choose(call, need, random != nullptr && !rows_start_on_tiles(seen, *random));
   const PointwiseOperands operands = seen.arranged_for(variant);
 
-  auto complete = [&](PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets,
-                      int64_t /*block*/ = 0) {
-    const int64_t row = operands.writes_mask() ? kMaskBlock : piece.loops[0].extent;
+  auto complete = [&](PointwiseArguments& arguments, const Loops& chunk, const PerOperand& offsets,
+                      int64_t /*tile*/ = 0) {
+    const int64_t row = operands.writes_mask() ? kMaskBlock : chunk.loops[0].extent;
     arguments.units_per_task =
         units_per_task(variant.knobs, std::min<int64_t>(row, variant.knobs.segment));
-    if (random != nullptr) describe_draws(arguments, *random, operands.size(), piece, offsets);
+    if (random != nullptr) describe_draws(arguments, *random, operands.size(), chunk, offsets);
     if (operands.has_mask())
-      describe_mask(arguments, operands[1], piece, offsets[1], variant.knobs);
+      describe_mask(arguments, operands[1], chunk, offsets[1], variant.knobs);
   };
-  if (blocks) return blocks->run(call, kernel, need, variant, options, std::ref(complete));
+  if (tiles) return tiles->run(call, kernel, need, variant, options, std::ref(complete));
 
   call.share_work(operands.element_count(), variant.knobs);
   operands.plan_traffic(call);
-  operands.for_each_piece([&](const Loops& piece, const PerOperand& offsets) {
+  operands.for_each_chunk([&](const Loops& chunk, const PerOperand& offsets) {
     PointwiseArguments arguments(types[0], options);
-    operands.describe(arguments, piece, offsets);
-    complete(arguments, piece, offsets);
+    operands.describe(arguments, chunk, offsets);
+    complete(arguments, chunk, offsets);
     call.launch(kernel, variant, need.shapes, arguments);
   });
 }

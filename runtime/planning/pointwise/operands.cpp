@@ -130,11 +130,11 @@ PointwiseOperands PointwiseOperands::arranged_for(const Variant& variant) const 
   return arranged;
 }
 
-void PointwiseOperands::describe(PointwiseArguments& arguments, const Loops& piece,
+void PointwiseOperands::describe(PointwiseArguments& arguments, const Loops& chunk,
                                  const PerOperand& offsets) const {
-  arguments.width = static_cast<int>(piece.loops[0].extent);
-  arguments.height = static_cast<int>(piece.loops[1].extent);
-  arguments.depth = static_cast<int>(piece.points_from(2));
+  arguments.width = static_cast<int>(chunk.loops[0].extent);
+  arguments.height = static_cast<int>(chunk.loops[1].extent);
+  arguments.depth = static_cast<int>(chunk.points_from(2));
   for (int i = 0; i < size(); ++i) {
     if (ports_[i].is_mask()) continue;
     PointwiseArguments::Tensor& tensor = arguments.*ports_[i].field;
@@ -142,7 +142,7 @@ void PointwiseOperands::describe(PointwiseArguments& arguments, const Loops& pie
     // A kernel may load an absent factor before it ignores it. The target has the same type.
     tensor.point_at(element_at(*ports_[tensor.is_given ? i : 1].view, offsets[i]));
     for (int d = 0; d < kernel_rank_; ++d)
-      tensor.then(piece.loops[d].extent, piece.loops[d].strides[i]);
+      tensor.then(chunk.loops[d].extent, chunk.loops[d].strides[i]);
   }
 }
 

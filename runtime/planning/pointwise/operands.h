@@ -57,13 +57,13 @@ class PointwiseOperands {
   PointwiseOperands arranged_for(const Variant& variant) const;
 
   template <class Visit>
-  void for_each_piece(Visit visit) const {
+  void for_each_chunk(Visit visit) const {
     Footprint footprint{ports_.size()};
     footprint.in_order = writes_mask();
-    detail::for_each_piece(loops, kernel_rank_, footprint, visit);
+    detail::for_each_chunk(loops, kernel_rank_, footprint, visit);
   }
-  // Gives `arguments` the extents of a piece, and each tensor's part of it.
-  void describe(PointwiseArguments& arguments, const Loops& piece, const PerOperand& offsets) const;
+  // Gives `arguments` the extents of a chunk, and each tensor's part of it.
+  void describe(PointwiseArguments& arguments, const Loops& chunk, const PerOperand& offsets) const;
 
   Loops loops;
 

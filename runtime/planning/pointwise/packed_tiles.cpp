@@ -26,43 +26,43 @@ int64_t element_bytes(const Port& port) {
 
 // Cuts one row into short ones, if they come out even. Whatever repeats then has a single short
 // row, which stays in the first-level cache.
-Loops folded(Loops block, const std::array<bool, kMaxOperands>& repeats) {
+Loops folded(Loops tile, const std::array<bool, kMaxOperands>& repeats) {
   constexpr int64_t kShortRow = 512;
-  Loops::Loop &row = block.loops[0], &rows = block.loops[1];
-  if (row.extent % kShortRow != 0) return block;
+  Loops::Loop &row = tile.loops[0], &rows = tile.loops[1];
+  if (row.extent % kShortRow != 0) return tile;
   rows.extent = std::exchange(row.extent, kShortRow) / kShortRow;
   for (int i = 0; i < kMaxOperands; ++i)
     rows.strides[i] = repeats[i] ? 0 : row.strides[i] * kShortRow;
-  return block;
+  return tile;
 }
 
 }  // namespace
 
-// Copies one operand's part of a block into the workspace, or an output's out of it.
-class Blocks::Packer {
+// Copies one operand's part of a tile into the workspace, or an output's out of it.
+class PackedTiles::Packer {
  public:
-  Packer(Call& call, const Blocks& blocks, int port, int64_t first_byte)
-      : view_(blocks.packed_[port].view),
-        size_(element_bytes(blocks.packed_[port])),
-        apart_(blocks.packed_[port].role == Port::Output ? kTarget : kSource),
+  Packer(Call& call, const PackedTiles& tiles, int port, int64_t first_byte)
+      : view_(tiles.packed_[port].view),
+        size_(element_bytes(tiles.packed_[port])),
+        apart_(tiles.packed_[port].role == Port::Output ? kTarget : kSource),
         first_byte_(first_byte),
-        width_(blocks.width_),
-        row_(part(blocks.loops_, port, 0, blocks.row_loops_, 1)),
-        rows_(part(blocks.loops_, port, blocks.row_loops_, blocks.loops_.rank, width_)),
+        width_(tiles.width_),
+        row_(part(tiles.loops_, port, 0, tiles.row_loops_, 1)),
+        rows_(part(tiles.loops_, port, tiles.row_loops_, tiles.loops_.rank, width_)),
         repacker_(call, joined(row_, rows_), size_) {}
 
   bool unpacks() const { return apart_ == kTarget; }
-  // Whether every block has the same elements, as the gradient of a sum does.
+  // Whether every tile has the same elements, as the gradient of a sum does.
   bool repeats() const {
     return rows_.rank == 0 && row_.rank == 1 && row_.loops[0].strides[apart_] == 0;
   }
   void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
-  // Where the block lies in the tensor, if it has no gap there.
-  void* in_place(const Loops& block, int64_t x) const {
+  // Where the tile lies in the tensor, if it has no gap there.
+  void* in_place(const Loops& tile, int64_t x) const {
     const Loops::Loop& run = row_.loops[0];
     void* first = nullptr;
     if (rows_.rank == 0 && run.strides[apart_] == 1 &&
-        x % run.extent + block.loops[0].extent <= run.extent) {
+        x % run.extent + tile.loops[0].extent <= run.extent) {
       for_each_box(row_, x, x + 1, [&](const Loops& /*point*/, const PerOperand& offsets) {
         first = element_at(*view_, offsets[apart_]);
       });
@@ -70,9 +70,9 @@ class Blocks::Packer {
     return first;
   }
 
-  void copy(const Loops& block, int64_t x, int64_t y, void* workspace) const {
-    for_each_box(rows_, y, y + block.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
-      for_each_box(row_, x, x + block.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
+  void copy(const Loops& tile, int64_t x, int64_t y, void* workspace) const {
+    for_each_box(rows_, y, y + tile.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
+      for_each_box(row_, x, x + tile.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
         std::array<void*, 2> ends{};
         const int together = 1 - apart_;
         ends[apart_] = element_at(*view_, a[apart_] + b[apart_]);
@@ -109,7 +109,7 @@ class Blocks::Packer {
   Repacker repacker_;
 };
 
-Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
+PackedTiles::PackedTiles(const PointwiseOperands& operands, bool may_have_rows)
     : loops_(operands.loops), packed_(operands) {
   loops_.sort_and_merge(operands.has_mask() ? 1 : operands.leader());
   Loops::Loop row{1, {}}, rows{};
@@ -148,8 +148,8 @@ Blocks::Blocks(const PointwiseOperands& operands, bool may_have_rows)
   packed_.loops.fit_to(kPointwiseRank);
 }
 
-std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
-                                 const PointwiseOperands& operands) {
+std::optional<PackedTiles> PackedTiles::of(const Call& call, const Need& need,
+                                           const PointwiseOperands& operands) {
   if (call.on_cuda() || operands.element_count() < kFewestStrided) return std::nullopt;
   const Variant& unpacked = operands.choose(call, need);
   if (unpacked.form.layout != Layout::Strided &&
@@ -158,21 +158,22 @@ std::optional<Blocks> Blocks::of(const Call& call, const Need& need,
     return std::nullopt;
 
   for (const bool may_have_rows : {true, false}) {
-    const Blocks blocks(operands, may_have_rows);
+    const PackedTiles tiles(operands, may_have_rows);
     // Neither the bits of a mask nor the index of a random draw can be packed.
-    if ((operands.has_mask() && blocks.has_gaps_[1]) ||
-        (operands.size() < kMaxOperands && blocks.has_gaps_[operands.size()]))
+    if ((operands.has_mask() && tiles.has_gaps_[1]) ||
+        (operands.size() < kMaxOperands && tiles.has_gaps_[operands.size()]))
       break;
     const bool has_narrow_offsets =
-        blocks.height_ == 1 || blocks.packed_.loops.loops[0].extent <= kMaxKernelIndex / kMostRows;
-    if (has_narrow_offsets && blocks.packed_.choose(call, need).form.layout != Layout::Strided)
-      return blocks;
+        tiles.height_ == 1 || tiles.packed_.loops.loops[0].extent <= kMaxKernelIndex / kMostRows;
+    if (has_narrow_offsets && tiles.packed_.choose(call, need).form.layout != Layout::Strided)
+      return tiles;
   }
   return std::nullopt;
 }
 
-void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
-                 const Variant& variant, const Options& options, const Complete& complete) const {
+void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& need,
+                      const Variant& variant, const Options& options,
+                      const Complete& complete) const {
   std::array<std::optional<Packer>, kMaxOperands> packers;
   int64_t bytes = 0;
   bool may_stream = height_ == 1;
@@ -183,16 +184,16 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     repeats[i] = packers[i]->repeats();
     bytes += width_ * height_ * element_bytes(packed_[i]);
   }
-  // Sums and the writers of masks need a block as it is.
+  // Sums and the writers of masks need a tile as it is.
   const bool folds = repeats != decltype(repeats){} && !packed_.writes_mask() &&
                      packed_[packed_.size() - 1].role == Port::Output;
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
 
-  auto run_block = [&](int64_t index, void* workspace, bool is_first) {
+  auto run_tile = [&](int64_t index, void* workspace, bool is_first) {
     const int64_t x = index % across() * width_, y = index / across() * height_;
-    Loops block = packed_.loops;
-    Loops::Loop &row = block.loops[0], &rows = block.loops[1];
+    Loops tile = packed_.loops;
+    Loops::Loop &row = tile.loops[0], &rows = tile.loops[1];
     row.extent = std::min(width_, row.extent - x);
     rows.extent = std::min(height_, rows.extent - y);
     PerOperand offsets;
@@ -202,7 +203,7 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     }
 
     PointwiseArguments arguments(need.types[0], options);
-    const Loops seen = folds ? folded(block, repeats) : block;
+    const Loops seen = folds ? folded(tile, repeats) : tile;
     packed_.describe(arguments, seen, offsets);
     complete(arguments, seen, offsets, index);
     arguments.units_per_task = kMostElements;  // all of them
@@ -210,19 +211,19 @@ void Blocks::run(Call& call, const PointwiseKernel& kernel, const Need& need,
     for (int i = 0; i < packed_.size(); ++i) {
       if (!packers[i]) continue;
       const Packer& packer = *packers[i];
-      void* whole = packer.in_place(block, x);
+      void* whole = packer.in_place(tile, x);
       (arguments.*packed_[i].field).point_at(whole != nullptr ? whole : packer.start(workspace));
       if (whole != nullptr || (repeats[i] && !is_first)) continue;
-      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(block, x, y, workspace);
+      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(tile, x, y, workspace);
     }
     call.run(kernel, variant, arguments);
-    for (const Packer* output : outputs) output->copy(block, x, y, workspace);
+    for (const Packer* output : outputs) output->copy(tile, x, y, workspace);
   };
   const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
   auto run_task = [&](int task) {
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
     for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
-      run_block(i, workspace.data(), i == task * per_task);
+      run_tile(i, workspace.data(), i == task * per_task);
   };
 
   call.share_work(packed_.element_count(), variant.knobs);

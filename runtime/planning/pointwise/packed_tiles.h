@@ -1,30 +1,30 @@
 // On the CPU, short rows and odd strides would keep a formula out of its fast forms. So a task
-// takes a block of the elements, packs the operands that have gaps into its cache, runs a fast
+// takes a tile of the elements, packs the operands that have gaps into its cache, runs a fast
 // form, and unpacks the outputs.
 //
 // The elements are one long row. Where an operand is transposed they are several, and so is a
-// block.
+// tile.
 #pragma once
 
 #include "runtime/planning/pointwise/operands.h"
 
 namespace halokern::detail {
 
-class Blocks {
+class PackedTiles {
  public:
   // Nothing where the operands are better taken as they are.
-  static std::optional<Blocks> of(const Call& call, const Need& need,
-                                  const PointwiseOperands& operands);
+  static std::optional<PackedTiles> of(const Call& call, const Need& need,
+                                       const PointwiseOperands& operands);
 
   // The operands as a kernel sees them.
   const PointwiseOperands& packed() const { return packed_; }
   int64_t count() const { return across() * divide_up(packed_.loops.loops[1].extent, height_); }
-  // No block is larger.
+  // No tile is larger.
   int64_t width() const { return width_; }
   int64_t height() const { return height_; }
 
   // Gives the kernel what it takes beside its tensors.
-  using Complete = std::function<void(PointwiseArguments&, const Loops& block,
+  using Complete = std::function<void(PointwiseArguments&, const Loops& tile,
                                       const PerOperand& offsets, int64_t index)>;
   void run(Call& call, const PointwiseKernel& kernel, const Need& need, const Variant& variant,
            const Options& options, const Complete& complete) const;
@@ -32,7 +32,7 @@ class Blocks {
  private:
   class Packer;
 
-  Blocks(const PointwiseOperands& operands, bool may_have_rows);
+  PackedTiles(const PointwiseOperands& operands, bool may_have_rows);
   int64_t across() const { return divide_up(packed_.loops.loops[0].extent, width_); }
 
   Loops loops_;    // in the order of the elements

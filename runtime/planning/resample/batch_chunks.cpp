@@ -4,7 +4,7 @@
 
 namespace halokern::detail {
 
-Slabs::Slabs(const Problem& whole, size_t bytes) : whole_(whole) {
+BatchChunks::BatchChunks(const Problem& whole, size_t bytes) : whole_(whole) {
   // Enough to keep all threads busy, and little enough to stay in the last cache.
   constexpr int64_t kMostBytes = 16 << 20;
   int64_t wanted = divide_up(static_cast<int64_t>(bytes), kMostBytes);
@@ -18,7 +18,7 @@ Slabs::Slabs(const Problem& whole, size_t bytes) : whole_(whole) {
   }
 }
 
-std::array<ConstTensorView, 2> Slabs::operator[](int64_t index) const {
+std::array<ConstTensorView, 2> BatchChunks::operator[](int64_t index) const {
   Box from = Box::all_of(whole_.source), to = Box::all_of(whole_.target);
   for (int axis = whole_.channel_axis; axis >= 0; --axis) {
     const int64_t length = from.end[axis], side = sides_[axis], parts = divide_up(length, side);

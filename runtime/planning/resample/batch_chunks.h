@@ -1,5 +1,5 @@
 // Cuts a resampling into runs of images or planes, so that a plan's intermediate tensors do not
-// grow with the batch. All slabs have one shape: the last moves inwards, and writes some planes
+// grow with the batch. All chunks have one shape: the last moves inwards, and writes some planes
 // again.
 #pragma once
 
@@ -7,10 +7,10 @@
 
 namespace halokern::detail {
 
-class Slabs {
+class BatchChunks {
  public:
   // The whole would need `bytes` for its intermediates.
-  Slabs(const Problem& whole, size_t bytes);
+  BatchChunks(const Problem& whole, size_t bytes);
 
   int64_t count() const { return count_; }
   // The source and the target.

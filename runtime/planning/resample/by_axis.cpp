@@ -1,8 +1,8 @@
 // The plan that takes one axis at a time. Its time follows the taps, whatever the shape.
+#include "runtime/planning/resample/batch_chunks.h"
 #include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 #include "runtime/planning/resample/run_pass.h"
-#include "runtime/planning/resample/batch_chunks.h"
 
 namespace halokern::detail {
 namespace {
@@ -16,7 +16,8 @@ struct Room {
   Room(const Call& call, const Problem& whole, const Pass& pass, bool is_last)
       : problem{whole.source, whole.target, {pass.band}},
         table(call, problem, {.axes = pass.has_table() ? 1 : 0, .has_short_rows = true}),
-        bytes(table.bytes() + (is_last ? 0 : scratch_for(view_of(pass.ends[kTarget], nullptr)))) {}
+        bytes(table.bytes() + (is_last ? 0 : Arena::padded(view_of(pass.ends[kTarget], nullptr)))) {
+  }
 
   Problem problem;
   Tables table;
@@ -24,24 +25,24 @@ struct Room {
   const void* target = nullptr;
 };
 
-// The slabs, and the passes over each.
-std::pair<Slabs, Passes> route_of(const Problem& problem) {
+// The chunks, and the passes over each.
+std::pair<BatchChunks, Passes> route_of(const Problem& problem) {
   const bool in_vectors = may_pass_in_vectors(problem);
   const Passes whole = passes_of(problem, in_vectors);
   size_t bytes = 0;
   for (int i = 1; i < whole.size(); ++i)
-    bytes += scratch_for(view_of(whole[i].ends[kSource], nullptr));
-  const Slabs slabs(problem, bytes);
-  if (slabs.count() == 1) return {slabs, whole};
-  const auto [source, target] = slabs[0];
-  return {slabs, passes_of(problem.between(source, target), in_vectors)};
+    bytes += Arena::padded(view_of(whole[i].ends[kSource], nullptr));
+  const BatchChunks chunks(problem, bytes);
+  if (chunks.count() == 1) return {chunks, whole};
+  const auto [source, target] = chunks[0];
+  return {chunks, passes_of(problem.between(source, target), in_vectors)};
 }
 
 }  // namespace
 
 Offer offer_by_axis(const Call& call, const Problem& problem) {
   if (problem.epilogue != nullptr) return "it has no epilogue";
-  const auto [slabs, passes] = route_of(problem);
+  const auto [chunks, passes] = route_of(problem);
   if (passes.size() == 0) return "no axis changes";
 
   Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
@@ -58,28 +59,27 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
   }
   if (!call.on_cuda())
-    choice.nanoseconds = static_cast<double>(slabs.count()) * nanoseconds_of(passes);
+    choice.nanoseconds = static_cast<double>(chunks.count()) * nanoseconds_of(passes);
   if (call.on_cuda() && !problem.has_few_taps()) return choice;
   return {choice, call.on_cuda() ? 15.0 : 25.0, "it goes over the tensors once for each axis"};
 }
 
-void run_by_axis(const Job& job) {
-  const std::pair<Slabs, Passes> route = route_of(job.problem);
+void run_by_axis(const Resampling& job) {
+  const std::pair<BatchChunks, Passes> route = route_of(job.problem);
   const Passes& passes = route.second;
   std::array<std::optional<Room>, kMostPasses> rooms;
-  std::byte* scratch = job.scratch;
+  Arena arena(job.scratch);
   for (int i = 0; i < passes.size(); ++i) {
     Room& room = rooms[i].emplace(job.call, job.problem, passes[i], i + 1 == passes.size());
-    room.table.fill(job.call, scratch);
-    room.target = after(scratch, room.table.bytes());
-    scratch = after(scratch, room.bytes);
+    room.table.fill(job.call, arena.take(room.table.bytes()));
+    room.target = arena.take(room.bytes - room.table.bytes());
   }
 
-  route.first.for_each(job.call, [&](const Problem& slab) {
-    const void* source = slab.source.data();
+  route.first.for_each(job.call, [&](const Problem& chunk) {
+    const void* source = chunk.source.data();
     for (int i = 0; i < passes.size(); ++i) {
       const Room& room = rooms[i].value();
-      const void* target = i + 1 == passes.size() ? slab.target.data() : room.target;
+      const void* target = i + 1 == passes.size() ? chunk.target.data() : room.target;
       const auto& [from, to] = passes[i].ends;
       run_pass(job.call, passes[i], *room.table.of_axis(0),
                {view_of(from, source), view_of(to, target)});

@@ -1,5 +1,5 @@
 // The plan for the kernel of generators/resample/nearest.h.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/resample/plans.h"
 
 namespace halokern::detail {
@@ -72,13 +72,13 @@ Offer offer_copy(const Call& call, const Problem& problem) {
   return *choice;
 }
 
-void run_copy(const Job& job) {
+void run_copy(const Resampling& job) {
   const Layout layout = job.variant->form.layout;
   const int x = layout == Layout::Rows || layout == Layout::AlignedRows ? 0 : 1;
   const auto channels = static_cast<int>(job.arrangement.channels);
   const std::array<Band, 3>& bands = job.problem.bands;
 
-  job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
+  job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
     const int64_t row = x == 0 ? std::min(target.extent(0), job.variant->knobs.segment)
                                : int64_t{target.extent(0)} * target.extent(1);
     job.call.launch(

@@ -11,13 +11,13 @@ namespace {
 // Rows that are cut at multiples of this stay whole vectors.
 constexpr int64_t kAlignment = 16;
 
-int tensor_axis(const Part& part, int axis) { return part.input.rank() - 1 - axis; }
-int axes_of(const Part& part) { return part.input.rank() - 1 - part.channel_axis; }
+int tensor_axis(const Crop& crop, int axis) { return crop.input.rank() - 1 - axis; }
+int axes_of(const Crop& crop) { return crop.input.rank() - 1 - crop.channel_axis; }
 
 // PyTorch's nearest modes need no tables, and have the kernels for whole factors.
-std::optional<Box> use_plain_nearest(Part& part) {
-  std::array<Band, 3> bands = part.bands;
-  Box read = Box::all_of(part.input);
+std::optional<Box> use_plain_nearest(Crop& crop) {
+  std::array<Band, 3> bands = crop.bands;
+  Box read = Box::all_of(crop.input);
   for (int axis = 0; axis < 3; ++axis) {
     Band& band = bands[axis];
     if (band.filter->window != Filter::Window::Rounding) return std::nullopt;
@@ -26,25 +26,25 @@ std::optional<Box> use_plain_nearest(Part& part) {
     std::optional<AxisMap> plain = band.as_nearest();
     if (!plain) {
       plain = band.cut_to(begin, end).as_nearest();
-      read.begin[tensor_axis(part, axis)] = begin;
-      read.end[tensor_axis(part, axis)] = end;
+      read.begin[tensor_axis(crop, axis)] = begin;
+      read.end[tensor_axis(crop, axis)] = end;
     }
     if (!plain) return std::nullopt;
     band = {*plain, find_filter(InterpolationMode::Nearest, /*antialias=*/false), band.transposed};
   }
-  part.bands = bands;
+  crop.bands = bands;
   return read;
 }
 
 // Resampling a thin border along with the rest keeps the target's rows whole and aligned, and gives
 // it zeros. The result is the box to resample.
-Box take_in_thin_borders(Part& part) {
-  Box box = part.sampled;
-  if (part.bands[0].transposed || part.bands[0].filter->picks()) return box;
-  for (int axis = 0; axis < axes_of(part); ++axis) {
-    Band& band = part.bands[axis];
-    const int d = tensor_axis(part, axis);
-    const int64_t length = part.output.shape()[d];
+Box take_in_thin_borders(Crop& crop) {
+  Box box = crop.sampled;
+  if (crop.bands[0].transposed || crop.bands[0].filter->picks()) return box;
+  for (int axis = 0; axis < axes_of(crop); ++axis) {
+    Band& band = crop.bands[axis];
+    const int d = tensor_axis(crop, axis);
+    const int64_t length = crop.output.shape()[d];
     if (band.outputs == length || 4 * band.outputs < 3 * length || band.outputs < 2) continue;
     band.blank_before = box.begin[d];
     band.blank_after = length - box.end[d];
@@ -78,26 +78,26 @@ Box cut_to_what_is_read(std::array<Band, 3>& bands, const ConstTensorView& input
   return read;
 }
 
-void run_part(Call& call, Part part) {
-  const bool backward = part.bands[0].transposed;
-  const Box written = take_in_thin_borders(part);
-  const ConstTensorView sampled = written.within(part.output);
-  Box read = Box::all_of(part.input);
+void run_crop(Call& call, Crop crop) {
+  const bool backward = crop.bands[0].transposed;
+  const Box written = take_in_thin_borders(crop);
+  const ConstTensorView sampled = written.within(crop.output);
+  Box read = Box::all_of(crop.input);
   if (sampled.element_count() == 0) {
     read.end = read.begin;
   } else {
-    const std::optional<Box> plain = use_plain_nearest(part);
-    read = plain ? *plain : cut_to_what_is_read(part.bands, part.input, kAlignment);
-    const ConstTensorView input = read.within(part.input);
+    const std::optional<Box> plain = use_plain_nearest(crop);
+    read = plain ? *plain : cut_to_what_is_read(crop.bands, crop.input, kAlignment);
+    const ConstTensorView input = read.within(crop.input);
     run_resampling(call, {.source = backward ? sampled : input,
                           .target = backward ? input : sampled,
-                          .bands = part.bands,
-                          .channel_axis = part.channel_axis});
+                          .bands = crop.bands,
+                          .channel_axis = crop.channel_axis});
   }
   // This comes last, since the resampling may still refuse the call.
-  const bool is_zero = part.elsewhere == 0 && !std::signbit(part.elsewhere);
-  backward ? fill_outside(call, part.input, read, 0)
-           : fill_outside(call, part.output, is_zero ? written : part.sampled, part.elsewhere);
+  const bool is_zero = crop.elsewhere == 0 && !std::signbit(crop.elsewhere);
+  backward ? fill_outside(call, crop.input, read, 0)
+           : fill_outside(call, crop.output, is_zero ? written : crop.sampled, crop.elsewhere);
 }
 
 }  // namespace halokern::detail

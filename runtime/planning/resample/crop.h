@@ -7,7 +7,7 @@
 namespace halokern::detail {
 
 // The tensors have the shapes of the forward's, and the bands map `sampled` to the whole input.
-struct Part {
+struct Crop {
   const ConstTensorView& input;
   const ConstTensorView& output;
   std::array<Band, 3> bands;
@@ -22,6 +22,6 @@ Box cut_to_what_is_read(std::array<Band, 3>& bands, const ConstTensorView& input
                         int64_t alignment);
 
 // Its time follows the inputs that are read, and the target's bytes.
-void run_part(Call& call, Part part);
+void run_crop(Call& call, Crop crop);
 
 }  // namespace halokern::detail

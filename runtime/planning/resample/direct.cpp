@@ -1,5 +1,5 @@
 // The plans for the kernel of generators/resample/direct.h.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 
@@ -62,11 +62,11 @@ Offer offer_strided(const Call& call, const Problem& problem) {
   return choice_of(problem, Arrangement::pixels(problem, /*any_strides=*/true), *variant, "any");
 }
 
-void run_direct(const Job& job) {
+void run_direct(const Resampling& job) {
   const Knobs& knobs = job.variant->knobs;
   const int64_t work_per_target = job.problem.work() / job.problem.target.element_count();
   const Scalars options = job.problem.scalars();
-  job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
+  job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
     const int64_t row = int64_t{target.extent(0)} * target.extent(1) * knobs.group;
     job.call.launch(kernels::resample_direct, *job.variant, job.shapes,
                     {.rows_per_task = units_per_task(knobs, row * work_per_target),

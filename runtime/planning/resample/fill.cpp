@@ -1,6 +1,6 @@
 #include "runtime/planning/resample/fill.h"
 
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/core/repack.h"
 
 namespace halokern::detail {
@@ -24,10 +24,10 @@ void fill(Call& call, const ConstTensorView& target, std::uint64_t bits) {
   const auto& kernel = kernels::resample_fill;
   const Variant& variant = call.require({kernel, bits_of_size(bytes)}, {Layout::Strided});
   const Footprint footprint{.addressed_operands = 1, .wide_offsets = true};
-  for_each_piece(loops, kKernelRank, footprint, [&](const Loops& piece, const PerOperand& offsets) {
+  for_each_chunk(loops, kKernelRank, footprint, [&](const Loops& chunk, const PerOperand& offsets) {
     Buffer buffer(offset_by(target.data(), offsets[0] * static_cast<int64_t>(bytes)));
     for (int d = 0; d < kKernelRank; ++d)
-      buffer.then(piece.loops[d].extent, piece.loops[d].strides[0]);
+      buffer.then(chunk.loops[d].extent, chunk.loops[d].strides[0]);
     call.launch(kernel, variant, "any", {.bits = bits, .target = &buffer});
   });
 }
@@ -50,13 +50,13 @@ ConstTensorView Box::within(const ConstTensorView& view) const {
 
 void fill_outside(Call& call, const ConstTensorView& target, const Box& box, double value) {
   const std::uint64_t bits = bits_of(target.dtype(), value);
-  // The outer axes go first, so that their slabs have whole rows.
+  // The outer axes go first, so that their chunks have whole rows.
   Box rest = Box::all_of(target);
   for (int axis = 0; axis < target.rank(); ++axis) {
     Box before = rest, after = rest;
     rest.begin[axis] = before.end[axis] = box.begin[axis];
     rest.end[axis] = after.begin[axis] = box.end[axis];
-    for (const Box& slab : {before, after}) fill(call, slab.within(target), bits);
+    for (const Box& chunk : {before, after}) fill(call, chunk.within(target), bits);
   }
 }
 

@@ -48,10 +48,10 @@ Offer offer_lines(const Call& call, const Problem& problem) {
   return is_wasteful ? Offer(choice, 2, "most of its horizontal pass would be wasted") : choice;
 }
 
-void run_lines(const Job& job) {
+void run_lines(const Resampling& job) {
   const auto &from = job.problem.source, &to = job.problem.target;
   const TensorView batch(const_cast<void*>(to.data()), DType::U8, to.shape(), to.strides());
-  pictures::Job list{job.call, batch, 0, *job.problem.bands[1].filter, {}, {}, {}, {}};
+  pictures::Preparation list{job.call, batch, 0, *job.problem.bands[1].filter, {}, {}, {}, {}};
   const auto& [x, y, z] = job.problem.bands;
   for (int64_t n = 0; n < from.shape()[0]; ++n) {
     pictures::Image& image = list.images.emplace_back();

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "kernels/resample.h"
+#include "kernels/resample_core.h"
 
 namespace halokern::detail {
 

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/passes.h"
 
@@ -15,7 +15,7 @@ struct Plan {
   double usual_cost;
   bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
   Offer (*offer)(const Call&, const Problem&);
-  void (*run)(const Job&);
+  void (*run)(const Resampling&);
 };
 
 constexpr std::array<Plan, 15> kPlans = {{
@@ -172,12 +172,12 @@ template <class Take>
 void run(Call& call, const Problem& problem, const Decision& decision, Take take) {
   const Choice& choice = decision.choice;
   Tables tables(call, problem, choice.tables);
-  std::byte* scratch = take(tables.bytes() + choice.scratch_bytes);
-  tables.fill(call, scratch);
+  Arena arena(take(tables.bytes() + choice.scratch_bytes));
+  tables.fill(call, arena.take(tables.bytes()));
   call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
                   choice.variant->knobs);
   problem.plan_traffic(call);
-  decision.plan->run({choice, call, problem, tables, after(scratch, tables.bytes())});
+  decision.plan->run({choice, call, problem, tables, arena.rest()});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 // says whether it applies to a call, and what it would cost. plans.cpp has the list.
 #pragma once
 
+#include "runtime/core/arena.h"
 #include "runtime/planning/resample/tables.h"
 #include "runtime/planning/resample/tiling.h"
 
@@ -18,15 +19,6 @@ struct Estimate {
 Estimate estimate_resampling(const Call& call, const Problem& problem);
 size_t scratch_for_any_alignment(const Call& call, const Problem& problem);
 void run_resampling_in(Call& call, const Problem& problem, std::byte* scratch);
-
-// What a dense tensor takes of the scratch memory, so that what follows is aligned too.
-inline size_t scratch_for(const ConstTensorView& view) {
-  return round_up(view.element_count() * static_cast<int64_t>(size_of(view.dtype())),
-                  cpu::kCacheLineBytes);
-}
-inline std::byte* after(std::byte* scratch, size_t bytes) {
-  return static_cast<std::byte*>(offset_by(scratch, static_cast<int64_t>(bytes)));
-}
 
 // How a plan would run a call.
 struct Choice {
@@ -71,25 +63,25 @@ Offer offer_strided_rows(const Call& call, const Problem& problem);
 Offer offer_strided(const Call& call, const Problem& problem);
 
 // What running a choice takes. Its tables are filled.
-struct Job : Choice {
+struct Resampling : Choice {
   Call& call;
   const Problem& problem;
   const Tables& weights;
   std::byte* scratch;
 };
 
-void run_same_size(const Job& job);
-void run_broadcast(const Job& job);
-void run_whole_factor(const Job& job);
-void run_copy(const Job& job);
-void run_lines(const Job& job);
-void run_sliding(const Job& job);
-void run_direct(const Job& job);
-void run_expand(const Job& job);
-void run_shrink(const Job& job);
-void run_by_axis(const Job& job);
-void run_repacked(const Job& job);
-void run_strided_rows(const Job& job);
+void run_same_size(const Resampling& job);
+void run_broadcast(const Resampling& job);
+void run_whole_factor(const Resampling& job);
+void run_copy(const Resampling& job);
+void run_lines(const Resampling& job);
+void run_sliding(const Resampling& job);
+void run_direct(const Resampling& job);
+void run_expand(const Resampling& job);
+void run_shrink(const Resampling& job);
+void run_by_axis(const Resampling& job);
+void run_repacked(const Resampling& job);
+void run_strided_rows(const Resampling& job);
 
 // How the direct and staged kernels read their tables.
 inline TableShapes tables_read_by(const Variant& variant) {

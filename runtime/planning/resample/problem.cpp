@@ -236,10 +236,10 @@ void Arrangement::count_in(int64_t unit_bytes) {
   unit_bytes_ = {unit_bytes, unit_bytes};
 }
 
-void Arrangement::describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const {
+void Arrangement::describe(Buffer& buffer, int side, const Loops& chunk, int64_t offset) const {
   buffer.point_at(offset_by(problem_->view(side).data(), offset * unit_bytes_[side]));
   for (const Dimension& d : dimensions_) {
-    buffer.then(d.loop >= 0 ? piece.loops[d.loop].extent : d.extent[side], d.stride[side]);
+    buffer.then(d.loop >= 0 ? chunk.loops[d.loop].extent : d.extent[side], d.stride[side]);
   }
 }
 

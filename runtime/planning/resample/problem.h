@@ -51,7 +51,7 @@ struct Problem {
 // Those of a tensor with no gaps, whose axes lie in the order of the model's.
 Dims dense_strides(const Dims& shape, const ConstTensorView& model);
 
-// The five dimensions of a kernel's buffers. The last few are loops, which may be cut into pieces.
+// The five dimensions of a kernel's buffers. The last few are loops, which may be cut into chunks.
 class Arrangement {
  public:
   // (x, y, z, c, n) with contiguous rows, if the layouts have them. `interleave` is the most
@@ -72,21 +72,21 @@ class Arrangement {
   bool has_whole_vectors(int side, int lanes) const;
   int64_t extent(int side, int dimension) const { return dimensions_[dimension].extent[side]; }
   int64_t stride(int side, int dimension) const { return dimensions_[dimension].stride[side]; }
-  // The least that a piece may have of it.
+  // The least that a chunk may have of it.
   int64_t shortest_extent(int side, int dimension) const {
     const bool may_be_cut =
         dimensions_[dimension].loop >= 0 && loop_to_cut(loops_, kernel_loops_, footprint_) >= 0;
     return may_be_cut ? 1 : extent(side, dimension);
   }
 
-  // Calls visit(source, target) with the buffers of each piece.
+  // Calls visit(source, target) with the buffers of each chunk.
   template <class Visit>
-  void for_each_piece(Visit visit) const {
-    detail::for_each_piece(loops_, kernel_loops_, footprint_,
-                           [&](const Loops& piece, const PerOperand& offsets) {
+  void for_each_chunk(Visit visit) const {
+    detail::for_each_chunk(loops_, kernel_loops_, footprint_,
+                           [&](const Loops& chunk, const PerOperand& offsets) {
                              std::array<Buffer, 2> buffers;
                              for (const int side : {kSource, kTarget})
-                               describe(buffers[side], side, piece, offsets[side]);
+                               describe(buffers[side], side, chunk, offsets[side]);
                              visit(buffers[kSource], buffers[kTarget]);
                            });
   }
@@ -109,7 +109,7 @@ class Arrangement {
   void add_batch_loops();
   void add_outer_axes(int least_axes);
   void fill_with_loops(std::initializer_list<int> dimensions);
-  void describe(Buffer& buffer, int side, const Loops& piece, int64_t offset) const;
+  void describe(Buffer& buffer, int side, const Loops& chunk, int64_t offset) const;
 
   const Problem* problem_;
   std::array<Dimension, 5> dimensions_;

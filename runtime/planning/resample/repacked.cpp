@@ -1,10 +1,10 @@
 // The plans that copy the source with the kernel of generators/core/repack.h.
 #include "kernels/core.h"
 #include "runtime/planning/core/repack.h"
+#include "runtime/planning/resample/batch_chunks.h"
 #include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 #include "runtime/planning/resample/run_pass.h"
-#include "runtime/planning/resample/batch_chunks.h"
 
 namespace halokern::detail {
 namespace {
@@ -46,7 +46,9 @@ Offer offer_same_size(const Call& call, const Problem& problem) {
   return choice ? Offer(*choice) : kNoVariant;
 }
 
-void run_same_size(const Job& job) { repack(job.call, job.problem.source, job.problem.target); }
+void run_same_size(const Resampling& job) {
+  repack(job.call, job.problem.source, job.problem.target);
+}
 
 Offer offer_broadcast(const Call& call, const Problem& problem) {
   auto is_even = [](const Band& band) {
@@ -60,11 +62,11 @@ Offer offer_broadcast(const Call& call, const Problem& problem) {
   if (!choice) return kNoVariant;
   if (!problem.bands[0].transposed) return *choice;
   if (variant_of(call, division_of(call, problem)) == nullptr) return kNoVariant;
-  choice->scratch_bytes = scratch_for(problem.source);
+  choice->scratch_bytes = Arena::padded(problem.source);
   return *choice;
 }
 
-void run_broadcast(const Job& job) {
+void run_broadcast(const Resampling& job) {
   const ConstTensorView& target = job.problem.target;
   ConstTensorView pixel = job.problem.source;
   if (job.problem.bands[0].transposed) {
@@ -78,8 +80,8 @@ void run_broadcast(const Job& job) {
 }
 
 Offer offer_repacked(const Call& call, const Problem& problem) {
-  const Slabs slabs(problem, scratch_for(problem.source));
-  const auto [source, target] = slabs[0];
+  const BatchChunks chunks(problem, Arena::padded(problem.source));
+  const auto [source, target] = chunks[0];
   const ConstTensorView dense = dense_source(problem.between(source, target), nullptr);
   bool changes = false;
   for (int axis = 0; axis < dense.rank(); ++axis)
@@ -92,22 +94,24 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   const Problem rest = problem.between(dense, target);
   const Estimate then = estimate_resampling(call, rest);
   choice->scratch_bytes =
-      scratch_for(dense) +
-      (slabs.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
+      Arena::padded(dense) +
+      (chunks.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
   if (!call.on_cuda()) {
     choice->nanoseconds =
-        static_cast<double>(slabs.count()) * (nanoseconds_to_repack(source) + then.nanoseconds);
+        static_cast<double>(chunks.count()) * (nanoseconds_to_repack(source) + then.nanoseconds);
   }
   return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
 }
 
-void run_repacked(const Job& job) {
-  Slabs(job.problem, scratch_for(job.problem.source)).for_each(job.call, [&](const Problem& slab) {
-    const ConstTensorView dense = dense_source(slab, job.scratch);
-    repack(job.call, slab.source, dense);
-    run_resampling_in(job.call, slab.between(dense, slab.target),
-                      after(job.scratch, scratch_for(dense)));
-  });
+void run_repacked(const Resampling& job) {
+  BatchChunks(job.problem, Arena::padded(job.problem.source))
+      .for_each(job.call, [&](const Problem& chunk) {
+        const ConstTensorView dense = dense_source(chunk, job.scratch);
+        Arena arena(job.scratch);
+        arena.take(Arena::padded(dense));
+        repack(job.call, chunk.source, dense);
+        run_resampling_in(job.call, chunk.between(dense, chunk.target), arena.rest());
+      });
 }
 
 }  // namespace halokern::detail

@@ -1,6 +1,6 @@
 #include "runtime/planning/resample/run_pass.h"
 
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/core/repack.h"
 #include "runtime/planning/resample/fill.h"
 
@@ -39,11 +39,12 @@ Tiles tiles_of(const Pass& pass) {
     if (!pass.is_inner(d)) left /= tiles.cut(d, left);
   }
 
-  // A stretch is so long that only its two neighbours add to the same targets.
-  constexpr int64_t kEnoughTiles = 32, kLeastStretch = 256;
+  // A tile is so long that only its two neighbours add to the same targets.
+  constexpr int64_t kEnoughTiles = 32, kLeastTileLength = 256;
   if (pass.accumulates() && tiles.count() < kEnoughTiles) {
     const int64_t tile_lines = tiles[0].box.points_from(0) / loops.loops[Pass::kOutputs].extent;
-    tiles.cut(Pass::kOutputs, std::max(kLeastStretch, 2 * kTaskSize / (pass.span() * tile_lines)));
+    tiles.cut(Pass::kOutputs,
+              std::max(kLeastTileLength, 2 * kTaskSize / (pass.span() * tile_lines)));
   }
   return tiles;
 }
@@ -60,12 +61,12 @@ Loops targets_of(const Pass& pass, Loops box) {
 }
 
 // An area's scatter also reads the output before its first, so even one output has a stride.
-void describe(Buffer& buffer, const Pass& pass, int side, const Loops& piece) {
+void describe(Buffer& buffer, const Pass& pass, int side, const Loops& chunk) {
   const Stage& end = pass.ends[side];
   for (int d = 0; d < kKernelRank; ++d) {
     const bool is_whole = d == Pass::kOutputs && side == pass.windows_side();
     is_whole ? buffer.then(end.shape[pass.axis], end.strides[pass.axis])
-             : buffer.then_always(piece.loops[d].extent, piece.loops[d].strides[side]);
+             : buffer.then_always(chunk.loops[d].extent, chunk.loops[d].strides[side]);
   }
 }
 
@@ -82,11 +83,11 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
               const std::array<ConstTensorView, 2>& views) {
   const auto& kernel = kernel_of(pass);
   const Variant& variant = *variant_of(call, pass);
-  auto run = [&](const Loops& piece, const PerOperand& offsets) {
+  auto run = [&](const Loops& chunk, const PerOperand& offsets) {
     Buffer source(element_at(views[kSource], offsets[kSource]));
     Buffer target(element_at(views[kTarget], offsets[kTarget]));
-    describe(source, pass, kSource, piece);
-    describe(target, pass, kTarget, piece);
+    describe(source, pass, kSource, chunk);
+    describe(target, pass, kTarget, chunk);
     const PassArguments arguments{.table = &table,
                                   .first = offsets[Pass::kFirst],
                                   .taps = pass.taps(),
@@ -112,7 +113,7 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
     // A grid may count the taps too.
     footprint.elements = std::min(pass.span(), kMaxKernelIndex / 2);
     footprint.span[pass.windows_side()] = pass.reach();
-    return for_each_piece(pass.loops, kKernelRank, footprint, run);
+    return for_each_chunk(pass.loops, kKernelRank, footprint, run);
   }
 
   // A tile clears its own targets if they stay in cache until it adds to them. Where it adds to few
@@ -120,9 +121,9 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   constexpr int64_t kMostCached = 1 << 18, kSparse = 16;
   constexpr std::uint64_t kZero = 0;
   const Tiles tiles = tiles_of(pass);
-  const int64_t stretch = tiles[0].box.loops[Pass::kOutputs].extent;
+  const int64_t tile_length = tiles[0].box.loops[Pass::kOutputs].extent;
   const bool shares_targets =
-      pass.accumulates() && stretch < pass.loops.loops[Pass::kOutputs].extent;
+      pass.accumulates() && tile_length < pass.loops.loops[Pass::kOutputs].extent;
   std::optional<Repacker> clearer;
   if (pass.accumulates()) {
     const Loops targets = targets_of(pass, tiles[0].box);
@@ -135,15 +136,15 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   }
   call.announce({kernel, variant, "any"});
   if (call.is_dry_run()) return;
-  // Even stretches go before odd ones, so the order of each sum does not depend on the threads.
+  // Even tiles go before odd ones, so the order of each sum does not depend on the threads.
   const int rounds = shares_targets ? 2 : 1;
   int round = 0;
   auto run_tile = [&](int index) {
     const auto [box, offsets] = tiles[index];
-    if (offsets[Pass::kFirst] / stretch % rounds != round) return;
+    if (offsets[Pass::kFirst] / tile_length % rounds != round) return;
     if (clearer)
       clearer->copy(targets_of(pass, box), &kZero, element_at(views[kTarget], offsets[kTarget]));
-    for_each_piece(box, kKernelRank, footprint, run, offsets);
+    for_each_chunk(box, kKernelRank, footprint, run, offsets);
   };
   call.share_tasks(tiles.count());
   for (; round < rounds; ++round) call.run_tasks(tiles.count(), std::ref(run_tile));

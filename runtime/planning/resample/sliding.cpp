@@ -1,5 +1,5 @@
 // The plans for the kernels of generators/resample/sliding.h.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/resample/plans.h"
 #include "runtime/planning/resample/sliding_tile.h"
 
@@ -19,7 +19,7 @@ int64_t taps_of(const Problem& problem) {
 }
 
 // What keeps every sliding kernel from a call, if anything.
-const char* obstacle(const Call& call, const Problem& problem) {
+const char* reason_to_decline(const Call& call, const Problem& problem) {
   if (!call.on_cuda()) return "it is for CUDA";
   for (const int side : {kSource, kTarget}) {
     if (std::ranges::min(problem.view(side).strides()) < 0) return "a stride is negative";
@@ -75,7 +75,7 @@ Place in_units(const Place& place, int unit) {
 }  // namespace
 
 Offer offer_sliding_pixels(const Call& call, const Problem& problem) {
-  if (const char* reason = obstacle(call, problem)) return reason;
+  if (const char* reason = reason_to_decline(call, problem)) return reason;
   const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
   if (problem.channels() == 1 || !pixels.is_fast()) return kNoPixels;
   if (Offer offer = offer_layout(call, problem, pixels, Layout::Channels); offer.choice)
@@ -91,7 +91,7 @@ Offer offer_sliding_pixels(const Call& call, const Problem& problem) {
 // The staged kernels are as fast where they can move the larger tensor in vectors, unless the
 // smaller one is nearly as large.
 Offer offer_sliding_vectors(const Call& call, const Problem& problem) {
-  if (const char* reason = obstacle(call, problem)) return reason;
+  if (const char* reason = reason_to_decline(call, problem)) return reason;
   const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1);
   if (!rows) return kNoRows;
   const bool pays = problem.expands() && problem.shape_class(1) == "wide_gentle";
@@ -100,7 +100,7 @@ Offer offer_sliding_vectors(const Call& call, const Problem& problem) {
 }
 
 Offer offer_sliding_rows(const Call& call, const Problem& problem) {
-  if (const char* reason = obstacle(call, problem)) return reason;
+  if (const char* reason = reason_to_decline(call, problem)) return reason;
   const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
   if (!rows) return kNoRows;
 
@@ -115,14 +115,14 @@ Offer offer_sliding_rows(const Call& call, const Problem& problem) {
                       drawback);
 }
 
-void run_sliding(const Job& job) {
+void run_sliding(const Resampling& job) {
   const SlidingForm form(job.variant->form);
   const auto channels =
       static_cast<int>(form.by_pixels ? job.problem.channels() : job.arrangement.channels);
   const auto element_bytes = static_cast<int64_t>(size_of(job.problem.target.dtype()));
   const Scalars options = job.problem.scalars();
 
-  job.arrangement.for_each_piece([&](const Buffer& source, Buffer& target) {
+  job.arrangement.for_each_chunk([&](const Buffer& source, Buffer& target) {
     const SlidingSide from = side_of(source, form.by_pixels, channels),
                       to = side_of(target, form.by_pixels, channels);
     const SlidingTile tile(job.problem, *job.variant, to);
@@ -137,11 +137,12 @@ void run_sliding(const Job& job) {
     Place tiles{count(size.x, tile.width), count(size.y, tile.rows), size.z,
                 count(size.c, tile.planes), size.n};
     tiles.n *= tiles.x * tiles.y * tiles.z * tiles.c;
-    auto iterations_for = [&](int64_t pieces) {
-      return divide_up(pieces * tile.segments(), tile.threads());
+    auto iterations_for = [&](int64_t chunks) {
+      return divide_up(chunks * tile.segments(), tile.threads());
     };
     job.call.launch(kernels::resample_sliding, *job.variant, job.shapes,
-                    {.source = &source,
+                    {.tile_size = tile.size(),
+                     .source = &source,
                      .horizontal_table = job.weights.of_axis(0),
                      .vertical_table = job.weights.of_axis(1),
                      .depth_table = job.weights.of_axis(2),
@@ -163,7 +164,6 @@ void run_sliding(const Job& job) {
                      .segment_vectors = tile.segment_vectors(),
                      .whole_iterations = iterations_for(tile.segment_vectors()),
                      .single_iterations = iterations_for(2 * kVectorBytes / element_bytes),
-                     .tile_size = tile.size(),
                      .options = &options,
                      .target = &target});
   });

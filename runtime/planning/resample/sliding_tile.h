@@ -2,8 +2,8 @@
 // generators/resample/sliding.h explains the words.
 #pragma once
 
-#include "runtime/planning/resample/problem.h"
 #include "abi/sliding_form.h"
+#include "runtime/planning/resample/problem.h"
 
 namespace halokern::detail {
 

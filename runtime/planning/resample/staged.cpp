@@ -1,5 +1,5 @@
 // The plans for the kernels of generators/resample/staged.h.
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 #include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 
@@ -56,28 +56,16 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
   return {*choice, 1.5, "its horizontal pass would run on the side with more rows"};
 }
 
-void run_staged(const Job& job, bool expands) {
+void run_staged(const Resampling& job, bool expands) {
   const Tiling& tiling = job.tiling;
   const Scalars options = job.problem.scalars();
   job.problem.plan_traffic(job.call, /*writes_row_by_row=*/true);
-  job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
+  job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
     const int64_t across = divide_up(target.extent(0), int64_t{tiling.x} * tiling.target_lanes),
                   down = divide_up(target.extent(1), int64_t{tiling.y} * tiling.row_run),
                   stacks = divide_up(target.extent(3), int64_t{tiling.c} * tiling.plane_run);
     job.call.launch(kernel_that(expands), *job.variant, job.shapes,
-                    {.source = &source,
-                     .channels = job.arrangement.channels,
-                     .source_width = source.extent(0),
-                     .source_height = source.extent(1),
-                     .width = target.extent(0),
-                     .height = target.extent(1),
-                     .depth = target.extent(2),
-                     .planes = target.extent(3),
-                     .tiles_x = across,
-                     .tiles_y = down,
-                     .tiles_c = stacks,
-                     .tiles = across * down * target.extent(2) * stacks * target.extent(4),
-                     .tile_x = tiling.x,
+                    {.tile_x = tiling.x,
                      .tile_y = tiling.y,
                      .tile_c = tiling.c,
                      .span_x = tiling.span_x,
@@ -89,6 +77,18 @@ void run_staged(const Job& job, bool expands) {
                      .vertical_taps = job.weights.taps(1),
                      .depth_table = job.weights.of_axis(2),
                      .depth_taps = job.weights.taps(2),
+                     .source = &source,
+                     .channels = job.arrangement.channels,
+                     .source_width = source.extent(0),
+                     .source_height = source.extent(1),
+                     .width = target.extent(0),
+                     .height = target.extent(1),
+                     .depth = target.extent(2),
+                     .planes = target.extent(3),
+                     .tiles_x = across,
+                     .tiles_y = down,
+                     .tiles_c = stacks,
+                     .tiles = across * down * target.extent(2) * stacks * target.extent(4),
                      .options = &options,
                      .target = &target});
   });
@@ -124,8 +124,8 @@ Offer offer_strided_rows(const Call& call, const Problem& problem) {
   return {*choice, 10, "the elements of a row lie far apart"};
 }
 
-void run_expand(const Job& job) { run_staged(job, /*expands=*/true); }
-void run_shrink(const Job& job) { run_staged(job, /*expands=*/false); }
-void run_strided_rows(const Job& job) { run_staged(job, job.problem.expands()); }
+void run_expand(const Resampling& job) { run_staged(job, /*expands=*/true); }
+void run_shrink(const Resampling& job) { run_staged(job, /*expands=*/false); }
+void run_strided_rows(const Resampling& job) { run_staged(job, job.problem.expands()); }
 
 }  // namespace halokern::detail

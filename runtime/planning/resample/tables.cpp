@@ -3,7 +3,7 @@
 #include <bit>
 #include <cmath>
 
-#include "kernels/resample.h"
+#include "kernels/interpolate.h"
 
 namespace halokern::detail {
 namespace {
@@ -97,14 +97,18 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
     return per_axis([&](int i) { return of_axis(batch.first_axis + std::min(i, batch.axes - 1)); });
   };
   const std::array<Band, 3>& bands = problem_.bands;
-  const auto inputs = each([&](int axis) { return static_cast<int>(bands[axis].inputs); });
-  const auto outputs = each([&](int axis) { return static_cast<int>(bands[axis].outputs); });
-  const auto step = each([&](int axis) { return bands[axis].step; });
-  const auto phase = each([&](int axis) { return bands[axis].phase; });
-  const auto origin = each([&](int axis) { return bands[axis].origin; });
-  const auto is_identity = each([&](int axis) { return bands[axis].is_identity; });
-  const auto stretch = each([&](int axis) { return bands[axis].stretch; });
-  const double coefficient = bands[batch.first_axis].coefficient;
+  auto number = [&](auto AxisMap::*part) {
+    return each([&](int axis) { return bands[axis].*part; });
+  };
+  const MapsGroup maps{
+      .inputs = each([&](int axis) { return static_cast<int>(bands[axis].inputs); }),
+      .outputs = each([&](int axis) { return static_cast<int>(bands[axis].outputs); }),
+      .step = number(&AxisMap::step),
+      .phase = number(&AxisMap::phase),
+      .origin = number(&AxisMap::origin),
+      .is_identity = number(&AxisMap::is_identity),
+      .stretch = each([&](int axis) { return bands[axis].stretch; }),
+      .coefficient = bands[batch.first_axis].coefficient};
   const int forward_taps = largest(each([&](int axis) { return taps_to_add_up(bands[axis]); }));
 
   // An entry costs about as much as moving this many elements.
@@ -121,16 +125,7 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   if (sums > 0 && !adds_up_itself) {
     const auto& kernel = kernels::resample_totals;
     call.launch(kernel, call.require({kernel, all_of(DType::F64)}, form), "any",
-                {.inputs = inputs,
-                 .outputs = outputs,
-                 .step = step,
-                 .phase = phase,
-                 .origin = origin,
-                 .is_identity = is_identity,
-                 .stretch = stretch,
-                 .coefficient = coefficient,
-                 .most_taps = forward_taps,
-                 .target = &totals});
+                {.maps = maps, .most_taps = forward_taps, .target = &totals});
   }
 
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
@@ -150,14 +145,7 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   const auto& kernel = kernels::resample_tables;
   call.launch(
       kernel, call.require({kernel, all_of(type_)}, form), "any",
-      {.inputs = inputs,
-       .outputs = outputs,
-       .step = step,
-       .phase = phase,
-       .origin = origin,
-       .is_identity = is_identity,
-       .stretch = stretch,
-       .coefficient = coefficient,
+      {.maps = maps,
        .rounding_factor = rounding(&Rounding::factor),
        .rounding_length = rounding(&Rounding::length),
        .rounding_divisor = rounding(&Rounding::divisor),

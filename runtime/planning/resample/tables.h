@@ -1,8 +1,8 @@
 // The weight tables of one call, in scratch memory. generators/resample/tables.h has their format.
 #pragma once
 
-#include "runtime/planning/resample/problem.h"
 #include "runtime/core/short_list.h"
+#include "runtime/planning/resample/problem.h"
 
 namespace halokern::detail {
 

@@ -95,7 +95,7 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
   return kNoVariant;
 }
 
-void run_whole_factor(const Job& job) {
+void run_whole_factor(const Resampling& job) {
   const Variant& variant = *job.variant;
   const Route route = *route_of(job.problem, variant.form.factor, variant.form.axes);
   const bool along_rows = !variant.form.runs_along_channels();
@@ -103,7 +103,7 @@ void run_whole_factor(const Job& job) {
   const std::array block = block_of(variant);
   const Scalars options = job.problem.scalars();
 
-  job.arrangement.for_each_piece([&](const Buffer& source, const Buffer& target) {
+  job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
     const Buffer& smaller = route.spreads ? source : target;
     int64_t items = smaller.extent(4);
     for (int d = sweeps_channels ? 1 : 0; d < 4; ++d)

@@ -1,8 +1,8 @@
 // The resizes, as operators.cpp describes the other functions.
 #include <cmath>
 
+#include "glue/onnx_resize.h"
 #include "halokern/halokern.h"
-#include "runtime/operators/interpolate/onnx_names.h"
 #include "tests/operators/property/trial.h"
 #include "tests/reference/interpolate.h"
 
@@ -120,15 +120,15 @@ void try_interpolate(Trial& t) {
 }
 
 void try_onnx_resize(Trial& t) {
-  namespace onnx = detail::onnx;
   const bool backward = t.one_in(2);
-  OnnxResizeOptions o{.mode = any_name(t, onnx::kModes),
-                      .coordinate_transformation_mode = any_name(t, onnx::kCoordinates),
-                      .nearest_mode = any_name(t, onnx::kNearestModes),
-                      .antialias = t.one_in(3),
-                      .exclude_outside = t.one_in(3),
-                      .cubic_coeff_a = t.one_of({-0.75F, -0.5F}),
-                      .extrapolation_value = 1};
+  OnnxResizeOptions o{
+      .mode = any_name(t, detail::choices::kMode),
+      .coordinate_transformation_mode = any_name(t, detail::choices::kCoordinateTransformationMode),
+      .nearest_mode = any_name(t, detail::choices::kNearestMode),
+      .antialias = t.one_in(3),
+      .exclude_outside = t.one_in(3),
+      .cubic_coeff_a = t.one_of({-0.75F, -0.5F}),
+      .extrapolation_value = 1};
   t.require(!o.antialias || o.mode != "nearest", InvalidArgument);
   const DType type = any_type(t, o.mode == "nearest", backward);
 

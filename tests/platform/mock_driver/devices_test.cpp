@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "runtime/cuda/device.h"
-#include "tests/support/backend_test.h"
 #include "tests/platform/mock_driver/libcuda.h"
+#include "tests/support/backend_test.h"
 
 namespace halokern::test {
 namespace {

@@ -1,0 +1,119 @@
+// The CUDA kernels that write the batch. An item is every channel of `rows` rows, in one column of
+// each half of the batch. The two share their rows' weights.
+#pragma once
+
+#include "generators/pictures/arithmetic.h"
+#include "generators/pictures/records.h"
+
+namespace halokern::gen::pictures {
+
+using namespace Halide;
+using namespace Halide::ConciseCasts;
+
+inline constexpr const ImageRecord& kImage = Record<ImageRecord>::fields;
+
+struct Batch {
+  // `level` is that of channel `c`, where the picture covers the batch.
+  void store(const Element& type, const Expr& level) {
+    const ImageParam levels = in.dense(type.storage, 1, "levels");
+    Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kImage.fill[0], c))));
+    at = RDom(0, kMostChannels, 0, 2, 0, rows, 0, in.integer("items"), "store");
+    auto stored = [&](const Expr& e) {
+      return with(e, {{c, at.x}, {twin, at.y}, {row, at.z}, {item, at.w}});
+    };
+    guard(at, at.z, stored(min(rows, height - band * rows)));
+    guard(at, at.x, channels);
+
+    result(Var(), Var(), Var(), Var()) = undef(type.storage);
+    result(stored(x), stored(y), at.x, stored(n)) = stored(value);
+    allow_any_strides(result.output_buffer());
+  }
+
+  Signature in = Signature().group("batch");
+  Var c{"c"}, twin{"twin"}, row{"row"}, item{"item"};
+  Expr width = in.integer("width"), height = in.integer("height"),
+       channels = in.integer("channels"), rows = in.integer("rows");
+  Expr half_width = (width + 1) / 2, bands = (height + rows - 1) / rows;
+  Expr band = item / half_width % bands, n = item / half_width / bands;
+  // In an odd width both halves have the middle column, and store the same there.
+  Expr x = item % half_width + twin * (width / 2), y = band * rows + row;
+  Record<ImageRecord> image{in, item, n};
+  ImageParam scratch = in.dense(Int(32), 1, "scratch");
+  TableReader vertical{scratch, image, kImage.vertical};
+  // The place within the picture, or the nearest one.
+  Expr across = clamp(x - image[kImage.left], 0, max(image[kImage.columns] - 1, 0)),
+       down = clamp(y - image[kImage.top], 0, max(image[kImage.rows] - 1, 0));
+  Expr is_row_covered = down == y - image[kImage.top] && image[kImage.rows] > 0;
+  Expr is_covered = is_row_covered && across == x - image[kImage.left];
+  RDom at;  // the channels, the twins, the rows and the items
+  Func result{"result"};
+};
+
+// Pillow's vertical pass, over words of four rows.
+struct Down : Batch {
+  explicit Down(const Spec& spec) {
+    enum { kFirst, kCount };
+    packs(row, item) = Tuple(only_if(is_row_covered, vertical.first(down) / kPack, 0),
+                             select(is_row_covered, vertical.pairs / 2, 0));
+    tap = RDom(0, 2, 0, kMostChannels, 0, in.group("").integer("most_pairs"), "tap");
+    guard(tap, tap.z, packs(row, item)[kCount]);
+    tap.where(Internal::promise_clamped(tap.y, 0, Int(32).max()) < channels);
+
+    Expr pack = min(packs(row, item)[kFirst] + tap.z, image[kImage.last_pack]);
+    Expr word = scratch(as_offset(image.at(kImage.planes[0], tap.y) + across +
+                                  (pack - image[kImage.first_pack]) * image[kImage.columns]));
+    sums(half, twin, c, row, item) = pillow_start(half);
+    FuncRef sum = sums(half, twin, tap.y, row, item);
+    sum = add_pair(sum, vertical.weights(down, 2 * tap.z + tap.x, half), u32(word), tap.x == 1);
+    store(spec.type(0), pillow_level(sums(0, twin, c, row, item), sums(1, twin, c, row, item)));
+  }
+
+  Var half{"half"};
+  RDom tap;  // the pairs of a word, the channels and the words
+  Func packs{"packs"}, sums{"sums"};
+};
+
+// Both of OpenCV's passes at once, as they read only two rows of two pixels.
+struct Sample : Batch {
+  explicit Sample(const Spec& spec) {
+    const TableReader horizontal(scratch, image, kImage.horizontal);
+    const Memory bytes(in.group(""), UInt(8), "bytes");
+    auto part_of_address = [&](const int& field) { return image.at(field, 2 * c); };
+    auto row_at = [&](int k) {
+      Expr line = clamp(vertical.first(down) + k, 0, image[kImage.last_row]);
+      auto byte = [&](int i) {
+        Expr column = min(horizontal.first(across) + i, image[kImage.last_column]);
+        return u32(bytes(part_of_address(kImage.source[0].low) + line * image[kImage.row_stride] +
+                             column * image[kImage.step],
+                         part_of_address(kImage.source[0].high)));
+      };
+      return opencv_row(add_pair(0, horizontal.weights(across, 0, 0), byte(0) | byte(1) << 8,
+                                 Internal::const_false()));
+    };
+    levels(twin, c, row, item) = u8(0);
+    once.where(is_covered && Internal::promise_clamped(once.y, 0, Int(32).max()) < channels);
+    levels(twin, once.y, row, item) =
+        with(opencv_level(row_at(0), row_at(1), vertical.weights(down, 0, 0),
+                          image[kImage.rounds_to_even]),
+             {{c, once.y}});
+    store(spec.type(0), levels(twin, c, row, item));
+  }
+
+  RDom once{0, 1, 0, kMostChannels, "once"};
+  Func levels{"sampled"};
+};
+
+// The element that each level of each channel becomes, which spares every pixel a division.
+struct Levels {
+  explicit Levels(const Element& type) {
+    const ImageParam numbers = in.dense(Float(32), 1, "means_and_deviations");
+    result(level, c) = normalise(type, u8(level), numbers(c), numbers(kMostChannels + c));
+    require_dense_rows(result.output_buffer());
+  }
+
+  Signature in;
+  Var level{"level"}, c{"c"};
+  Func result{"result"};
+};
+
+}  // namespace halokern::gen::pictures

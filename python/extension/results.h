@@ -1,0 +1,70 @@
+// The words of the rules in operators/, which give each result its shape, type and layout.
+// halokern/_native/results.py has the same, for symbolic shapes and for other libraries' arrays.
+#pragma once
+
+#include "runtime/core/numbers.h"
+#include "tensor.h"
+
+namespace halokern::torch {
+
+struct Operand : ConstTensorView {
+  const Tensor& tensor;
+};
+
+struct Result {
+  DType type;
+  Dims shape, strides;
+  const Operand* model = nullptr;  // if set, it has the layout that torch.empty_like gives that
+};
+
+inline DType type_of(const Operand& x) { return x.dtype(); }
+inline DType wide(const Operand& x) { return detail::compute_type(x.dtype()); }
+inline int64_t count(const Operand& x) { return x.element_count(); }
+
+template <class Type>
+Result contiguous(const Dims& shape, Type type) {
+  return {static_cast<DType>(type), shape, contiguous_strides(shape)};
+}
+inline Result flat(int64_t length, DType type) { return contiguous({length}, type); }
+inline Result plain(const Operand& x, DType type) { return contiguous(x.shape(), type); }
+inline Result per_plane(const Operand& x, int64_t length, DType type) {
+  return contiguous(x.rank() < 2 ? Dims() : Dims{x.shape()[0], x.shape()[1], length}, type);
+}
+inline Result mask_of(const Operand& x) {
+  return flat(static_cast<int64_t>(mask_bytes(x.shape())), DType::U8);
+}
+
+inline Result like(const Operand& x) { return {x.dtype(), x.shape(), x.strides(), &x}; }
+inline Result like(const Operand& x, int64_t type) {
+  return {static_cast<DType>(type), x.shape(), x.strides(), &x};
+}
+inline Result strided(const Operand& x, const Dims& strides) {
+  return {x.dtype(), x.shape(), strides};
+}
+
+// Channels-last if the channels of `x` are closer together than its columns.
+inline Result reshaped(const Operand& x, const Dims& shape) {
+  const bool is_last = x.rank() > 2 && x.shape()[1] > 1 && x.strides()[1] > 0 &&
+                       x.strides()[1] < x.strides()[x.rank() - 1];
+  return {x.dtype(), shape, is_last ? channels_last_strides(shape) : contiguous_strides(shape)};
+}
+inline Result resized(const Operand& x, const Dims& size) {
+  return reshaped(x, interpolate_shape(x.shape(), size));
+}
+template <class Type>
+Result pixels(const Operand& x, const Dims& size, Type type) {
+  const Dims enlarged = interpolate_shape(x.shape(), size);
+  Dims shape = {enlarged[0]};
+  for (int axis = 2; axis < enlarged.size(); ++axis) shape.push_back(enlarged[axis]);
+  return contiguous(shape, type);
+}
+
+inline Result flags(const Result& result) { return {DType::Bool, result.shape, result.strides}; }
+inline Result reduced(const Result& terms, int64_t reduction) {
+  return static_cast<Reduction>(reduction) == Reduction::None ? terms : contiguous({}, terms.type);
+}
+inline Result only_if(bool is_wanted, const Result& result) {
+  return is_wanted ? result : flat(0, result.type);
+}
+
+}  // namespace halokern::torch

@@ -1,0 +1,1 @@
+"""Reads arguments as users give them, for every front end. It needs no PyTorch."""

@@ -1,0 +1,27 @@
+"""The types that the public functions show to a type checker."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union
+
+if TYPE_CHECKING:
+    import torch
+
+# Those that the operators on enlarged logits take.
+LogitMode = Literal["nearest", "nearest-exact", "linear", "bilinear", "trilinear"]
+Mode = Literal[LogitMode, "area", "cubic", "bicubic", "tricubic", "lanczos"]
+# One for all axes, or one for each.
+LogitModes = LogitMode | Sequence[LogitMode]
+Modes = Mode | Sequence[Mode]
+
+PictureMode = Literal["nearest", "bilinear", "bicubic", "lanczos"]
+ResizeLike = Literal["pillow", "pillow11", "pillow12", "pillow13", "opencv"]
+CropLike = Literal["torchvision", "transformers"]
+Reduction = Literal["none", "mean", "sum"]
+Approximate = Literal["none", "tanh"]
+
+Size = int | Sequence[int]
+Window = Sequence[tuple[float, float]] | None
+Weights = Union["torch.Tensor", Sequence[float], float, None]
+Array = Any
+# A result belongs to the library of its input.
+ArrayT = TypeVar("ArrayT")

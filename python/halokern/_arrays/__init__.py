@@ -1,0 +1,1 @@
+"""Runs the operators on other libraries' arrays, for halokern.arrays and halokern.pictures."""

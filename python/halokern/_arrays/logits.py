@@ -1,0 +1,31 @@
+"""Labels and masks from small logits."""
+
+from typing import Any
+
+from .._arguments.logits import label_type, read_enlargement
+from .._arguments.resizes import check_sizes
+from .._generated import arguments, options, results
+from .._native.c_api import DTYPES
+from .call import Call
+
+
+def interpolate_argmax(call: Call, a: arguments.InterpolateArgmax) -> Any:
+    """The labels have the type of `out` by default, or else int64."""
+    sizes, resize = read_enlargement(call.input.shape, a.size, a)
+    check_sizes(call.input.shape, sizes)
+    code = DTYPES.index(label_type("int64" if a.dtype is None else a.dtype, call.input.shape[1]))
+    labels, maxima = results.of_interpolate_argmax(
+        input=call.input, size=sizes, dtype=code, return_max=a.return_max
+    )
+    planned = labels, maxima if a.return_max else None
+    given = options.InterpolateArgmaxOptions(*resize)
+    arrays = call.run("interpolate_argmax", planned, given, any_type=a.dtype is None)
+    return tuple(arrays) if a.return_max else arrays[0]
+
+
+def interpolate_threshold(call: Call, a: arguments.InterpolateThreshold) -> Any:
+    sizes, resize = read_enlargement(call.input.shape, a.size, a)
+    check_sizes(call.input.shape, sizes)
+    planned = results.of_interpolate_threshold(input=call.input, size=sizes)
+    given = options.InterpolateThresholdOptions(*resize, a.threshold)
+    return call.run("interpolate_threshold", planned, given)[0]

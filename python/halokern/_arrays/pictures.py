@@ -1,0 +1,134 @@
+"""The kinds of picture that halokern.pictures takes. A list may hold hundreds, so each is read
+directly, which takes a fifth of the time of DLPack."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._arguments.hints import Array
+from .._native import c_api as c
+from . import views
+from .owners import PYTORCH, Loan, owner_of
+
+MOST_CHANNELS = 4
+
+
+def _is_image(picture: Any) -> bool:
+    return isinstance(picture, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def listed(pictures: Sequence[Array]) -> list[Array]:
+    if _is_image(pictures) or getattr(pictures, "ndim", 4) != 4:
+        raise TypeError("halokern: pictures must be a list; for one picture, pass [picture]")
+    if not (each := list(pictures)):
+        raise ValueError("halokern: the list of pictures is empty")
+    return each
+
+
+def shape_of(n: int, picture: Any) -> tuple[int, ...]:
+    """(H, W, C), without reading a pixel."""
+    if _is_image(picture):
+        return picture.height, picture.width, len(picture.getbands())
+    if not hasattr(picture, "shape"):
+        raise TypeError(
+            f"halokern: picture {n} must be a Pillow image, a NumPy array or a tensor, "
+            f"got {type(picture).__name__}"
+        )
+    shape = (*picture.shape, 1) if len(picture.shape) == 2 else tuple(picture.shape)
+    if len(shape) != 3 or not 1 <= shape[2] <= MOST_CHANNELS:
+        raise ValueError(
+            f"halokern: picture {n} must have the shape (H, W) or (H, W, 1 to 4 channels), got "
+            f"{tuple(picture.shape)}; if it is (C, H, W), move its first axis to the end"
+        )
+    if 0 in shape:
+        raise ValueError(f"halokern: picture {n} must not be empty, got the shape {shape}")
+    return shape
+
+
+def has_alpha(picture: Any) -> bool | None:
+    """Whether its last channel is alpha, and its colours are not premultiplied. An array of 2 or 4
+    channels does not say."""
+    if _is_image(picture):
+        return picture.mode in ("LA", "RGBA")
+    return None if picture.ndim == 3 and picture.shape[2] % 2 == 0 else False
+
+
+def as_array(n: int, picture: Any) -> Array:
+    if not _is_image(picture):
+        return picture
+    if picture.mode in ("P", "PA"):
+        raise ValueError(
+            f'halokern: picture {n} has a palette; pass picture.convert("RGB") for its colours, or '
+            "numpy.asarray(picture) for its indices"
+        )
+    return np.asarray(picture.convert("L") if picture.mode == "1" else picture)
+
+
+class Library:
+    """NumPy."""
+
+    kind: Any = np.ndarray
+    uint8: Any = np.dtype("uint8")
+
+    def __init__(self) -> None:
+        self.held: list[Array] = []  # until the call has read them
+        self.error: Exception | None = None  # of a callback, which cannot raise through C
+
+    def describe(self, n: int, picture: Any) -> tuple[int, ...]:
+        """The start of a halokern_picture: its address, shape, strides and device."""
+        shape = shape_of(n, picture)
+        if not isinstance(picture, self.kind):
+            wanted = f"a {self.kind.__module__}.{self.kind.__name__}, like picture 0"
+            raise TypeError(
+                f"halokern: picture {n} must be {wanted if n else 'a NumPy array or a tensor'}, "
+                f"got {type(picture).__name__}"
+            )
+        if picture.dtype != self.uint8:
+            raise TypeError(f"halokern: picture {n} must be uint8, got {picture.dtype}")
+        address, strides, device = self._place(n, picture)
+        if not any(strides := (*strides, 0)[:3]):  # which the C API would take for row-major
+            self.held.append(pixel := picture[:1, :1] + 0)
+            address, strides = self._place(n, pixel)[0], (0, 0, 1)
+        return address, *shape, *strides, *device
+
+    def _place(self, n: int, picture: Any) -> tuple[int, tuple[int, ...], tuple[int, int]]:
+        if type(picture) is not np.ndarray:
+            views.check_unmasked(f"picture {n}", picture)
+        return picture.ctypes.data, picture.strides, (c.CPU, 0)
+
+    def lend_memory(self, loan: Loan) -> None:
+        """Gives the call its scratch memory, if the library has an allocator for that."""
+
+
+class _Tensors(Library):
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        PYTORCH.check("picture 0", model)
+        self.torch = sys.modules["torch"]
+        self.kind, self.uint8, self.device = self.torch.Tensor, self.torch.uint8, model.device
+
+    def _place(self, n: int, picture: Any) -> tuple[int, tuple[int, ...], tuple[int, int]]:
+        if type(picture) is not self.kind:
+            PYTORCH.check(f"picture {n}", picture)
+        device = views.device_of_tensor(f"picture {n}", picture)
+        return picture.data_ptr(), picture.stride(), device
+
+    def lend_memory(self, loan: Loan) -> None:
+        """PyTorch's allocator frees it in the stream's order."""
+
+        def allocate(_: int, size: int) -> int | None:
+            try:
+                self.held.append(self.torch.empty(size, dtype=self.uint8, device=self.device))
+            except RuntimeError as error:
+                self.error = error
+                return None
+            return self.held[-1].data_ptr()
+
+        if self.device.type == "cuda":
+            loan.execution.allocate = c.Allocate(allocate)
+
+
+def library_of(picture: Any) -> Library:
+    return _Tensors(picture) if owner_of(picture) is PYTORCH else Library()

@@ -1,0 +1,1 @@
+"""The package's library, as Python sees it without PyTorch."""

@@ -1,0 +1,96 @@
+"""The words of the rules in operators/, which give each result its shape, type and layout.
+
+They serve other libraries' arrays and a compiler's symbols. python/extension/results.h has the same
+for PyTorch's eager calls, and says what each means. A type is its place in DTYPES.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .c_api import DTYPES
+
+_FLOAT32, _FLOAT64, _UINT8, _BOOL = map(DTYPES.index, ("float32", "float64", "uint8", "bool"))
+
+
+class Operand(NamedTuple):
+    dtype: int
+    shape: Sequence[int]
+    strides: Sequence[int]  # without their signs, or none if it is contiguous
+    array: Any
+
+
+class Result(NamedTuple):
+    dtype: int
+    shape: Sequence[int]
+    strides: Sequence[int] = ()  # none if it is contiguous
+    model: Operand | None = None  # if set, it is dense, with its axes in the order of that
+
+
+def dense_strides(shape: Sequence[int], channels_last: bool) -> tuple[int, ...]:
+    axes = [*range(len(shape) - 1, -1, -1)]
+    strides, step = [0] * len(shape), 1
+    for axis in [1, *axes[:-2], 0] if channels_last else axes:
+        strides[axis], step = step, step * (1 if shape[axis] == 0 else shape[axis])
+    return tuple(strides)
+
+
+def type_of(x: Operand) -> int:
+    return x.dtype
+
+
+def wide(x: Operand) -> int:
+    return _FLOAT64 if x.dtype == _FLOAT64 else _FLOAT32
+
+
+def count(x: Operand) -> int:
+    return math.prod(x.shape)
+
+
+def flat(length: int, dtype: int) -> Result:
+    return Result(dtype, [length])
+
+
+def plain(x: Operand, dtype: int) -> Result:
+    return Result(dtype, x.shape)
+
+
+def per_plane(x: Operand, length: int, dtype: int) -> Result:
+    return Result(dtype, [*x.shape[:2], length])
+
+
+def mask_of(x: Operand) -> Result:
+    return flat((count(x) + 255) // 256 * 32, _UINT8)
+
+
+def like(x: Operand, dtype: int | None = None) -> Result:
+    return Result(x.dtype if dtype is None else dtype, x.shape, x.strides, x)
+
+
+def strided(x: Operand, strides: Sequence[int]) -> Result:
+    return Result(x.dtype, x.shape, strides)
+
+
+def reshaped(x: Operand, shape: Sequence[int]) -> Result:
+    is_last = len(x.strides) > 2 and x.shape[1] > 1 and 0 < x.strides[1] < x.strides[-1]
+    return Result(x.dtype, shape, dense_strides(shape, True) if is_last else ())
+
+
+def resized(x: Operand, size: Sequence[int]) -> Result:
+    return reshaped(x, [*x.shape[:2], *size])
+
+
+def pixels(x: Operand, size: Sequence[int], dtype: int) -> Result:
+    return Result(dtype, [x.shape[0], *size])
+
+
+def flags(result: Result) -> Result:
+    return result._replace(dtype=_BOOL)
+
+
+def reduced(terms: Result, reduction: int) -> Result:
+    return Result(terms.dtype, []) if reduction else terms
+
+
+def only_if(is_wanted: bool, result: Result) -> Result:
+    return result if is_wanted else flat(0, result.dtype)

@@ -1,0 +1,1 @@
+"""Makes an unchanged PyTorch program call our functions."""

@@ -1,0 +1,121 @@
+"""Where ops="auto" leaves a call to PyTorch. docs/performance.md has the figures behind it.
+
+A choice may depend on the operator, the device and the type. It depends on a tensor's size, or on
+the need for a gradient, only where the two kernels give the same bits.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from ..._generated.names import MODULES
+from ..ops.activations import is_dense
+from ..ops.kernels import is_plain
+from ..report import CALLS
+from ..rule import Function, Reason
+from ..stock import unpatched
+from ..support import is_compiling, is_eager
+
+_FUSED = "the compiler fuses PyTorch's"
+_TIE = "PyTorch's is as fast"
+_LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
+
+
+def _pointwise(*, cpu: bool, cuda_in_16_bits: bool = False, cuda: bool = False) -> Reason:
+    """The arguments say where our kernel wins."""
+
+    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+        if not is_eager(input) and is_compiling():
+            return _FUSED
+        if input.is_cuda:
+            return None if cuda or (cuda_in_16_bits and input.element_size() == 2) else _TIE
+        return None if cpu else _TIE
+
+    return no_gain
+
+
+_nowhere = _pointwise(cpu=False)
+_on_the_cpu = _pointwise(cpu=True)
+_mostly = _pointwise(cpu=True, cuda_in_16_bits=True)
+_everywhere = _pointwise(cpu=True, cuda=True)
+
+
+def _masked(*, cuda: bool) -> Reason:
+    """A mask saves the gradient one pass over memory, which must outweigh the host's time.
+
+    Only kernels with PyTorch's very bits may choose so. On CUDA, its relu(-0) is +0 and ours -0.
+    """
+
+    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+        if not is_eager(input):
+            return _FUSED if is_compiling() else _TIE
+        on_cuda = input.is_cuda
+        if (on_cuda and not cuda) or not (input.requires_grad and torch.is_grad_enabled()):
+            return _TIE
+        if input.nbytes < (_LARGE_ON_CUDA if on_cuda else _LARGE_ON_THE_CPU):
+            return "the tensor is too small to gain"
+        return None if is_dense(input) and (on_cuda or input.element_size() > 2) else _TIE
+
+    return no_gain
+
+
+def _gelu(input: Tensor, approximate: str = "none", **_: Any) -> str | None:
+    return (_on_the_cpu if approximate == "tanh" else _nowhere)(input)
+
+
+def _rrelu(
+    input: Tensor, lower: Any = None, upper: Any = None, training: Any = False, *_: Any, **__: Any
+) -> str | None:
+    return (_everywhere if training else _nowhere)(input)
+
+
+def _probabilities(
+    input: Tensor, target: Any, weight: Any = None, *options: Any, **named: Any
+) -> str | None:
+    """Unless the loss is a plain sum or mean, finding a value out of range takes another pass."""
+    is_plain_sum = weight is None and "none" not in (*options, named.get("reduction"))
+    return (_mostly if is_plain_sum else _on_the_cpu)(input)
+
+
+def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
+    return _TIE if input.dtype == torch.uint8 and input.is_cpu else None
+
+
+_masked_on_the_cpu = _masked(cuda=False)
+
+NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
+    "leaky_relu": _masked(cuda=True),
+    "rrelu": _rrelu,
+    "relu": _masked_on_the_cpu,
+    "elu": _on_the_cpu,
+    "softplus": _mostly,
+    "silu": _on_the_cpu,
+    "gelu": _gelu,
+    "mish": _mostly,
+    "binary_cross_entropy": _probabilities,
+    "binary_cross_entropy_with_logits": _everywhere,
+    "interpolate": _interpolate,
+}
+
+# Each in-place call that is left to PyTorch goes on to one of these built-ins.
+NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")
+# These have no built-in behind them that is redirected.
+TIES_ON_CUDA = {
+    *(operator for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere),
+    *("relu", "silu"),
+}
+
+
+def leaving_cuda_at_once(name: str, target: Function) -> Function:
+    """Saves a model that waits on the host the way through the rule, for a choice that is known."""
+    calls, theirs = CALLS[name], unpatched(name)
+
+    def call(input: Any, *args: Any, **kwargs: Any) -> Any:
+        if not is_dynamo_compiling() and is_plain(input) and input.is_cuda:
+            calls.left[_TIE] += 1
+            return theirs(input, *args, **kwargs)
+        return target(input, *args, **kwargs)
+
+    return call

@@ -1,0 +1,208 @@
+"""Makes a switched call PyTorch's call, with its type, its strides and its errors.
+
+What the installed PyTorch does with some arguments is learnt by a rehearsal: the first call with
+them runs its function on a tiny tensor.
+"""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..._native.errors import BadType
+from ..._native.results import dense_strides
+from ..internals import while_tracing, without_dispatch_modes
+from ..ops.interpolate import resize
+from ..ops.losses import loss_unsupported
+from ..rule import BadForPyTorch, Function, Route, in_pytorch
+from ..stock import namesake, unpatched
+from ..support import is_eager
+from .departures import interpolate_unsupported
+
+# From this many channels on, PyTorch may choose another layout.
+_MANY_CHANNELS = 16
+_REFUSED = "halokern: PyTorch refuses this call"
+
+
+def _setting(input: Tensor) -> tuple[Any, ...]:
+    """The device, and the state of PyTorch that a rehearsal depends on."""
+    kind = "cuda" if input.is_cuda else "cpu"
+    autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
+    return input.device, autocast, torch.are_deterministic_algorithms_enabled()
+
+
+def _rehearse(name: str, *args: Any, **kwargs: Any) -> Tensor | None:
+    try:
+        return in_pytorch(unpatched(name), args, kwargs)
+    except (ValueError, TypeError, RuntimeError, AssertionError):
+        return None
+
+
+@functools.lru_cache(maxsize=512, typed=True)
+def _known_type(
+    name: str, setting: Any, dtypes: Any, /, *options: Any, **named: Any
+) -> torch.dtype | None:
+    """Of a pointwise result, or None if the call raises. `dtypes` are its tensors', by name."""
+    if any(isinstance(option, Tensor) for option in (*options, *named.values())):
+        raise BadType("halokern: an option is a tensor")
+    with without_dispatch_modes():
+        tensors = {key: torch.empty(0, dtype=dtype, device=setting[0]) for key, dtype in dtypes}
+        result = _rehearse(name, tensors.pop("input"), *options, **tensors, **named)
+    return None if result is None else result.dtype
+
+
+@while_tracing
+def _traced_type(name: str, setting: Any, dtypes: Any) -> torch.dtype | None:
+    """A compiler's options may be symbols, so they are left out."""
+    return _known_type(name, setting, dtypes)
+
+
+def _type_of(name: str, input: Tensor, others: Any, options: Any, named: Any) -> torch.dtype:
+    key = name, _setting(input), (("input", input.dtype), *others)
+    dtype = _known_type(*key, *options, **named) if is_eager(input) else _traced_type(*key)
+    if dtype is None:
+        raise BadForPyTorch(_REFUSED)
+    return dtype
+
+
+@functools.lru_cache(maxsize=512, typed=True)
+def _known_resize(
+    setting: Any, dtype: torch.dtype, rank: int, channels: int, is_last: bool, *options: Any
+) -> tuple[torch.dtype, bool] | None:
+    """The result's type, and whether it is channels-last."""
+    side, mode, *flags = options
+    with without_dispatch_modes():
+        shape = 1, channels, *[2] * (rank - 2)
+        strides = dense_strides(shape, is_last)
+        input = torch.empty_strided(shape, strides, dtype=dtype, device=setting[0]).zero_()
+        result = _rehearse("interpolate", input, side, None, mode, *flags)
+    return None if result is None else (result.dtype, _looks_channels_last(result))
+
+
+@while_tracing
+def _traced_resize(*key: Any) -> tuple[torch.dtype, bool] | None:
+    return _known_resize(*key)
+
+
+def _looks_channels_last(tensor: Tensor) -> bool:
+    """As PyTorch judges: every axis is in that order, even one of length 1."""
+    shape, strides = tensor.shape, tensor.stride()
+    order = 1, *range(len(shape) - 1, 1, -1), 0
+    if strides[1] == 0 or any(n == 0 for n in shape):
+        return False
+    in_order = all(strides[b] >= strides[a] * shape[a] for a, b in itertools.pairwise(order))
+    return in_order and strides[2] * shape[2] != strides[1]
+
+
+def _with_strides(output: Tensor, strides: Sequence[int]) -> Tensor:
+    """`output` is new. It is copied only if its elements lie elsewhere."""
+    if output.stride() == strides:
+        return output
+    axes = zip(output.shape, output.stride(), strides, strict=True)
+    if not all(n <= 1 or old == new for n, old, new in axes):
+        return output.new_empty_strided(output.shape, strides).copy_(output)
+    if is_eager(output):
+        output.data = output.detach().as_strided(output.shape, strides)  # so that it is no view
+    return output
+
+
+def _laid_out(output: Tensor, name: str, input: Tensor) -> Tensor:
+    """An activation's result, which has the strides of empty_like(input)."""
+    if name == "rrelu" or (name not in ("hardtanh", "relu6") and input.is_contiguous()):
+        return _with_strides(output, dense_strides(output.shape, False))
+    if name not in ("hardtanh", "relu6") and input.dim() == 4:
+        is_last = input.is_contiguous(memory_format=torch.channels_last)
+        return _with_strides(output, dense_strides(output.shape, True)) if is_last else output
+    return output
+
+
+def _activation(name: str, ours: Function, keep_format: bool) -> Function:
+    @functools.wraps(ours)
+    def call(input: Tensor, *options: Any, **named: Any) -> Tensor:
+        dtype = _type_of(name, input, (), options, named)
+        if keep_format:
+            return ours(input, *options, **named)
+        if dtype != input.dtype:
+            input = input.to(dtype)
+        output = ours(input, *options, **named)
+        # Without an axis of length 1 or 0, a dense tensor has only one choice of strides.
+        is_usual = name != "rrelu" and (not is_eager(input) or min(input.shape, default=2) > 1)
+        return output if is_usual or output is input else _laid_out(output, name, input)
+
+    return call
+
+
+def _loss(name: str, ours: Function, keep_format: bool) -> Function:
+    @functools.wraps(ours)
+    def call(
+        input: Tensor, target: Tensor, weight: Any = None, *options: Any, **named: Any
+    ) -> Tensor:
+        pos_weight = options[3] if len(options) > 3 else named.get("pos_weight")
+        given = ("target", target), ("weight", weight), ("pos_weight", pos_weight)
+        if not all(each is None or isinstance(each, Tensor) for _, each in given):
+            raise BadForPyTorch(_REFUSED)
+        others = [(key, each.dtype) for key, each in given if each is not None]
+        dtype = _type_of(name, input, others, (), {})
+        loss = ours(input, target, weight, *options, **named)
+        if keep_format:
+            return loss
+        if loss.dtype != dtype:
+            loss = loss.to(dtype)
+        if name == "binary_cross_entropy" or loss.dim() == 0 or input.stride() == target.stride():
+            return loss
+        return _with_strides(loss, torch.empty_like(target, device="meta").stride())
+
+    return call
+
+
+def _interpolate(name: str, ours: Function, keep_format: bool) -> Function:
+    def interpolate(
+        input: Tensor,
+        size: Any = None,
+        scale_factor: Any = None,
+        mode: str = "nearest",
+        align_corners: bool | None = None,
+        recompute_scale_factor: bool | None = None,
+        antialias: bool = False,
+    ) -> Tensor:
+        rank = input.dim()
+        if not 3 <= rank <= 5 or input.size(1) == 0:
+            raise BadForPyTorch(_REFUSED)
+        channels = _MANY_CHANNELS if input.size(1) >= _MANY_CHANNELS else 2
+        is_last = bool(_looks_channels_last(input))
+
+        def rehearsal(side: int) -> tuple[torch.dtype, bool]:
+            known = _known_resize if is_eager(input) else _traced_resize
+            flags = align_corners, None, antialias
+            found = known(_setting(input), input.dtype, rank, channels, is_last, side, mode, *flags)
+            if found is None:
+                raise BadForPyTorch(_REFUSED)
+            return found
+
+        dtype, stays_last = rehearsal(3)
+        options = size, scale_factor, mode, align_corners, recompute_scale_factor, antialias, None
+        if keep_format:
+            return resize(input, *options)
+        output = resize(input if dtype == input.dtype else input.to(dtype), *options)
+        if mode == "area" and all(n == 1 for n in output.shape[2:]):
+            _, stays_last = rehearsal(1)  # PyTorch takes a mean there
+        return _with_strides(output, dense_strides(output.shape, stays_last))
+
+    return interpolate
+
+
+def as_pytorch(name: str, route: Route, keep_format: bool) -> Route:
+    """With `keep_format` only the errors and the values are PyTorch's."""
+    is_loss = route.unsupported is loss_unsupported
+    follow = _interpolate if name == "interpolate" else _loss if is_loss else _activation
+    return dataclasses.replace(
+        route,
+        ours=follow(name, route.ours, keep_format),
+        theirs=namesake(name),
+        unsupported=interpolate_unsupported if name == "interpolate" else route.unsupported,
+        switched=True,
+    )

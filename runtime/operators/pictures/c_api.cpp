@@ -1,0 +1,78 @@
+// The C functions whose arguments are not those of C++.
+#include <algorithm>
+
+#include "glue/pictures.h"
+#include "runtime/core/text.h"
+
+namespace hk = halokern;
+using namespace hk::detail::c;
+
+namespace {
+
+hk::Picture picture_of(const halokern_picture& given, size_t index, bool has_alpha) {
+  const bool has_strides = std::ranges::any_of(given.strides, [](int64_t s) { return s != 0; });
+  const halokern_tensor pixels{const_cast<uint8_t*>(given.data),
+                               HALOKERN_UINT8,
+                               3,
+                               given.shape,
+                               has_strides ? given.strides : nullptr,
+                               given.device_type,
+                               given.device_index};
+  const auto [height, width, top, left] = given.placement;
+  try {
+    hk::Picture picture{view("it", &pixels), {std::nullopt, top, left}, given.flip != 0, has_alpha};
+    if (height != 0 || width != 0) picture.placement.resized = hk::PictureSize{height, width};
+    return picture;
+  } catch (const hk::Error& error) {
+    throw hk::Error(error.code(),
+                    hk::detail::concat("picture ", index, " is no view: ", error.what()));
+  }
+}
+
+void copy_out(const hk::Placement& from, halokern_placement* to) {
+  require("placement", to);
+  const hk::PictureSize resized = from.resized.value_or(hk::PictureSize{});
+  *to = {resized.height, resized.width, from.top, from.left};
+}
+
+}  // namespace
+
+halokern_status halokern_prepare_pictures(const halokern_picture* pictures, size_t count,
+                                          const halokern_tensor* batch,
+                                          const halokern_prepare_pictures_options* options,
+                                          const halokern_execution* execution) {
+  return guarded("prepare_pictures", [&] {
+    const auto o = read(options, HALOKERN_PREPARE_PICTURES_DEFAULTS);
+    if (count > 0) require("pictures", pictures);
+    std::vector<int> alpha =
+        list<int>("has_alpha", o.has_alpha_count, o.has_alpha, std::max<size_t>(count, 1));
+    if (alpha.size() <= 1) alpha.assign(count, alpha.empty() ? 0 : int{alpha[0]});
+    if (alpha.size() != count) {
+      throw hk::Error(
+          hk::ErrorCode::InvalidArgument,
+          hk::detail::concat("has_alpha must have 1 or ", count, " flags, got ", alpha.size()));
+    }
+    std::vector<hk::Picture> all;
+    all.reserve(count);
+    for (size_t n = 0; n < count; ++n) all.push_back(picture_of(pictures[n], n, alpha[n] != 0));
+    hk::prepare_pictures(all, view("the batch", batch), options_of(options), Execution(execution));
+  });
+}
+
+halokern_status halokern_center_crop(int64_t height, int64_t width, int64_t batch_height,
+                                     int64_t batch_width, int64_t shorter_side, int32_t like,
+                                     halokern_placement* placement) {
+  return guarded("center_crop", [&] {
+    copy_out(hk::center_crop({height, width}, {batch_height, batch_width}, shorter_side,
+                             hk::CropLike{like}),
+             placement);
+  });
+}
+
+halokern_status halokern_letterbox(int64_t height, int64_t width, int64_t batch_height,
+                                   int64_t batch_width, int32_t scale_up,
+                                   halokern_placement* placement) {
+  return guarded("letterbox", [&] {
+    copy_out(hk::letterbox({height, width}, {batch_height, batch_width}, scale_up != 0), placement);
+  });
+}

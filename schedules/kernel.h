@@ -1,0 +1,40 @@
+// What a schedule gives the compiler.
+#pragma once
+
+#include "compiler/lowering/passes.h"
+#include "generators/signature.h"
+#include "schedules/knobs.h"
+
+namespace halokern::gen {
+
+// A scheduled pipeline. It is called with the context, then its arguments, then the outputs.
+struct Kernel {
+  Func output;
+  Signature in;
+  std::vector<Pass> passes;
+  bool wide_offsets = false;  // 64-bit
+  // The most that a CUDA thread may have, or 0. Left alone, ptxas spends them on invariants until
+  // too few threads fit to hide their loads.
+  int registers = 0;
+  // Beyond the target's. The wrapper must find them in the CPU before it takes this form.
+  std::vector<Halide::Target::Feature> features = {};
+};
+
+using Generator = std::function<Kernel(const Spec&, Knobs&)>;
+
+inline bool on_cuda(const Spec& spec) { return spec.target.has_feature(Halide::Target::CUDA); }
+
+inline Generator by_device(const Generator& cpu, const Generator& cuda) {
+  return [=](const Spec& spec, Knobs& knobs) { return (on_cuda(spec) ? cuda : cpu)(spec, knobs); };
+}
+
+struct Family {
+  std::map<std::string, Generator> kernels;
+  std::vector<const Filter*> filters = {};
+  std::vector<const Epilogue*> epilogues = {};
+};
+
+// The build writes this for each family, from its description in operators/.
+Family family();
+
+}  // namespace halokern::gen
