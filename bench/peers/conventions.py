@@ -12,12 +12,14 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from peers import BYTES_IN_ROTATION, Timer, backward_timer, forward_timer, median_seconds
+from peers import backward_timer, forward_timer
+from timing import BYTES_IN_ROTATION, kernel_timer, median_seconds
 from torch import Tensor
 
 import halokern.arrays as A
 import halokern.functional as H
-from halokern import _onnx_resize, _portable
+from halokern._torch.portable.interpolate import interpolate
+from halokern._torch.portable.onnx_resize import onnx_resize
 
 Call = dict[str, Any]
 COORDINATES = "coordinate_transformation_mode"
@@ -82,8 +84,8 @@ NODES: dict[str, tuple[tuple[int, ...], tuple[int, ...], Call]] = {
 def resizes(size: tuple[int, ...], call: Call) -> list["partial[Tensor]"]:
     """Our function, and the same in PyTorch's operators."""
     if "axes" in call:
-        return [partial(f, sizes=size, **call) for f in (H.onnx_resize, _onnx_resize.in_pytorch)]
-    return [partial(f, size=size, **call) for f in (H.interpolate, _portable.interpolate)]
+        return [partial(f, sizes=size, **call) for f in (H.onnx_resize, onnx_resize)]
+    return [partial(f, size=size, **call) for f in (H.interpolate, interpolate)]
 
 
 def check(x: Tensor, ours: Callable[..., Tensor], theirs: Callable[..., Tensor]) -> None:
@@ -169,7 +171,7 @@ def beside_onnx_runtime(flags: argparse.Namespace) -> None:
             ),
             partial(session.run_with_iobinding, binding),
         ]
-        timers = [Timer([call] * 4, "cpu") for call in calls]
+        timers = [kernel_timer([call] * 4, "cpu") for call in calls]
         np.testing.assert_allclose(outputs[0], outputs[1], atol=1e-4)
         ours, theirs = (t / 4 for t in median_seconds(timers, "cpu", flags.seconds))
         speedups.append(theirs / ours)

@@ -5,8 +5,9 @@ import contextlib
 import json
 import re
 import statistics
-import time
 from collections.abc import Callable
+from functools import partial
+from operator import truediv
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ import torch
 import torch.nn.functional as F
 from architectures import ARCHITECTURES, Architecture
 from small_calls import CALLS, microseconds, step
+from timing import samples, wall_timer
 
 import halokern
 
@@ -47,12 +49,8 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
 
     def turn(rival: str, steps: int) -> float:
         with RIVALS[rival]():
-            train(rival).item()
-            begun = time.perf_counter()
-            for _ in range(steps):
-                loss = train(rival)
-            loss.item()
-            return (time.perf_counter() - begun) / steps
+            train(rival)
+            return wall_timer([partial(train, rival)] * steps, flags.device)() / steps
 
     losses, peak_bytes = {}, {}
     for rival in rivals:
@@ -66,21 +64,17 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
         torch.testing.assert_close(losses[rival], losses["stock"], rtol=0.02, atol=0)
 
     steps = max(1, round(TURN_SECONDS / turn("stock", 1)))
-    rounds: list[dict[str, float]] = []
-    deadline = time.perf_counter() + flags.seconds
-    while not rounds or time.perf_counter() < deadline:
-        first = len(rounds) % len(rivals)  # so that no rival always follows the same one
-        order = rivals[first:] + rivals[:first]
-        rounds.append({rival: turn(rival, steps) for rival in order})
+    timers = [partial(turn, rival, steps) for rival in rivals]
+    times = dict(zip(rivals, samples(timers, flags.seconds / len(rivals) / steps), strict=True))
     return {
         "name": architecture.name,
         "batch": batch,
         "side": architecture.side,
-        "rounds": len(rounds),
+        "rounds": len(times["stock"]),
         "peak_bytes": peak_bytes,
-        "seconds": {rival: statistics.median(r[rival] for r in rounds) for rival in rivals},
+        "seconds": {rival: statistics.median(times[rival]) for rival in rivals},
         "speedup": {
-            rival: statistics.median(r["stock"] / r[rival] for r in rounds) for rival in rivals
+            rival: statistics.median(map(truediv, times["stock"], times[rival])) for rival in rivals
         },
     }
 

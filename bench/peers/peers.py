@@ -6,9 +6,7 @@ import itertools
 import json
 import math
 import re
-import resource
 import statistics
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -20,71 +18,14 @@ import onednn
 import torch
 import torch._functorch.config
 import torch.nn.functional as F
+from timing import BYTES_IN_ROTATION, Timer, kernel_timer, median_seconds
 from torch import Tensor
 
 import halokern.functional as H
 
-# Several times the last-level cache, so that no call finds its data there.
-BYTES_IN_ROTATION = 400e6
-WARM_UP_SECONDS = 0.06
-
 Case = dict[str, Any]
 Inputs = Sequence[Tensor]
 Function = Callable[..., Tensor]
-
-
-class Timer:
-    """Times one round of all the calls, which on CUDA is the replay of a graph."""
-
-    def __init__(self, calls: Sequence[Callable[[], Any]], device: str) -> None:
-        self.calls = calls  # they own the tensors that a graph reads
-        self.run_all()
-        self.graph = torch.cuda.CUDAGraph() if device == "cuda" else None
-        if self.graph is not None:
-            with torch.cuda.graph(self.graph, stream=torch.cuda.current_stream()):
-                self.run_all()
-
-    def run_all(self) -> list[Any]:
-        return [call() for call in self.calls]  # each result has memory of its own
-
-    def __call__(self) -> float:
-        if self.graph is None:
-            begun = time.perf_counter()
-            self.run_all()
-            return time.perf_counter() - begun
-        start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
-        start.record()
-        self.graph.replay()
-        stop.record()
-        stop.synchronize()
-        return start.elapsed_time(stop) / 1e3
-
-
-def page_faults() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
-
-
-def median_seconds(
-    timers: Sequence[Timer], device: str, seconds: float, room: float = 4 * BYTES_IN_ROTATION
-) -> list[float]:
-    """The timers take turns, so that a change in the machine's load reaches them all."""
-    if device == "cpu":
-        # Fragments make the heap grow, so it is given `room` in touched pages to grow into.
-        torch.empty(int(room), dtype=torch.uint8)[:: resource.getpagesize()] = 1
-    for timer in timers:
-        # A GPU is slower for a while after memory has been freed, as a capture does.
-        warm = timer()
-        while device == "cuda" and warm < min(WARM_UP_SECONDS, seconds):
-            warm += timer()
-    rounds: list[list[float]] = []
-    retakes = 8
-    while len(rounds) < 3 or sum(map(sum, rounds)) < seconds * len(timers):
-        faults = page_faults()
-        rounds.append([timer() for timer in timers])
-        if page_faults() - faults > 100 and retakes > 0:  # a result fell into an untouched hole
-            rounds.pop()
-            retakes -= 1
-    return [statistics.median(samples) for samples in zip(*rounds, strict=True)]
 
 
 def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
@@ -139,7 +80,7 @@ def check(case: Case, inputs: Inputs) -> None:
 
 
 def forward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
-    return Timer([partial(function, *inputs) for inputs in sets], device)
+    return kernel_timer([partial(function, *inputs) for inputs in sets], device)
 
 
 def backward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
@@ -148,7 +89,7 @@ def backward_timer(function: Function, sets: Sequence[Inputs], device: str) -> T
         partial(torch.autograd.grad, y, inputs[0], torch.rand_like(y), retain_graph=True)
         for y, inputs in zip(outputs, sets, strict=True)
     ]
-    return Timer(backwards, device)
+    return kernel_timer(backwards, device)
 
 
 def time_both_ways(

@@ -2,7 +2,6 @@
 
 import argparse
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
-from peers import Timer, median_seconds
 from PIL import Image
+from timing import kernel_timer, median_seconds, wall_timer
 from torch import Tensor
 from torchvision.transforms import InterpolationMode, v2
 
@@ -54,7 +53,7 @@ def by_pillow(picture: Any, size: Size, mode: str) -> Any:
 
 
 def milliseconds(calls: Calls, seconds: float) -> dict[str, float]:
-    timers = [Timer([call], "cpu") for call in calls.values()]
+    timers = [kernel_timer([call], "cpu") for call in calls.values()]
     return {n: 1e3 * t for n, t in zip(calls, median_seconds(timers, "cpu", seconds), strict=True)}
 
 
@@ -161,20 +160,12 @@ def plain_interpolate(flags: argparse.Namespace) -> None:
     print(f"geometric mean {statistics.geometric_mean(s for s, _ in results):.2f}x\n")
 
 
-def with_the_host(call: Callable[[], Any]) -> float:
-    samples = []
-    for _ in range(15):
-        torch.cuda.synchronize()
-        begun = time.perf_counter()
-        call()
-        torch.cuda.synchronize()
-        samples.append(time.perf_counter() - begun)
-    return statistics.median(samples)
-
-
 def batches_on_cuda(flags: argparse.Namespace) -> None:
     def on_the_device(call: Callable[[], Any]) -> float:
-        return median_seconds([Timer([call], "cuda")], "cuda", flags.seconds)[0]
+        return median_seconds([kernel_timer([call], "cuda")], "cuda", flags.seconds)[0]
+
+    def with_the_host(call: Callable[[], Any]) -> float:
+        return median_seconds([wall_timer([call], "cuda")], "cuda", flags.seconds)[0]
 
     spare = torch.empty(2, 1 << 28, dtype=torch.uint8, device="cuda")
     rate = spare.nbytes / on_the_device(partial(spare[0].copy_, spare[1]))

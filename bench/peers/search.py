@@ -5,7 +5,6 @@ import math
 import random
 import statistics
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from peers import Timer, median_seconds
+from timing import kernel_timer, median_seconds, wall_timer
 from torch import Tensor
 
 import halokern.functional as H
@@ -194,10 +193,9 @@ def measure(call: Call, flags: argparse.Namespace) -> list[float] | None:
     ours, theirs = (partial(step, module, call, *tensors) for module in (H, F))
 
     def once(function: Callable[[], list[Tensor]]) -> tuple[float, list[Tensor]]:
-        begun = time.perf_counter()
-        results = function()
-        results[-1].flatten()[0].item()  # waits for the device
-        return time.perf_counter() - begun, [result.detach() for result in results]
+        results: list[Tensor] = []
+        seconds = wall_timer([lambda: results.extend(function())], flags.device)()
+        return seconds, [result.detach() for result in results]
 
     try:
         their_first, _ = once(theirs)
@@ -208,7 +206,7 @@ def measure(call: Call, flags: argparse.Namespace) -> list[float] | None:
     if max(our_first, their_first) > 1:  # too slow to repeat
         return [our_first, their_first]
     count = STEPS_IN_A_GRAPH if flags.device == "cuda" and their_first < 0.005 else 1
-    timers = [Timer([function] * count, flags.device) for function in (ours, theirs)]
+    timers = [kernel_timer([function] * count, flags.device) for function in (ours, theirs)]
     room = 8 * sum(result.nbytes for result in results)
     return [each / count for each in median_seconds(timers, flags.device, flags.seconds, room)]
 

@@ -1,8 +1,5 @@
 """Prints the host time of small calls, without autograd and as a step, beside PyTorch's own."""
 
-import itertools
-import math
-import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from types import ModuleType
@@ -10,6 +7,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
+from timing import samples, wall_timer
 
 import halokern.functional as H
 
@@ -30,15 +28,8 @@ CALLS: dict[str, Callable[..., Any]] = {
 
 def microseconds(calls: Sequence[Callable[[], Any]], device: str) -> list[float]:
     """The best of many rounds, each too short to fill the GPU's queue. The calls take turns."""
-    best = [math.inf] * len(calls)
-    for _, (index, call) in itertools.product(range(60), enumerate(calls)):
-        if device == "cuda":
-            torch.cuda.synchronize()
-        start = time.perf_counter()
-        for _ in range(50):
-            call()
-        best[index] = min(best[index], (time.perf_counter() - start) / 50 * 1e6)
-    return best
+    timers = [wall_timer([call] * 50, device, waits=False) for call in calls]
+    return [min(each) / 50 * 1e6 for each in samples(timers, 0.06)]
 
 
 def plain(call: Callable[..., Any], module: ModuleType, x: torch.Tensor) -> Callable[[], Any]:
