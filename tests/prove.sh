@@ -61,6 +61,15 @@ prove_install() {
   "$root/tests/packaging/pip_install_test.sh" "$build" "$python"
 }
 
+# Each release gets an environment of its own, beside the one that the other commands use.
+prove_torch() {
+  build halokern_torch halokern_reference halokern_c
+  for release in ${@:-2.10.0 2.16.0}; do
+    set_up_python "$release"
+    "$python" -m pytest -q --numprocesses "$(nproc)" "$root/python/tests"
+  done
+}
+
 prove_large() {
   build halokern_tests
   HALOKERN_LARGE_TESTS=1 "$build/tests/halokern_tests" --gtest_filter='On/Large.*'
