@@ -9,9 +9,9 @@ Direct::Direct(const Spec& spec, Gather::Sum sum, int lanes, int group_x, int gr
     : lanes(lanes),
       images(images),
       source(in.strided(spec.type(0).storage, 5, "source")),
-      horizontal(in, "horizontal", spec, sum, group_x, unroll),
-      vertical(in, "vertical", spec, sum, group_y),
-      depth(in, "depth", spec, sum) {
+      horizontal(in.group("weights"), "horizontal", spec, sum, group_x, unroll),
+      vertical(in.group("weights"), "vertical", spec, sum, group_y),
+      depth(in.group("weights"), "depth", spec, sum) {
   const Form& form = spec.form;
   const Ends ends(in, spec);
 

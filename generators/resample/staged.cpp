@@ -184,9 +184,9 @@ class StagedBuilder {
 
 Staged::Staged(const Spec& spec, Order order, Gather::Sum sum, const Blocking& blocking)
     : blocking(blocking),
-      horizontal(in, "horizontal", spec, sum, 1, blocking.unroll_x),
-      vertical(in, "vertical", spec, sum, blocking.group, blocking.unroll_y),
-      depth(in, "depth", spec, sum, 1, blocking.unroll_z) {
+      horizontal(in.group("weights"), "horizontal", spec, sum, 1, blocking.unroll_x),
+      vertical(in.group("weights"), "vertical", spec, sum, blocking.group, blocking.unroll_y),
+      depth(in.group("weights"), "depth", spec, sum, 1, blocking.unroll_z) {
   StagedBuilder builder(*this, spec, order == Order::Expand);
   order == Order::Expand ? builder.expand() : builder.shrink();
 }

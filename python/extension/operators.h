@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <numeric>
 #include <string>
 
 #include "boxing.h"
@@ -55,18 +56,15 @@ inline MaskView as_mask(const ConstTensorView& bytes, const ConstTensorView& lik
 }
 
 // A call that is past a limit must say so, and not fail to allocate. So a large one is rehearsed.
-template <class Run, class... Views>
-void rehearse(const Run& run, const Views&... unplaced) {
-  constexpr int64_t kLarge = 1 << 27;
-  DryRun dry_run;
-  if (((unplaced.element_count() >= kLarge) || ...)) run(unplaced..., {.dry_run = &dry_run});
+inline bool is_large(const Dims& shape) {
+  return std::accumulate(shape.begin(), shape.end(), 1.0, std::multiplies<double>()) >= 1 << 27;
 }
 
 // Allocates the results, and calls run(results..., context).
 template <bool HasLimits, class Run, class... Results>
 Tensors<sizeof...(Results)> produce(Device device, const Run& run, const Results&... results) {
-  if constexpr (HasLimits)
-    rehearse(run, TensorView(nullptr, results.type, results.shape, device)...);
+  if (DryRun dry_run; HasLimits && (is_large(results.shape) || ...))
+    run(TensorView(nullptr, results.type, results.shape, device)..., {.dry_run = &dry_run});
   Tensors<sizeof...(Results)> tensors = {
       results.model != nullptr
           ? results.model->tensor.empty_like(*results.model, results.type)

@@ -104,7 +104,7 @@ def _loss(
     name: str, kind: Any, call: Call, target: Array, reduction: str, **weights: Array
 ) -> Array:
     code, operand = choice("reduction", reduction, options.REDUCTIONS), call.read("target", target)
-    pointers = {key: call.pointer(key, each, operand) for key, each in weights.items()}
+    pointers = {key: call.pointer(key, w, operand) for key, w in weights.items() if w is not None}
     planned = results.of_binary_cross_entropy(input=call.input, dtype=operand.dtype, reduction=code)
     return call.run(name, planned, kind(reduction=code, **pointers))[0]
 

@@ -13,17 +13,21 @@ Enlarging = tuple[int, bool, list[int], list[float]]
 LABEL_TYPES = ("uint8", "int16", "int32", "int64")
 
 
+def check_names(mode: Any) -> list[int]:
+    return [choice("mode", each, MODES) for each in modes_of(mode)]
+
+
 def check_modes(modes: Sequence[str]) -> None:
     """Asks the kernels, for a call that will not reach them."""
-    codes = [choice("mode", mode, MODES) for mode in modes]
     views = (c.unplaced([1] * (2 + len(modes)), c.DTYPES.index(t)) for t in ("float32", "bool"))
-    c.rehearse("interpolate_threshold", *views, InterpolateThresholdOptions(modes=codes))
+    c.rehearse(
+        "interpolate_threshold", *views, InterpolateThresholdOptions(modes=check_names(modes))
+    )
 
 
 def read_enlargement(shape: Sequence[int], size: Any, a: Any) -> tuple[list[int], Enlarging]:
     """The sizes, and the four options that every kernel takes for the resize of arguments `a`."""
-    for each in modes_of(a.mode):
-        choice("mode", each, MODES)
+    check_names(a.mode)
     r = read_resize(shape, size, None, a.mode, a.align_corners or None, None, False, a.window)
     return r.sizes, (r.mode, r.align_corners, r.modes, r.window)
 

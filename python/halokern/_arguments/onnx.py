@@ -74,13 +74,9 @@ def read_node(roi: Any, scales: Any, sizes: Any, attributes: dict[str, Any]) -> 
         *(_flag(name, given.get(name, 0)) for name in ("antialias", "exclude_outside")),
         *(float(given.get(name, usual)) for name, usual in _NUMBERS.items()),
     ]
-    return Node(
-        ends if codes[1] == _CROP else [],
-        [float(x) for x in _listed("scales", scales)],
-        _whole_numbers("sizes", sizes),
-        _whole_numbers("axes", given.get("axes")),
-        *rest,
-    )
+    factors, axes = map(float, _listed("scales", scales)), _whole_numbers("axes", given.get("axes"))
+    roi = ends if codes[1] == _CROP else []
+    return Node((*roi,), (*factors,), (*_whole_numbers("sizes", sizes),), (*axes,), *rest)
 
 
 def shape_of(input_shape: Sequence[int], node: Sequence[Any]) -> list[int]:

@@ -53,7 +53,7 @@ class Call:
         """Numbers, lists and arrays of integers or bools become arrays of that type."""
         like = self.input.array
         if hasattr(values, "__dlpack__"):
-            if c.DTYPES[(view := self.loan.view(name, values)).dtype] in c.FLOATS:
+            if (view := self.loan.view(name, values)).dtype < len(c.FLOATS):
                 return view
             like = values
         return self.loan.view(name, owner_of(like).converted(values, like, c.DTYPES[dtype]))
@@ -74,7 +74,12 @@ class Call:
         """Gives the results, of which the first may be `out`. One that is None is left out."""
         first = self.first
         arrays: list[Array] = []
-        if (main := planned[0]) and not main.model and math.prod(main.shape) >= LARGE:
+        if (
+            (main := planned[0])
+            and main.shape
+            and not main.model
+            and math.prod(main.shape) >= LARGE
+        ):
             device = first.device_type, first.device_index
             views = [each and c.unplaced(each.shape, each.dtype, *device) for each in planned]
             c.rehearse(function, first, *self.views, *views, options)
@@ -83,12 +88,9 @@ class Call:
                 self.views.append(None)
                 continue
             dtype, is_given = c.DTYPES[result.dtype], self.out is not None and not arrays
+            layout = result.shape, _order_of(result), dtype
             arrays.append(
-                self.out
-                if is_given
-                else self.loan.empty(
-                    self.input.array, first, result.shape, _order_of(result), dtype
-                )
+                self.out if is_given else self.loan.empty(self.input.array, first, *layout)
             )
             self.views.append(view := self.loan.view("the output", arrays[-1], is_written=True))
             if is_given:

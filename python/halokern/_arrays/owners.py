@@ -128,17 +128,13 @@ class _PyTorch(Owner):
 
 
 PYTORCH = _PyTorch()
-_OWNERS = {
-    ("numpy", "ndarray"): _NumPy(),
-    ("torch", "Tensor"): PYTORCH,
-    ("cupy", "ndarray"): _CuPy(),
-}
+_OWNERS = ("numpy", "ndarray", _NumPy()), ("torch", "Tensor", PYTORCH), ("cupy", "ndarray", _CuPy())
 _UNKNOWN = Owner()
 
 
 def owner_of(array: Array) -> Owner:
     """Whoever made the array has imported its library."""
-    for (module, kind), owner in _OWNERS.items():
+    for module, kind, owner in _OWNERS:
         if isinstance(array, getattr(sys.modules.get(module), kind, ())):
             return owner
     return _UNKNOWN
@@ -174,9 +170,10 @@ class Loan:
     ) -> Array:
         """With the library and the device of `like`, and its axes in `order` from the outermost."""
         owner = owner_of(like)
+        if [*order] == sorted(order):
+            return owner.empty(like, view, shape, dtype)
         array = owner.empty(like, view, [shape[axis] for axis in order], dtype)
-        back = [order.index(axis) for axis in range(len(order))]
-        return array if back == sorted(back) else owner.permuted(array, back)
+        return owner.permuted(array, [order.index(axis) for axis in range(len(order))])
 
     def run(self, function: str, *arguments: Any) -> None:
         """An owner may next read an array, or free it, so its stream waits for the call's. If we do

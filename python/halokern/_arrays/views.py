@@ -1,6 +1,7 @@
 """Views other libraries' arrays without a copy. Each function also says whether it may write."""
 
 import ctypes
+import math
 import sys
 from typing import Any
 
@@ -45,12 +46,12 @@ def view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
                 f"order, got {dtype}"
             )
         code = _NUMPY_TYPES[dtype] = DTYPES.index(dtype.name)
-    if size > 1 and any(
+    if math.gcd(*array.strides) % size and any(
         n > 1 and s % size for n, s in zip(array.shape, array.strides, strict=True)
     ):
         raise ValueError(f"halokern: the strides of {name} are not whole elements: {array.strides}")
-    shape = array_of(ctypes.c_int64, array.shape)
-    strides = array_of(ctypes.c_int64, [stride // size for stride in array.strides])
+    kind = ctypes.c_int64 * array.ndim
+    shape, strides = kind(*array.shape), kind(*[stride // size for stride in array.strides])
     view = Tensor(array.ctypes.data, code, array.ndim, shape, strides, CPU)
     view.array = array  # which holds the memory
     return view, array.flags.writeable

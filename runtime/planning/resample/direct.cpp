@@ -71,12 +71,7 @@ void run_direct(const Resampling& job) {
     job.call.launch(kernels::resample_direct, *job.variant, job.shapes,
                     {.rows_per_task = units_per_task(knobs, row * work_per_target),
                      .source = &source,
-                     .horizontal_table = job.weights.of_axis(0),
-                     .horizontal_taps = job.weights.taps(0),
-                     .vertical_table = job.weights.of_axis(1),
-                     .vertical_taps = job.weights.taps(1),
-                     .depth_table = job.weights.of_axis(2),
-                     .depth_taps = job.weights.taps(2),
+                     .weights = job.weights.all(),
                      .options = &options,
                      .target = &target});
   });

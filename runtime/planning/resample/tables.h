@@ -1,6 +1,7 @@
 // The weight tables of one call, in scratch memory. generators/resample/tables.h has their format.
 #pragma once
 
+#include "kernels/interpolate.h"
 #include "runtime/core/short_list.h"
 #include "runtime/planning/resample/problem.h"
 
@@ -35,6 +36,9 @@ class Tables {
   void fill(Call& call, std::byte* scratch);
   const Buffer* of_axis(int axis) const { return &buffers_[axis]; }
   int taps(int axis) const { return taps_[axis]; }
+  WeightsGroup all() const {
+    return {of_axis(0), taps(0), of_axis(1), taps(1), of_axis(2), taps(2)};
+  }
 
  private:
   // Axes that one launch fills, and so have one filter and tables of one size.

@@ -94,15 +94,24 @@ def _options(shape: torch.Size, *arguments: Any) -> tuple[Any, ...]:
 
 # A model repeats its resizes, and working out their arguments takes as long as a small one does.
 _known_options = functools.lru_cache(maxsize=256, typed=True)(_options)
-_IMMUTABLE = (type(None), int, float, torch.Size)
+_IMMUTABLE = {type(None), int, float, torch.Size}
 
 
-def resize(input: Tensor, size: Any, scale_factor: Any, mode: Any, *rest: Any) -> Tensor:
+def _cached_options(shape: Any, size: Any, factor: Any, mode: Any, *rest: Any) -> tuple[Any, ...]:
+    is_fixed = type(size) in _IMMUTABLE or (type(size) is tuple and {*map(type, size)} == {int})
+    is_usual = is_fixed and type(factor) in _IMMUTABLE and type(mode) is str and rest[-1] is None
+    return (_known_options if is_usual else _options)(shape, size, factor, mode, *rest)
+
+
+def options_of(input: Tensor, *arguments: Any) -> tuple[Any, ...]:
+    return (_cached_options if is_eager(input) else _options)(input.shape, *arguments)
+
+
+def resize(input: Tensor, *arguments: Any) -> Tensor:
     """Takes all the arguments of interpolate, in their order."""
-    is_immutable = type(size) in _IMMUTABLE and type(scale_factor) in _IMMUTABLE
-    if is_immutable and type(mode) is str and rest[-1] is None and is_eager(input):
-        return _operator(input, *_known_options(input.shape, size, scale_factor, mode, *rest))
-    options = _options(input.shape, size, scale_factor, mode, *rest)
+    if is_eager(input):
+        return _operator(input, *_cached_options(input.shape, *arguments))
+    options = _options(input.shape, *arguments)
     refuse_near_limits(input, (*input.shape[:2], *options[0]))
     if sharding := sharding_for(input):
         return sharding.interpolate(operator_named("interpolate"), input, *options)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, is_grad_enabled
 
-from ..._arguments.logits import label_type, read_enlargement
+from ..._arguments.logits import check_names, label_type
 from ..._arguments.resizes import MODES
 from ..._arguments.values import choice, whole
 from ..._generated import arguments
@@ -22,8 +22,9 @@ from ..rule import Function
 from ..support import REALS, refuse_near_limits, sharding_for
 from ..targets import plain, read_binary, read_class_weights, read_labels, read_overlap_target
 from .gradients import ThroughPyTorch
+from .interpolate import options_of
 from .kernels import kernel, parameters
-from .library import define, floats, operator_named
+from .library import define, operator_named
 from .nodes import FromSaved, recorder
 
 
@@ -74,10 +75,12 @@ _define_loss("interpolate_overlap")
 
 def _resize(a: Any, size: Any, planes: int = 1) -> tuple[Any, ...]:
     """The sizes, and then the options of the resize. Each image of the target has `planes`."""
-    sizes, options = read_enlargement(a.input.shape, size, a)
+    check_names(a.mode)
+    given = size, None, a.mode, a.align_corners or None, None, False, a.window
+    sizes, mode, align_corners, _, _, modes, window = options_of(a.input, *given)
     shape = a.input.size(0), planes, *sizes
     refuse_near_limits(a.input, shape, a.input.numel(), 2 * math.prod(shape))
-    return sizes, *options[:-1], *floats(options[-1])
+    return sizes, mode, align_corners, modes, window
 
 
 def unsupported(*given: Any, **named: Any) -> str | None:

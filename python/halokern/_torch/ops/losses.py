@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, is_grad_enabled
+from torch.compiler import is_dynamo_compiling
 
 from ..._arguments.hints import Reduction, Weights
 from ..._arguments.values import choice
@@ -16,7 +17,7 @@ from ..rule import served
 from ..support import REALS, sharding_for, unsupported
 from ..targets import as_tensor, is_data
 from .gradients import Derivatives, Gradient, widened
-from .kernels import TYPE_CODES, kernel
+from .kernels import TYPE_CODES, is_plain, kernel
 from .library import define, operator_named
 from .nodes import FromOperands, recorder
 
@@ -99,7 +100,9 @@ def loss_unsupported(
     for operand in (target, weight, pos_weight):
         if operand is None or is_data(operand):
             continue
-        if reason := unsupported(operand, REALS):
+        if (is_dynamo_compiling() or not is_plain(operand)) and (
+            reason := unsupported(operand, REALS)
+        ):
             return reason
         if operand is not target and operand.requires_grad and torch.is_grad_enabled():
             return "a weight that needs a gradient"

@@ -1,5 +1,6 @@
 """ONNX's Resize."""
 
+import functools
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from .interpolate import Transposed
 from .library import floats, operator_named
 
 _WEIGHTED_TYPES = FLOATS | {torch.uint8}  # of the kernels
+_known_shape = functools.lru_cache(maxsize=256)(shape_of)
 
 
 class _Transposed(Transposed):
@@ -31,7 +33,7 @@ _Transposed.define_both("onnx_resize")
 def _resize(X: Tensor, node: Node) -> Tensor:
     operator = operator_named("onnx_resize")
     if is_eager(X):
-        return operator(X, shape_of(X.shape, node), *node)
+        return operator(X, _known_shape(X.shape, node), *node)
     a = portable.Axes(X.shape, node)
     refuse_near_limits(X, a.shape, first_axis=min([X.dim(), *(axis.place for axis in a.resized)]))
     # Only a policy reads the size of an axis that is left as it is.
