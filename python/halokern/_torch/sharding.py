@@ -1,7 +1,7 @@
 """Sharding rules for DTensor. Each runs the operator on the local shards, which may be uneven."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 import torch
@@ -43,24 +43,10 @@ def _joined(
     )
 
 
-def pointwise(operator: Callable[..., Tensor], input: Any, *options: Any) -> Tensor:
-    placements = _keeping(input.placements, lambda _: True)
-    return _joined(
-        operator(_local(input, input, placements), *options), input, placements, input.shape
-    )
-
-
-def interpolate(
-    operator: Callable[..., Tensor], input: Any, size: Sequence[int], *options: Any
+def on_shards(
+    input: Any, shape: Sequence[int], whole: Container[int], call: Callable[[Tensor], Tensor]
 ) -> Tensor:
-    placements = _keeping(input.placements, lambda axis: axis < 2)
-    local = operator(_local(input, input, placements), size, *options)
-    return _joined(local, input, placements, (*input.shape[:2], *size))
-
-
-def onnx_resize(
-    input: Any, shape: Sequence[int], whole: Sequence[int], call: Callable[[Tensor], Tensor]
-) -> Tensor:
+    """For a call whose result has this shape, and which needs all of the axes in `whole`."""
     placements = _keeping(input.placements, lambda axis: axis not in whole)
     return _joined(call(_local(input, input, placements)), input, placements, shape)
 

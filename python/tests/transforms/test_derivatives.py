@@ -152,9 +152,9 @@ def test_a_program_may_change_in_place_all_that_pytorch_allows(name, hooks, devi
         try:
             expected = gradients(lambda x, program=program: program(F, x), leaf, twice)
         except RuntimeError:
-            if options or change is change_the_input:
+            if options or change is change_the_input or name == "relu":
                 continue
-            # A result of ours may always be changed.
+            # Our sigmoid and tanh keep their input for the tails, so their result may change.
             expected = gradients(lambda x, p=pick: 3 * getattr(F, name)(p(x * 2)), leaf, twice)
         torch.testing.assert_close(gradients(ours, leaf, twice), expected, rtol=1e-6, atol=1e-6)
 

@@ -175,7 +175,9 @@ def activation(name: str, input: Tensor, inplace: bool, *options: float) -> Tens
     if inplace:  # a compiler removes these copies
         return input.copy_(activation(name, input.clone(), False, *options))
     if sharding := sharding_for(input):
-        return sharding.pointwise(operator_named(name), input, *options)
+        return sharding.on_shards(
+            input, input.shape, (), lambda x: operator_named(name)(x, *options)
+        )
     return operator_named(name)(input, *options)
 
 

@@ -112,10 +112,11 @@ def resize(input: Tensor, *arguments: Any) -> Tensor:
     if is_eager(input):
         return _operator(input, *_cached_options(input.shape, *arguments))
     options = _options(input.shape, *arguments)
-    refuse_near_limits(input, (*input.shape[:2], *options[0]))
+    shape, operator = (*input.shape[:2], *options[0]), operator_named("interpolate")
+    refuse_near_limits(input, shape)
     if sharding := sharding_for(input):
-        return sharding.interpolate(operator_named("interpolate"), input, *options)
-    return operator_named("interpolate")(input, *options)
+        return sharding.on_shards(input, shape, (2, 3, 4), lambda x: operator(x, *options))
+    return operator(input, *options)
 
 
 @served(portable.interpolate_as_ours, types=REALS, unsupported=resize_unsupported)

@@ -47,7 +47,7 @@ def _resize(X: Tensor, node: Node) -> Tensor:
         return operator(local, shape, *floats(node.roi, node.scales), sizes, *node[3:])
 
     sharding = sharding_for(X)
-    return sharding.onnx_resize(X, a.shape, whole, run) if sharding else run(X)
+    return sharding.on_shards(X, a.shape, whole, run) if sharding else run(X)
 
 
 def _on_kernels(X: Tensor, roi: Any, scales: Any, sizes: Any, **attributes: Any) -> Tensor:
