@@ -45,10 +45,11 @@ std::vector<Form> with(const Form& form, const std::string& key, const Json& val
 }
 
 template <class Row>
-std::string address_in(const char* array, const std::vector<const Row*>& rows, const Row* row) {
+std::string address_in(const std::string& array, const std::vector<const Row*>& rows,
+                       const Row* row) {
   if (row == nullptr) return "nullptr";
   const auto index = std::find(rows.begin(), rows.end(), row) - rows.begin();
-  return std::string("&") + array + "[" + std::to_string(index) + "]";
+  return "&" + array + "[" + std::to_string(index) + "]";
 }
 
 }  // namespace
@@ -88,8 +89,9 @@ std::string source_of(const Form& form, const Family& family) {
   text << std::boolalpha << "{Layout::" << camel_case(kLayouts.at(form.layout)) << ", " << form.axes
        << ", " << form.taps << ", " << form.factor << ", "
        << address_in("kFilters", family.filters, form.filter) << ", " << form.strided_load << ", "
-       << form.strided_store << ", " << address_in("kEpilogues", family.epilogues, form.epilogue)
-       << ", " << form.asymmetric << "}";
+       << form.strided_store << ", "
+       << address_in(family.epilogue_table, family.epilogues, form.epilogue) << ", "
+       << form.asymmetric << "}";
   return text.str();
 }
 

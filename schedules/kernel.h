@@ -32,6 +32,7 @@ struct Family {
   std::map<std::string, Generator> kernels;
   std::vector<const Filter*> filters = {};
   std::vector<const Epilogue*> epilogues = {};
+  std::string epilogue_table = "kEpilogues";  // its name in the wrapper
 };
 
 // The build writes this for each family, from its description in operators/.

@@ -23,8 +23,9 @@ class Training(NamedTuple):
 class Architecture:
     name: str
     batch: int
-    side: int
-    build: Callable[[Tensor], Training]  # from a batch of pictures
+    shape: tuple[int, ...]  # of one input
+    build: Callable[[Tensor], Training]  # from a batch of them
+    trains: bool = True  # under autocast, or else it only runs forward, in its own type
 
 
 def _pixel_labels(x: Tensor, classes: int) -> Tensor:
@@ -62,12 +63,47 @@ def _depth_anything(x: Tensor) -> Training:
     return Training(model, lambda: F.l1_loss(model(x).predicted_depth, depth))
 
 
-def _classifier(name: str) -> Callable[[Tensor], Training]:
+def _classifier(
+    name: str, layout: torch.memory_format = torch.contiguous_format
+) -> Callable[[Tensor], Training]:
     def build(x: Tensor) -> Training:
         model, labels = torchvision.models.get_model(name), torch.randint(1000, x.shape[:1])
+        model, x = model.to(memory_format=layout), x.contiguous(memory_format=layout)
         return Training(model, lambda: F.cross_entropy(model(x), labels))
 
     return build
+
+
+def _on_volumes(model: nn.Module, x: Tensor, classes: int) -> Training:
+    labels = _pixel_labels(x, classes)
+    return Training(model, lambda: F.cross_entropy(model(x), labels))
+
+
+def _dynunet(x: Tensor) -> Training:
+    """nnU-Net's usual six stages."""
+    from monai.networks.nets import DynUNet  # slow to import
+
+    return _on_volumes(DynUNet(3, 1, 3, [3] * 6, [1] + [2] * 5, [2] * 5), x, 3)
+
+
+def _segresnet(x: Tensor) -> Training:
+    from monai.networks.nets import SegResNet
+
+    return _on_volumes(SegResNet(init_filters=32, in_channels=4, out_channels=3), x, 3)
+
+
+def _vae_decoder(x: Tensor) -> Training:
+    """Stable Diffusion's, from latents of an eighth of the picture's side."""
+    from diffusers import AutoencoderKL
+
+    blocks = {
+        "down_block_types": ["DownEncoderBlock2D"] * 4,
+        "up_block_types": ["UpDecoderBlock2D"] * 4,
+    }
+    model = AutoencoderKL(**blocks, block_out_channels=[128, 256, 512, 512], layers_per_block=2)
+    if x.is_cuda:
+        model, x = model.bfloat16(), x.bfloat16()
+    return Training(model, lambda: model.decode(x).sample.abs().mean(dtype=torch.float32))
 
 
 def _dcgan(x: Tensor) -> Training:
@@ -103,13 +139,19 @@ def _dcgan(x: Tensor) -> Training:
 
 
 ARCHITECTURES = (
-    Architecture("SegFormer-B0", 16, 512, _segformer),
-    Architecture("DeepLabV3 ResNet-50", 8, 520, _segmenter("deeplabv3_resnet50")),
-    Architecture("LR-ASPP MobileNetV3", 16, 520, _segmenter("lraspp_mobilenet_v3_large")),
-    Architecture("Depth Anything S", 8, 518, _depth_anything),
-    Architecture("ResNet-50", 32, 224, _classifier("resnet50")),
-    Architecture("MobileNetV3", 64, 224, _classifier("mobilenet_v3_large")),
-    Architecture("EfficientNet-B0", 64, 224, _classifier("efficientnet_b0")),
-    Architecture("ViT-B/16", 32, 224, _classifier("vit_b_16")),
-    Architecture("DCGAN", 32, 32, _dcgan),
+    Architecture("SegFormer-B0", 16, (3, 512, 512), _segformer),
+    Architecture("DeepLabV3 ResNet-50", 8, (3, 520, 520), _segmenter("deeplabv3_resnet50")),
+    Architecture("LR-ASPP MobileNetV3", 16, (3, 520, 520), _segmenter("lraspp_mobilenet_v3_large")),
+    Architecture("Depth Anything S", 8, (3, 518, 518), _depth_anything),
+    Architecture("DynUNet", 2, (1, 128, 128, 128), _dynunet),
+    Architecture("SegResNet", 1, (4, 160, 160, 128), _segresnet),
+    Architecture("VAE decoder", 2, (4, 128, 128), _vae_decoder, trains=False),
+    Architecture("ResNet-50", 32, (3, 224, 224), _classifier("resnet50")),
+    Architecture(
+        "ResNet-50, channels last", 256, (3, 224, 224), _classifier("resnet50", torch.channels_last)
+    ),
+    Architecture("MobileNetV3", 64, (3, 224, 224), _classifier("mobilenet_v3_large")),
+    Architecture("EfficientNet-B0", 64, (3, 224, 224), _classifier("efficientnet_b0")),
+    Architecture("ViT-B/16", 32, (3, 224, 224), _classifier("vit_b_16")),
+    Architecture("DCGAN", 32, (3, 32, 32), _dcgan),
 )

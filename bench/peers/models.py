@@ -25,7 +25,10 @@ RIVALS: dict[str, Callable[[], contextlib.AbstractContextManager[Any]]] = {
     "kept": lambda: halokern.patch(keep_format=True),
     "all": lambda: halokern.patch("all"),
     "fused": halokern.patch,  # and the fused loss, where a model has one
+    "compiled": contextlib.nullcontext,
+    "compiled auto": halokern.patch,
 }
+HEADINGS = "stock", "patch()", "keep_format", '"all"', "fused loss", "compiled", "with patch()"
 TURN_SECONDS = 0.05
 
 
@@ -33,15 +36,21 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
     torch.manual_seed(0)
     batch = flags.batch or architecture.batch
     with torch.device(flags.device):
-        pictures = torch.randn(batch, 3, *[architecture.side] * 2)
-        model, stock_loss, fused_loss = architecture.build(pictures)
-    rivals = [rival for rival in RIVALS if rival != "fused" or fused_loss]
+        model, stock_loss, fused_loss = architecture.build(torch.randn(batch, *architecture.shape))
+    torch.compiler.reset()
+    compiled = None if flags.no_compile else torch.compile(stock_loss, dynamic=False)
+    special = {"fused": fused_loss, "compiled": compiled, "compiled auto": compiled}
+    loss_of = {rival: loss for rival in RIVALS if (loss := special.get(rival, stock_loss))}
+    rivals = [*loss_of]
     # With no learning rate every step does the same work, on the same weights.
-    optimizer = torch.optim.SGD(model.train().parameters(), lr=0, momentum=0.9)
+    optimizer = torch.optim.SGD(model.train(architecture.trains).parameters(), lr=0, momentum=0.9)
 
     def train(rival: str) -> torch.Tensor:
+        if not architecture.trains:
+            with torch.no_grad():
+                return loss_of[rival]()
         with torch.autocast(flags.device, torch.bfloat16, enabled=flags.device == "cuda"):
-            loss = fused_loss() if fused_loss and rival == "fused" else stock_loss()
+            loss = loss_of[rival]()
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -69,12 +78,14 @@ def measure(architecture: Architecture, flags: argparse.Namespace) -> dict[str, 
     return {
         "name": architecture.name,
         "batch": batch,
-        "side": architecture.side,
+        "shape": architecture.shape,
         "rounds": len(times["stock"]),
         "peak_bytes": peak_bytes,
         "seconds": {rival: statistics.median(times[rival]) for rival in rivals},
         "speedup": {
-            rival: statistics.median(map(truediv, times["stock"], times[rival])) for rival in rivals
+            rival: statistics.median(map(truediv, times[base], times[rival]))
+            for rival in rivals
+            for base in ["compiled" if rival == "compiled auto" else "stock"]
         },
     }
 
@@ -87,6 +98,9 @@ def parse_flags() -> argparse.Namespace:
     )
     parser.add_argument("--batch", type=int, help="default: each model's own, or 2 on the CPU")
     parser.add_argument("--seconds", type=float, default=10, help="how long to time each model")
+    parser.add_argument(
+        "--no-compile", action="store_true", help="leave out torch.compile, which is slow to start"
+    )
     parser.add_argument("--json", type=Path, help="also write the results to this file")
     flags = parser.parse_args()
     flags.batch = flags.batch or (2 if flags.device == "cpu" else None)
@@ -105,20 +119,21 @@ def main() -> None:
     tiny = step(CALLS["leaky_relu"], F, torch.rand(1024, device=flags.device))
     (tiny_step,) = microseconds([tiny], flags.device)
     print(f"{hardware}, PyTorch {torch.__version__}, whose tiny step takes {tiny_step:.0f} us here")
-    headings = "milliseconds a step", "stock", "patch()", "keep_format", '"all"', "fused loss"
-    print("{:38}{:>8}{:>17}{:>17}{:>17}{:>17}".format(*headings))
+    print(f"{'milliseconds a step':48}{HEADINGS[0]:>8}" + "".join(f"{h:>15}" for h in HEADINGS[1:]))
 
     results = []
     for architecture in flags.models:
         results.append(result := measure(architecture, flags))
-        label = f"{result['name']}, {result['batch']} x {result['side']} x {result['side']}"
+        label = f"{result['name']}, {' x '.join(map(str, [result['batch'], *result['shape']]))}"
         cells = "".join(
-            f"{1e3 * result['seconds'][rival]:10.1f}{result['speedup'][rival]:6.2f}x"
-            for rival in [*result["seconds"]][1:]
+            f"{1e3 * result['seconds'][rival]:8.1f}{result['speedup'][rival]:6.2f}x"
+            if rival in result["seconds"]
+            else " " * 15
+            for rival in [*RIVALS][1:]
         )
         if "fused" in (peaks := result["peak_bytes"]):
             cells += f"   peak {peaks['fused'] / 1e9:.1f} GB, stock {peaks['stock'] / 1e9:.1f}"
-        print(f"{label:38}{1e3 * result['seconds']['stock']:8.1f}{cells}", flush=True)
+        print(f"{label:48}{1e3 * result['seconds']['stock']:8.1f}{cells}", flush=True)
     if flags.json:
         report = {"hardware": hardware, "torch": torch.__version__, "tiny_step_us": tiny_step}
         flags.json.write_text(json.dumps(report | {"results": results}, indent=1))

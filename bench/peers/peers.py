@@ -8,13 +8,16 @@ import math
 import re
 import statistics
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
+from operator import truediv
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import logit_peers
+import norm_peers
 import onednn
+import onednn_norms
 import torch
 import torch._functorch.config
 import torch.nn.functional as F
@@ -41,6 +44,8 @@ def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
     if case["op"] in logit_peers.OPERATORS:
         x.requires_grad_(case["op"] in logit_peers.LOSSES)
         return [x, *logit_peers.make_target(case, device)]
+    if case["op"] in norm_peers.OPERATORS:
+        return [x.requires_grad_(), *norm_peers.operands_beside(case, x)]
     return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
 
 
@@ -79,6 +84,10 @@ def check(case: Case, inputs: Inputs) -> None:
         torch.testing.assert_close(part(ours), rounded, rtol=tolerance, atol=tolerance)
 
 
+def leaves(inputs: Inputs) -> list[Tensor]:
+    return [each for each in inputs if each.requires_grad]
+
+
 def forward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
     return kernel_timer([partial(function, *inputs) for inputs in sets], device)
 
@@ -86,7 +95,7 @@ def forward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Ti
 def backward_timer(function: Function, sets: Sequence[Inputs], device: str) -> Timer:
     outputs = [function(*inputs) for inputs in sets]
     backwards = [
-        partial(torch.autograd.grad, y, inputs[0], torch.rand_like(y), retain_graph=True)
+        partial(torch.autograd.grad, y, leaves(inputs), torch.rand_like(y), retain_graph=True)
         for y, inputs in zip(outputs, sets, strict=True)
     ]
     return kernel_timer(backwards, device)
@@ -111,7 +120,7 @@ def time_both_ways(
 def step(function: Function, inputs: Inputs) -> None:
     y = function(*inputs)
     if y.requires_grad:
-        torch.autograd.grad(y, inputs[0], torch.rand_like(y))
+        torch.autograd.grad(y, leaves(inputs), torch.rand_like(y))
 
 
 def peak_bytes(function: Function, inputs: Inputs) -> int:
@@ -131,15 +140,27 @@ def can_run(name: str, function: Function, case: Case, inputs: Inputs) -> bool:
     return True
 
 
+@cache
+def copy_rate(device: str) -> float:
+    """In bytes a second, read and written. It sets the floor."""
+    pairs = [torch.rand(2, 64 << 20, device=device) for _ in range(2)]
+    timer = kernel_timer([partial(torch.neg, pair[0], out=pair[1]) for pair in pairs], device)
+    return sum(pair.nbytes for pair in pairs) / median_seconds([timer], device, 0.3)[0]
+
+
 def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
     is_fused = case["op"] in logit_peers.OPERATORS
     if is_fused and flags.device == "cpu":  # their batches are a GPU's
         case = case | {"shape": [math.ceil(case["shape"][0] / 8), *case["shape"][1:]]}
+    is_norm = case["op"] in norm_peers.OPERATORS
+    if is_norm and flags.device == "cpu":
+        case = norm_peers.for_the_cpu(case)
     sets = [make_inputs(case, dtype, flags.device)]
-    (logit_peers.check if is_fused else check)(case, sets[0])
+    family = logit_peers if is_fused else norm_peers if is_norm else None
+    (family.check if family else check)(case, sets[0])
     ours, eager = (
-        (logit_peers.ours(case), logit_peers.theirs(case))
-        if is_fused
+        (family.ours(case), family.theirs(case))
+        if family
         else (function_of(case, H), function_of(case, F))
     )
     moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
@@ -153,7 +174,9 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     if not flags.no_compile:
         rivals["compile"] = torch.compile(lambda *inputs: eager(*inputs), dynamic=False)
     rivals = {name: f for name, f in rivals.items() if can_run(name, f, case, sets[0])}
-    library = onednn.peer(case["op"], sets[0][0], eager)
+    library = (
+        onednn_norms.peer(case, sets[0]) if is_norm else onednn.peer(case["op"], sets[0][0], eager)
+    )
     others = {"onednn": library} if library else {}
     seconds = time_both_ways({"halokern": ours, **rivals, **others}, sets, flags)
     peers = [sum(seconds[name]) for name in rivals]
@@ -164,6 +187,11 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
         "step_speedup": speedup,
         "over_onednn": sum(seconds["onednn"]) / sum(seconds["halokern"]) if library else None,
     }
+    if is_norm:
+        floors = (n * sets[0][0].nbytes / copy_rate(flags.device) for n in norm_peers.passes(case))
+        result["forward_share"], result["backward_share"] = map(
+            truediv, floors, seconds["halokern"]
+        )
     if is_fused and flags.device == "cuda":
         result["peak_bytes"] = {
             name: peak_bytes(f, sets[0]) for name, f in {"halokern": ours, **rivals}.items()
@@ -173,7 +201,7 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
-    parser.add_argument("--cases", type=Path, help="default: the grid, and then logits.json")
+    parser.add_argument("--cases", type=Path, help="default: the grid, logits.json and norms.json")
     parser.add_argument("--op", help="only this operator")
     parser.add_argument("--match", default="", help="only the cases whose name matches")
     parser.add_argument(
@@ -182,7 +210,7 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument(
         "--dtype",
         help="such as float32,bfloat16 (default: float32, and float16 on CUDA, where the "
-        "operators on enlarged logits take bfloat16 alone)",
+        "norms take bfloat16 for float16, and the operators on enlarged logits take that alone)",
     )
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seconds", type=float, default=0.1, help="how long to repeat each timing")
@@ -197,7 +225,10 @@ def parse_flags() -> argparse.Namespace:
     if not set(names) <= {"float16", "bfloat16", "float32", "float64"}:
         parser.error(f"--dtype takes float16, bfloat16, float32 and float64, got {flags.dtype}")
     flags.dtypes = [getattr(torch, name) for name in names]
-    files = [Path(__file__).parents[1] / "cases" / name for name in ("grid.json", "logits.json")]
+    files = [
+        Path(__file__).parents[1] / "cases" / name
+        for name in ("grid.json", "logits.json", "norms.json")
+    ]
     try:
         listed = [
             {"name": f"{case['op']} {case['shape']}"} | case
@@ -218,16 +249,19 @@ def parse_flags() -> argparse.Namespace:
 
 def dtypes_of(case: Case, flags: argparse.Namespace) -> list[torch.dtype]:
     is_usual = flags.dtype is None and flags.device == "cuda"
+    if is_usual and case["op"] in norm_peers.OPERATORS:
+        return [torch.float32, torch.bfloat16]
     return [torch.bfloat16] if is_usual and case["op"] in logit_peers.OPERATORS else flags.dtypes
 
 
-def summarise(results: list[dict[str, Any]], key: str, peer: str) -> None:
+def summarise(results: list[dict[str, Any]], key: str, title: str) -> None:
     groups: dict[str, list[tuple[float, str]]] = {}
     for r in results:
-        if r[key]:
-            groups.setdefault(f"{r['op']}, {r['dtype']}", []).append((r[key], r["name"]))
+        if r.get(key):
+            kind = "norms" if r["op"] in norm_peers.OPERATORS else r["op"]
+            groups.setdefault(f"{kind}, {r['dtype']}", []).append((r[key], r["name"]))
     if groups:
-        print(f"\nSpeed-up of a step over {peer}: the geometric mean, and the worst case")
+        print(f"\n{title}: the geometric mean, and the worst case")
     for group, cases in groups.items():
         mean, (least, name) = statistics.geometric_mean(s for s, _ in cases), min(cases)
         print(f"  {group:56}{mean:6.2f}x{least:8.2f}x  {name}")
@@ -259,11 +293,15 @@ def main() -> None:
         peaks = " / ".join(f"{peak / 1e6:.0f}" for peak in result.get("peak_bytes", {}).values())
         memory = f"   peak MB {peaks}" if peaks else ""
         library = f"   over oneDNN {result['over_onednn']:.2f}x" if result["over_onednn"] else ""
+        if "forward_share" in result:
+            memory = f"   floor {result['forward_share']:.0%} / {result['backward_share']:.0%}"
         speedup = result["step_speedup"] or math.nan
         print(f"{label}{times}{speedup:9.2f}x{memory}{library}", flush=True)
 
-    summarise(results, "step_speedup", "the faster of PyTorch's")
-    summarise(results, "over_onednn", "oneDNN")
+    summarise(results, "step_speedup", "Speed-up of a step over the faster of PyTorch's")
+    summarise(results, "over_onednn", "Speed-up of a step over oneDNN")
+    for way in ("forward", "backward"):
+        summarise(results, f"{way}_share", f"The floor over the time of the {way}")
     report = {"hardware": hardware, "torch": torch.__version__, "results": results}
     if flags.json:
         flags.json.write_text(json.dumps(report, indent=1))

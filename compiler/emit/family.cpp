@@ -15,8 +15,14 @@ void write_resampling_tables(std::ostream& text, const Json& request, const Fami
          << "}, Filter::Window{" << static_cast<int>(filter->window) << "}, " << filter->radius
          << "},\n";
   }
-  text << "}};\n\ninline constexpr std::array<Epilogue, " << family.epilogues.size()
-       << "> kEpilogues = {{\n";
+  text << "}};\n\ninline constexpr std::array kPlanNames = {";
+  for (const Json& plan : request.at("plans")) text << "std::string_view(" << plan << "), ";
+  text << "};\n\n";
+}
+
+void write_epilogues(std::ostream& text, const Family& family) {
+  text << "inline constexpr std::array<Epilogue, " << family.epilogues.size() << "> "
+       << family.epilogue_table << " = {{\n";
   for (const Epilogue* epilogue : family.epilogues) {
     text << "    {\"" << epilogue->name << "\", {";
     for (const char* option : epilogue->options) {
@@ -26,12 +32,10 @@ void write_resampling_tables(std::ostream& text, const Json& request, const Fami
   }
   text << "}};\n\nnamespace epilogues {\n";
   for (size_t i = 0; i < family.epilogues.size(); ++i) {
-    text << "inline constexpr const Epilogue* " << family.epilogues[i]->name << " = &kEpilogues["
-         << i << "];\n";
+    text << "inline constexpr const Epilogue* " << family.epilogues[i]->name << " = &"
+         << family.epilogue_table << "[" << i << "];\n";
   }
-  text << "}\n\ninline constexpr std::array kPlanNames = {";
-  for (const Json& plan : request.at("plans")) text << "std::string_view(" << plan << "), ";
-  text << "};\n\n";
+  text << "}\n\n";
 }
 
 std::string header_of(const Json& request, const Family& family) {
@@ -41,7 +45,9 @@ std::string header_of(const Json& request, const Family& family) {
        << (base.empty() ? "runtime/planning/pointwise/arguments" : "kernels/" + base)
        << ".h\"\n\nnamespace halokern::detail {\n\n";
   // The first family with filters declares them for those that build on it.
-  if (!family.filters.empty() && base == "core") write_resampling_tables(text, request, family);
+  const bool inherits_tables = !family.filters.empty() && base != "core";
+  if (!family.filters.empty() && !inherits_tables) write_resampling_tables(text, request, family);
+  if (!family.epilogues.empty() && !inherits_tables) write_epilogues(text, family);
   std::set<std::string> written;
   for (const Json& kernel : request["kernels"]) {
     if (is_pointwise(kernel) || !written.insert(arguments_type(kernel)).second) continue;

@@ -21,7 +21,8 @@ def _described() -> list[Family]:
 
 def _wrapper_header(header: Header) -> str:
     structs = header.all(Options)
-    body = [cpp.choices(x) for each in structs for x in each.flat().values() if x.choices]
+    named = {x.name: x for each in structs for x in each.flat().values() if x.choices}
+    body = [*map(cpp.choices, named.values())]
     body += [cpp.range_check(each) + c.reader_of(each) for each in structs]
     used = includes(f"halokern/{header.name}.h", "runtime/c/boundary.h", "runtime/core/call.h")
     head = f"#pragma once\n\n#include <cmath>\n\n{used}"

@@ -28,7 +28,7 @@ def members_of(option: Option) -> list[tuple[str, str, str]]:
         return [(f"const {kind.c}*", name, "NULL"), ("size_t", f"{name}_count", "0")]
     if isinstance(option.type, Enum):
         return [(kind.c, name, option.type.in_c(option.default))]
-    if kind in (TENSOR, STRING):
+    if kind in (*TENSORS, STRING):
         return [(kind.c, name, "NULL")]
     return [(kind.c, name, str(int(option.default)) if kind is FLAG else literal(option))]
 
@@ -129,7 +129,7 @@ def _value(path: str, option: Option) -> str:
         return f'{reader}("{name}", {given}_count, {given})'
     if kind is STRING:
         return f"{given} != nullptr ? {given} : result.{path}"
-    if kind is TENSOR:
+    if kind in TENSORS:
         return f'optional_view("{name}", {given})'
     return f"static_cast<{kind.cpp}>({given})"
 

@@ -33,6 +33,8 @@ INT = Kind("int", "int32_t", "int")
 INT64 = Kind("std::int64_t", "int64_t", "int")
 UINT64 = Kind("std::uint64_t", "uint64_t", "SymInt")
 TENSOR = Kind("std::optional<ConstTensorView>", "const halokern_tensor*", "Tensor?")
+UPDATED_TENSOR = Kind("std::optional<TensorView>", TENSOR.c, "Tensor(a!)?")
+TENSORS = TENSOR, UPDATED_TENSOR
 DIMS = Kind("Dims", "int64_t", "SymInt[]", "std::int64_t")
 INTERVALS = Kind("std::vector<Interval>", "double", "float[]", "Interval")
 STRING = Kind("std::string", "const char*", "int")  # PyTorch gives its place among the choices
@@ -208,10 +210,11 @@ class Text:
 
 @dataclass
 class Module:
-    """The namesake of a module of torch.nn, which calls the operator with these arguments."""
+    """The namesake of a module of torch.nn, which calls the operator with these arguments. Without
+    any it is written by hand, in the header's namesake in _torch/modules/."""
 
     name: str
-    arguments: str
+    arguments: str = ""
     subclasses: Sequence[str] = ()
 
 
@@ -286,6 +289,7 @@ class Family:
     headers: Sequence[Header] = ()
     kernels: Sequence[Kernel] = ()  # that its operators share
     planning: str = ""  # its folder in runtime/planning/, if that has another name
+    epilogues: str = ""  # the function of its generators that lists them, unless it resamples
     has_limits: bool = True  # that a large call must meet before its result is allocated
 
     @property

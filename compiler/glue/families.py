@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from .description import Family, Kernel
+from .description import Family, Kernel, camel_case
 from .text import includes, lines
 
 ROOT = Path(__file__).parents[2]
@@ -28,6 +28,8 @@ def source(family: Family) -> str:
     headers = [header for header in headers if (ROOT / header).exists()]
     tables = ", filters(), epilogues()" if "resample" in family.folders else ""
     headers += ["generators/resample/filters.h", "generators/resample/ends.h"] if tables else []
+    if family.epilogues:
+        tables = f', {{}}, {family.epilogues}(), "k{camel_case(family.epilogues)}"'
     declarations = (
         f"namespace {device} {{ Kernel {kernel.name}(const Spec&, Knobs&); }}"
         for kernel in family.all_kernels

@@ -188,20 +188,33 @@ def _module_names(operator: Operator) -> list[str]:
     return [name for module in operator.modules for name in (module.name, *module.subclasses)]
 
 
-def _modules(operators: Sequence[Operator]) -> Iterator[str]:
+def _modules(headers: Sequence[Header], operators: Sequence[Operator]) -> Iterator[str]:
     signed = [op.signature for op in operators if op.signature and op.signature.module]
     namesakes = [name for operator in operators for name in _module_names(operator)]
     yield "import torch\nimport torch.nn.functional as F  # TorchScript looks for it here"
     yield f"from torch import Tensor, nn\n\nfrom .. import functional\n{_HINTS}"
     yield "from .._torch.switch.policies import Switched\n"
+    for header in headers:
+        by_hand = (x.name for op in header.operators for x in op.modules if not x.arguments)
+        yield from (f"from .._torch.modules.{header.name} import {name}" for name in by_hand)
     yield f"__all__ = {namesakes + [signature.module for signature in signed]}"
-    yield from (_module(operator, module) for operator in operators for module in operator.modules)
+    yield from (
+        _module(operator, module)
+        for operator in operators
+        for module in operator.modules
+        if module.arguments
+    )
     yield from map(signatures.for_nn, signed)
 
 
 def _names(operators: Sequence[Operator]) -> Iterator[str]:
     yield f"FUNCTIONS = {_functional_names(operators)}"
-    yield f"ACTIVATIONS = {[each.name for each in operators if isinstance(each, Activation)]}"
+    defaults = {
+        each.name: {name: option.default for name, option in each.options.flat().items()}
+        for each in operators
+        if isinstance(each, Activation)
+    }
+    yield f"ACTIVATIONS: dict[str, dict[str, float]] = {defaults}"
     yield f"MODULES = { {each.name: _module_names(each) for each in operators if each.modules} }"
 
 
@@ -214,6 +227,6 @@ def modules(headers: Sequence[Header]) -> dict[str, str]:
         "arguments.py": lines(_arguments(headers)),
         "arrays.py": lines(_arrays(headers, operators)),
         "functional.py": lines(_functional(headers, operators)),
-        "modules.py": lines(_modules(operators)),
+        "modules.py": lines(_modules(headers, operators)),
         "names.py": lines(_names(operators)),
     }

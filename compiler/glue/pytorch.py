@@ -1,13 +1,15 @@
 """The operators in torch.ops.halokern: their schemas, and their kernels in C++."""
 
+import re
 from collections.abc import Iterator, Sequence
 
-from .description import INTERVALS, STRING, TENSOR, Family, Function, Option, Output, camel_case
+from .description import *
 from .text import includes, lines
 
 _PARAMETERS = {
     "Tensor": "const Tensor&",
     "Tensor?": "Optional",
+    "Tensor(a!)?": "Optional",
     "bool": "bool",
     "float": "double",
     "int": "int64_t",
@@ -22,7 +24,7 @@ def _options_of(function: Function) -> dict[str, Option]:
     """The bindings check the range in their own way; see python/extension/range.h."""
     left_out = {"check_range", *function.torch.omits.split(), *function.torch.sets}
     taken = [item for item in function.options.flat().items() if item[1].name not in left_out]
-    return dict(sorted(taken, key=lambda item: item[1].kind is not TENSOR))
+    return dict(sorted(taken, key=lambda item: item[1].kind not in TENSORS))
 
 
 def parameters_of(function: Function) -> dict[str, str]:
@@ -44,6 +46,8 @@ def _value(option: Option) -> str:
         return pairs if kind is INTERVALS else f"list_of<{kind.item}>({name})"
     if kind is STRING:
         return f"detail::choices::k{camel_case(name)}.at({name})"
+    if kind is UPDATED_TENSOR:
+        return f"mutable_view_of({name})"
     return f"view_of({name})" if kind is TENSOR else f"static_cast<{kind.cpp}>({name})"
 
 
@@ -90,6 +94,7 @@ def _operator(function: Function, in_place: bool, has_limits: bool) -> tuple[str
     kernel = f"auto {name}({', '.join(declared)}) {{\n{lines(f'  {step};' for step in steps)}}}\n"
 
     schema = ", ".join(f"{kind} {key}" for key, kind in parameters.items())
+    schema = re.sub(r"\(a!\)\? (\w+)", r"(\1!)? \1", schema)  # so that no two are aliases
     schema = schema.replace("Tensor", "Tensor(a!)", 1) if in_place else schema
     returns = "Tensor" if len(outputs) == 1 else f"({', '.join(['Tensor'] * len(outputs))})"
     return kernel, f'      {{"{name}({schema}) -> {returns}", kEntries<ops::{name}>}},'

@@ -196,6 +196,12 @@ Expr times(const Expr& coefficient, const Expr& term) {
   return select(coefficient == 0, 0, coefficient * term);
 }
 
+Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
+  if (end - begin == 1) return term(begin);
+  const int middle = (begin + end) / 2;
+  return tree_sum(begin, middle, term) + tree_sum(middle, end, term);
+}
+
 Expr divide(const Expr& a, const Expr& b) {
   return prefer_hardware(a / b, [&] { return a * special_function("rcp.approx.ftz.f", b); });
 }

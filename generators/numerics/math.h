@@ -4,6 +4,7 @@
 
 #include <Halide.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -32,6 +33,8 @@ Expr larger(const Expr& a, const Expr& b);
 Expr multiply_add(const Expr& a, const Expr& b, const Expr& c);
 // A coefficient of 0 drops its term, so that an infinite one gives the limit.
 Expr times(const Expr& coefficient, const Expr& term);
+// The sum of term(i) for i in [begin, end), as a balanced tree.
+Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term);
 // a / b to 2 ulp, for a normal b of at most 2^126.
 Expr divide(const Expr& a, const Expr& b);
 

@@ -1,18 +1,15 @@
 #include "generators/pointwise/sum.h"
 
+#include "generators/numerics/math.h"
+
 namespace halokern::gen {
 
 using namespace Halide;
+using math::tree_sum;
 
 namespace {
 
 constexpr int kAccumulatorsPerBundle = 16;
-
-Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
-  if (end - begin == 1) return term(begin);
-  const int middle = (begin + end) / 2;
-  return tree_sum(begin, middle, term) + tree_sum(middle, end, term);
-}
 
 }  // namespace
 

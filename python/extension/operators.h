@@ -40,6 +40,10 @@ inline std::optional<ConstTensorView> view_of(Optional tensor) {
   return tensor ? std::optional(tensor->view()) : std::nullopt;
 }
 
+inline std::optional<TensorView> mutable_view_of(Optional tensor) {
+  return tensor ? std::optional(tensor->mutable_view()) : std::nullopt;
+}
+
 template <class Item, class T>
 std::vector<Item> list_of(const std::vector<T>& values) {
   std::vector<Item> items(values.size());

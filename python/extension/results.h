@@ -20,16 +20,25 @@ struct Result {
 inline DType type_of(const Operand& x) { return x.dtype(); }
 inline DType wide(const Operand& x) { return detail::compute_type(x.dtype()); }
 inline int64_t count(const Operand& x) { return x.element_count(); }
+inline int64_t length(const Operand& x, int axis) { return axis < x.rank() ? x.shape()[axis] : 0; }
 
 template <class Type>
 Result contiguous(const Dims& shape, Type type) {
   return {static_cast<DType>(type), shape, contiguous_strides(shape)};
 }
-inline Result flat(int64_t length, DType type) { return contiguous({length}, type); }
+template <class Type>
+Result flat(int64_t length, Type type) {
+  return contiguous({length}, type);
+}
 inline Result plain(const Operand& x, DType type) { return contiguous(x.shape(), type); }
 inline Result per_plane(const Operand& x, int64_t length, DType type) {
   return contiguous(x.rank() < 2 ? Dims() : Dims{x.shape()[0], x.shape()[1], length}, type);
 }
+// Of a norm's statistics.
+inline Result per_group(const Operand& x, int64_t groups) {
+  return contiguous({length(x, 0), std::clamp<int64_t>(groups, 0, length(x, 1) + 1), 2}, wide(x));
+}
+inline Result per_channel(const Operand& x) { return contiguous({length(x, 1), 2}, wide(x)); }
 inline Result mask_of(const Operand& x) {
   return flat(static_cast<int64_t>(mask_bytes(x.shape())), DType::U8);
 }
@@ -40,6 +49,13 @@ inline Result like(const Operand& x, int64_t type) {
 }
 inline Result strided(const Operand& x, const Dims& strides) {
   return {x.dtype(), x.shape(), strides};
+}
+
+template <class Type>
+Result laid_out(const Operand& x, Type type, bool is_channels_last) {
+  return is_channels_last
+             ? Result{static_cast<DType>(type), x.shape(), channels_last_strides(x.shape())}
+             : contiguous(x.shape(), type);
 }
 
 // Channels-last if the channels of `x` are closer together than its columns.

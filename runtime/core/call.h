@@ -37,6 +37,11 @@ struct Need {
   std::string_view shapes = "any";
 };
 
+// The classes of shapes that the manifest calls "bytes".
+inline std::string_view class_of_bytes(std::int64_t bytes) {
+  return bytes < (1 << 20) ? "small" : bytes < (32 << 20) ? "medium" : "large";
+}
+
 // The size of a CPU task, given that of the units that it is made of.
 inline int units_per_task(const Knobs& knobs, std::int64_t unit) {
   return static_cast<int>(

@@ -139,6 +139,14 @@ inline int64_t stride_along(const ConstTensorView& view, int axis) {
   return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
 }
 
+// Whether its elements lie where these strides would put them.
+inline bool has_strides(const ConstTensorView& view, const Dims& strides) {
+  for (int axis = 0; axis < view.rank() && view.element_count() > 0; ++axis) {
+    if (view.shape()[axis] > 1 && view.strides()[axis] != strides[axis]) return false;
+  }
+  return true;
+}
+
 // Whether a vector of `lanes` elements can move as one access. None is wider than 16 bytes.
 inline bool starts_aligned(const ConstTensorView& view, int lanes) {
   const size_t bytes = std::min<size_t>(16, lanes * size_of(view.dtype()));

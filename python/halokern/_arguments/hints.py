@@ -19,6 +19,9 @@ CropLike = Literal["torchvision", "transformers"]
 Reduction = Literal["none", "mean", "sum"]
 Approximate = Literal["none", "tanh"]
 
+# The name of one of our activations, alone or before its options.
+Activation = str | tuple[Any, ...] | None
+
 Size = int | Sequence[int]
 Window = Sequence[tuple[float, float]] | None
 Weights = Union["torch.Tensor", Sequence[float], float, None]

@@ -47,6 +47,10 @@ def count(x: Operand) -> int:
     return math.prod(x.shape)
 
 
+def length(x: Operand, axis: int) -> int:
+    return x.shape[axis] if axis < len(x.shape) else 0
+
+
 def flat(length: int, dtype: int) -> Result:
     return Result(dtype, [length])
 
@@ -57,6 +61,14 @@ def plain(x: Operand, dtype: int) -> Result:
 
 def per_plane(x: Operand, length: int, dtype: int) -> Result:
     return Result(dtype, [*x.shape[:2], length])
+
+
+def per_group(x: Operand, groups: int) -> Result:
+    return Result(wide(x), [length(x, 0), groups, 2])
+
+
+def per_channel(x: Operand) -> Result:
+    return Result(wide(x), [length(x, 1), 2])
 
 
 def mask_of(x: Operand) -> Result:
@@ -71,8 +83,16 @@ def strided(x: Operand, strides: Sequence[int]) -> Result:
     return Result(x.dtype, x.shape, strides)
 
 
+def laid_out(x: Operand, dtype: int, is_channels_last: bool) -> Result:
+    return Result(dtype, x.shape, dense_strides(x.shape, True) if is_channels_last else ())
+
+
+def has_channels_last(shape: Sequence[int], strides: Sequence[int]) -> bool:
+    return len(strides) > 2 and shape[1] > 1 and 0 < strides[1] < strides[-1]
+
+
 def reshaped(x: Operand, shape: Sequence[int]) -> Result:
-    is_last = len(x.strides) > 2 and x.shape[1] > 1 and 0 < x.strides[1] < x.strides[-1]
+    is_last = has_channels_last(x.shape, x.strides)
     return Result(x.dtype, shape, dense_strides(shape, True) if is_last else ())
 
 

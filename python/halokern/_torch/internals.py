@@ -100,6 +100,15 @@ def has_observing_dispatch_mode() -> bool:
     )
 
 
+_HOOKS = ("_forward_hooks", "_forward_pre_hooks", "_backward_hooks", "_backward_pre_hooks")
+_GLOBAL_HOOKS = [find(f"torch.nn.modules.module:_global{name}", True) for name in _HOOKS]
+
+
+def has_hooks(module: torch.nn.Module) -> bool:
+    """Whether anything may watch its calls."""
+    return any(_GLOBAL_HOOKS) or any(getattr(module, name, True) for name in _HOOKS)
+
+
 def is_forward_mode() -> bool:
     return getattr(*FORWARD_LEVEL, 0) >= 0
 

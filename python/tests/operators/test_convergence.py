@@ -7,6 +7,7 @@ import skimage.data
 import torch
 import torch.nn.functional as F
 import transformers
+from torch import nn
 
 import halokern
 
@@ -32,7 +33,8 @@ def losses_of(model, device, switch):
     torch.manual_seed(0)
     with switch:
         for x, target in batches(device, 40):
-            logits = F.interpolate(model(x).logits, x.shape[2:], mode="bilinear")
+            output = model(x)
+            logits = F.interpolate(getattr(output, "logits", output), x.shape[2:], mode="bilinear")
             loss = F.binary_cross_entropy_with_logits(logits, target)
             optimizer.zero_grad()
             loss.backward()
@@ -53,3 +55,17 @@ def test_the_losses_track_each_other(device):
         actual = losses_of(copy.deepcopy(model), device, halokern.patch(ops))
         torch.testing.assert_close(actual, expected, rtol=0.02, atol=0)
     assert all(halokern.report()[name].ran for name in ("interpolate", "relu", "gelu"))
+
+
+def test_fused_norms_learn_as_pytorchs_do(device):
+    model = nn.Sequential(
+        *(nn.Conv2d(3, 16, 3, 2, 1), nn.BatchNorm2d(16), nn.ReLU()),
+        *(nn.Conv2d(16, 16, 3, 1, 1), nn.GroupNorm(4, 16), nn.SiLU()),
+        *(nn.Conv2d(16, 16, 3, 1, 1), nn.InstanceNorm2d(16, affine=True), nn.LeakyReLU()),
+        nn.Conv2d(16, 1, 1),
+    ).to(device)
+    fused = halokern.convert(copy.deepcopy(model), "all", fuse=True)
+    expected, actual = (losses_of(m, device, contextlib.nullcontext()) for m in (model, fused))
+    assert expected[-5:].mean() < 0.6 * expected[:5].mean()
+    torch.testing.assert_close(actual, expected, rtol=0.02, atol=0)
+    assert [calls.ran for calls in halokern.report().values()] == [40] * 3

@@ -36,6 +36,18 @@ def check_ddp(rank, loss_of, side):
     )
 
 
+def check_ddp_with_norms(rank):
+    """Each process has its own statistics, and DDP rewrites the buffers before each forward."""
+    stock = nn.Sequential(nn.Conv2d(3, 4, 3), nn.BatchNorm2d(4), nn.ReLU(), nn.GroupNorm(2, 4))
+    models = stock.double(), halokern.convert(copy.deepcopy(stock), "all", fuse=True)
+    x = torch.randn(4, 3, 7, 7).double().chunk(2)[rank]
+    for parallel in map(nn.parallel.DistributedDataParallel, models):
+        for _ in range(2):
+            parallel(x).sin().sum().backward()
+    found = [([p.grad for p in each.parameters()], each.state_dict()) for each in models]
+    torch.testing.assert_close(*found)
+
+
 def fused_losses(x, t):
     loss = H.interpolate_cross_entropy(torch.cat([x, -x], 1), t[:, 0].round().long())
     loss = loss + H.interpolate_binary_cross_entropy_with_logits(x, t)
@@ -89,6 +101,7 @@ def worker(rank, rendezvous):
     torch.manual_seed(0)
     check_ddp(rank, H.binary_cross_entropy_with_logits, 9)
     check_ddp(rank, fused_losses, 20)
+    check_ddp_with_norms(rank)
     check_dtensor()
     dist.barrier()
     dist.destroy_process_group()

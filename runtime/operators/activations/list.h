@@ -1,5 +1,5 @@
-// The activations behind one signature, for the tests and the benchmark. The library itself does
-// not include this, as it would link them all.
+// The activations behind one signature, for the norms, the tests and the benchmark. Whatever
+// includes this links them all.
 #pragma once
 
 #include <array>

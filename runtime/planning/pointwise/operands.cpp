@@ -37,9 +37,7 @@ int64_t PointwiseOperands::bytes() const {
   return element_count() * static_cast<int64_t>(size_of(ports_[0].view->dtype()));
 }
 
-std::string_view PointwiseOperands::shape_class() const {
-  return bytes() < (1 << 20) ? "small" : bytes() < (32 << 20) ? "medium" : "large";
-}
+std::string_view PointwiseOperands::shape_class() const { return class_of_bytes(bytes()); }
 
 // In place, the lines have just been read. Short rows would leave too many of them half written.
 void PointwiseOperands::plan_traffic(Call& call) const {

@@ -1,9 +1,10 @@
 """Where ops="auto" leaves a call to PyTorch. docs/performance.md has the figures behind it.
 
-A choice may depend on the operator, the device and the type. It depends on a tensor's size, or on
-the need for a gradient, only where the two kernels give the same bits.
+A choice may depend on the operator, the device and the type, and for a norm on the shape. It depends
+on the need for a gradient only where the two kernels give the same bits.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -20,7 +21,15 @@ from ..support import is_compiling, is_eager
 
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
+_SMALL = "the tensor is too small to gain"
 _LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
+# In bytes, on the CPU and on CUDA.
+_SMALLEST_NORMS = {
+    "group_norm": (1 << 20, 4 << 20),
+    "instance_norm": (1 << 20, 4 << 20),
+    "batch_norm": (4 << 20, 48 << 20),
+}
+_SHORTEST_PLANE = 64
 
 
 def _pointwise(*, cpu: bool, cuda_in_16_bits: bool = False, cuda: bool = False) -> Reason:
@@ -55,7 +64,7 @@ def _masked(*, cuda: bool) -> Reason:
         if (on_cuda and not cuda) or not (input.requires_grad and torch.is_grad_enabled()):
             return _TIE
         if input.nbytes < (_LARGE_ON_CUDA if on_cuda else _LARGE_ON_THE_CPU):
-            return "the tensor is too small to gain"
+            return _SMALL
         return None if is_dense(input) and (on_cuda or input.element_size() > 2) else _TIE
 
     return no_gain
@@ -83,6 +92,22 @@ def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
     return _TIE if input.dtype == torch.uint8 and input.is_cpu else None
 
 
+def _norm(name: str) -> Reason:
+    smallest_on_the_cpu, smallest_on_cuda = _SMALLEST_NORMS[name]
+
+    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+        if not is_eager(input):
+            return _FUSED if is_compiling() else _TIE
+        if input.nbytes < (smallest_on_cuda if input.is_cuda else smallest_on_the_cpu):
+            return _SMALL
+        if input.dim() < 2:
+            return _TIE
+        is_short = input.numel() < _SHORTEST_PLANE * input.size(0) * input.size(1)
+        return _TIE if is_short and name != "batch_norm" else None
+
+    return no_gain
+
+
 _masked_on_the_cpu = _masked(cuda=False)
 
 NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
@@ -97,24 +122,28 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
     "binary_cross_entropy": _probabilities,
     "binary_cross_entropy_with_logits": _everywhere,
     "interpolate": _interpolate,
+    **{name: _norm(name) for name in _SMALLEST_NORMS},
 }
 
 # Each in-place call that is left to PyTorch goes on to one of these built-ins.
 NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")
-# These have no built-in behind them that is redirected.
-TIES_ON_CUDA = {
-    *(operator for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere),
-    *("relu", "silu"),
+# For each, the size in bytes below which CUDA's calls are left. No built-in behind it is redirected.
+LEFT_ON_CUDA: dict[str, float] = {
+    **{operator: math.inf for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere},
+    **dict.fromkeys(("relu", "silu"), math.inf),
+    **{name: on_cuda for name, (_, on_cuda) in _SMALLEST_NORMS.items()},
 }
 
 
 def leaving_cuda_at_once(name: str, target: Function) -> Function:
     """Saves a model that waits on the host the way through the rule, for a choice that is known."""
-    calls, theirs = CALLS[name], unpatched(name)
+    calls, theirs, limit = CALLS[name], unpatched(name), LEFT_ON_CUDA[name]
+    reason = _TIE if limit == math.inf else _SMALL
 
     def call(input: Any, *args: Any, **kwargs: Any) -> Any:
-        if not is_dynamo_compiling() and is_plain(input) and input.is_cuda:
-            calls.left[_TIE] += 1
+        is_known = not is_dynamo_compiling() and is_plain(input) and input.is_cuda
+        if is_known and (reason is _TIE or (input.nbytes < limit and not kwargs)):
+            calls.left[reason] += 1
             return theirs(input, *args, **kwargs)
         return target(input, *args, **kwargs)
 

@@ -1,13 +1,8 @@
-"""Makes a switched call PyTorch's call, with its type, its strides and its errors.
-
-What the installed PyTorch does with some arguments is learnt by a rehearsal: the first call with
-them runs its function on a tiny tensor.
-"""
+"""Makes a switched call PyTorch's call, with its type, its strides and its errors."""
 
 import dataclasses
 import functools
 import itertools
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -18,28 +13,15 @@ from ..._native.results import dense_strides
 from ..internals import while_tracing, without_dispatch_modes
 from ..ops.interpolate import resize
 from ..ops.losses import loss_unsupported
-from ..rule import BadForPyTorch, Function, Route, in_pytorch
-from ..stock import namesake, unpatched
+from ..rule import BadForPyTorch, Function, Route
+from ..stock import namesake
 from ..support import is_eager
+from . import norms
 from .departures import interpolate_unsupported
+from .rehearsals import REFUSED, rehearse, setting_of, with_strides
 
 # From this many channels on, PyTorch may choose another layout.
 _MANY_CHANNELS = 16
-_REFUSED = "halokern: PyTorch refuses this call"
-
-
-def _setting(input: Tensor) -> tuple[Any, ...]:
-    """The device, and the state of PyTorch that a rehearsal depends on."""
-    kind = "cuda" if input.is_cuda else "cpu"
-    autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
-    return input.device, autocast, torch.are_deterministic_algorithms_enabled()
-
-
-def _rehearse(name: str, *args: Any, **kwargs: Any) -> Tensor | None:
-    try:
-        return in_pytorch(unpatched(name), args, kwargs)
-    except (ValueError, TypeError, RuntimeError, AssertionError):
-        return None
 
 
 @functools.lru_cache(maxsize=512, typed=True)
@@ -51,7 +33,7 @@ def _known_type(
         raise BadType("halokern: an option is a tensor")
     with without_dispatch_modes():
         tensors = {key: torch.empty(0, dtype=dtype, device=setting[0]) for key, dtype in dtypes}
-        result = _rehearse(name, tensors.pop("input"), *options, **tensors, **named)
+        result = rehearse(name, tensors.pop("input"), *options, **tensors, **named)
     return None if result is None else result.dtype
 
 
@@ -62,10 +44,10 @@ def _traced_type(name: str, setting: Any, dtypes: Any) -> torch.dtype | None:
 
 
 def _type_of(name: str, input: Tensor, others: Any, options: Any, named: Any) -> torch.dtype:
-    key = name, _setting(input), (("input", input.dtype), *others)
+    key = name, setting_of(input), (("input", input.dtype), *others)
     dtype = _known_type(*key, *options, **named) if is_eager(input) else _traced_type(*key)
     if dtype is None:
-        raise BadForPyTorch(_REFUSED)
+        raise BadForPyTorch(REFUSED)
     return dtype
 
 
@@ -79,7 +61,7 @@ def _known_resize(
         shape = 1, channels, *[2] * (rank - 2)
         strides = dense_strides(shape, is_last)
         input = torch.empty_strided(shape, strides, dtype=dtype, device=setting[0]).zero_()
-        result = _rehearse("interpolate", input, side, None, mode, *flags)
+        result = rehearse("interpolate", input, side, None, mode, *flags)
     return None if result is None else (result.dtype, _looks_channels_last(result))
 
 
@@ -98,25 +80,13 @@ def _looks_channels_last(tensor: Tensor) -> bool:
     return in_order and strides[2] * shape[2] != strides[1]
 
 
-def _with_strides(output: Tensor, strides: Sequence[int]) -> Tensor:
-    """`output` is new. It is copied only if its elements lie elsewhere."""
-    if output.stride() == strides:
-        return output
-    axes = zip(output.shape, output.stride(), strides, strict=True)
-    if not all(n <= 1 or old == new for n, old, new in axes):
-        return output.new_empty_strided(output.shape, strides).copy_(output)
-    if is_eager(output):
-        output.data = output.detach().as_strided(output.shape, strides)  # so that it is no view
-    return output
-
-
 def _laid_out(output: Tensor, name: str, input: Tensor) -> Tensor:
     """An activation's result, which has the strides of empty_like(input)."""
     if name == "rrelu" or (name not in ("hardtanh", "relu6") and input.is_contiguous()):
-        return _with_strides(output, dense_strides(output.shape, False))
+        return with_strides(output, dense_strides(output.shape, False))
     if name not in ("hardtanh", "relu6") and input.dim() == 4:
         is_last = input.is_contiguous(memory_format=torch.channels_last)
-        return _with_strides(output, dense_strides(output.shape, True)) if is_last else output
+        return with_strides(output, dense_strides(output.shape, True)) if is_last else output
     return output
 
 
@@ -144,7 +114,7 @@ def _loss(name: str, ours: Function, keep_format: bool) -> Function:
         pos_weight = options[3] if len(options) > 3 else named.get("pos_weight")
         given = ("target", target), ("weight", weight), ("pos_weight", pos_weight)
         if not all(each is None or isinstance(each, Tensor) for _, each in given):
-            raise BadForPyTorch(_REFUSED)
+            raise BadForPyTorch(REFUSED)
         others = [(key, each.dtype) for key, each in given if each is not None]
         dtype = _type_of(name, input, others, (), {})
         loss = ours(input, target, weight, *options, **named)
@@ -154,7 +124,7 @@ def _loss(name: str, ours: Function, keep_format: bool) -> Function:
             loss = loss.to(dtype)
         if name == "binary_cross_entropy" or loss.dim() == 0 or input.stride() == target.stride():
             return loss
-        return _with_strides(loss, torch.empty_like(target, device="meta").stride())
+        return with_strides(loss, torch.empty_like(target, device="meta").stride())
 
     return call
 
@@ -171,16 +141,18 @@ def _interpolate(name: str, ours: Function, keep_format: bool) -> Function:
     ) -> Tensor:
         rank = input.dim()
         if not 3 <= rank <= 5 or input.size(1) == 0:
-            raise BadForPyTorch(_REFUSED)
+            raise BadForPyTorch(REFUSED)
         channels = _MANY_CHANNELS if input.size(1) >= _MANY_CHANNELS else 2
         is_last = bool(_looks_channels_last(input))
 
         def rehearsal(side: int) -> tuple[torch.dtype, bool]:
             known = _known_resize if is_eager(input) else _traced_resize
             flags = align_corners, None, antialias
-            found = known(_setting(input), input.dtype, rank, channels, is_last, side, mode, *flags)
+            found = known(
+                setting_of(input), input.dtype, rank, channels, is_last, side, mode, *flags
+            )
             if found is None:
-                raise BadForPyTorch(_REFUSED)
+                raise BadForPyTorch(REFUSED)
             return found
 
         dtype, stays_last = rehearsal(3)
@@ -190,13 +162,15 @@ def _interpolate(name: str, ours: Function, keep_format: bool) -> Function:
         output = resize(input if dtype == input.dtype else input.to(dtype), *options)
         if mode == "area" and all(n == 1 for n in output.shape[2:]):
             _, stays_last = rehearsal(1)  # PyTorch takes a mean there
-        return _with_strides(output, dense_strides(output.shape, stays_last))
+        return with_strides(output, dense_strides(output.shape, stays_last))
 
     return interpolate
 
 
 def as_pytorch(name: str, route: Route, keep_format: bool) -> Route:
     """With `keep_format` only the errors and the values are PyTorch's."""
+    if name in norms.NAMES:
+        return norms.as_pytorch(name, route, keep_format)
     is_loss = route.unsupported is loss_unsupported
     follow = _interpolate if name == "interpolate" else _loss if is_loss else _activation
     return dataclasses.replace(

@@ -9,7 +9,7 @@ import torch
 from ... import functional
 from ..._generated.names import MODULES
 from ..rule import ROUTES, Function, entry
-from .auto import NO_GAIN, TIES_ON_CUDA, leaving_cuda_at_once
+from .auto import LEFT_ON_CUDA, NO_GAIN, leaving_cuda_at_once
 from .conventions import as_pytorch
 
 OPERATORS = tuple(MODULES)
@@ -43,7 +43,7 @@ def _switched(name: str, policy: str) -> Function:
     if not is_auto(policy):
         return entry(route)
     function = entry(dataclasses.replace(route, no_gain=NO_GAIN[route.operator]))
-    return leaving_cuda_at_once(name, function) if name in TIES_ON_CUDA else function
+    return leaving_cuda_at_once(name, function) if name in LEFT_ON_CUDA else function
 
 
 _NAMES = [name for name in ROUTES if name.removesuffix("_") in OPERATORS]

@@ -1,0 +1,1 @@
+"""The modules of halokern.nn that the build cannot write."""

@@ -1,0 +1,180 @@
+#include "runtime/planning/norms/norm.h"
+
+#include "runtime/core/arena.h"
+#include "runtime/planning/core/repack.h"
+#include "runtime/planning/norms/groups.h"
+
+namespace halokern::detail {
+namespace {
+
+Fused identity() { return *fused_form("none", {}); }
+
+// A tensor as the passes take it: itself if it has their layout, and else a copy in scratch memory.
+class Dense {
+ public:
+  Dense(const Arrangement& of, const Operand& given) : given_(given.view) {
+    if (given && !of.holds(*given_)) copy_.emplace(like(of, *given_));
+  }
+  // One that only the passes use.
+  Dense(const Arrangement& of, const ConstTensorView& model, bool is_needed) {
+    if (is_needed) copy_.emplace(like(of, model));
+  }
+
+  size_t bytes() const { return copy_ ? Arena::padded(*copy_) : 0; }
+  void place(std::byte* memory) {
+    if (copy_)
+      copy_ = TensorView(memory, copy_->dtype(), copy_->shape(), copy_->strides(), copy_->device());
+  }
+  void read(Call& call, std::byte* memory) {
+    place(memory);
+    if (copy_) repack(call, *given_, *copy_);
+  }
+  void write_back(Call& call) const {
+    if (copy_ && given_ != nullptr) repack(call, *copy_, *given_);
+  }
+  const ConstTensorView* view() const { return copy_ ? &*copy_ : given_; }
+  TensorView writable() const {
+    const ConstTensorView& v = *view();
+    return {const_cast<void*>(v.data()), v.dtype(), v.shape(), v.strides(), v.device()};
+  }
+
+ private:
+  static TensorView like(const Arrangement& of, const ConstTensorView& model) {
+    return {nullptr, model.dtype(), model.shape(), of.strides(model.shape()), model.device()};
+  }
+
+  const ConstTensorView* given_ = nullptr;
+  std::optional<TensorView> copy_;
+};
+
+const PassKernel& forward_kernel(const Norm& norm) {
+  return norm.residual ? kernels::norm_residual_forward : kernels::norm_forward;
+}
+
+// The manifest gives all passes the same epilogues.
+std::optional<Fused> fused_in_build(const Passes& passes, const Norm& norm) {
+  const std::optional<Fused> fused = fused_form(norm.activation.name, norm.activation.options);
+  return fused && passes.find(forward_kernel(norm), fused->epilogue) != nullptr ? fused
+                                                                                : std::nullopt;
+}
+
+// One kernel writes both, so one that is not wanted goes to `spare`.
+std::array<ConstTensorView, 2> of_parameters(const NormGradients& gradients, const void* spare) {
+  const ConstTensorView& given = gradients.weight ? *gradients.weight.view : *gradients.bias.view;
+  const ConstTensorView dropped(spare, given.dtype(), given.shape(), given.device());
+  return {gradients.weight ? given : dropped, gradients.bias ? *gradients.bias.view : dropped};
+}
+
+size_t spare_bytes(const NormGradients& gradients) {
+  if (static_cast<bool>(gradients.weight) == static_cast<bool>(gradients.bias)) return 0;
+  return Arena::padded(of_parameters(gradients, nullptr)[0]);
+}
+
+}  // namespace
+
+void run_norm(Call& call, const Norm& norm, const Operand& output, const Operand& statistics) {
+  if (norm.input->element_count() == 0) return;
+  const Arrangement of(call, norm.grouping, *output.view, *norm.input.view);
+  const DType type = compute_type(output->dtype());
+  const Passes passes(call, of, {norm.input->dtype(), output->dtype(), output->dtype()});
+  const std::optional<Fused> fused = fused_in_build(passes, norm);
+  const Walk summing = passes.walk(kernels::norm_moments, nullptr);
+  const Walk mapping = passes.walk(forward_kernel(norm), fused.value_or(identity()).epilogue);
+
+  Dense x(of, norm.input), residual(of, norm.residual), y(of, output);
+  const auto [of_x, of_residual, of_y, of_table, of_sums, of_record] =
+      split_scratch(call, x.bytes(), residual.bytes(), y.bytes(), Table::bytes(of, type),
+                    norm.is_frozen ? 0 : PartialSums::bytes(summing, type, 3),
+                    statistics ? 0 : Groups::record_bytes(of, type));
+  x.read(call, of_x);
+  residual.read(call, of_residual);
+  y.place(of_y);
+  const Table table{of, type, of_table};
+  const Groups groups(call, norm, table);
+  const void* record = statistics ? statistics->data() : of_record;
+
+  if (norm.is_frozen) {
+    groups.from_running_statistics(record);
+  } else {
+    const PartialSums moments(summing, type, of_sums);
+    passes.moments(*x.view(), moments);
+    groups.from_moments(moments, record);
+  }
+  passes.map(forward_kernel(norm), mapping, fused.value_or(identity()),
+             {.input = x.view(), .residual = residual.view(), .target = y.view()}, table);
+  if (!fused) norm.activation.apply(y.writable());
+  y.write_back(call);
+  if (norm.running_mean && !norm.is_frozen) groups.update_running_statistics(record);
+}
+
+void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
+                       const Operand& statistics, const NormGradients& gradients) {
+  const bool has_parameters = gradients.weight || gradients.bias;
+  if (norm.input->element_count() == 0) {
+    if (!has_parameters || norm.input->shape()[1] == 0) return;
+    const auto [weight, bias] = of_parameters(gradients, call.scratch(spare_bytes(gradients)));
+    return zero_parameter_gradients(call, weight, bias);
+  }
+  const Arrangement of(call, norm.grouping, *gradients.input.view, *norm.input.view);
+  const DType type = compute_type(grad_output->dtype());
+  const Passes passes(call, of, {norm.input->dtype(), grad_output->dtype(), grad_output->dtype()});
+  const std::optional<Fused> fused = fused_in_build(passes, norm);
+  const Fused applied = fused.value_or(identity());
+  // The residual matters only to the activation.
+  const bool reads_residual = norm.residual && norm.activation.name != "none";
+  const bool fuses_residual = reads_residual && fused;
+  const auto& sums_kernel =
+      fuses_residual ? kernels::norm_residual_gradient_sums : kernels::norm_gradient_sums;
+  const auto& map_kernel =
+      fuses_residual ? kernels::norm_residual_backward : kernels::norm_backward;
+  const Walk summing = passes.walk(sums_kernel, applied.epilogue);
+  const Walk mapping = passes.walk(map_kernel, applied.epilogue);
+  const bool needs_sums = has_parameters || !norm.is_frozen;
+
+  Dense x(of, norm.input), g(of, grad_output), dx(of, gradients.input);
+  Dense residual = reads_residual ? Dense(of, norm.residual) : Dense(of, *norm.input.view, false);
+  // The gradient of the activation's input, where it is stored.
+  Dense inner = fuses_residual && gradients.residual
+                    ? Dense(of, gradients.residual)
+                    : Dense(of, *grad_output.view, fuses_residual || !fused);
+  const auto [of_x, of_g, of_dx, of_residual, of_inner, of_table, of_sums, of_record, spare] =
+      split_scratch(call, x.bytes(), g.bytes(), dx.bytes(), residual.bytes(), inner.bytes(),
+                    Table::bytes(of, type), needs_sums ? PartialSums::bytes(summing, type, 2) : 0,
+                    Groups::record_bytes(of, type), spare_bytes(gradients));
+  x.read(call, of_x);
+  g.read(call, of_g);
+  residual.read(call, of_residual);
+  dx.place(of_dx);
+  inner.place(of_inner);
+  const Table table{of, type, of_table};
+  const Groups groups(call, norm, table);
+  groups.from_record(statistics->data(), of_record);
+
+  if (!fused) {
+    passes.map(forward_kernel(norm), passes.walk(forward_kernel(norm), identity().epilogue),
+               identity(), {.input = x.view(), .residual = residual.view(), .target = inner.view()},
+               table);
+    norm.activation.apply_gradient(*g.view(), inner.writable());
+  }
+  PassTensors tensors{x.view(), fuses_residual ? residual.view() : nullptr,
+                      fused ? g.view() : inner.view()};
+  const PartialSums sums(summing, type, of_sums);
+  if (needs_sums) passes.sums(sums_kernel, applied, tensors, table, sums);
+  if (!norm.is_frozen) groups.find_slopes(sums, statistics->data());
+  tensors.target = dx.view();
+  tensors.target2 = fuses_residual ? inner.view() : nullptr;
+  passes.map(map_kernel, mapping, applied, tensors, table, norm.is_frozen);
+  dx.write_back(call);
+
+  if (fuses_residual) {
+    inner.write_back(call);
+  } else if (gradients.residual) {
+    repack(call, *tensors.grad_output, *gradients.residual.view);
+  }
+  if (has_parameters) {
+    const auto [weight, bias] = of_parameters(gradients, spare);
+    groups.find_parameter_gradients(sums, statistics->data(), weight, bias);
+  }
+}
+
+}  // namespace halokern::detail

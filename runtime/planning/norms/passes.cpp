@@ -1,0 +1,153 @@
+#include "runtime/planning/norms/passes.h"
+
+#include <cmath>
+
+#include "abi/norm_table.h"
+#include "runtime/core/arena.h"
+#include "runtime/cpu/hardware.h"
+
+namespace halokern::detail {
+namespace {
+
+struct FlatBuffer : Buffer {
+  FlatBuffer(const ConstTensorView* tensor, const Walk::Part& part)
+      : Buffer(tensor != nullptr ? element_at(*tensor, part.first_element) : nullptr) {
+    then_always(part.elements, 1);
+  }
+};
+
+struct SumsBuffer : Buffer {
+  SumsBuffer(const PartialSums& sums, int index, const Walk::Part& part)
+      : Buffer(sums.kind(index, part.first_sum)) {
+    then_always(sums.walk.slots(), 1).then(part.blocks, sums.walk.slots());
+  }
+};
+
+}  // namespace
+
+std::optional<Fused> fused_form(std::string_view name, const Options& options) {
+  // These give the very bits of the activations that they stand for. Nothing exceeds a NaN.
+  if (name == "none") return Fused{epilogues::leaky_relu, {{"negative_slope", 1}}};
+  if (name == "relu") return Fused{epilogues::hardtanh, {{"min_val", 0}, {"max_val", NAN}}};
+  if (name == "relu6") return Fused{epilogues::hardtanh, {{"min_val", 0}, {"max_val", 6}}};
+  for (const Epilogue& epilogue : kFusedActivations) {
+    if (epilogue.name == name) return Fused{&epilogue, options};
+  }
+  return std::nullopt;
+}
+
+size_t PartialSums::bytes(const Walk& walk, DType type, int kinds) {
+  return kinds * Arena::padded(walk.sums() * size_of(type));
+}
+
+void* PartialSums::kind(int index, int64_t first) const {
+  return offset_by(memory_,
+                   static_cast<int64_t>(bytes(walk, type_, index) + first * size_of(type_)));
+}
+
+size_t Table::bytes(const Arrangement& of, DType type) {
+  return norm_table::kRows * of.columns_in_table() * size_of(type);
+}
+
+void* Table::row(int index) const {
+  return offset_by(memory, index * of.columns_in_table() * static_cast<int64_t>(size_of(type)));
+}
+
+Passes::Passes(Call& call, const Arrangement& of, Types types)
+    : call_(call), of_(of), types_(types) {}
+
+Need Passes::need(const Kernel& kernel) const {
+  return {kernel, &kernel == &kernels::norm_moments ? all_of(types_[0]) : types_,
+          class_of_bytes(of_.elements() * static_cast<int64_t>(size_of(types_[0])))};
+}
+
+const Variant* Passes::find(const Kernel& kernel, const Epilogue* epilogue) const {
+  return call_.find(need(kernel), {.layout = of_.layout, .epilogue = epilogue});
+}
+
+Walk Passes::walk(const Kernel& kernel, const Epilogue* epilogue) const {
+  return {call_, of_, call_.require(need(kernel), {.layout = of_.layout, .epilogue = epilogue})};
+}
+
+// Gives whether whole vectors can be moved.
+bool Passes::prepare(const Walk& walk, const PassTensors& t) const {
+  constexpr int64_t kLeastStreamedRun = 1024;
+  const int64_t bytes = of_.elements() * static_cast<int64_t>(size_of(types_[0]));
+  bool is_aligned = true;
+  bool streams = t.target != nullptr && of_.pixels * of_.period >= kLeastStreamedRun;
+  for (const ConstTensorView* each : {t.input, t.residual, t.grad_output, t.target, t.target2}) {
+    if (each == nullptr) continue;
+    is_aligned &= !call_.on_cuda() || starts_aligned(*each, walk.variant.knobs.lanes);
+    streams = streams && starts_aligned(*each, 2) &&
+              (each == t.target || each->data() != t.target->data());
+  }
+  call_.share_work(of_.elements(), walk.variant.knobs);
+  call_.plan_traffic(cpu::prefetches_walks() ? 0 : bytes, streams ? bytes : 0);
+  return is_aligned;
+}
+
+void Passes::moments(const ConstTensorView& input, const PartialSums& sums) const {
+  const Walk& walk = sums.walk;
+  const bool is_aligned = prepare(walk, {&input});
+  for (int64_t index = 0; index < walk.parts(); ++index) {
+    const Walk::Part part = walk.part(index, Walk::Stores::Sums, is_aligned);
+    const FlatBuffer source(&input, part);
+    const SumsBuffer counts(sums, 0, part), means(sums, 1, part), squares(sums, 2, part);
+    call_.launch(kernels::norm_moments, walk.variant, need(kernels::norm_moments).shapes,
+                 {.walk = part.group,
+                  .input = &source,
+                  .target = &counts,
+                  .target2 = &means,
+                  .target3 = &squares});
+  }
+}
+
+void Passes::launch(const PassKernel& kernel, const Variant& variant, const Walk::Part& part,
+                    const Fused& fused, const PassTensors& tensors, const Table& table,
+                    bool is_frozen, const Buffer& target, const Buffer& target2) const {
+  const FlatBuffer input(tensors.input, part), residual(tensors.residual, part),
+      grad_output(tensors.grad_output, part);
+  Buffer rows(table.memory);
+  rows.then_always(of_.columns_in_table(), 1).then(norm_table::kRows, of_.columns_in_table());
+  const Scalars options(types_[0], fused.options);
+  call_.launch(kernel, variant, need(kernel).shapes,
+               {.walk = part.group,
+                .input = &input,
+                .residual = &residual,
+                .table = &rows,
+                .grad_output = &grad_output,
+                .is_frozen = is_frozen,
+                .options = &options,
+                .target = &target,
+                .target2 = &target2});
+}
+
+void Passes::sums(const PassKernel& kernel, const Fused& fused, const PassTensors& tensors,
+                  const Table& table, const PartialSums& sums) const {
+  const Walk& walk = sums.walk;
+  const bool is_aligned = prepare(walk, tensors);
+  for (int64_t index = 0; index < walk.parts(); ++index) {
+    const Walk::Part part = walk.part(index, Walk::Stores::Sums, is_aligned);
+    launch(kernel, walk.variant, part, fused, tensors, table, false, SumsBuffer(sums, 0, part),
+           SumsBuffer(sums, 1, part));
+  }
+}
+
+void Passes::map(const PassKernel& kernel, const Walk& walk, const Fused& fused,
+                 const PassTensors& tensors, const Table& table, bool is_frozen) const {
+  const bool is_aligned = prepare(walk, tensors);
+  auto run = [&](const Variant& variant, Walk::Stores stores) {
+    for (int64_t index = walk.parts(); index-- > 0;) {
+      const Walk::Part part = walk.part(index, stores, is_aligned);
+      launch(kernel, variant, part, fused, tensors, table, is_frozen,
+             FlatBuffer(tensors.target, part), FlatBuffer(tensors.target2, part));
+    }
+  };
+  if (is_aligned) run(walk.variant, Walk::Stores::Vectors);
+  if (call_.on_cuda() && walk.has_edges(is_aligned)) {
+    run(call_.require(need(kernel), {.layout = Layout::Unaligned, .epilogue = fused.epilogue}),
+        Walk::Stores::Edges);
+  }
+}
+
+}  // namespace halokern::detail
