@@ -76,17 +76,18 @@ def train(model: nn.Module, run: Callable[[Tensor], Tensor], x: Tensor, steps: i
 
 
 def main() -> None:
-    device = "cuda" if torch.cuda.is_available() else "cpu"
+    usual = "cuda" if torch.cuda.is_available() else "cpu"
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--batch", type=int, default=256 if device == "cuda" else 4)
-    parser.add_argument("--steps", type=int, default=40 if device == "cuda" else 4)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default=usual)
+    parser.add_argument("--batch", type=int, default=256 if usual == "cuda" else 4)
+    parser.add_argument("--steps", type=int, default=40 if usual == "cuda" else 4)
     parser.add_argument("--no-compile", action="store_true", help="it takes a minute to start")
     flags = parser.parse_args()
 
     torch.manual_seed(0)
     stock, fused = torchvision.models.resnet50(), ResNet50()
     state = {name: value.clone() for name, value in stock.state_dict().items()}
-    x = torch.randn(flags.batch, 224, 224, 3, device=device).permute(0, 3, 1, 2)
+    x = torch.randn(flags.batch, 224, 224, 3, device=flags.device).permute(0, 3, 1, 2)
     fused.load_state_dict(state)
     with torch.no_grad():
         picture = x[:2].cpu()
@@ -97,7 +98,7 @@ def main() -> None:
         rivals["compiled"] = stock, torch.compile(stock)
     for name, (model, run) in rivals.items():
         model.load_state_dict(state)
-        model.to(device, memory_format=torch.channels_last)
+        model.to(flags.device, memory_format=torch.channels_last)
         print(f"{name:9}{train(model, run, x, flags.steps)}", flush=True)
 
 

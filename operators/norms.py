@@ -8,7 +8,7 @@ _SHARED = [
     Option(
         "weight",
         TENSOR,
-        doc="Each has a number for each channel, in the input's type, or in float32 beside 16 bits.",
+        doc="Both have a number for each channel, in the input's type, or float32 beside 16 bits.",
     ),
     Option("bias", TENSOR),
     Option("eps", REAL, 1e-5),

@@ -7,7 +7,7 @@ find_package(CUDAToolkit QUIET)
 
 # The references and the tensors that the tests share with the benchmark.
 file(GLOB references CONFIGURE_DEPENDS reference/*.cpp)
-add_library(halokern_support STATIC ${references} support/memory.cpp support/tensor.cpp)
+add_library(halokern_support STATIC ${references} support/any_norm.cpp support/memory.cpp support/tensor.cpp)
 target_link_libraries(halokern_support PUBLIC halokern::halokern halokern_internal Halide::Runtime)
 # The references round after each step, as written.
 target_compile_options(halokern_support PUBLIC -ffp-contract=off)

@@ -26,7 +26,7 @@ Recipe recipe_of(const Case& c, const std::optional<Operand>& kept, const Functi
   recipe.operands.push_back(output(c, c.dtype.value(), c.shape));
   recipe.call = is_forward ? forward : backward;
   if (kept && !is_forward) {
-    recipe.operands[0].is_moved = false;
+    recipe.operands[0].passes = 0;
     recipe.prepare = [=](Views v) { forward(std::array{v[0], v[2], v[3]}, {}); };
   }
   check_elements(recipe, formula);

@@ -16,7 +16,7 @@ struct Operand {
   Dims shape, strides;
   double low = 0, high = 0;
   bool is_output = false;
-  bool is_moved = true;  // or else only `prepare` reads it
+  int passes = 1;  // that count towards the floor
 };
 
 // Reads `count` elements of an operand, from the row-major index `first`, or as they lie in memory.

@@ -68,8 +68,8 @@ bool holds_unwritten(const std::vector<std::byte>& bytes, size_t element_size) {
 Workload::Workload(Recipe recipe, DeviceType device, int threads)
     : recipe_(std::move(recipe)), device_{device, 0}, threads_(threads) {
   for (const Operand& operand : recipe_.operands) {
-    if (operand.is_moved)
-      bytes_ += static_cast<double>(support::element_count(operand.shape) * size_of(operand.type));
+    const size_t bytes = support::element_count(operand.shape) * size_of(operand.type);
+    bytes_ += operand.passes * static_cast<double>(bytes);
   }
   const double fewest = device == DeviceType::Cuda ? 3 : 1;
   const auto count =

@@ -38,8 +38,16 @@ Slot slot_from(const Json& json) {
 
 // The kernels that only prepare or finish another's work are too short to tune.
 bool is_worth_tuning(std::string_view kernel) {
-  constexpr std::array kBrief = {"sum", "resample_tables", "resample_totals", "logits_gaps",
-                                 "logits_partial_sums"};
+  constexpr std::array kBrief = {"sum",
+                                 "resample_tables",
+                                 "resample_totals",
+                                 "logits_gaps",
+                                 "logits_partial_sums",
+                                 "norm_statistics",
+                                 "norm_columns",
+                                 "norm_slopes",
+                                 "norm_running_statistics",
+                                 "norm_parameter_gradients"};
   return std::ranges::find(kBrief, kernel) == kBrief.end();
 }
 

@@ -61,6 +61,12 @@ std::function<Expr(const Expr&)> flat(const Signature& in, const Element& type, 
   return [=](const Expr& element) { return type.widen(buffer(element)); };
 }
 
+// Halide walks an expression as a tree, and a formula uses each of its steps several times.
+Expr stored(const Element& type, const Expr& value) {
+  using Internal::common_subexpression_elimination;
+  return common_subexpression_elimination(type.round(common_subexpression_elimination(value)));
+}
+
 Expr median(const Expr& a, const Expr& b, const Expr& c) {
   return select((a < b) == (b < c), b, (a < b) == (c < a), a, c);
 }
@@ -140,7 +146,7 @@ NormFormula normalised(const Walk& walk, const Signature& in, const Spec& spec, 
   const Normalising n(in, spec, residual);
   auto output = [=](const Expr& element, const Values& c) {
     return Values{
-        spec.type(1).round(n.activation->value(n.before_activation(element, c), n.options))};
+        stored(spec.type(1), n.activation->value(n.before_activation(element, c), n.options))};
   };
   return {n.coefficients(walk, kShift + 1), output, nullptr};
 }
@@ -149,7 +155,8 @@ NormFormula gradient_terms(const Walk& walk, const Signature& in, const Spec& sp
                            Residual residual) {
   const Differentiating n(in, spec, residual);
   auto terms = [=](const Expr& element, const Values& c) {
-    return Values{n.gradient(element, c), n.deviation(element, c)};
+    return Values{Internal::common_subexpression_elimination(n.gradient(element, c)),
+                  n.deviation(element, c)};
   };
   return {n.coefficients(walk, kShift + 1), terms, nullptr};
 }
@@ -161,10 +168,10 @@ NormFormula gradients(const Walk& walk, const Signature& in, const Spec& spec, R
   auto results = [=](const Expr& element, const Values& c) {
     Expr g = n.gradient(element, c);
     Expr through_statistics = math::multiply_add(n.deviation(element, c), c[kTilt], c[kOffset]);
-    Values stored = {spec.type(0).round(
-        math::multiply_add(g, c[kScale], select(is_frozen, 0, through_statistics)))};
-    if (n.residual) stored.push_back(spec.type(1).round(g));
-    return stored;
+    Values both = {stored(
+        spec.type(0), math::multiply_add(g, c[kScale], select(is_frozen, 0, through_statistics)))};
+    if (n.residual) both.push_back(stored(spec.type(1), g));
+    return both;
   };
   return {n.coefficients(walk, kRows), results, nullptr};
 }

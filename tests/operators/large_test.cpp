@@ -4,6 +4,7 @@
 
 #include "tests/reference/activations.h"
 #include "tests/reference/losses.h"
+#include "tests/reference/norms.h"
 #include "tests/support/backend_test.h"
 
 namespace halokern::test {
@@ -91,6 +92,35 @@ TEST_P(Large, Activations) {
   EXPECT_TRUE(follows(first, [](int64_t i) {
     return reference::exactly(BF16, value_at(i) * reference::rrelu_noise(BF16, value_at(i), i, {}));
   }));
+}
+
+// Each channel has every value of the period equally often, so all have the same statistics.
+TEST_P(Large, Norms) {
+  const int64_t plane = (limit() / (15 * kPeriod) + 1) * kPeriod;
+  const Dims shape = {3, 5, plane};
+  const support::Memory first(device(), 30 * plane), second(device(), 30 * plane);
+  fill(first);
+  reference::Norm period{BF16, {1, 1, kPeriod}, 1, false};
+  period.activation = "relu";
+  for (int64_t i = 0; i < kPeriod; ++i)
+    period.input.push_back(reference::rounded(BF16, value_at(i)));
+  const std::vector<Expected> statistics = period.statistics();
+  const std::vector<Expected> output = period.output(values_of(statistics));
+
+  for (const Dims& strides : {contiguous_strides(shape), channels_last_strides(shape)}) {
+    const TensorView x(first.data(), BF16, shape, strides, device());
+    const TensorView y(second.data(), BF16, shape, strides, device());
+    const Tensor record = empty(F32, {5, 2});
+    const BatchNormOptions options{.training = true, .activation = "relu"};
+    batch_norm(x, y, record, options);
+    EXPECT_TRUE(matches(record, each(record, [&](int64_t i) { return statistics[i % 2]; })));
+    EXPECT_TRUE(follows(second, [&](int64_t i) { return output[i % kPeriod]; }));
+
+    const Values given = record.read();
+    const auto gradients = period.gradients({given[0], given[1]}, period.input);
+    batch_norm_backward(x, x, record, y, {}, {}, {}, options);
+    EXPECT_TRUE(follows(second, [&](int64_t i) { return gradients.input[i % kPeriod]; }));
+  }
 }
 
 TEST_P(Large, Losses) {

@@ -7,6 +7,7 @@ import sys
 from importlib import metadata
 from pathlib import Path
 
+import pytest
 from PIL import Image
 
 ROOT = Path(__file__).parents[3]
@@ -56,6 +57,23 @@ def test_the_benchmark_checks_and_times_the_operators_on_logits(device, tmp_path
     assert [len(result["seconds"]["eager"]) for result in results] == [2, 1, 1, 2, 2]
 
 
+def test_the_benchmark_checks_and_times_the_norms(device, tmp_path):
+    cases = json.loads((ROOT / "bench/cases/norms.json").read_text())[::5]
+    (tmp_path / "cases.json").write_text(json.dumps([c | {"shape": [4, 64, 5, 6]} for c in cases]))
+    files = "--cases", tmp_path / "cases.json", "--json", tmp_path / "results.json"
+    run("bench/peers/peers.py", *files, "--device", device, "--no-compile", "--seconds", "0")
+    results = json.loads((tmp_path / "results.json").read_text())["results"]
+    assert {r["op"] for r in results if r["backward_share"]} == {c["op"] for c in cases}
+
+
+def test_the_fused_resnet_starts_as_torchvisions_and_learns(device):
+    flags = "--device", device, "--batch", "2", "--steps", "2", "--no-compile"
+    output = run("examples/train_resnet.py", *flags)
+    fused, stock = ([*map(float, both)] for both in re.findall(r"from (\S+) to (\S+)", output))
+    assert fused[0] == pytest.approx(stock[0], rel=0.05)
+    assert fused[1] < fused[0]
+
+
 def test_the_benchmark_times_every_peer(device, tmp_path):
     case = {
         "op": "interpolate",
@@ -73,7 +91,7 @@ def test_the_benchmark_times_every_peer(device, tmp_path):
 
 
 def test_the_benchmark_of_models_switches_them(device, tmp_path):
-    flags = "--match", "dcgan", "--device", device, "--seconds", "0"
+    flags = "--match", "dcgan", "--device", device, "--seconds", "0", "--no-compile"
     assert "tiny step" in run("bench/peers/models.py", *flags, "--json", tmp_path / "results.json")
     (result,) = json.loads((tmp_path / "results.json").read_text())["results"]
     assert list(result["seconds"]) == ["stock", "auto", "kept", "all"]

@@ -219,10 +219,28 @@ void try_loss_gradient(Trial& t) {
 
 void try_any_function(Trial& trial) {
   // The families with more options are listed more often.
-  trial.one_of({try_activation, try_activation, try_activation, try_activation, try_rrelu, try_loss,
-                try_loss, try_loss_gradient, try_loss_gradient, try_interpolate, try_interpolate,
-                try_interpolate, try_interpolate, try_onnx_resize, try_onnx_resize,
-                try_enlarged_logits, try_enlarged_logits, try_enlarged_logits,
+  trial.one_of({try_activation,
+                try_activation,
+                try_activation,
+                try_activation,
+                try_rrelu,
+                try_loss,
+                try_loss,
+                try_loss_gradient,
+                try_loss_gradient,
+                try_interpolate,
+                try_interpolate,
+                try_interpolate,
+                try_interpolate,
+                try_onnx_resize,
+                try_onnx_resize,
+                try_enlarged_logits,
+                try_enlarged_logits,
+                try_enlarged_logits,
+                try_norm,
+                try_norm,
+                try_norm,
+                try_norm,
                 try_pictures})(trial);
 }
 

@@ -45,6 +45,11 @@ int main() {
     hk::hardtanh(x, {y, x.dtype(), x.shape(), x.device()}, {}, context);
   });
 #endif
+#ifndef WITHOUT_norms
+  report("norms", [](View x, void* y, const hk::Context& context) {
+    hk::group_norm(x, {y, x.dtype(), x.shape(), x.device()}, {}, {}, context);
+  });
+#endif
 #ifndef WITHOUT_losses
   report("losses", [](View x, void* y, const hk::Context& context) {
     hk::binary_cross_entropy(x, x, {y, x.dtype(), {}, x.device()}, {}, context);

@@ -52,7 +52,7 @@ class _Node(Function):
 
 
 class _Norm:
-    """Its options are num_groups or a flag, and then eps, the activation and the options of that."""
+    """Its options are num_groups or a flag, and then eps, the activation and its own options."""
 
     def __init__(self, name: str) -> None:
         self.name, self.kernel, self.gradients = name, kernel(name), kernel(f"{name}_backward")
@@ -109,9 +109,10 @@ for _name in ("group_norm", "instance_norm", "batch_norm"):
 def unsupported(input: Tensor, *given: Any, **named: Any) -> str | None:
     is_traced = is_dynamo_compiling()
     for each in (input, *given, *named.values()):
-        if isinstance(each, Tensor) and (is_traced or not is_plain(each)):
-            if reason := "a DTensor" if sharding_for(each) else support.unsupported(each):
-                return reason
+        if not isinstance(each, Tensor) or (not is_traced and is_plain(each)):
+            continue
+        if reason := "a DTensor" if sharding_for(each) else support.unsupported(each):
+            return reason
     return None
 
 

@@ -1,7 +1,7 @@
 """Where ops="auto" leaves a call to PyTorch. docs/performance.md has the figures behind it.
 
-A choice may depend on the operator, the device and the type, and for a norm on the shape. It depends
-on the need for a gradient only where the two kernels give the same bits.
+A choice may depend on the operator, the device and the type, and for a norm on the shape. It
+depends on the need for a gradient only where the two kernels give the same bits.
 """
 
 import math
@@ -127,7 +127,7 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
 
 # Each in-place call that is left to PyTorch goes on to one of these built-ins.
 NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")
-# For each, the size in bytes below which CUDA's calls are left. No built-in behind it is redirected.
+# The bytes below which each is left on CUDA. These have no built-in behind them that is redirected.
 LEFT_ON_CUDA: dict[str, float] = {
     **{operator: math.inf for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere},
     **dict.fromkeys(("relu", "silu"), math.inf),
