@@ -13,7 +13,7 @@ _SHARED = [
     Option("bias", TENSOR),
     Option("eps", REAL, 1e-5),
     Option("residual", TENSOR, doc="It has the input's shape and type."),
-    Option("activation", STRING, choices=["none", *_NAMES]),
+    Option("activation", STRING, choices=("none", *_NAMES)),
     Option("activation_options", list_of(REAL), doc="In order. The rest keep their defaults."),
 ]
 _RUNNING = [
@@ -152,11 +152,10 @@ NORMS = Family(
         *_pass("backward", "map", "gradients"),
         *_pass("gradient_sums", "sums", "gradient_terms"),
         *_pass("forward", "map", "normalised"),
-        Kernel("norm_moments", "norm_moments", "column_sums_of(moments)"),
-        Kernel("norm_columns", "norm_columns", "per_group_of(columns)"),
+        Kernel("norm_moments", "norm_moments", "column_sums_of({moments})"),
         *(
             Kernel(f"norm_{name}", "norm_groups", f"per_group_of({name})")
-            for name in ("statistics", "slopes", "running_statistics", "parameter_gradients")
+            for name in ("statistics", "frozen_statistics", "running_statistics", "slopes")
         ),
     ],
     epilogues="fused_activations",

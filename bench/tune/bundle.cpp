@@ -44,10 +44,9 @@ bool is_worth_tuning(std::string_view kernel) {
                                  "logits_gaps",
                                  "logits_partial_sums",
                                  "norm_statistics",
-                                 "norm_columns",
+                                 "norm_frozen_statistics",
                                  "norm_slopes",
-                                 "norm_running_statistics",
-                                 "norm_parameter_gradients"};
+                                 "norm_running_statistics"};
   return std::ranges::find(kBrief, kernel) == kBrief.end();
 }
 

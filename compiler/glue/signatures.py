@@ -5,7 +5,11 @@ from collections.abc import Iterator
 from .description import Signature, camel_case
 from .text import lines
 
-_FOR_ARRAYS = {"torch.dtype = torch.int64": "Any = None", "Tensor": "ArrayT"}
+_FOR_ARRAYS = {
+    "torch.dtype = torch.int64": "Any = None",
+    "Tensor | None": "Array",
+    "Tensor": "ArrayT",
+}
 
 
 def _names(parameters: list[str]) -> list[str]:

@@ -1,14 +1,16 @@
 #include "generators/norms/formulas.h"
 
-#include "abi/norm_table.h"
 #include "generators/activations/formulas.h"
+#include "generators/norms/parameters.h"
 
 namespace halokern::gen {
 
 using namespace Halide;
-using namespace detail::norm_table;
 
 namespace {
+
+// A column's coefficients.
+enum Coefficient : std::uint8_t { kMean, kScale, kShift, kTilt, kOffset };
 
 struct FusedActivation : Epilogue {
   std::function<Expr(Value x, const Values& options)> value;
@@ -76,15 +78,17 @@ struct Normalising {
   Normalising(const Signature& in, const Spec& spec, Residual added)
       : input(flat(in, spec.type(0), "input")),
         residual(added == Residual::Added ? flat(in, spec.type(1), "residual") : nullptr),
-        table(in.dense(spec.compute_type(), 2, "table")),
+        record(in, spec),
+        weight(in, "scaling", spec.type(0), 1),
+        bias(in, "shifting", spec.type(0), 0),
         activation(static_cast<const FusedActivation*>(spec.form.epilogue)),
         options(in.epilogue_options(spec)) {}
 
-  auto coefficients(const Walk& walk, int count) const {
-    return [walk, count, table = table](const Walk::Slot& at) {
-      Values row(count);
-      for (int i = 0; i < count; ++i) row[i] = table(walk.place_in_table(at), i);
-      return row;
+  auto coefficients(const Walk& walk) const {
+    return [walk, *this](const Walk::Slot& at) {
+      Expr group = walk.group(at), channel = walk.channel(at);
+      return Values{record.mean(group), record.inverse_deviation(group) * weight(channel),
+                    bias(channel)};
     };
   }
   Expr deviation(const Expr& element, const Values& c) const { return input(element) - c[kMean]; }
@@ -94,7 +98,8 @@ struct Normalising {
   }
 
   std::function<Expr(const Expr&)> input, residual;
-  ImageParam table;
+  Record record;
+  ChannelParameter weight, bias;
   const FusedActivation* activation;
   Values options;
 };
@@ -148,7 +153,7 @@ NormFormula normalised(const Walk& walk, const Signature& in, const Spec& spec, 
     return Values{
         stored(spec.type(1), n.activation->value(n.before_activation(element, c), n.options))};
   };
-  return {n.coefficients(walk, kShift + 1), output, nullptr};
+  return {n.coefficients(walk), output, nullptr};
 }
 
 NormFormula gradient_terms(const Walk& walk, const Signature& in, const Spec& spec,
@@ -158,7 +163,7 @@ NormFormula gradient_terms(const Walk& walk, const Signature& in, const Spec& sp
     return Values{Internal::common_subexpression_elimination(n.gradient(element, c)),
                   n.deviation(element, c)};
   };
-  return {n.coefficients(walk, kShift + 1), terms, nullptr};
+  return {n.coefficients(walk), terms, nullptr};
 }
 
 NormFormula gradients(const Walk& walk, const Signature& in, const Spec& spec, Residual residual) {
@@ -173,7 +178,13 @@ NormFormula gradients(const Walk& walk, const Signature& in, const Spec& spec, R
     if (n.residual) both.push_back(stored(spec.type(1), g));
     return both;
   };
-  return {n.coefficients(walk, kRows), results, nullptr};
+  const ImageParam slopes = in.dense(spec.compute_type(), 1, "slopes");
+  auto coefficients = [=](const Walk::Slot& at) {
+    Values all = n.coefficients(walk)(at);
+    all.insert(all.end(), {slopes(2 * walk.group(at)), slopes(2 * walk.group(at) + 1)});
+    return all;
+  };
+  return {coefficients, results, nullptr};
 }
 
 }  // namespace halokern::gen

@@ -1,6 +1,6 @@
 // What the norms' passes compute. Each declares its tensors, which are flat.
 //
-// The table has a row for each coefficient. With d = x - mean, the activation's input is
+// With d = x - mean, the activation's input is
 // d scale + shift + residual. If g is the gradient of that, then x's is g scale + d tilt + offset.
 #pragma once
 

@@ -12,16 +12,8 @@ Values values_of(const FuncRef& call) {
   return call.size() > 1 ? Tuple(call).as_vector() : Values{call};
 }
 
-Tuple with_term(const Values& sums, const Values& term, const Expr& counts) {
-  return {select(counts, sums[0] + term[0], sums[0]),
-          select(counts, math::multiply_add(term[0], term[1], sums[1]), sums[1])};
-}
-
-// A GPU's loads are in flight together only if no branch parts them. So there an idle step loads
-// the first vector, and drops it.
-Expr first_loaded(const Walk& walk, const Walk::Step& step) {
-  return as_index(walk.is_serial() ? step.place : select(step.is_whole, step.place, 0),
-                  walk.alignment);
+Tuple with_term(const Values& sums, const Values& term) {
+  return {sums[0] + term[0], math::multiply_add(term[0], term[1], sums[1])};
 }
 
 void store_at(Func& result, const Expr& element, const Values& values) {
@@ -38,6 +30,14 @@ NormPass::NormPass(const Walk& walk, const NormFormula& formula) : walk(walk) {
   of_block(walk.slot, walk.block) = Tuple(formula.coefficients(walk.slot_of_block()));
   of_thread(walk.lane, walk.thread, walk.block) =
       of_block(walk.slot_of_thread() + walk.lane, walk.block);
+
+  // A GPU's loads are in flight together only if no branch parts them. So there an idle step loads
+  // the first vector, and drops it.
+  const Walk::Step step = walk.step(batch * walk.choices.unroll + turn, walk.thread, walk.block);
+  Expr place = walk.is_serial() ? step.place : select(step.is_whole, step.place, 0);
+  values(walk.lane, turn, batch, walk.thread, walk.block) =
+      Tuple(formula.at(as_index(place, walk.alignment) + walk.lane,
+                       coefficients(walk.lane, walk.thread, walk.block)));
 }
 
 Values NormPass::coefficients(const Expr& lane, const Expr& thread, const Expr& block) const {
@@ -53,20 +53,18 @@ ColumnSums::ColumnSums(const Walk& walk, const NormFormula& formula) : NormPass(
   const Values so_far = values_of(lane_sums(lane, thread, block));
 
   whole = RDom(0, unroll, 0, walk.batches, "whole");
-  Walk::Step step = walk.step(whole.y * unroll + whole.x, thread, block);
-  if (walk.is_serial()) whole.where(step.is_whole);
+  whole.where(walk.step(whole.y * unroll + whole.x, thread, block).is_whole);
   lane_sums(lane, thread, block) =
-      with_term(so_far, formula.at(first_loaded(walk, step) + lane, own),
-                walk.is_serial() ? Internal::const_true() : step.is_whole);
+      with_term(so_far, values_of(values(lane, whole.x, whole.y, thread, block)));
 
   edge = RDom(0, walk.edge_steps, "edge");
-  step = walk.step(edge, thread, block);
+  const Walk::Step step = walk.step(edge, thread, block);
   Expr first = step.place * walk.alignment, element = first + lane;
   edge.where(!(walk.is_aligned && step.is_whole) && first < step.end_element &&
              first + lanes > step.first_element);
   Expr inside = clamp(element, step.first_element, step.end_element - 1);
-  lane_sums(lane, thread, block) =
-      with_term(so_far, formula.at(as_index(inside), own), inside == element);
+  lane_sums(lane, thread, block) = select(
+      inside == element, with_term(so_far, formula.at(as_index(inside), own)), Tuple(so_far));
 
   Values kept = so_far;
   for (size_t i = 0; walk.by_rows && i < kept.size(); ++i)
@@ -89,11 +87,7 @@ ColumnSums::ColumnSums(const Walk& walk, const NormFormula& formula) : NormPass(
 }
 
 ColumnMap::ColumnMap(const Walk& walk, const NormFormula& formula) : NormPass(walk, formula) {
-  const Var &lane = walk.lane, &thread = walk.thread, &block = walk.block;
   const int lanes = walk.choices.lanes, unroll = walk.choices.unroll;
-  Expr element = first_loaded(walk, walk.step(batch * unroll + turn, thread, block)) + lane;
-  values(lane, turn, batch, thread, block) =
-      Tuple(formula.at(element, coefficients(lane, thread, block)));
 
   // Where threads take turns, they take a row at a time.
   Region loops = {{0, lanes}, {0, unroll}, {0, walk.batches}, {0, walk.threads}, {0, walk.blocks}};

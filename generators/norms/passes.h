@@ -30,7 +30,8 @@ struct NormPass {
 
   Walk walk;
   Func of_block{"of_block"}, of_thread{"of_thread"};  // the coefficients
-  Func result{"result"};
+  Var turn{"turn"}, batch{"batch"};
+  Func values{"values"}, result{"result"};  // the formula at each step, and what is stored
 };
 
 // A lane adds its elements in order, and a slot then adds its lanes in order, with no atomics.
@@ -45,8 +46,6 @@ struct ColumnSums : NormPass {
 struct ColumnMap : NormPass {
   ColumnMap(const Walk& walk, const NormFormula& formula);
 
-  Var turn{"turn"}, batch{"batch"};
-  Func values{"values"};
   RVar each_lane, each_turn, each_batch, each_thread, each_block;
 };
 

@@ -1,7 +1,5 @@
-// The small kernels between the norms' passes. They work in float64.
-//
-// A group is the elements that share statistics: some channels of one image, or of all. Each kernel
-// finds a few numbers for each group, and from them a row for each of the group's columns.
+// The small kernels between the norms' passes. Each finds a few numbers for each group: some
+// channels of one image, or of all. They add in float64.
 #pragma once
 
 #include "generators/norms/passes.h"
@@ -20,10 +18,9 @@ struct PerGroup {
   PerGroup(bool has_teams, int unroll) : has_teams(has_teams), unroll(unroll) {}
 
   Term term(const Expr& index) const;
-  // The group's sums of two numbers, in a fixed order.
+  // The group's sums, in a fixed order.
   Values add_up(const std::function<Values(const Term&)>& addends);
-  Expr channel_of_column() const { return group % groups * channels + column / fold; }
-  void store(const Values& row);
+  void store(const Values& numbers);
 
   bool has_teams;
   int unroll;
@@ -34,20 +31,20 @@ struct PerGroup {
   Expr images = sizes.integer("images"), groups = sizes.integer("groups");
   Expr team = sizes.integer("team"), groups_per_task = sizes.integer("groups_per_task");
 
-  Var column{"column"}, group{"group"}, member{"member"};
+  Var group{"group"}, member{"member"};
   RDom step, further;
-  Func shares{"shares"}, bundles{"bundles"}, numbers{"numbers"}, result{"result"};
+  Func shares{"shares"}, bundles{"bundles"}, result{"result"};
 };
 
-// The rows of the table up to kShift, and then the mean and the biased variance again for the
-// record. They come from the moments of the pieces, or from given statistics.
+// The mean and the biased variance, from the moments of the pieces. Where a group is a channel of
+// the whole batch, the new running statistics follow.
 void statistics(PerGroup& g, const Spec& spec);
-void columns(PerGroup& g, const Spec& spec);
-// The table's other rows.
-void slopes(PerGroup& g, const Spec& spec);
-
-// For these a group is a channel of the whole batch.
+// The same two, from the running statistics.
+void frozen_statistics(PerGroup& g, const Spec& spec);
+// The new running statistics of a channel, from those of each image.
 void running_statistics(PerGroup& g, const Spec& spec);
-void parameter_gradients(PerGroup& g, const Spec& spec);
+// The tilt and the offset of formulas.h. Where a group is a channel of the whole batch, the
+// gradients of its weight and its bias follow.
+void slopes(PerGroup& g, const Spec& spec);
 
 }  // namespace halokern::gen

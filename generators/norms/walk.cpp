@@ -66,8 +66,12 @@ Expr Walk::count(const Slot& at) const {
   return max(rows_before(at.piece.end_pixel) - rows_before(at.piece.first_pixel), 0);
 }
 
-Expr Walk::place_in_table(const Slot& at) const {
-  return at.piece.run % runs_in_table * period + at.entry % period;
+Expr Walk::plane(const Slot& at) const {
+  return by_rows ? at.piece.run : at.piece.run * (period / fold) + at.entry % period / fold;
 }
+
+Expr Walk::channel(const Slot& at) const { return plane(at) % channels; }
+
+Expr Walk::group(const Slot& at) const { return plane(at) / channels_in_group % groups; }
 
 }  // namespace halokern::gen

@@ -47,7 +47,8 @@ class Walk {
   Step step(const Expr& index, const Expr& of_thread, const Expr& of_block) const;
   // How many elements of its piece a slot stands for.
   Expr count(const Slot& at) const;
-  Expr place_in_table(const Slot& at) const;
+  Expr channel(const Slot& at) const;
+  Expr group(const Slot& at) const;
   bool is_serial() const { return choices.threads == 0; }
 
   WalkChoices choices;
@@ -64,8 +65,10 @@ class Walk {
   Expr is_aligned = in.scalar(Halide::Bool(), "is_aligned");
   Expr first_run = in.integer("first_run"), first_slice = in.integer("first_slice");
   Expr first_start = in.integer("first_start"), pieces = in.integer("pieces");
-  Expr blocks = in.integer("blocks"), runs_in_table = in.integer("runs_in_table");
-  Expr blocks_per_task = in.integer("blocks_per_task");
+  Expr blocks = in.integer("blocks"), blocks_per_task = in.integer("blocks_per_task");
+  // A channel has `fold` columns. `groups` counts those of the whole batch.
+  Expr fold = in.integer("fold"), channels = in.integer("channels");
+  Expr channels_in_group = in.integer("channels_in_group"), groups = in.integer("groups");
   Expr width, threads, slots;
 
   Var lane{"lane"}, thread{"thread"}, slot{"slot"}, block{"block"};
@@ -73,6 +76,7 @@ class Walk {
 
  private:
   Expr block_in_memory() const;
+  Expr plane(const Slot& at) const;
 };
 
 }  // namespace halokern::gen

@@ -202,6 +202,11 @@ Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term) {
   return tree_sum(begin, middle, term) + tree_sum(middle, end, term);
 }
 
+Expr inverse_root(const Expr& x) {
+  Expr root = intrinsic(x.type(), "llvm.sqrt.f" + std::to_string(x.type().bits()), {x});
+  return prefer_hardware(1 / root, [&] { return special_function("rsqrt.approx.ftz.f", x); });
+}
+
 Expr divide(const Expr& a, const Expr& b) {
   return prefer_hardware(a / b, [&] { return a * special_function("rcp.approx.ftz.f", b); });
 }

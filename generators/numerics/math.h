@@ -38,6 +38,9 @@ Expr tree_sum(int begin, int end, const std::function<Expr(int)>& term);
 // a / b to 2 ulp, for a normal b of at most 2^126.
 Expr divide(const Expr& a, const Expr& b);
 
+// 1 / sqrt(x) to 2 ulp. A subnormal x may count as 0.
+Expr inverse_root(const Expr& x);
+
 // log(1 + u) for u in [-1/2, 1].
 Expr log1p_near_zero(const Expr& u);
 // -log(1 - u) for u in [0, 1/2].

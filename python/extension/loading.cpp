@@ -23,8 +23,8 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
   if (is_among({&kernels::resample_tables, &kernels::sum, &kernels::logits_gaps,
                 &kernels::logits_partial_sums}))
     return own == compute_type(type);
-  if (is_among({&kernels::norm_statistics, &kernels::norm_columns, &kernels::norm_slopes,
-                &kernels::norm_running_statistics, &kernels::norm_parameter_gradients}))
+  if (is_among({&kernels::norm_statistics, &kernels::norm_frozen_statistics, &kernels::norm_slopes,
+                &kernels::norm_running_statistics}))
     return own == type || own == compute_type(type);
   const bool copies_bits = is_among({&kernels::resample_nearest, &kernels::resample_fill,
                                      &kernels::pictures_down, &kernels::pictures_sample}) ||

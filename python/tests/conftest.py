@@ -1,9 +1,12 @@
 import pytest
 import torch
+from halokern._generated import names
 
 import halokern
 
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+ACTIVATIONS = [name for name in halokern.OPERATORS if name in (*names.ACTIVATIONS, "rrelu")]
+NORMS = ["group_norm", "instance_norm", "batch_norm"]
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])

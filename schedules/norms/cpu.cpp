@@ -13,9 +13,8 @@ constexpr int kWidestTile = 2048;
 WalkChoices choose_walk(const Spec& spec, Knobs& knobs) {
   const bool is_wide = spec.target.has_feature(Target::AVX2) && spec.type(0).bytes() < 8;
   const int lanes = knobs.get("lanes", is_wide ? 32 : 8, {16});
-  knobs.offer("steps", 256, {64, 128});
-  knobs.offer("tile_width", kWidestTile / lanes,
-              {kWidestTile / lanes / 4, kWidestTile / lanes / 2});
+  knobs.offer("steps", 256, {128, 512});
+  knobs.offer("tile_width", kWidestTile, {kWidestTile / 4, kWidestTile / 2});
   knobs.offer("task_size", 65536, {16384, 32768, 131072, 262144});
   return {lanes, 1, 0};
 }
@@ -33,6 +32,7 @@ void prepare_block(NormPass& pass, const LoopLevel& block) {
   keep_for_block(pass.of_block, block, walk.slot, walk.by_rows ? 1 : kWidestTile);
   Func(walk.start).bound(walk.thread, 0, walk.threads);
   pass.of_block.bound(walk.slot, 0, walk.slots);
+  if (!walk.by_rows) pass.of_block.vectorize(walk.slot, 8, TailStrategy::RoundUp);
 }
 
 }  // namespace
@@ -40,7 +40,7 @@ void prepare_block(NormPass& pass, const LoopLevel& block) {
 Kernel column_sums(const PassFormula& formula, const Spec& spec, Knobs& knobs) {
   const Signature in;
   const Walk walk(in, spec, choose_walk(spec, knobs));
-  ColumnSums sums(walk, formula(walk, in, spec));
+  ColumnSums sums(walk, formula.define(walk, in, spec));
   const int lanes = walk.choices.lanes;
 
   Var task("task");
@@ -68,7 +68,7 @@ Kernel column_sums(const PassFormula& formula, const Spec& spec, Knobs& knobs) {
 Kernel column_map(const PassFormula& formula, const Spec& spec, Knobs& knobs) {
   const Signature in;
   const Walk walk(in, spec, choose_walk(spec, knobs));
-  ColumnMap map(walk, formula(walk, in, spec));
+  ColumnMap map(walk, formula.define(walk, in, spec));
 
   RVar task("task"), block("block");
   map.result.update()
@@ -94,12 +94,11 @@ Kernel per_group(GroupFormula formula, const Spec& spec, Knobs& knobs) {
   g.result.split(g.group, task, g.group, g.groups_per_task, kGuard)
       .parallel(task)
       .never_partition_all();
-  keep_in_registers(g.numbers, {g.result, g.group}, {});
   if (g.shares.defined()) {
     keep_in_registers(g.shares, {g.result, g.group}, {});
     g.shares.update().never_partition_all();
   }
-  return {g.result, g.in, {divide_by_multiplying()}};
+  return {g.result, g.in, {load_before_storing(), divide_by_multiplying()}};
 }
 
 }  // namespace halokern::gen::cpu

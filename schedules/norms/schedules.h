@@ -7,7 +7,10 @@
 
 namespace halokern::gen {
 
-using PassFormula = std::function<NormFormula(const Walk&, const Signature&, const Spec&)>;
+struct PassFormula {
+  std::function<NormFormula(const Walk&, const Signature&, const Spec&)> define;
+  bool is_gradient = false;
+};
 using GroupFormula = void (*)(PerGroup&, const Spec&);
 
 namespace cpu {
@@ -22,12 +25,11 @@ Kernel column_map(const PassFormula& formula, const Spec& spec, Knobs& knobs);
 Kernel per_group(GroupFormula formula, const Spec& spec, Knobs& knobs);
 }  // namespace cuda
 
-// `further` are the formula's last arguments.
-template <class Formula, class... Further>
-PassFormula pass_of(Formula formula, Further... further) {
-  return [=](const Walk& walk, const Signature& in, const Spec& spec) {
-    return formula(walk, in, spec, further...);
+inline PassFormula pass_of(decltype(normalised) formula, Residual residual) {
+  auto define = [=](const Walk& walk, const Signature& in, const Spec& spec) {
+    return formula(walk, in, spec, residual);
   };
+  return {define, formula != normalised};
 }
 
 inline Generator column_sums_of(const PassFormula& formula) {

@@ -9,15 +9,16 @@ import numpy as np
 import pytest
 import skimage.data
 import torch
-from conftest import NEEDS_GPU
+from conftest import ACTIVATIONS, NEEDS_GPU
 
 import halokern
 import halokern.arrays as A
 import halokern.functional as H
 
-CALLS = [
-    (name, {}) for name in halokern.OPERATORS if "cross" not in name and name != "interpolate"
-] + [
+CALLS = [(name, {}) for name in ACTIVATIONS] + [
+    ("group_norm", {"num_groups": 1, "activation": "silu"}),
+    ("instance_norm", {}),
+    ("batch_norm", {"running_mean": None, "running_var": None, "training": True}),
     ("leaky_relu", {"negative_slope": 0.3}),
     ("hardtanh", {"min_val": -0.5, "max_val": 0.25}),
     ("elu", {"alpha": 2.0}),

@@ -5,7 +5,7 @@ import inspect
 import numpy as np
 import pytest
 import torch
-from conftest import NEEDS_GPU
+from conftest import NEEDS_GPU, NORMS
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import halokern
@@ -24,6 +24,7 @@ ONNX = {"X": X, "scales": [1, 1, 1.5, 0.7], "mode": "cubic"}
 CROP = ONNX | {"coordinate_transformation_mode": "tf_crop_and_resize"}
 CROP |= {"roi": [0, 0, 0, 0, 1, 1, 1.5, 1]}
 SIZED = {"X": X, "sizes": [4, 4], "axes": [2, 3]}
+RUNNING = {"running_mean": torch.zeros(3), "running_var": torch.ones(3)}
 
 # What each function is called with. An argument must matter in one of these calls.
 USUAL = {
@@ -41,6 +42,9 @@ USUAL = {
     "interpolate_overlap": [{"target": LABELS}],
     "interpolate_overlap of masks": [{"target": MASKS}],
     "onnx_resize": [ONNX, CROP, SIZED],
+    "group_norm": [{"num_groups": 1}],
+    "instance_norm": [RUNNING, RUNNING | {"use_input_stats": False}],
+    "batch_norm": [RUNNING, RUNNING | {"training": True}],
     "rrelu": [{}, {"training": True, "seed": 1}],
     "prepare": [
         {"pictures": RGBA, "size": 8, "alpha": False, "offsets": [(1, 1)]},
@@ -105,12 +109,20 @@ OTHER = {
     "channels_last": True,
     "shorter_side": 12,
     "scale_up": False,
+    "num_groups": 3,
+    "eps": 1.0,
+    "momentum": 0.5,
+    "use_input_stats": False,
+    "activation": "relu",
+    "residual": OTHER_X,
+    **dict.fromkeys(("bias", "running_mean", "running_var"), torch.tensor([2.0, 3, 4])),
 }
 OTHER_OF = {
     "interpolate_like": {"like": torch.empty(1, 1, 4, 4)},
     "interpolate_cross_entropy": {"weight": [1, 2, 3]},
     "binary_cross_entropy": {"input": OTHER_SHARES},
     "prepare": {"like": "opencv", "alpha": True, "dtype": "float32"},
+    **{name: {"weight": OTHER["bias"]} for name in NORMS},
 }
 MUST_NOT_MATTER = {"threads": 1}
 FUNCTIONS = [(m, name) for m in (H, A, P) for name in m.__all__ if name != "Placements"]
@@ -128,7 +140,9 @@ def outcome(function, arguments):
         assert "halokern" in str(error)
         return None
     changed = arguments[first] if arguments.get("inplace", False) else []
-    tensors = map(torch.as_tensor, tree_leaves([results, changed]))
+    tensors = map(
+        torch.as_tensor, tree_leaves([results, changed, arguments.get("running_mean", [])])
+    )
     return [(x.dtype, x.stride(), x.tolist()) for x in tensors]
 
 

@@ -6,6 +6,7 @@ import resource
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import NORMS
 from torch.testing._internal.common_methods_invocations import op_db
 
 import halokern
@@ -21,13 +22,11 @@ TOLERANCES = {
 }
 
 
-def leaves(sample, dtype):
+def leaves(sample, dtype, is_norm):
     """The sample's arguments in `dtype`, and the tensors among them that take gradients."""
     sample = sample.transform(lambda t: t.detach().to(dtype) if isinstance(t, torch.Tensor) else t)
-    tensors = [
-        t.requires_grad_() for t in (sample.input, *sample.args[:1]) if isinstance(t, torch.Tensor)
-    ]
-    return sample, tensors
+    given = (sample.input, *sample.args[:1])[: 1 if is_norm else 2]
+    return sample, [t.requires_grad_() for t in given if isinstance(t, torch.Tensor)]
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -41,11 +40,13 @@ def test_opinfo_samples(op, dtype, device):
     # In float64, PyTorch's hardsigmoid and hardswish may use float32(1 / 6).
     tolerance = max(TOLERANCES[dtype], 1e-7 if name in ("hardsigmoid", "hardswish") else 0)
     for sample in samples:
-        if sample.kwargs.get("training"):
+        if name == "rrelu" and sample.kwargs.get("training"):
             continue  # the noise is our own; test_rrelu_* cover it
+        if name in NORMS and sample.input.dim() < 2:
+            continue  # it has no channels, and is handed over
         # PyTorch's float64 result is the standard for every type.
-        ours, our_leaves = leaves(sample, dtype)
-        theirs, their_leaves = leaves(sample, torch.float64)
+        ours, our_leaves = leaves(sample, dtype, name in NORMS)
+        theirs, their_leaves = leaves(sample, torch.float64, name in NORMS)
         actual = getattr(H, name)(ours.input, *ours.args, **ours.kwargs)
         expected = getattr(F, name)(theirs.input, *theirs.args, **theirs.kwargs)
         assert actual.dtype == dtype
@@ -66,6 +67,7 @@ def test_opinfo_samples(op, dtype, device):
             torch.testing.assert_close(
                 a.double(),
                 b,
+                equal_nan=name in NORMS,  # one sample has a negative eps
                 rtol=tolerance,
                 atol=tolerance * (size if index == 0 else 1),
                 msg=lambda m, s=sample: f"{m}\n{s}",

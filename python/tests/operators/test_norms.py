@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import NEEDS_GPU
+from conftest import NEEDS_GPU, NORMS
 from halokern._generated.names import ACTIVATIONS
 
 import halokern
@@ -14,7 +14,6 @@ import halokern.arrays as A
 import halokern.functional as H
 from halokern._torch.rule import ROUTES
 
-NAMES = ["group_norm", "instance_norm", "batch_norm"]
 TYPES = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
 
 
@@ -44,7 +43,7 @@ def assert_near(ours, theirs, dtype):
     torch.testing.assert_close(ours.double(), theirs, rtol=0, atol=slack * scale)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("dtype", TYPES)
 def test_random_calls_and_their_gradients(name, dtype, device):
     draw = random.Random(f"{name} {dtype}")
@@ -94,7 +93,7 @@ def test_every_activation(activation, device):
     torch.testing.assert_close(results[2], results[1])
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("layout", [torch.Tensor.contiguous, channels_last])
 def test_a_result_keeps_its_inputs_type_and_layout_under_autocast(name, layout, device):
     x = layout(torch.randn(2, 4, 5, 6, device=device, dtype=torch.bfloat16))
@@ -103,7 +102,7 @@ def test_a_result_keeps_its_inputs_type_and_layout_under_autocast(name, layout, 
     assert (y.dtype, y.stride()) == (x.dtype, x.stride())
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 def test_a_large_mean_does_not_cancel(name, device):
     x = 10_000 + torch.randn(4, 6, 120, 130, device=device)
     for given in (x, channels_last(x)):
@@ -123,7 +122,7 @@ def test_what_a_call_keeps_for_its_gradient(device):
     assert kept(activation="relu", residual=r) == [2 * 2 * 4, x.numel(), x.numel()]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 def test_an_empty_batch(name, device):
     x, w = (torch.ones(s, device=device, requires_grad=True) for s in ((0, 4, 3, 3), 4))
     running = torch.zeros(4, device=device), torch.ones(4, device=device)
@@ -160,7 +159,7 @@ def test_bad_input_leaves_the_running_statistics(given, message, lenient):
     assert (mean.tolist(), variance.tolist()) == ([0] * 4, [1] * 4)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("updates", [False, True])
 def test_second_derivatives(name, updates, lenient, device):
     how = {"dtype": torch.float64, "device": device}
@@ -176,7 +175,7 @@ def test_second_derivatives(name, updates, lenient, device):
     assert halokern.report()[name].handed_over["a second derivative"]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_compiled_whole(name, dynamic, device):
     def function(x, w, r, *running):

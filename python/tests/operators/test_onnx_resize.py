@@ -14,6 +14,7 @@ from onnx.reference.ops import op_resize
 import halokern
 import halokern.arrays as A
 import halokern.functional as H
+from halokern._arguments.onnx import ATTRIBUTES
 from halokern._torch.portable.onnx_resize import onnx_resize as in_pytorch
 
 CASES = [
@@ -55,7 +56,7 @@ def draw(r):
     shape = [r.choice([1, 2, 3, 5, 6, 10, 12, 21]) for _ in range(r.randint(1, 5))]
     shape[: len(shape) - 3] = [min(n, 3) for n in shape[: len(shape) - 3]]
     axes = r.sample(range(len(shape)), r.randint(1, min(3, len(shape))))
-    call = {name: r.choice(values[:6]) for name, values in CHOICES.items()}  # those of opset 19
+    call = {name: r.choice(CHOICES[name][:6]) for name in ATTRIBUTES[1:5]}  # those of opset 19
     call |= {
         "antialias": int(call["mode"] != "nearest" and r.random() < 0.5),
         "exclude_outside": int(r.random() < 0.3),

@@ -5,6 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import ACTIVATIONS
 
 import halokern
 from halokern._torch.switch import auto
@@ -23,7 +24,7 @@ def test_what_is_left_is_pytorchs_and_no_error_in_strict_mode(device):
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
-@pytest.mark.parametrize("name", [n for n in halokern.OPERATORS[:-3] if n != "rrelu"])
+@pytest.mark.parametrize("name", [n for n in ACTIVATIONS if n != "rrelu"])
 def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
     special = torch.tensor([0.0, -0.0, math.nan, math.inf, -math.inf, 1, -1, 6, 1e-42, -1e-42])
     x = torch.cat([special.repeat(40), 4 * torch.randn(5000), special]).to(device, dtype)
@@ -42,3 +43,16 @@ def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
     assert torch.equal(bits(), small)
     if name == "leaky_relu" and dtype == torch.float32:
         assert halokern.report()[name].ran == 1
+
+
+def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device):
+    large = torch.randn(4, 8, 640, 640, device=device)
+    running = torch.zeros(8, device=device), torch.ones(8, device=device)
+    for x in (large, large.detach().requires_grad_()):
+        with halokern.patch():
+            for each in (x, x[..., :4, :4], x.view(-1, 8, 4, 4)):
+                F.instance_norm(each)
+            for training in (True, False):
+                F.batch_norm(x, *running, training=training)
+        report = halokern.report(reset=True)
+        assert [(calls.ran, calls.left.total()) for calls in report.values()] == [(1, 2), (1, 1)]

@@ -9,6 +9,7 @@ import random
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import ACTIVATIONS
 from halokern._generated.names import MODULES
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.testing._internal.common_modules import module_db
@@ -147,7 +148,7 @@ def draw_shape(draw, rank):
     ]
 
 
-@pytest.mark.parametrize("name", [*halokern.OPERATORS[:-3]])
+@pytest.mark.parametrize("name", ACTIVATIONS)
 def test_activations_of_axes_of_length_one(name, device):
     draw = random.Random(name)
     for seed in range(60):
@@ -155,7 +156,7 @@ def test_activations_of_axes_of_length_one(name, device):
         assert_alike(getattr(F, name), x[:0] if seed % 9 == 0 and x.dim() else x, seeds=[seed])
 
 
-@pytest.mark.parametrize("name", halokern.OPERATORS[-3:-1])
+@pytest.mark.parametrize("name", [name for name in halokern.OPERATORS if "binary" in name])
 def test_losses_of_mixed_types_and_layouts(name, device):
     draw = random.Random(0)
     for seed in range(300):

@@ -9,12 +9,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 import torchvision
+from conftest import NORMS
 from torch import nn
 from torch.utils.checkpoint import checkpoint
 
 import halokern
-
-NAMES = ["group_norm", "instance_norm", "batch_norm"]
 
 
 def layouts(device, dtype):
@@ -34,7 +33,7 @@ def outcome(name, x, weight, updates):
         return type(error), str(error)
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NORMS)
 @pytest.mark.parametrize("autocast", [False, True])
 def test_types_strides_and_errors_are_pytorchs(name, autocast, device):
     types = torch.float32, torch.bfloat16
@@ -126,7 +125,7 @@ def test_fusing_changes_no_state_and_revert_undoes_it(device):
     expected = step(stock, x)
     for each in (model, *twins):
         torch.testing.assert_close(step(each, x), expected)
-    assert {*halokern.report()} == {*NAMES, "tanh"}
+    assert {*halokern.report()} == {*NORMS, "tanh"}
     assert repr(model) == repr(stock)
     kinds = [[*map(type, each.modules())] for each in (halokern.revert(model), stock)]
     assert kinds[0] == kinds[1]

@@ -9,13 +9,12 @@ import mpmath
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import ACTIVATIONS
 from torch import func
 from torch.utils.checkpoint import checkpoint
 
 import halokern
 import halokern.functional as H
-
-ACTIVATIONS = [name for name in halokern.OPERATORS if "_cross_" not in name][:-1]
 
 
 def test_torch_func(lenient, device):

@@ -131,9 +131,10 @@ def test_the_conventions_are_exported_too(exporter):
 
 @pytest.mark.parametrize("name", halokern.OPERATORS)
 def test_every_module_can_be_scripted(name, ops, jit):
-    x = torch.rand(1, 2, 3, 3)
     for kind in MODULES[name]:
-        module = getattr(nn, kind)(*[4] * (name == "interpolate")).eval()
+        given = {"interpolate": [4], "group_norm": [1, 2], "batch_norm": [2], "instance_norm": [2]}
+        module = getattr(nn, kind)(*given.get(name, ())).eval()
+        x = torch.rand(1, 2, *[3] * (int(kind[-2]) if kind[-2].isdigit() else 2))
         inputs = [x] * (1 + ("cross" in name))
         expected = module(*inputs)
         with halokern.patch(ops):

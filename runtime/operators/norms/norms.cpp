@@ -100,8 +100,6 @@ class NormCall {
                  input.shape());
     }
     check_pair(call_, norm_.weight, norm_.bias, norm_.input);
-    if (!(options.eps >= 0))
-      call_.fail(ErrorCode::InvalidArgument, "eps must not be negative, got ", options.eps);
     norm_.activation = checked_activation(call_, context, input.dtype(), options.activation,
                                           options.activation_options);
     if (Trace* trace = call_.trace()) {
@@ -140,6 +138,9 @@ class NormCall {
     check_result(g, record);
     check_alike(call_, norm_.input, {of.input, of.residual});
     check_pair(call_, of.weight, of.bias, norm_.input);
+    for (const Operand& parameter : {norm_.weight, norm_.bias}) {
+      if (parameter) check_alike(call_, parameter, {of.weight, of.bias});
+    }
     if (of.residual && !norm_.residual)
       call_.fail(ErrorCode::InvalidArgument, "grad_residual needs the residual");
     call_.begin({g, record, norm_.input, norm_.residual, norm_.weight, norm_.bias},
@@ -162,6 +163,8 @@ class NormCall {
     group_by_channel(options, false, "use_input_stats", options.use_input_stats);
   }
   void group_by(const BatchNormOptions& options) {
+    if (options.eps < 0)  // as in PyTorch, whose other norms take any
+      call_.fail(ErrorCode::InvalidArgument, "eps must not be negative, got ", options.eps);
     group_by_channel(options, true, "training", options.training);
   }
   template <class Options>

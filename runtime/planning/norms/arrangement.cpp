@@ -22,7 +22,7 @@ Arrangement::Arrangement(const Call& call, Grouping grouping, const ConstTensorV
     const Dims last = channels_last_strides(input.shape());
     has_channels_last = has_strides(result, last) || has_strides(input, last);
   }
-  // Folding pays once the table, which it widens, is small beside the batch.
+  // Folding pays once the partial sums, which it multiplies, are few beside the batch.
   const bool folds = grouping.spans_the_batch && !has_channels_last &&
                      plane <= std::min(kLongestFolded, 4 * images) &&
                      channels * plane <= kMostColumns;

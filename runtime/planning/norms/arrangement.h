@@ -24,7 +24,8 @@ struct Arrangement {
   int64_t elements() const { return images * channels * plane; }
   // The images that have statistics of their own.
   int64_t separate_images() const { return grouping.spans_the_batch ? 1 : images; }
-  int64_t columns_in_table() const { return separate_images() * channels * fold; }
+  int64_t groups() const { return separate_images() * grouping.groups; }
+  int64_t channels_in_group() const { return channels / grouping.groups; }
 
   Grouping grouping;
   int64_t images, channels, plane;

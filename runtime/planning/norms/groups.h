@@ -5,45 +5,44 @@
 
 namespace halokern::detail {
 
-// A record has each group's mean and variance in turn, in the compute type.
 class Groups {
  public:
-  Groups(Call& call, const Norm& norm, const Table& table);
+  // The results that nobody wants go to the one element at `spare`.
+  static constexpr size_t kSpareBytes = 8;
+  Groups(Call& call, const Norm& norm, const Arrangement& of, const void* record,
+         const void* spare);
 
-  static size_t record_bytes(const Arrangement& of, DType type);
+  // Of the record, and of the slopes.
+  static size_t bytes(const Arrangement& of, DType type) { return 2 * of.groups() * size_of(type); }
 
-  // Each of these three fills the forward's rows of the table, and a record.
-  void from_moments(const PartialSums& moments, const void* record) const;
-  void from_running_statistics(const void* record) const;
-  void from_record(const void* given, const void* copy) const;
-
-  void update_running_statistics(const void* record) const;
-  void find_slopes(const PartialSums& sums, const void* record) const;
-  void find_parameter_gradients(const PartialSums& sums, const void* record,
-                                const ConstTensorView& of_weight,
-                                const ConstTensorView& of_bias) const;
+  // These fill the record. The first also moves the running statistics on.
+  void find_statistics(const PartialSums& moments) const;
+  void copy_running_statistics() const;
+  // Fills the slopes, unless the statistics are frozen, and the parameters' gradients.
+  void find_slopes(const PartialSums& sums, const void* slopes,
+                   const NormGradients& gradients) const;
 
  private:
   struct Task;
-  struct Coefficients;
-  struct Record;
 
-  int64_t count() const { return of_.separate_images() * of_.grouping.groups; }
-  int64_t channels_in_group() const { return of_.channels / of_.grouping.groups; }
+  // Its terms are the partial sums of `walk`, if any. With `by_channel`, a group is a channel of
+  // the whole batch.
+  Task task(const Kernel& kernel, const Operand& typed, const Walk* walk, bool by_channel) const;
+  bool groups_are_channels() const {
+    return of_.groups() == of_.channels && of_.separate_images() == 1;
+  }
   double elements_in_group() const;
-  DType parameter_type() const;
-  Task task(const Kernel& kernel, Types types, const Walk* walk, bool by_channel) const;
-  void from_statistics(DType type, const Buffer& mean, const Buffer& variance,
-                       const void* record) const;
+  RunningGroup running(const Buffer& mean, const Buffer& variance, bool is_updated) const;
+  void average_running_statistics() const;
 
   Call& call_;
   const Norm& norm_;
-  const Table& table_;
   const Arrangement& of_;
+  DType type_;
+  const void *record_, *spare_;
 };
 
 // For an empty batch.
-void zero_parameter_gradients(Call& call, const ConstTensorView& of_weight,
-                              const ConstTensorView& of_bias);
+void zero_parameter_gradients(Call& call, const NormGradients& gradients);
 
 }  // namespace halokern::detail

@@ -58,18 +58,6 @@ std::optional<Fused> fused_in_build(const Passes& passes, const Norm& norm) {
                                                                                 : std::nullopt;
 }
 
-// One kernel writes both, so one that is not wanted goes to `spare`.
-std::array<ConstTensorView, 2> of_parameters(const NormGradients& gradients, const void* spare) {
-  const ConstTensorView& given = gradients.weight ? *gradients.weight.view : *gradients.bias.view;
-  const ConstTensorView dropped(spare, given.dtype(), given.shape(), given.device());
-  return {gradients.weight ? given : dropped, gradients.bias ? *gradients.bias.view : dropped};
-}
-
-size_t spare_bytes(const NormGradients& gradients) {
-  if (static_cast<bool>(gradients.weight) == static_cast<bool>(gradients.bias)) return 0;
-  return Arena::padded(of_parameters(gradients, nullptr)[0]);
-}
-
 }  // namespace
 
 void run_norm(Call& call, const Norm& norm, const Operand& output, const Operand& statistics) {
@@ -82,39 +70,33 @@ void run_norm(Call& call, const Norm& norm, const Operand& output, const Operand
   const Walk mapping = passes.walk(forward_kernel(norm), fused.value_or(identity()).epilogue);
 
   Dense x(of, norm.input), residual(of, norm.residual), y(of, output);
-  const auto [of_x, of_residual, of_y, of_table, of_sums, of_record] =
-      split_scratch(call, x.bytes(), residual.bytes(), y.bytes(), Table::bytes(of, type),
+  const auto [of_x, of_residual, of_y, of_sums, of_record, spare] =
+      split_scratch(call, x.bytes(), residual.bytes(), y.bytes(),
                     norm.is_frozen ? 0 : PartialSums::bytes(summing, type, 3),
-                    statistics ? 0 : Groups::record_bytes(of, type));
+                    statistics ? 0 : Groups::bytes(of, type), Groups::kSpareBytes);
   x.read(call, of_x);
   residual.read(call, of_residual);
   y.place(of_y);
-  const Table table{of, type, of_table};
-  const Groups groups(call, norm, table);
-  const void* record = statistics ? statistics->data() : of_record;
+  const Coefficients coefficients{norm.weight, norm.bias, norm.eps,
+                                  statistics ? statistics->data() : of_record};
+  const Groups groups(call, norm, of, coefficients.record, spare);
 
   if (norm.is_frozen) {
-    groups.from_running_statistics(record);
+    groups.copy_running_statistics();
   } else {
     const PartialSums moments(summing, type, of_sums);
     passes.moments(*x.view(), moments);
-    groups.from_moments(moments, record);
+    groups.find_statistics(moments);
   }
   passes.map(forward_kernel(norm), mapping, fused.value_or(identity()),
-             {.input = x.view(), .residual = residual.view(), .target = y.view()}, table);
+             {.input = x.view(), .residual = residual.view(), .target = y.view()}, coefficients);
   if (!fused) norm.activation.apply(y.writable());
   y.write_back(call);
-  if (norm.running_mean && !norm.is_frozen) groups.update_running_statistics(record);
 }
 
 void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
                        const Operand& statistics, const NormGradients& gradients) {
-  const bool has_parameters = gradients.weight || gradients.bias;
-  if (norm.input->element_count() == 0) {
-    if (!has_parameters || norm.input->shape()[1] == 0) return;
-    const auto [weight, bias] = of_parameters(gradients, call.scratch(spare_bytes(gradients)));
-    return zero_parameter_gradients(call, weight, bias);
-  }
+  if (norm.input->element_count() == 0) return zero_parameter_gradients(call, gradients);
   const Arrangement of(call, norm.grouping, *gradients.input.view, *norm.input.view);
   const DType type = compute_type(grad_output->dtype());
   const Passes passes(call, of, {norm.input->dtype(), grad_output->dtype(), grad_output->dtype()});
@@ -129,7 +111,7 @@ void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
       fuses_residual ? kernels::norm_residual_backward : kernels::norm_backward;
   const Walk summing = passes.walk(sums_kernel, applied.epilogue);
   const Walk mapping = passes.walk(map_kernel, applied.epilogue);
-  const bool needs_sums = has_parameters || !norm.is_frozen;
+  const bool needs_sums = gradients.weight || gradients.bias || !norm.is_frozen;
 
   Dense x(of, norm.input), g(of, grad_output), dx(of, gradients.input);
   Dense residual = reads_residual ? Dense(of, norm.residual) : Dense(of, *norm.input.view, false);
@@ -137,43 +119,40 @@ void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
   Dense inner = fuses_residual && gradients.residual
                     ? Dense(of, gradients.residual)
                     : Dense(of, *grad_output.view, fuses_residual || !fused);
-  const auto [of_x, of_g, of_dx, of_residual, of_inner, of_table, of_sums, of_record, spare] =
+  const auto [of_x, of_g, of_dx, of_residual, of_inner, of_sums, slopes, spare] =
       split_scratch(call, x.bytes(), g.bytes(), dx.bytes(), residual.bytes(), inner.bytes(),
-                    Table::bytes(of, type), needs_sums ? PartialSums::bytes(summing, type, 2) : 0,
-                    Groups::record_bytes(of, type), spare_bytes(gradients));
+                    needs_sums ? PartialSums::bytes(summing, type, 2) : 0, Groups::bytes(of, type),
+                    Groups::kSpareBytes);
   x.read(call, of_x);
   g.read(call, of_g);
   residual.read(call, of_residual);
   dx.place(of_dx);
   inner.place(of_inner);
-  const Table table{of, type, of_table};
-  const Groups groups(call, norm, table);
-  groups.from_record(statistics->data(), of_record);
+  const Coefficients coefficients{norm.weight,        norm.bias, norm.eps,
+                                  statistics->data(), slopes,    norm.is_frozen};
 
   if (!fused) {
     passes.map(forward_kernel(norm), passes.walk(forward_kernel(norm), identity().epilogue),
                identity(), {.input = x.view(), .residual = residual.view(), .target = inner.view()},
-               table);
+               coefficients);
     norm.activation.apply_gradient(*g.view(), inner.writable());
   }
   PassTensors tensors{x.view(), fuses_residual ? residual.view() : nullptr,
                       fused ? g.view() : inner.view()};
-  const PartialSums sums(summing, type, of_sums);
-  if (needs_sums) passes.sums(sums_kernel, applied, tensors, table, sums);
-  if (!norm.is_frozen) groups.find_slopes(sums, statistics->data());
+  if (needs_sums) {
+    const PartialSums sums(summing, type, of_sums);
+    passes.sums(sums_kernel, applied, tensors, coefficients, sums);
+    Groups(call, norm, of, statistics->data(), spare).find_slopes(sums, slopes, gradients);
+  }
   tensors.target = dx.view();
   tensors.target2 = fuses_residual ? inner.view() : nullptr;
-  passes.map(map_kernel, mapping, applied, tensors, table, norm.is_frozen);
+  passes.map(map_kernel, mapping, applied, tensors, coefficients);
   dx.write_back(call);
 
   if (fuses_residual) {
     inner.write_back(call);
   } else if (gradients.residual) {
     repack(call, *tensors.grad_output, *gradients.residual.view);
-  }
-  if (has_parameters) {
-    const auto [weight, bias] = of_parameters(gradients, spare);
-    groups.find_parameter_gradients(sums, statistics->data(), weight, bias);
   }
 }
 

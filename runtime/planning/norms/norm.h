@@ -1,7 +1,7 @@
 // Runs a norm whose arguments are checked, and whose input has elements.
 //
-//   forward    moments of the pieces, statistics, the map, and then the running statistics
-//   backward   the table again, sums of the pieces, slopes, the map, and the parameters' gradients
+//   forward    the moments of the pieces, the statistics of the groups, and the map
+//   backward   the sums of the pieces, the slopes of the groups, and the map
 #pragma once
 
 #include "runtime/planning/norms/passes.h"

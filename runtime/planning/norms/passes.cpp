@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "abi/norm_table.h"
 #include "runtime/core/arena.h"
 #include "runtime/cpu/hardware.h"
 
@@ -45,12 +44,11 @@ void* PartialSums::kind(int index, int64_t first) const {
                    static_cast<int64_t>(bytes(walk, type_, index) + first * size_of(type_)));
 }
 
-size_t Table::bytes(const Arrangement& of, DType type) {
-  return norm_table::kRows * of.columns_in_table() * size_of(type);
-}
-
-void* Table::row(int index) const {
-  return offset_by(memory, index * of.columns_in_table() * static_cast<int64_t>(size_of(type)));
+ChannelVector::ChannelVector(const Operand& given)
+    : Buffer(given ? given->data() : nullptr),
+      is_narrow_(given && is_16_bit_float(given->dtype())),
+      is_wide_(given && !is_narrow_) {
+  then(given ? given->shape()[0] : 1, given ? given->strides()[0] : 0);
 }
 
 Passes::Passes(Call& call, const Arrangement& of, Types types)
@@ -103,44 +101,51 @@ void Passes::moments(const ConstTensorView& input, const PartialSums& sums) cons
 }
 
 void Passes::launch(const PassKernel& kernel, const Variant& variant, const Walk::Part& part,
-                    const Fused& fused, const PassTensors& tensors, const Table& table,
-                    bool is_frozen, const Buffer& target, const Buffer& target2) const {
+                    const Fused& fused, const PassTensors& tensors,
+                    const Coefficients& coefficients, const Buffer& target,
+                    const Buffer& target2) const {
   const FlatBuffer input(tensors.input, part), residual(tensors.residual, part),
       grad_output(tensors.grad_output, part);
-  Buffer rows(table.memory);
-  rows.then_always(of_.columns_in_table(), 1).then(norm_table::kRows, of_.columns_in_table());
+  const ChannelVector weight(coefficients.weight), bias(coefficients.bias);
+  // Frozen statistics have no slopes, and the kernel drops what it reads in their place.
+  Buffer record(coefficients.record),
+      slopes(coefficients.is_frozen ? coefficients.record : coefficients.slopes);
   const Scalars options(types_[0], fused.options);
   call_.launch(kernel, variant, need(kernel).shapes,
                {.walk = part.group,
                 .input = &input,
                 .residual = &residual,
-                .table = &rows,
+                .record = &record.then(2 * of_.groups(), 1),
+                .eps = coefficients.eps,
+                .scaling = weight.as<ScalingGroup>(),
+                .shifting = bias.as<ShiftingGroup>(),
                 .grad_output = &grad_output,
-                .is_frozen = is_frozen,
+                .is_frozen = coefficients.is_frozen,
+                .slopes = &slopes.then(2 * of_.groups(), 1),
                 .options = &options,
                 .target = &target,
                 .target2 = &target2});
 }
 
 void Passes::sums(const PassKernel& kernel, const Fused& fused, const PassTensors& tensors,
-                  const Table& table, const PartialSums& sums) const {
+                  const Coefficients& coefficients, const PartialSums& sums) const {
   const Walk& walk = sums.walk;
   const bool is_aligned = prepare(walk, tensors);
   for (int64_t index = 0; index < walk.parts(); ++index) {
     const Walk::Part part = walk.part(index, Walk::Stores::Sums, is_aligned);
-    launch(kernel, walk.variant, part, fused, tensors, table, false, SumsBuffer(sums, 0, part),
+    launch(kernel, walk.variant, part, fused, tensors, coefficients, SumsBuffer(sums, 0, part),
            SumsBuffer(sums, 1, part));
   }
 }
 
 void Passes::map(const PassKernel& kernel, const Walk& walk, const Fused& fused,
-                 const PassTensors& tensors, const Table& table, bool is_frozen) const {
+                 const PassTensors& tensors, const Coefficients& coefficients) const {
   const bool is_aligned = prepare(walk, tensors);
   auto run = [&](const Variant& variant, Walk::Stores stores) {
     for (int64_t index = walk.parts(); index-- > 0;) {
       const Walk::Part part = walk.part(index, stores, is_aligned);
-      launch(kernel, variant, part, fused, tensors, table, is_frozen,
-             FlatBuffer(tensors.target, part), FlatBuffer(tensors.target2, part));
+      launch(kernel, variant, part, fused, tensors, coefficients, FlatBuffer(tensors.target, part),
+             FlatBuffer(tensors.target2, part));
     }
   };
   if (is_aligned) run(walk.variant, Walk::Stores::Vectors);

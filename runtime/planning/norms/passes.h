@@ -39,14 +39,27 @@ class PartialSums {
   std::byte* memory_;
 };
 
-// The coefficients of each column; see abi/norm_table.h.
-struct Table {
-  static size_t bytes(const Arrangement& of, DType type);
-  void* row(int index) const;
+// A norm's weight or bias, as generators/norms/parameters.h takes it.
+class ChannelVector : public Buffer {
+ public:
+  explicit ChannelVector(const Operand& given);
 
-  const Arrangement& of;
-  DType type;
-  std::byte* memory;
+  template <class Group>
+  Group as() const {
+    return {.wide = this, .narrow = this, .is_wide = is_wide_, .is_narrow = is_narrow_};
+  }
+
+ private:
+  bool is_narrow_, is_wide_;
+};
+
+// What the passes make their coefficients of. The record has each group's mean and variance in
+// turn, and the slopes its tilt and offset.
+struct Coefficients {
+  Operand weight, bias;
+  double eps;
+  const void *record, *slopes = nullptr;
+  bool is_frozen = false;
 };
 
 class Passes {
@@ -60,15 +73,15 @@ class Passes {
 
   void moments(const ConstTensorView& input, const PartialSums& sums) const;
   void sums(const PassKernel& kernel, const Fused& fused, const PassTensors& tensors,
-            const Table& table, const PartialSums& sums) const;
+            const Coefficients& coefficients, const PartialSums& sums) const;
   void map(const PassKernel& kernel, const Walk& walk, const Fused& fused,
-           const PassTensors& tensors, const Table& table, bool is_frozen = false) const;
+           const PassTensors& tensors, const Coefficients& coefficients) const;
 
  private:
   Need need(const Kernel& kernel) const;
   bool prepare(const Walk& walk, const PassTensors& tensors) const;
   void launch(const PassKernel& kernel, const Variant& variant, const Walk::Part& part,
-              const Fused& fused, const PassTensors& tensors, const Table& table, bool is_frozen,
+              const Fused& fused, const PassTensors& tensors, const Coefficients& coefficients,
               const Buffer& target, const Buffer& target2) const;
 
   Call& call_;

@@ -9,47 +9,46 @@ namespace halokern::detail {
 namespace {
 
 constexpr int64_t kElementsInPart = 1 << 29;
-// A small tensor gets shorter pieces, until it fills a large GPU, or has this many blocks on a CPU.
-constexpr int64_t kWantedThreads = 1 << 18, kWantedBlocks = 64;
-constexpr int64_t kFewestStepsOnCpu = 32;
-
-int64_t X(const char* kind, const char* name, int64_t usual) {
-  const char* text = std::getenv((std::string("X") + kind + name).c_str());
-  return text != nullptr ? std::atoll(text) : usual;
-}
+// What a large GPU runs at once. It is the same for every card, so that their sums are too.
+constexpr int64_t kThreadsInWave = 1 << 17;
+// Fewer threads than this on one plane would read parts of cache lines.
+constexpr int64_t kFewestSideBySide = 16;
+// A CPU's threads share this many blocks, unless their coefficients would then cost too much.
+constexpr int64_t kBlocksOnCpu = 64, kFewestStepsOnCpu = 128;
 
 }  // namespace
 
 Walk::Walk(const Call& call, const Arrangement& arrangement, const Variant& variant)
     : variant(variant),
       of_(arrangement),
-      on_cuda_(call.on_cuda()),
       copies_(variant.knobs.lanes / std::gcd(of_.period, variant.knobs.lanes)) {
-  Knobs knobs = variant.knobs;
-  const std::string_view symbol = variant.symbol;
-  const char* kind = symbol.find("moments") != symbol.npos   ? "M"
-                     : symbol.find("sums") != symbol.npos    ? "S"
-                     : symbol.find("forward") != symbol.npos ? "F"
-                                                             : "B";
-  knobs.steps = X(kind, "S", knobs.steps), knobs.rows = X(kind, "R", knobs.rows),
-  knobs.tile_width = X(kind, "W", knobs.tile_width);
+  const Knobs& knobs = variant.knobs;
   const int64_t row = copies_ * of_.period, width = row / knobs.lanes, unroll = knobs.unroll_y;
-  const int64_t rows = divide_up(of_.pixels, copies_) + (on_cuda_ && has_edges(true) ? 1 : 0);
+  const int64_t rows = divide_up(of_.pixels, copies_) + (call.on_cuda() && has_edges(true) ? 1 : 0);
   const int64_t most_rows = kElementsInPart / 2 / row;
-  if (of_.layout == Layout::Rows) {
-    down_ = std::clamp<int64_t>(std::bit_floor<uint64_t>(rows / unroll), 1, knobs.rows);
-    stack_ = knobs.threads / down_;
-  } else {
-    across_ = even_share(width, knobs.tile_width);
+  if (of_.layout == Layout::Channels) {
+    across_ = even_share(width, knobs.tile_width / knobs.lanes);
     tiles_ = divide_up(width, across_);
-    down_ = std::clamp<int64_t>(knobs.threads / across_, 1, most_rows / unroll);
-    down_ = std::min(down_, rows);
   }
 
-  const int64_t wanted = on_cuda_ ? X(kind, "T", kWantedThreads) : kWantedBlocks * across_;
-  const int64_t most = std::min<int64_t>(knobs.steps, most_rows / down_ / unroll * unroll);
-  steps_ = std::max(of_.runs * rows * width / wanted, on_cuda_ ? unroll : kFewestStepsOnCpu);
-  steps_ = round_up(even_share(divide_up(rows, down_), std::min(steps_, most)), unroll);
+  // The threads come in whole waves, so that the last is not nearly empty.
+  const int64_t wave = call.on_cuda() ? kThreadsInWave : kBlocksOnCpu * across_;
+  const int64_t wanted_steps =
+      std::max(even_share(divide_up(of_.runs * rows * width, wave), knobs.steps),
+               call.on_cuda() ? unroll : kFewestStepsOnCpu);
+  if (of_.layout == Layout::Rows) {
+    const int64_t wanted =
+        std::max(rows / wanted_steps, std::min(rows / unroll, kFewestSideBySide));
+    down_ =
+        std::clamp<int64_t>(static_cast<int64_t>(std::bit_floor<uint64_t>(wanted)), 1, knobs.rows);
+    stack_ = knobs.threads / down_;
+  } else {
+    down_ = std::max<int64_t>(std::min({knobs.threads / across_, most_rows / unroll, rows}), 1);
+  }
+  const int64_t wanted_slices = std::max<int64_t>(rows / (wanted_steps * down_), 1);
+  steps_ = std::min(round_up(divide_up(rows, wanted_slices * down_), unroll),
+                    most_rows / down_ / unroll * unroll);
+
   slices_ = divide_up(rows, steps_ * down_);
   pieces_ = of_.runs * slices_;
   pieces_in_part_ =
@@ -101,8 +100,11 @@ Walk::Part Walk::part(int64_t index, Stores stores, bool is_aligned) const {
            .first_start = start - base,
            .pieces = pieces,
            .blocks = blocks_of(pieces),
-           .runs_in_table = of_.columns_in_table() / of_.period,
-           .blocks_per_task = units_per_task(variant.knobs, block)},
+           .blocks_per_task = units_per_task(variant.knobs, block),
+           .fold = of_.fold,
+           .channels = of_.channels,
+           .channels_in_group = of_.channels_in_group(),
+           .groups = of_.groups()},
           base * of_.period,
           blocks_of(first) * slots(),
           std::min(of_.elements() - base * of_.period, kMaxKernelIndex),

@@ -38,7 +38,6 @@ class Walk {
   int64_t blocks_of(int64_t pieces) const { return divide_up(pieces, stack_) * tiles_; }
 
   const Arrangement& of_;
-  bool on_cuda_;
   int64_t copies_;  // of each column, in a row
   int64_t across_ = 1, down_ = 1, stack_ = 1, tiles_ = 1;
   int64_t steps_, slices_, pieces_, pieces_in_part_;

@@ -17,7 +17,7 @@ struct DrawnNorm {
         x(t.input(type, shape)) {
     o.kind = t.one_of({NormKind::Group, NormKind::Instance, NormKind::Batch});
     o.training = o.kind == NormKind::Group || !t.one_in(3);
-    o.eps = t.one_in(32) ? -1 : t.one_of({1e-5, 0.1});
+    o.eps = o.kind == NormKind::Batch && t.one_in(16) ? -1 : t.one_of({1e-5, 0.1});
     o.num_groups = t.one_of<int64_t>({1, shape[1], 2, 4});
     if (!t.one_in(3)) {
       const int64_t last = t.one_in(2) ? 3 : std::ssize(detail::kActivations) - 1;
@@ -39,9 +39,9 @@ struct DrawnNorm {
       const Operand given = t.input(own, lengths);
       option = given, values = given.values;
     };
-    const DType of_parameters = t.one_of({type, wide});
-    if (!t.one_in(4)) give(o.weight, reference.weight, of_parameters, {shape[1]});
-    if (!t.one_in(4)) give(o.bias, reference.bias, of_parameters, {shape[1]});
+    parameter_type = t.one_of({type, wide});
+    if (!t.one_in(4)) give(o.weight, reference.weight, parameter_type, {shape[1]});
+    if (!t.one_in(4)) give(o.bias, reference.bias, parameter_type, {shape[1]});
     if (has_residual) give(o.residual, reference.residual, type, shape);
   }
 
@@ -56,7 +56,7 @@ struct DrawnNorm {
     return record;
   }
 
-  DType type, wide, result_type;
+  DType type, wide, result_type, parameter_type;
   Dims shape;
   Operand x;
   support::AnyNorm o;
@@ -86,7 +86,7 @@ void try_norm_backward(Trial& t) {
   const Operand g = t.input(n.result_type, n.shape), record = n.statistics(t, Role::Input);
   const Operand dx = t.output(n.type, n.shape, Role::Output);
   std::optional<Operand> of_weight, of_bias, of_residual;
-  const DType type = t.one_of({n.type, n.wide});
+  const DType type = n.parameter_type;
   if (!t.one_in(3)) of_weight = t.output(type, {n.shape[1]}, Role::Output);
   if (!t.one_in(3)) of_bias = t.output(type, {n.shape[1]}, Role::Output);
   if (n.o.residual && !t.one_in(4)) of_residual = t.output(n.type, n.shape, Role::Output);

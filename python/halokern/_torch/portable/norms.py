@@ -9,6 +9,8 @@ from torch import Tensor
 
 from ..._arguments.norms import NAMES, read_activation
 from ..._generated import arguments
+from ..._generated.names import ACTIVATIONS
+from ..._generated.options import check_hardtanh
 from ..._native.errors import BadValue
 
 
@@ -22,8 +24,8 @@ def then_activated(
             f"halokern: residual must have the shape of input, {[*input.shape]}, "
             f"got {[*residual.shape]}"
         )
-    if NAMES[code] == "hardtanh" and options and isinstance(input, Tensor):
-        F.hardtanh(input.new_empty(0), *options)
+    if NAMES[code] == "hardtanh":
+        check_hardtanh(*options, *[*ACTIVATIONS["hardtanh"].values()][len(options) :])
     output = norm() if residual is None else norm() + residual
     if NAMES[code] == "gelu_tanh":
         return F.gelu(output, approximate="tanh")
@@ -56,7 +58,7 @@ def _with_running_statistics(a: Any, stock: Callable[..., Tensor], updates: bool
 def group_norm(a: arguments.GroupNorm) -> Tensor:
     if a.weight is None and a.bias is not None:  # for which PyTorch's has no gradient
         a = a._replace(weight=torch.ones_like(a.bias))
-    return _norm(a, lambda x, *affine: F.group_norm(x, a.num_groups, *affine, a.eps))
+    return _norm(a, lambda x, weight, bias: F.group_norm(x, a.num_groups, weight, bias, a.eps))
 
 
 def instance_norm(a: arguments.InstanceNorm) -> Tensor:

@@ -23,13 +23,12 @@ _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
 _SMALL = "the tensor is too small to gain"
 _LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
-# In bytes, on the CPU and on CUDA.
-_SMALLEST_NORMS = {
-    "group_norm": (1 << 20, 4 << 20),
-    "instance_norm": (1 << 20, 4 << 20),
-    "batch_norm": (4 << 20, 48 << 20),
-}
-_SHORTEST_PLANE = 64
+# The least that a norm gains on: in bytes, and for a plane in elements.
+_NORM_ON_THE_CPU, _PLANE_ON_THE_CPU = 1 << 20, 256
+_NORMS_ON_CUDA, _PLANE_ON_CUDA = (
+    {"group_norm": 4 << 20, "instance_norm": 4 << 20, "batch_norm": 48 << 20},
+    64,
+)
 
 
 def _pointwise(*, cpu: bool, cuda_in_16_bits: bool = False, cuda: bool = False) -> Reason:
@@ -93,17 +92,21 @@ def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
 
 
 def _norm(name: str) -> Reason:
-    smallest_on_the_cpu, smallest_on_cuda = _SMALLEST_NORMS[name]
-
-    def no_gain(input: Tensor, *_: Any, **__: Any) -> str | None:
+    def no_gain(input: Tensor, *args: Any, **named: Any) -> str | None:
         if not is_eager(input):
             return _FUSED if is_compiling() else _TIE
-        if input.nbytes < (smallest_on_cuda if input.is_cuda else smallest_on_the_cpu):
+        if input.nbytes < (_NORMS_ON_CUDA[name] if input.is_cuda else _NORM_ON_THE_CPU):
             return _SMALL
-        if input.dim() < 2:
-            return _TIE
-        is_short = input.numel() < _SHORTEST_PLANE * input.size(0) * input.size(1)
-        return _TIE if is_short and name != "batch_norm" else None
+        plane, is_fused = math.prod(input.shape[2:]), named.get("activation") is not None
+        if name == "batch_norm":
+            trains = args[4] if len(args) > 4 else named.get("training")
+            wins_alone = trains and (input.is_cuda or input.is_contiguous())
+        else:
+            wins_alone = input.is_cuda or name == "instance_norm"
+        shortest = (
+            _PLANE_ON_THE_CPU if input.is_cpu else 0 if name == "batch_norm" else _PLANE_ON_CUDA
+        )
+        return None if plane >= shortest and (wins_alone or is_fused) else _TIE
 
     return no_gain
 
@@ -122,7 +125,7 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
     "binary_cross_entropy": _probabilities,
     "binary_cross_entropy_with_logits": _everywhere,
     "interpolate": _interpolate,
-    **{name: _norm(name) for name in _SMALLEST_NORMS},
+    **{name: _norm(name) for name in _NORMS_ON_CUDA},
 }
 
 # Each in-place call that is left to PyTorch goes on to one of these built-ins.
@@ -131,7 +134,7 @@ NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")
 LEFT_ON_CUDA: dict[str, float] = {
     **{operator: math.inf for operator, no_gain in NO_GAIN.items() if no_gain is _nowhere},
     **dict.fromkeys(("relu", "silu"), math.inf),
-    **{name: on_cuda for name, (_, on_cuda) in _SMALLEST_NORMS.items()},
+    **_NORMS_ON_CUDA,
 }
 
 

@@ -1,7 +1,7 @@
 """Switches one model, by changing the classes of its modules."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
@@ -35,7 +35,8 @@ def convert(
             module.__class__ = kind
             vars(module)["_halokern_policy"] = policy
     for module in filter(could_fuse, model.modules() if fuse else ()):
-        module.__class__ = fusing(type(module))
+        stock: Any = type(module)
+        module.__class__ = fusing(stock)
     return model
 
 

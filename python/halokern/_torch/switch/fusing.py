@@ -34,7 +34,7 @@ def _activation_between(norm: Any, following: Any) -> tuple[Any, ...] | None:
 
 
 class Fusing(torch.nn.Sequential):
-    stock: type[torch.nn.Sequential]
+    stock: Any  # the class that it stands in for
 
     def forward(self, input: Any) -> Any:
         modules, is_taken_in = [*self], False
@@ -55,12 +55,12 @@ vars(Fusing)["forward"].__wrapped__ = torch.nn.Sequential.forward  # for TorchSc
 
 
 @cache
-def fusing(stock: type[torch.nn.Sequential]) -> type[Fusing]:
+def fusing(stock: Any) -> type[Fusing]:
     bases = (Fusing,) if stock is torch.nn.Sequential else (stock, Fusing)
     return type(stock.__name__, bases, {"stock": stock})
 
 
-def new_fusing(stock: type[torch.nn.Sequential]) -> Fusing:
+def new_fusing(stock: Any) -> Fusing:
     """Pickles name this function."""
     return object.__new__(fusing(stock))
 

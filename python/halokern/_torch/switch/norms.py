@@ -121,8 +121,8 @@ def _following(name: str, keep_format: bool) -> Function:
         residual: Any = None,
     ) -> Tensor:
         tensors = running_mean, running_var, weight, bias
-        options = use_input_stats, momentum, eps, activation, residual
-        return run(arguments.InstanceNorm(input, *tensors, *options), use_input_stats, *tensors)
+        given = input, *tensors, use_input_stats, momentum, eps, activation, residual
+        return run(arguments.InstanceNorm(*given), use_input_stats, *tensors)
 
     def batch_norm(
         input: Tensor,
@@ -138,8 +138,8 @@ def _following(name: str, keep_format: bool) -> Function:
         residual: Any = None,
     ) -> Tensor:
         tensors = running_mean, running_var, weight, bias
-        options = training, momentum, eps, activation, residual
-        return run(arguments.BatchNorm(input, *tensors, *options), training, *tensors)
+        given = input, *tensors, training, momentum, eps, activation, residual
+        return run(arguments.BatchNorm(*given), training, *tensors)
 
     functions: list[Function] = [group_norm, instance_norm, batch_norm]
     return functions[NAMES.index(name)]
