@@ -15,9 +15,9 @@ examples/build/compare_modes modes.png
 test -s modes.png
 examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
 
-quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;losses;resample"
+quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;norms;losses;resample"
 quietly cmake --build consumer/build
-[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 5 ]] || fail "a family does not work"
+[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 6 ]] || fail "a family does not work"
 expect_refusal "and not pooling" cmake -S consumer -B consumer/build -DCOMPONENTS=pooling
 
 # A grey picture stays grey.
@@ -47,7 +47,7 @@ readelf --dynamic all | grep NEEDED | grep -vE "\[(libstdc\+\+|libgcc_s|lib[cm]|
   fail "the libraries need more than the C and C++ runtimes"
 
 strip one all
-for bound in one:2000000 all:20000000; do
+for bound in one:2000000 all:32000000; do
   program=${bound%:*}
   "./$program"
   echo "With $program of the operators, a stripped program has $(stat -c %s "$program") bytes."
