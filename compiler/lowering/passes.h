@@ -41,6 +41,9 @@ Pass shuffle_registers();
 // of 0 too. Their indices must be evenly spaced, though they may be clamped from above.
 Pass branch_on_strides(const std::vector<std::string>& buffers);
 
+// Makes the stores of numerics/in_passing.h. Run it before any pass that looks at stores.
+Pass store_in_passing();
+
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
 

@@ -2,6 +2,7 @@
 
 #include "generators/activations/formulas.h"
 #include "generators/norms/parameters.h"
+#include "generators/numerics/in_passing.h"
 
 namespace halokern::gen {
 
@@ -106,13 +107,20 @@ struct Normalising {
 
 struct Differentiating : Normalising {
   Differentiating(const Signature& in, const Spec& spec, Residual added)
-      : Normalising(in, spec, added), grad_output(flat(in, spec.type(1), "grad_output")) {}
+      : Normalising(in, spec, added), grad_output(flat(in, spec.type(1), "grad_output")) {
+    if (added == Residual::Absent) return;
+    const ImageParam kept = in.dense(spec.type(1).storage, 1, "kept");
+    keep = [=, is_kept = in.scalar(Bool(), "is_kept")](const Expr& element, const Expr& g) {
+      return stored_in_passing(is_kept, kept(element), stored(spec.type(1), g), g);
+    };
+  }
 
   Expr gradient(const Expr& element, const Values& c) const {
     return activation->gradient(before_activation(element, c), grad_output(element), options);
   }
 
   std::function<Expr(const Expr&)> grad_output;
+  decltype(NormFormula::keep) keep;
 };
 
 }  // namespace
@@ -163,7 +171,7 @@ NormFormula gradient_terms(const Walk& walk, const Signature& in, const Spec& sp
     return Values{Internal::common_subexpression_elimination(n.gradient(element, c)),
                   n.deviation(element, c)};
   };
-  return {n.coefficients(walk), terms, nullptr};
+  return {n.coefficients(walk), terms, nullptr, n.keep};
 }
 
 NormFormula gradients(const Walk& walk, const Signature& in, const Spec& spec, Residual residual) {

@@ -16,7 +16,7 @@ enum class Residual { Absent, Added };
 // For each slot: its count, its mean, and the sum of its squares about that.
 NormFormula moments(const Walk& walk, const Signature& in, const Spec& spec);
 NormFormula normalised(const Walk& walk, const Signature& in, const Spec& spec, Residual residual);
-// The sums of g, and of g d.
+// The sums of g, and of g d. With a residual it may also store g, which is the gradient of that.
 NormFormula gradient_terms(const Walk& walk, const Signature& in, const Spec& spec,
                            Residual residual);
 // Of the input, and then of the residual.

@@ -12,8 +12,9 @@ Values values_of(const FuncRef& call) {
   return call.size() > 1 ? Tuple(call).as_vector() : Values{call};
 }
 
-Tuple with_term(const Values& sums, const Values& term) {
-  return {sums[0] + term[0], math::multiply_add(term[0], term[1], sums[1])};
+// `first` stands for the first part of the term, and is used once.
+Tuple with_term(const Values& sums, const Values& term, const Expr& first) {
+  return {sums[0] + first, math::multiply_add(term[0], term[1], sums[1])};
 }
 
 void store_at(Func& result, const Expr& element, const Values& values) {
@@ -53,9 +54,12 @@ ColumnSums::ColumnSums(const Walk& walk, const NormFormula& formula) : NormPass(
   const Values so_far = values_of(lane_sums(lane, thread, block));
 
   whole = RDom(0, unroll, 0, walk.batches, "whole");
-  whole.where(walk.step(whole.y * unroll + whole.x, thread, block).is_whole);
+  const Walk::Step of_vector = walk.step(whole.y * unroll + whole.x, thread, block);
+  whole.where(of_vector.is_whole);
+  const Values term = values_of(values(lane, whole.x, whole.y, thread, block));
+  Expr place = as_index(of_vector.place, walk.alignment) + lane;
   lane_sums(lane, thread, block) =
-      with_term(so_far, values_of(values(lane, whole.x, whole.y, thread, block)));
+      with_term(so_far, term, formula.keep ? formula.keep(place, term[0]) : term[0]);
 
   edge = RDom(0, walk.edge_steps, "edge");
   const Walk::Step step = walk.step(edge, thread, block);
@@ -63,8 +67,9 @@ ColumnSums::ColumnSums(const Walk& walk, const NormFormula& formula) : NormPass(
   edge.where(!(walk.is_aligned && step.is_whole) && first < step.end_element &&
              first + lanes > step.first_element);
   Expr inside = clamp(element, step.first_element, step.end_element - 1);
-  lane_sums(lane, thread, block) = select(
-      inside == element, with_term(so_far, formula.at(as_index(inside), own)), Tuple(so_far));
+  const Values at_edge = formula.at(as_index(inside), own);
+  lane_sums(lane, thread, block) =
+      select(inside == element, with_term(so_far, at_edge, at_edge[0]), Tuple(so_far));
 
   Values kept = so_far;
   for (size_t i = 0; walk.by_rows && i < kept.size(); ++i)

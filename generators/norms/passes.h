@@ -20,6 +20,8 @@ struct NormFormula {
   std::function<Values(const Expr& element, const Values& coefficients)> at;
   // What is stored of a slot's sums, if not they themselves.
   std::function<Values(const Walk::Slot&, const Values& sums, const Values& coefficients)> finish;
+  // For sums: it is given the a of each whole vector, may store it, and gives it back.
+  std::function<Expr(const Expr& element, const Expr& a)> keep = nullptr;
 };
 
 struct NormPass {

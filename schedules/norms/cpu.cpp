@@ -62,7 +62,7 @@ Kernel column_sums(const PassFormula& formula, const Spec& spec, Knobs& knobs) {
       .reorder(walk.lane, walk.thread, sums.edge)
       .vectorize(walk.lane)
       .never_partition_all();
-  return {sums.result, in, {prefetch_ahead({}), divide_by_multiplying()}};
+  return {sums.result, in, {store_in_passing(), prefetch_ahead({}), divide_by_multiplying()}};
 }
 
 Kernel column_map(const PassFormula& formula, const Spec& spec, Knobs& knobs) {

@@ -38,8 +38,8 @@ void prepare_threads(NormPass& pass, const LoopLevel& block, const LoopLevel& th
 Kernel finish_pass(const Func& result, const Signature& in, int registers = 0) {
   return {result,
           in,
-          {resolve_register_indices(), load_before_storing(), divide_by_multiplying(),
-           widen_accesses(), keep_products_apart(), drop_idle_barriers()},
+          {resolve_register_indices(), store_in_passing(), load_before_storing(),
+           divide_by_multiplying(), widen_accesses(), keep_products_apart(), drop_idle_barriers()},
           false,
           registers};
 }

@@ -106,6 +106,7 @@ TEST_P(Norms, EveryPassMatchesTheReference) {
           o.activation = epilogue.name;
           const Dims odd = {3, 6, 13, 17};
           for (const bool adds : {false, true}) check_random_step(o, odd, {type}, layout, adds);
+          check_random_step(o, {2, 6, 20, 32}, {type}, layout, /*adds=*/true);  // with no edges
           check_random_step(o, odd, {type, detail::compute_type(type)}, layout);
         }
       }
@@ -152,6 +153,11 @@ TEST_P(Norms, EveryWayToCutATensor) {
         check_random_step(o, shape, {one_of(kFloatTypes)}, layout, between(0, 1) == 1);
     }
   }
+}
+
+TEST_P(Norms, ATensorMayBeShorterThanOneVector) {
+  for (const DType type : kFloatTypes)
+    check_random_step(norm_of(NormKind::Group, 1), {1, 1, 3}, {type}, Layout::Contiguous, true);
 }
 
 TEST_P(Norms, AnyLayoutAndASecondKernel) {

@@ -107,10 +107,7 @@ void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
   const bool fuses_residual = reads_residual && fused;
   const auto& sums_kernel =
       fuses_residual ? kernels::norm_residual_gradient_sums : kernels::norm_gradient_sums;
-  const auto& map_kernel =
-      fuses_residual ? kernels::norm_residual_backward : kernels::norm_backward;
   const Walk summing = passes.walk(sums_kernel, applied.epilogue);
-  const Walk mapping = passes.walk(map_kernel, applied.epilogue);
   const bool needs_sums = gradients.weight || gradients.bias || !norm.is_frozen;
 
   Dense x(of, norm.input), g(of, grad_output), dx(of, gradients.input);
@@ -139,14 +136,25 @@ void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
   }
   PassTensors tensors{x.view(), fuses_residual ? residual.view() : nullptr,
                       fused ? g.view() : inner.view()};
+  // If the sums store that gradient, the map reads one tensor less. It must lose nothing by that.
+  if (fuses_residual && needs_sums &&
+      (grad_output->dtype() == type || applied.epilogue == epilogues::hardtanh)) {
+    tensors.kept = inner.view();
+    if (!passes.has_no_edges(summing, tensors)) tensors.kept = nullptr;
+  }
   if (needs_sums) {
     const PartialSums sums(summing, type, of_sums);
     passes.sums(sums_kernel, applied, tensors, coefficients, sums);
     Groups(call, norm, of, statistics->data(), spare).find_slopes(sums, slopes, gradients);
   }
+  const Fused remaining = tensors.kept != nullptr ? identity() : applied;
+  if (tensors.kept != nullptr) tensors = {.input = x.view(), .grad_output = inner.view()};
   tensors.target = dx.view();
-  tensors.target2 = fuses_residual ? inner.view() : nullptr;
-  passes.map(map_kernel, mapping, applied, tensors, coefficients);
+  tensors.target2 = tensors.residual != nullptr ? inner.view() : nullptr;
+  const auto& map_kernel =
+      tensors.residual != nullptr ? kernels::norm_residual_backward : kernels::norm_backward;
+  passes.map(map_kernel, passes.walk(map_kernel, remaining.epilogue), remaining, tensors,
+             coefficients);
   dx.write_back(call);
 
   if (fuses_residual) {

@@ -67,28 +67,39 @@ Walk Passes::walk(const Kernel& kernel, const Epilogue* epilogue) const {
   return {call_, of_, call_.require(need(kernel), {.layout = of_.layout, .epilogue = epilogue})};
 }
 
+// An idle step of a GPU loads the first vector, so there must be one.
+bool Passes::is_aligned(const Walk& walk, const PassTensors& tensors) const {
+  const int lanes = walk.variant.knobs.lanes;
+  auto fits = [&](const ConstTensorView* each) {
+    return each == nullptr || starts_aligned(*each, lanes);
+  };
+  return !call_.on_cuda() || (of_.elements() >= lanes && std::ranges::all_of(tensors.all(), fits));
+}
+
+bool Passes::has_no_edges(const Walk& walk, const PassTensors& tensors) const {
+  return !walk.has_edges(is_aligned(walk, tensors));
+}
+
 // Gives whether whole vectors can be moved.
 bool Passes::prepare(const Walk& walk, const PassTensors& t) const {
   constexpr int64_t kLeastStreamedRun = 1024;
   const int64_t bytes = of_.elements() * static_cast<int64_t>(size_of(types_[0]));
-  bool is_aligned = true;
   bool streams = t.target != nullptr && of_.pixels * of_.period >= kLeastStreamedRun;
-  for (const ConstTensorView* each : {t.input, t.residual, t.grad_output, t.target, t.target2}) {
+  for (const ConstTensorView* each : t.all()) {
     if (each == nullptr) continue;
-    is_aligned &= !call_.on_cuda() || starts_aligned(*each, walk.variant.knobs.lanes);
     streams = streams && starts_aligned(*each, 2) &&
               (each == t.target || each->data() != t.target->data());
   }
   call_.share_work(of_.elements(), walk.variant.knobs);
   call_.plan_traffic(cpu::prefetches_walks() ? 0 : bytes, streams ? bytes : 0);
-  return is_aligned;
+  return is_aligned(walk, t);
 }
 
 void Passes::moments(const ConstTensorView& input, const PartialSums& sums) const {
   const Walk& walk = sums.walk;
-  const bool is_aligned = prepare(walk, {&input});
+  const bool has_vectors = prepare(walk, {&input});
   for (int64_t index = 0; index < walk.parts(); ++index) {
-    const Walk::Part part = walk.part(index, Walk::Stores::Sums, is_aligned);
+    const Walk::Part part = walk.part(index, Walk::Stores::Sums, has_vectors);
     const FlatBuffer source(&input, part);
     const SumsBuffer counts(sums, 0, part), means(sums, 1, part), squares(sums, 2, part);
     call_.launch(kernels::norm_moments, walk.variant, need(kernels::norm_moments).shapes,
@@ -105,7 +116,7 @@ void Passes::launch(const PassKernel& kernel, const Variant& variant, const Walk
                     const Coefficients& coefficients, const Buffer& target,
                     const Buffer& target2) const {
   const FlatBuffer input(tensors.input, part), residual(tensors.residual, part),
-      grad_output(tensors.grad_output, part);
+      grad_output(tensors.grad_output, part), kept(tensors.kept, part);
   const ChannelVector weight(coefficients.weight), bias(coefficients.bias);
   // Frozen statistics have no slopes, and the kernel drops what it reads in their place.
   Buffer record(coefficients.record),
@@ -120,6 +131,8 @@ void Passes::launch(const PassKernel& kernel, const Variant& variant, const Walk
                 .scaling = weight.as<ScalingGroup>(),
                 .shifting = bias.as<ShiftingGroup>(),
                 .grad_output = &grad_output,
+                .kept = &kept,
+                .is_kept = tensors.kept != nullptr,
                 .is_frozen = coefficients.is_frozen,
                 .slopes = &slopes.then(2 * of_.groups(), 1),
                 .options = &options,
@@ -130,9 +143,9 @@ void Passes::launch(const PassKernel& kernel, const Variant& variant, const Walk
 void Passes::sums(const PassKernel& kernel, const Fused& fused, const PassTensors& tensors,
                   const Coefficients& coefficients, const PartialSums& sums) const {
   const Walk& walk = sums.walk;
-  const bool is_aligned = prepare(walk, tensors);
+  const bool has_vectors = prepare(walk, tensors);
   for (int64_t index = 0; index < walk.parts(); ++index) {
-    const Walk::Part part = walk.part(index, Walk::Stores::Sums, is_aligned);
+    const Walk::Part part = walk.part(index, Walk::Stores::Sums, has_vectors);
     launch(kernel, walk.variant, part, fused, tensors, coefficients, SumsBuffer(sums, 0, part),
            SumsBuffer(sums, 1, part));
   }
@@ -140,16 +153,16 @@ void Passes::sums(const PassKernel& kernel, const Fused& fused, const PassTensor
 
 void Passes::map(const PassKernel& kernel, const Walk& walk, const Fused& fused,
                  const PassTensors& tensors, const Coefficients& coefficients) const {
-  const bool is_aligned = prepare(walk, tensors);
+  const bool has_vectors = prepare(walk, tensors);
   auto run = [&](const Variant& variant, Walk::Stores stores) {
     for (int64_t index = walk.parts(); index-- > 0;) {
-      const Walk::Part part = walk.part(index, stores, is_aligned);
+      const Walk::Part part = walk.part(index, stores, has_vectors);
       launch(kernel, variant, part, fused, tensors, coefficients, FlatBuffer(tensors.target, part),
              FlatBuffer(tensors.target2, part));
     }
   };
-  if (is_aligned) run(walk.variant, Walk::Stores::Vectors);
-  if (call_.on_cuda() && walk.has_edges(is_aligned)) {
+  if (has_vectors) run(walk.variant, Walk::Stores::Vectors);
+  if (call_.on_cuda() && walk.has_edges(has_vectors)) {
     run(call_.require(need(kernel), {.layout = Layout::Unaligned, .epilogue = fused.epilogue}),
         Walk::Stores::Edges);
   }

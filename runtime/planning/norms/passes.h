@@ -21,6 +21,9 @@ struct PassTensors {
   const ConstTensorView* input;
   const ConstTensorView *residual = nullptr, *grad_output = nullptr;
   const ConstTensorView *target = nullptr, *target2 = nullptr;
+  const ConstTensorView* kept = nullptr;  // where the sums store their terms
+
+  auto all() const { return std::array{input, residual, grad_output, target, target2, kept}; }
 };
 
 // Partial sums in scratch memory, of up to three kinds.
@@ -72,6 +75,8 @@ class Passes {
   Walk walk(const Kernel& kernel, const Epilogue* epilogue) const;
 
   void moments(const ConstTensorView& input, const PartialSums& sums) const;
+  // Whether a pass meets these tensors in whole vectors alone.
+  bool has_no_edges(const Walk& walk, const PassTensors& tensors) const;
   void sums(const PassKernel& kernel, const Fused& fused, const PassTensors& tensors,
             const Coefficients& coefficients, const PartialSums& sums) const;
   void map(const PassKernel& kernel, const Walk& walk, const Fused& fused,
@@ -79,6 +84,7 @@ class Passes {
 
  private:
   Need need(const Kernel& kernel) const;
+  bool is_aligned(const Walk& walk, const PassTensors& tensors) const;
   bool prepare(const Walk& walk, const PassTensors& tensors) const;
   void launch(const PassKernel& kernel, const Variant& variant, const Walk::Part& part,
               const Fused& fused, const PassTensors& tensors, const Coefficients& coefficients,
