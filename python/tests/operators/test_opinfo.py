@@ -203,21 +203,23 @@ EXPORTERS = {
 @every_op
 @pytest.mark.parametrize("exporter", EXPORTERS)
 def test_exporters(op, exporter, device):
-    functions, inputs = map(list, zip(*samples_of(op, device, torch.float32), strict=True))
-    module = Samples(functions).eval()
-
     def export():
+        """Of fresh samples, since a norm updates its running statistics."""
+        samples = samples_of(op, device, torch.float32)
+        if exporter == "onnx by tracing" and "group_norm" in op.name:
+            samples = [(f, x) for f, x in samples if x.numel()]  # or PyTorch divides by zero
+        functions, inputs = map(list, zip(*samples, strict=True))
         torch.compiler.reset()
         with contextlib.redirect_stderr(io.StringIO()), torch.no_grad():
-            return EXPORTERS[exporter](module, inputs)
+            return *EXPORTERS[exporter](Samples(functions).eval(), inputs), inputs
 
     try:
-        expected, stock = export()
+        expected, stock, inputs = export()
     except Exception as error:
         pytest.skip(f"stock PyTorch refuses it: {type(error).__name__}")
     for ops in ("all", "auto"):
         with halokern.patch(ops):
-            actual, traced = export()
+            actual, traced, _ = export()
         assert actual == expected
         if traced is not None:
             assert_close(with_gradients(op, traced, inputs), with_gradients(op, stock, inputs))

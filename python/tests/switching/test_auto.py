@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 import torch.nn.functional as F
-from conftest import ACTIVATIONS
+from conftest import ACTIVATIONS, NEEDS_GPU
 
 import halokern
 from halokern._torch.switch import auto
@@ -16,7 +16,8 @@ BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 def test_what_is_left_is_pytorchs_and_no_error_in_strict_mode(device):
     x = torch.randn(1, 2, 4, 4, device=device, requires_grad=True)
     with halokern.patch("auto"):
-        outputs = [F.relu(x), F.sigmoid(x), F.hardswish(x), F.leaky_relu(x), F.interpolate(x, 5)]
+        outputs = [F.relu(x), F.sigmoid(x), F.hardswish(x), F.leaky_relu(x)]
+        outputs.append(F.interpolate(x, 5, mode="bilinear"))
     assert ["halokern" in y.grad_fn.name() for y in outputs] == [False] * 4 + [True]
     report = halokern.report()
     assert [calls.left.total() for calls in report.values()] == [1, 1, 1, 1, 0]
@@ -46,7 +47,7 @@ def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
 
 
 def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device):
-    large = torch.randn(4, 8, 640, 640, device=device)
+    large = torch.randn(4, 8, 800, 800, device=device)
     running = torch.zeros(8, device=device), torch.ones(8, device=device)
     for x in (large, large.detach().requires_grad_()):
         with halokern.patch():
@@ -56,3 +57,18 @@ def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device)
                 F.batch_norm(x, *running, training=training)
         report = halokern.report(reset=True)
         assert [(calls.ran, calls.left.total()) for calls in report.values()] == [(1, 2), (1, 1)]
+
+
+@NEEDS_GPU
+def test_a_small_nearest_resize_is_left_on_cuda_unless_it_keeps_its_format():
+    x = torch.rand(2, 8, 16, 16, device="cuda")
+    for keep_format, options, ran in [
+        (False, {"scale_factor": 2}, 0),
+        (False, {"size": (20, 30), "mode": "nearest-exact"}, 0),
+        (False, {"scale_factor": 40}, 1),
+        (False, {"size": 600}, 1),
+        (True, {"scale_factor": 2}, 1),
+    ]:
+        with halokern.patch(keep_format=keep_format):
+            F.interpolate(x, **options)
+        assert halokern.report(reset=True)["interpolate"].ran == ran

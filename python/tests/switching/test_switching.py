@@ -380,7 +380,8 @@ def test_pytorch_serves_a_compiled_call_on_a_gpu_that_we_lack(gpu, lenient, monk
         monkeypatch.setattr(support, "_IS_ROCM", True)
     torch.compiler.reset()
     with halokern.patch():
-        resize = torch.compile(lambda x: F.interpolate(x, 4), backend="aot_eager", fullgraph=True)
+        linear = partial(F.interpolate, size=4, mode="linear")
+        resize = torch.compile(lambda x: linear(x), backend="aot_eager", fullgraph=True)
         assert resize(torch.ones(1, 1, 2, device="cuda")).tolist() == [[[1] * 4]]
     calls = halokern.report()["interpolate"]
     assert calls.ran == 0 and calls.handed_over

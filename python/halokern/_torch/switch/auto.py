@@ -1,7 +1,7 @@
 """Where ops="auto" leaves a call to PyTorch. docs/performance.md has the figures behind it.
 
-A choice may depend on the operator, the device and the type, and for a norm on the shape. It
-depends on the need for a gradient only where the two kernels give the same bits.
+A choice may depend on the operator, the device, the type and the shape. It depends on the need for
+a gradient only where the two kernels give the same bits.
 """
 
 import math
@@ -11,22 +11,24 @@ import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from ..._arguments.resizes import NEAREST
 from ..._generated.names import MODULES
 from ..ops.activations import is_dense
 from ..ops.kernels import is_plain
 from ..report import CALLS
 from ..rule import Function, Reason
 from ..stock import unpatched
-from ..support import is_compiling, is_eager
+from ..support import is_compiling, is_eager, is_fixed
 
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
 _SMALL = "the tensor is too small to gain"
 _LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
+_NEAREST_ON_CUDA = 4 << 20  # elements
 # The least that a norm gains on: in bytes, and for a plane in elements.
 _NORM_ON_THE_CPU, _PLANE_ON_THE_CPU = 1 << 20, 256
 _NORMS_ON_CUDA, _PLANE_ON_CUDA = (
-    {"group_norm": 4 << 20, "instance_norm": 4 << 20, "batch_norm": 48 << 20},
+    {"group_norm": 4 << 20, "instance_norm": 4 << 20, "batch_norm": 64 << 20},
     64,
 )
 
@@ -87,8 +89,26 @@ def _probabilities(
     return (_mostly if is_plain_sum else _on_the_cpu)(input)
 
 
-def _interpolate(input: Tensor, *_: Any, **__: Any) -> str | None:
+def _bytes_on_the_cpu(input: Tensor, *_: Any, **__: Any) -> str | None:
     return _TIE if input.dtype == torch.uint8 and input.is_cpu else None
+
+
+def _interpolate(
+    input: Tensor,
+    size: Any = None,
+    scale_factor: Any = None,
+    mode: Any = "nearest",
+    *_: Any,
+    **__: Any,
+) -> str | None:
+    """PyTorch's nearest modes are quick enough on CUDA that the host's time decides a small one."""
+    if input.is_cpu or mode not in NEAREST or torch.are_deterministic_algorithms_enabled():
+        return _bytes_on_the_cpu(input)
+    given = scale_factor if size is None else size
+    axes = given if isinstance(given, (list, tuple)) else [given] * (input.dim() - 2)
+    count = math.prod(axes) * math.prod(input.shape if size is None else input.shape[:2])
+    is_known = is_eager(input) or (is_fixed(count) and is_fixed(input.numel()))
+    return _SMALL if is_known and max(count, input.numel()) < _NEAREST_ON_CUDA else None
 
 
 def _norm(name: str) -> Reason:
@@ -127,6 +147,9 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
     "interpolate": _interpolate,
     **{name: _norm(name) for name in _NORMS_ON_CUDA},
 }
+
+# A resize is then ours whatever its size, so that its type is too.
+NO_GAIN_KEEPING_FORMAT = NO_GAIN | {"interpolate": _bytes_on_the_cpu}
 
 # Each in-place call that is left to PyTorch goes on to one of these built-ins.
 NEVER_TAKEN = ("relu_", "hardtanh_", "leaky_relu_")

@@ -22,6 +22,8 @@ from .rehearsals import REFUSED, rehearse, setting_of, with_strides
 
 NAMES = ("group_norm", "instance_norm", "batch_norm")
 Ints = Sequence[int]
+# In a miniature, the stride of an axis of one that reaches past the tensor. A result may keep it.
+_SPARE = 1 << 20
 
 
 def _miniature(shape: Ints, strides: Ints) -> tuple[Ints, Ints]:
@@ -30,9 +32,9 @@ def _miniature(shape: Ints, strides: Ints) -> tuple[Ints, Ints]:
     tiny = []
     has_gaps = any(step != math.prod([n for n, s in long if s < step]) for _, step in long)
     for step in strides:
-        tiny.append(
-            0 if step == 0 else (2 if has_gaps else 1) << len([s for _, s in long if s < step])
-        )
+        place = (2 if has_gaps else 1) << len([s for _, s in long if s < step])
+        is_spare = not has_gaps and step > math.prod(shape) > 0  # as in a slice of one image
+        tiny.append(0 if step == 0 else _SPARE if is_spare else place)
     return tuple(2 if n > 1 else 1 if n == 1 else 0 for n in shape), tuple(tiny)
 
 
@@ -66,7 +68,10 @@ def _format(
     found = rehearsal(name, setting, _miniature(shape, strides), *rest) if len(shape) > 1 else None
     if found is None:
         raise BadForPyTorch(REFUSED)
-    full = _full_size(found[1], shape)
+    full = tuple(
+        given if tiny == _SPARE else dense
+        for tiny, given, dense in zip(found[1], strides, _full_size(found[1], shape), strict=True)
+    )
     is_last = all(
         n <= 1 or a == b for n, a, b in zip(shape, full, dense_strides(shape, True), strict=True)
     )

@@ -9,7 +9,7 @@ import torch
 from ... import functional
 from ..._generated.names import MODULES
 from ..rule import ROUTES, Function, entry
-from .auto import LEFT_ON_CUDA, NO_GAIN, leaving_cuda_at_once
+from .auto import LEFT_ON_CUDA, NO_GAIN, NO_GAIN_KEEPING_FORMAT, leaving_cuda_at_once
 from .conventions import as_pytorch
 
 OPERATORS = tuple(MODULES)
@@ -39,10 +39,12 @@ def chosen(ops: str | Iterable[str] | None, keep_format: bool) -> tuple[list[str
 
 
 def _switched(name: str, policy: str) -> Function:
-    route = as_pytorch(name, ROUTES[name], keep_format=policy.endswith(_KEEPING_FORMAT))
+    keep_format = policy.endswith(_KEEPING_FORMAT)
+    route = as_pytorch(name, ROUTES[name], keep_format)
     if not is_auto(policy):
         return entry(route)
-    function = entry(dataclasses.replace(route, no_gain=NO_GAIN[route.operator]))
+    no_gain = (NO_GAIN_KEEPING_FORMAT if keep_format else NO_GAIN)[route.operator]
+    function = entry(dataclasses.replace(route, no_gain=no_gain))
     return leaving_cuda_at_once(name, function) if name in LEFT_ON_CUDA else function
 
 
