@@ -117,6 +117,47 @@ _INTERPOLATE = Operator(
     ],
 )
 
+_POOL_OPTIONS = Options("adaptive_avg_pool")
+_POOLING = [
+    Operator(
+        "adaptive_avg_pool",
+        [
+            _POOL_OPTIONS,
+            Function(
+                "adaptive_avg_pool",
+                [Input("input"), Output("output")],
+                _POOL_OPTIONS,
+                "Each output is the mean of the inputs that it overlaps.",
+            ),
+            Function(
+                "adaptive_avg_pool_backward",
+                [Input("grad_output"), Output("grad_input")],
+                _POOL_OPTIONS,
+            ),
+        ],
+        also_launches=["interpolate"],
+    ),
+    *(
+        Operator(
+            f"adaptive_avg_pool{rank}d",
+            [],
+            also_launches=["interpolate"],
+            signature=Signature(
+                f"adaptive_avg_pool{rank}d",
+                "input: Tensor, output_size: PooledSize",
+                'interpolate in the mode "area". A size of None is the input\'s.',
+                of_numpy="NDArray[Any]",
+            ),
+            modules=[Module(f"AdaptiveAvgPool{rank}d", "input, self.output_size")],
+        )
+        for rank in (1, 2, 3)
+    ),
+]
+_POOLING_DOC = """
+Adaptive average pooling of a tensor of the shape (N, C, then 1 to 3 spatial axes). It is
+interpolate in the mode Area, under PyTorch's name.
+"""
+
 _COORDINATES = (
     *("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric"),
     *("tf_crop_and_resize", "tf_half_pixel_for_nn"),
@@ -205,6 +246,7 @@ INTERPOLATE = Family(
     headers=[
         Header("interpolate", _DOC, [_INTERPOLATE]),
         Header("onnx_resize", _ONNX_DOC, [_ONNX_RESIZE]),
+        Header("pooling", _POOLING_DOC, _POOLING),
     ],
     kernels=[
         Kernel("resample_expand", "staged"),

@@ -85,26 +85,78 @@ _THRESHOLD = Operator(
     ),
 )
 
-_ENTROPY_OPTIONS = Options(
-    "interpolate_cross_entropy",
+
+def _in_tiles(name: str, build: str, formula: str) -> Kernel:
+    return Kernel(f"full_size_{name}", build, f"in_tiles(full_size::{formula})")
+
+
+_OF_ENTROPY = [
+    REDUCTION,
+    Option("weight", TENSOR, doc="Of each class, in the loss's type."),
+    _IGNORE_INDEX,
+    Option("label_smoothing", REAL, 0.0),
+    Option(
+        "check_range",
+        FLAG,
+        False,
+        "Any other label outside [0, C) makes the loss and the gradient NaN. With this set it "
+        "is an error, at the price of a second pass and, on CUDA, of waiting for the stream.",
+    ),
+]
+_SMOOTHING = Range(
+    "0 <= label_smoothing and label_smoothing <= 1", "label_smoothing must be between 0 and 1"
+)
+_FULL_SIZE_OPTIONS = Options(
+    "cross_entropy",
+    _OF_ENTROPY,
+    range=_SMOOTHING,
+    c_order="weight ignore_index label_smoothing reduction check_range",
+)
+_FULL_SIZE = Operator(
+    "cross_entropy",
     [
-        _RESIZE,
-        REDUCTION,
-        Option("weight", TENSOR, doc="Of each class, in the loss's type."),
-        _IGNORE_INDEX,
-        Option("label_smoothing", REAL, 0.0),
-        Option(
-            "check_range",
-            FLAG,
-            False,
-            "Any other label outside [0, C) makes the loss and the gradient NaN. With this set it "
-            "is an error, at the price of a second pass and, on CUDA, of waiting for the stream.",
+        _FULL_SIZE_OPTIONS,
+        Function(
+            "cross_entropy",
+            [*OPERANDS, _LOSS, Output("record", "flat(2, wide(input))", is_optional=True)],
+            _FULL_SIZE_OPTIONS,
+            "Of logits that have the labels' size. The loss is float32, or float64 for float64. It "
+            "has the target's shape, or rank 0 when reduced. `record` is two contiguous numbers of "
+            "that type, for the gradient.",
+        ),
+        Function(
+            "cross_entropy_backward",
+            [Input("grad_output"), *OPERANDS, Input("record"), _GRAD_INPUT],
+            _FULL_SIZE_OPTIONS,
+            "Pixels that are ignored get 0.",
         ),
     ],
-    range=Range(
-        "0 <= label_smoothing and label_smoothing <= 1", "label_smoothing must be between 0 and 1"
+    kernels=[
+        _in_tiles("cross_entropy", "full_size", "cross_entropy"),
+        _in_tiles("cross_entropy_backward", "full_size", "cross_entropy_gradient"),
+    ],
+    signature=Signature(
+        "cross_entropy",
+        "input: Tensor, target: Tensor, weight: Weights = None, size_average: bool | None = None, "
+        f"ignore_index: int = -100, reduce: bool | None = None, {_REDUCTION}, "
+        "label_smoothing: float = 0.0",
+        "The cross entropy of class indices and logits with 1 to 3 spatial axes.",
+        of_numpy="NDArray[Any]",
     ),
-    c_order="resize weight ignore_index label_smoothing reduction check_range",
+    modules=[
+        Module(
+            "CrossEntropyLoss",
+            "input, target, weight=self.weight, ignore_index=self.ignore_index, "
+            "reduction=self.reduction, label_smoothing=self.label_smoothing",
+        )
+    ],
+)
+
+_ENTROPY_OPTIONS = Options(
+    "interpolate_cross_entropy",
+    [_RESIZE, *_OF_ENTROPY],
+    range=_SMOOTHING,
+    c_order=f"resize {_FULL_SIZE_OPTIONS.c_order}",
 )
 _RECORD = Output("record", "flat(2 * count(target) + 2, wide(input))", is_optional=True)
 _CROSS_ENTROPY = Operator(
@@ -122,8 +174,7 @@ _CROSS_ENTROPY = Operator(
             "interpolate_cross_entropy",
             [*OPERANDS, _LOSS, _RECORD],
             _ENTROPY_OPTIONS,
-            "The loss is float32, or float64 for float64. It has the target's shape, or rank 0 "
-            "when reduced.",
+            "The loss is as for cross_entropy.",
         ),
         Function(
             "interpolate_cross_entropy_backward",
@@ -136,6 +187,7 @@ _CROSS_ENTROPY = Operator(
         _kernel("cross_entropy", "softmax", "cross_entropy"),
         _kernel("cross_entropy_backward", "softmax", "cross_entropy_gradient", "Together"),
     ],
+    also_launches=["cross_entropy"],
     signature=Signature(
         "interpolate_cross_entropy",
         "input: Tensor, target: Tensor, weight: Weights = None, ignore_index: int = -100, "
@@ -233,6 +285,8 @@ _OVERLAP = Operator(
         _kernel("softmax_overlap_backward", "softmax", "softmax_overlap_gradient", "Together"),
         _kernel("sigmoid_overlap", "logits", "sigmoid_overlap", "Apart"),
         _kernel("sigmoid_overlap_backward", "logits", "sigmoid_overlap_gradient", "Apart"),
+        _in_tiles("overlap", "full_size_overlap", "overlap"),
+        _in_tiles("overlap_backward", "full_size_overlap", "overlap_gradient"),
     ],
     signature=Signature(
         "interpolate_overlap",
@@ -246,15 +300,16 @@ _OVERLAP = Operator(
 _DOC = """
 Labels and losses at full resolution, from logits of the shape (N, C, then 1 to 3 spatial axes).
 
-Each operator resizes the logits as interpolate does, in float32 or float64, and never rounds or
-stores them. Labels have the shape (N, spatial...), and the type uint8, int16, int32 or int64.
+Each but cross_entropy resizes the logits as interpolate does, in float32 or float64, and never
+rounds or stores them. Labels have the shape (N, spatial...), and the type uint8, int16, int32 or
+int64.
 """
-_OPERATORS = _ARGMAX, _THRESHOLD, _CROSS_ENTROPY, _BINARY_LOSS, _OVERLAP
+_OPERATORS = _ARGMAX, _THRESHOLD, _FULL_SIZE, _CROSS_ENTROPY, _BINARY_LOSS, _OVERLAP
 
 LOGITS = Family(
     "logits",
     INTERPOLATE,
-    ["logits", "resample"],
+    ["logits", "full_size", "resample"],
     headers=[Header("logits", _DOC, _OPERATORS, includes=["interpolate", "losses"])],
     kernels=[
         Kernel("logits_gaps", "logit_lists", "gaps_kernel"),

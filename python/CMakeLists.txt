@@ -5,7 +5,7 @@ file(GLOB sources CONFIGURE_DEPENDS extension/*.cpp)
 add_library(halokern_torch MODULE ${sources} "${HALOKERN_GENERATED}/glue/torch_operators.cpp")
 target_link_libraries(halokern_torch PRIVATE halokern_internal Halide::Runtime ${CMAKE_DL_LIBS})
 halokern_export_c_api(halokern_torch
-  halokern_checked_binary_cross_entropy halokern_current_device
+  halokern_checked_binary_cross_entropy halokern_checked_cross_entropy halokern_current_device
   halokern_load_kernels halokern_open_device halokern_open_shortcuts halokern_order_streams
   halokern_redirecting_call halokern_register halokern_schema halokern_shortcut
   halokern_take_status halokern_wait_for_stream)

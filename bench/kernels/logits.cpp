@@ -59,7 +59,9 @@ class LogitsCase {
                                 "reduction", "focal_gamma", "labels"});
     const InterpolateOptions o = interpolate_options_of(c, "linear");
     resize_ = {o.mode, o.align_corners, o.modes, o.window};
-    large_ = interpolate_shape(c.shape, one_or_more<int64_t>(c.args, "size"), o);
+    large_ = c.op == "cross_entropy"
+                 ? c.shape
+                 : interpolate_shape(c.shape, one_or_more<int64_t>(c.args, "size"), o);
     pixels_ = {large_[0]};
     for (int axis = 2; axis < large_.size(); ++axis) pixels_.push_back(large_[axis]);
     recipe.operands = {input(c, c.dtype.value(), c.shape, -4, 4)};
@@ -79,18 +81,25 @@ class LogitsCase {
     };
   }
 
-  void cross_entropy() {
+  void full_size_cross_entropy() {
+    const CrossEntropyOptions o{reduction_of(c_)};
+    add_loss(/*has_labels=*/true, o.reduction == Reduction::None ? pixels_ : Dims());
+    recipe.call = [o](Views v, const Context& context) {
+      v.size() == 3 ? cross_entropy(v[0], v[1], v[2], {}, o, context)
+                    : cross_entropy_backward(v[2], v[0], v[1], v[3], v[4], o, context);
+    };
+    add_record({2}, [o](Views v) { cross_entropy(v[0], v[1], v[2], v[3], o); });
+  }
+
+  void enlarged_cross_entropy() {
     const InterpolateCrossEntropyOptions o{resize_, reduction_of(c_)};
-    const Dims shape = o.reduction == Reduction::None ? pixels_ : Dims();
-    add_loss(/*has_labels=*/true, shape);
+    add_loss(/*has_labels=*/true, o.reduction == Reduction::None ? pixels_ : Dims());
     recipe.call = [o](Views v, const Context& context) {
       v.size() == 3 ? interpolate_cross_entropy(v[0], v[1], v[2], {}, o, context)
                     : interpolate_cross_entropy_backward(v[2], v[0], v[1], v[3], v[4], o, context);
     };
-    if (is_forward_) return;
-    const Dims record = interpolate_cross_entropy_record_shape(pixels_);
-    recipe.operands.insert(recipe.operands.begin() + 3, input(c_, wide_type(), record, 0, 0));
-    recipe.prepare = [o](Views v) { interpolate_cross_entropy(v[0], v[1], v[2], v[3], o); };
+    add_record(interpolate_cross_entropy_record_shape(pixels_),
+               [o](Views v) { interpolate_cross_entropy(v[0], v[1], v[2], v[3], o); });
   }
 
   void binary_loss() {
@@ -131,6 +140,12 @@ class LogitsCase {
                                    : output(c_, c_.dtype.value(), c_.shape));
   }
 
+  void add_record(const Dims& shape, const std::function<void(Views)>& forward) {
+    if (is_forward_) return;
+    recipe.operands.insert(recipe.operands.begin() + 3, input(c_, wide_type(), shape, 0, 0));
+    recipe.prepare = forward;
+  }
+
   const Case& c_;
   bool is_forward_;
   LogitsResize resize_;
@@ -143,7 +158,8 @@ Recipe logits_recipe(const Case& c) {
   LogitsCase built(c);
   if (c.op == "interpolate_argmax") built.argmax();
   if (c.op == "interpolate_threshold") built.threshold();
-  if (c.op == "interpolate_cross_entropy") built.cross_entropy();
+  if (c.op == "interpolate_cross_entropy") built.enlarged_cross_entropy();
+  if (c.op == "cross_entropy") built.full_size_cross_entropy();
   if (c.op == "interpolate_binary_cross_entropy_with_logits") built.binary_loss();
   if (c.op == "interpolate_overlap") built.overlap();
   check_against_general_kernels(built.recipe);

@@ -113,6 +113,7 @@ Recipe recipe_for(const Case& c) {
       {"onnx_resize", onnx_resize_recipe},
       {"interpolate_argmax", logits_recipe},
       {"interpolate_threshold", logits_recipe},
+      {"cross_entropy", logits_recipe},
       {"interpolate_cross_entropy", logits_recipe},
       {"interpolate_binary_cross_entropy_with_logits", logits_recipe},
       {"interpolate_overlap", logits_recipe},

@@ -42,6 +42,15 @@ def _segformer(x: Tensor) -> Training:
     )
 
 
+def _upernet(x: Tensor) -> Training:
+    backbone = transformers.ConvNextConfig(out_indices=[1, 2, 3, 4])
+    config = transformers.UperNetConfig(
+        backbone_config=backbone, auxiliary_in_channels=384, num_labels=150
+    )
+    model, labels = transformers.UperNetForSemanticSegmentation(config), _pixel_labels(x, 150)
+    return Training(model, lambda: model(x, labels=labels).loss)
+
+
 def _segmenter(name: str) -> Callable[[Tensor], Training]:
     def build(x: Tensor) -> Training:
         model = torchvision.models.get_model(name, weights_backbone=None, num_classes=21)
@@ -140,6 +149,7 @@ def _dcgan(x: Tensor) -> Training:
 
 ARCHITECTURES = (
     Architecture("SegFormer-B0", 16, (3, 512, 512), _segformer),
+    Architecture("UperNet ConvNeXt-T", 8, (3, 512, 512), _upernet),
     Architecture("DeepLabV3 ResNet-50", 8, (3, 520, 520), _segmenter("deeplabv3_resnet50")),
     Architecture("LR-ASPP MobileNetV3", 16, (3, 520, 520), _segmenter("lraspp_mobilenet_v3_large")),
     Architecture("Depth Anything S", 8, (3, 518, 518), _depth_anything),

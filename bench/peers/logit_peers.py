@@ -1,4 +1,4 @@
-"""The operators on enlarged logits, as a model has them in PyTorch's operators."""
+"""The operators on logits, as a model has them in PyTorch's operators."""
 
 from collections.abc import Callable
 from functools import partial
@@ -37,6 +37,7 @@ LABELS: dict[str, Callable[..., Tensor]] = {
     "interpolate_threshold": lambda z: z > 0,
 }
 LOSSES: dict[str, Callable[..., Tensor]] = {
+    "cross_entropy": F.cross_entropy,
     "interpolate_cross_entropy": F.cross_entropy,
     "interpolate_binary_cross_entropy_with_logits": _binary_loss,
     "interpolate_overlap": _overlap,
@@ -44,37 +45,56 @@ LOSSES: dict[str, Callable[..., Tensor]] = {
 OPERATORS = LABELS | LOSSES
 
 
+def size_of(case: Case) -> list[int]:
+    return case.get("args", {}).get("size", case["shape"][2:])
+
+
+def is_at_full_size(case: Case) -> bool:
+    return case["op"] in LOSSES and size_of(case) == case["shape"][2:]
+
+
+def floor_bytes(logits: Tensor, labels: Tensor) -> tuple[int, int]:
+    """Of each direction at full size."""
+    return logits.nbytes + labels.nbytes, 2 * logits.nbytes + labels.nbytes
+
+
 def make_target(case: Case, device: str) -> list[Tensor]:
-    (batch, classes, *_), arguments = case["shape"], case["args"]
+    (batch, classes, *_), arguments = case["shape"], case.get("args", {})
     if case["op"] in LABELS:
         return []
     if "binary" not in case["op"] and arguments.get("labels", True):
-        return [torch.randint(classes, (batch, *arguments["size"]), device=device)]
-    masks = torch.rand(batch, classes, *arguments["size"], device=device).round_()
+        return [torch.randint(classes, (batch, *size_of(case)), device=device)]
+    masks = torch.rand(batch, classes, *size_of(case), device=device).round_()
     return [masks.to(getattr(torch, arguments.get("target_dtype", "float32")))]
 
 
 def _options(case: Case, *names: str) -> dict[str, Any]:
-    return {name: case["args"][name] for name in names if name in case["args"]}
+    return {name: case["args"][name] for name in names if name in case.get("args", {})}
+
+
+def _under_autocast(loss: Callable[..., Tensor], x: Tensor, *target: Tensor) -> Tensor:
+    """A 16-bit loss is taken so in training."""
+    with torch.autocast(x.device.type, enabled=x.element_size() == 2):
+        return loss(x, *target)
 
 
 def ours(case: Case) -> Callable[..., Tensor]:
     options = _options(case, "align_corners", "size" if case["op"] in LABELS else "focal_gamma")
-    return partial(getattr(H, case["op"]), **options)
+    function = partial(getattr(H, case["op"]), **options)
+    return partial(_under_autocast, function) if case["op"] == "cross_entropy" else function
 
 
 def theirs(case: Case) -> Callable[..., Tensor]:
-    """A 16-bit loss is taken under autocast, as in training."""
     mode = ("linear", "bilinear", "trilinear")[len(case["shape"]) - 3]
     resize = _options(case, "size", "align_corners")
     reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma"))
-    is_loss = case["op"] in LOSSES
 
     def function(x: Tensor, *target: Tensor) -> Tensor:
-        with torch.autocast(x.device.type, enabled=is_loss and x.element_size() == 2):
-            return reduce(F.interpolate(x, mode=mode, **resize), *target)
+        return reduce(
+            x if is_at_full_size(case) else F.interpolate(x, mode=mode, **resize), *target
+        )
 
-    return function
+    return partial(_under_autocast, function) if case["op"] in LOSSES else function
 
 
 def check(case: Case, inputs: list[Tensor]) -> None:

@@ -33,10 +33,10 @@ def operands_beside(case: Case, x: Tensor) -> list[Tensor]:
     return [*(each.requires_grad_(i < 2) for i, each in enumerate(vectors)), *residual]
 
 
-def passes(case: Case) -> tuple[int, int]:
-    """Over the tensor, at the floor of each direction."""
+def floor_bytes(case: Case, x: Tensor) -> tuple[int, int]:
+    """Of each direction."""
     more = int(case["args"].get("residual", False))
-    return 3 + more, 5 + more
+    return (3 + more) * x.nbytes, (5 + more) * x.nbytes
 
 
 def _norm(case: Case, module: ModuleType, x: Tensor, *vectors: Tensor, **fused: Any) -> Tensor:

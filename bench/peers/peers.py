@@ -165,8 +165,9 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
     )
     moved = sum(t.nbytes for t in (*sets[0], ours(*sets[0])))
     count = min(24, max(3 if flags.device == "cuda" else 1, math.ceil(BYTES_IN_ROTATION / moved)))
-    if is_fused:  # the peers hold gigabytes for each set, and arithmetic bounds ours
-        count = 2 if flags.device == "cuda" else 1
+    if is_fused:  # the peers hold gigabytes for each set
+        count = min(count, 4 if logit_peers.is_at_full_size(case) else 2)
+        count = count if flags.device == "cuda" else 1
     sets += [make_inputs(case, dtype, flags.device) for _ in range(count - 1)]
 
     torch.compiler.reset()
@@ -187,11 +188,17 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
         "step_speedup": speedup,
         "over_onednn": sum(seconds["onednn"]) / sum(seconds["halokern"]) if library else None,
     }
-    if is_norm:
-        floors = (n * sets[0][0].nbytes / copy_rate(flags.device) for n in norm_peers.passes(case))
+    if is_norm or logit_peers.is_at_full_size(case):
+        moves = (
+            norm_peers.floor_bytes(case, sets[0][0])
+            if is_norm
+            else logit_peers.floor_bytes(*sets[0])
+        )
+        floors = [each / copy_rate(flags.device) for each in moves]
         result["forward_share"], result["backward_share"] = map(
             truediv, floors, seconds["halokern"]
         )
+        result["step_share"] = sum(floors) / sum(seconds["halokern"])
     if is_fused and flags.device == "cuda":
         result["peak_bytes"] = {
             name: peak_bytes(f, sets[0]) for name, f in {"halokern": ours, **rivals}.items()
@@ -201,7 +208,9 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
 
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
-    parser.add_argument("--cases", type=Path, help="default: the grid, logits.json and norms.json")
+    parser.add_argument(
+        "--cases", type=Path, help="default: the grid, and the logits and the norms"
+    )
     parser.add_argument("--op", help="only this operator")
     parser.add_argument("--match", default="", help="only the cases whose name matches")
     parser.add_argument(
@@ -227,7 +236,7 @@ def parse_flags() -> argparse.Namespace:
     flags.dtypes = [getattr(torch, name) for name in names]
     files = [
         Path(__file__).parents[1] / "cases" / name
-        for name in ("grid.json", "logits.json", "norms.json")
+        for name in ("grid.json", "logits.json", "full_size.json", "norms.json")
     ]
     try:
         listed = [
@@ -259,6 +268,7 @@ def summarise(results: list[dict[str, Any]], key: str, title: str) -> None:
     for r in results:
         if r.get(key):
             kind = "norms" if r["op"] in norm_peers.OPERATORS else r["op"]
+            kind += " at full size" if "step_share" in r and "interpolate" in kind else ""
             groups.setdefault(f"{kind}, {r['dtype']}", []).append((r[key], r["name"]))
     if groups:
         print(f"\n{title}: the geometric mean, and the worst case")
@@ -294,13 +304,13 @@ def main() -> None:
         memory = f"   peak MB {peaks}" if peaks else ""
         library = f"   over oneDNN {result['over_onednn']:.2f}x" if result["over_onednn"] else ""
         if "forward_share" in result:
-            memory = f"   floor {result['forward_share']:.0%} / {result['backward_share']:.0%}"
+            memory += f"   floor {result['forward_share']:.0%} / {result['backward_share']:.0%}"
         speedup = result["step_speedup"] or math.nan
         print(f"{label}{times}{speedup:9.2f}x{memory}{library}", flush=True)
 
     summarise(results, "step_speedup", "Speed-up of a step over the faster of PyTorch's")
     summarise(results, "over_onednn", "Speed-up of a step over oneDNN")
-    for way in ("forward", "backward"):
+    for way in ("forward", "backward", "step"):
         summarise(results, f"{way}_share", f"The floor over the time of the {way}")
     report = {"hardware": hardware, "torch": torch.__version__, "results": results}
     if flags.json:

@@ -8,6 +8,7 @@ from .text import lines
 _FOR_ARRAYS = {
     "torch.dtype = torch.int64": "Any = None",
     "Tensor | None": "Array",
+    "target: Tensor": "target: Array",
     "Tensor": "ArrayT",
 }
 

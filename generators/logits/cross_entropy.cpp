@@ -1,42 +1,9 @@
+#include "generators/logits/class_weights.h"
 #include "generators/logits/formulas.h"
-#include "generators/logits/softmax.h"
 
 namespace halokern::gen {
 
 using namespace Halide;
-
-namespace {
-
-// How much each class counts, in itself and through label smoothing.
-class ClassWeights {
- public:
-  ClassWeights(const Signature& in, const Spec& spec, Expr classes)
-      : classes_(std::move(classes)),
-        smoothing_(cast(spec.compute_type(), in.scalar(Float(64), "label_smoothing"))),
-        is_smoothed_(in.scalar(Bool(), "is_smoothed")),
-        are_given_(in.scalar(Bool(), "has_weights")),
-        weights_(in.strided(spec.compute_type(), 1, "weights")),
-        total_(in.dense(spec.compute_type(), 1, "class_total")) {}
-
-  Expr of(const Expr& c) const {
-    return only_if(are_given_, weights_(clamp(c, 0, classes_ - 1)), cast(weights_.type(), 1));
-  }
-  Expr are_equal() const { return !are_given_; }
-  Expr are_sharp() const { return !is_smoothed_; }
-  // The share of its label's weight that a pixel keeps, and the share of each class's that it gets.
-  Expr kept() const { return 1 - smoothing_; }
-  Expr spread() const { return smoothing_ / cast(smoothing_.type(), classes_); }
-  // It is known only if there is smoothing.
-  Expr total() const {
-    return only_if(are_given_ && is_smoothed_, total_(0), cast(weights_.type(), classes_));
-  }
-
- private:
-  Expr classes_, smoothing_, is_smoothed_, are_given_;
-  ImageParam weights_, total_;
-};
-
-}  // namespace
 
 void cross_entropy(Sweep& s, const Spec& spec) {
   const Labels labels(s.in.group("labels"));
@@ -60,16 +27,9 @@ void cross_entropy(Sweep& s, const Spec& spec) {
                 if_smoothed(widened, math::times(class_weight, step.largest - s.logit)),
                 if_smoothed(state[kWeights], class_weight), step.largest);
 
-  Expr log_sum = log_of_sum(state[kSum]), weight = weights.of(label);
-  Expr of_label = state[kLargest] - state[kOfLabel] + log_sum;
-  Expr of_all = weights.total() * log_sum + state[kGaps];
-  Expr loss =
-      math::times(weights.kept() * weight, of_label) + math::times(weights.spread(), of_all);
-  auto if_labelled = [&](const Expr& value) {
-    return select(label >= 0, value, label == Labels::kIgnored, zero, math::nan(zero));
-  };
-  s.define(Tuple(if_labelled(loss), state[kLargest], inverse_of_sum(state[kSum], label),
-                 if_labelled(weight)));
+  const PixelEntropy pixel(weights, label, state[kSum], state[kLargest] - state[kOfLabel],
+                           state[kGaps]);
+  s.define(Tuple(pixel.loss, state[kLargest], inverse_of_sum(state[kSum], label), pixel.weight));
 }
 
 void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {

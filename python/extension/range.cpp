@@ -9,6 +9,7 @@
 
 #include "cuda.h"
 #include "exported.h"
+#include "glue/logits.h"
 #include "glue/losses.h"
 #include "runtime/cuda/device.h"
 #include "runtime/planning/core/repack.h"
@@ -142,7 +143,8 @@ void with_checked_labels(const ConstTensorView& logits, const ConstTensorView& l
   if (context.dry_run != nullptr) return loss();
   const Witness witness("a label was neither a class nor ignore_index, or its weight was NaN",
                         detail::compute_type(logits.dtype()), logits.device());
-  detail::Overrides overrides = *detail::ScopedOverrides::current();
+  const detail::Overrides* outer = detail::ScopedOverrides::current();
+  detail::Overrides overrides = outer != nullptr ? *outer : detail::Overrides();
   overrides.range_witness = witness.view.data();
   const detail::ScopedOverrides scope(overrides);
   loss();
@@ -182,6 +184,14 @@ void checked::binary_cross_entropy(const ConstTensorView& input, const ConstTens
   detail::repack(call, witness.view, loss);
 }
 
+void checked::cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                            const TensorView& loss, const std::optional<TensorView>& record,
+                            const CrossEntropyOptions& options, const Context& context) {
+  with_checked_labels(input, target, options.ignore_index, context, [&] {
+    halokern::cross_entropy(input, target, loss, record, options, context);
+  });
+}
+
 void checked::interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
                                         const TensorView& loss, const TensorView& record,
                                         const InterpolateCrossEntropyOptions& options,
@@ -208,6 +218,18 @@ HALOKERN_EXPORTED halokern_status halokern_checked_binary_cross_entropy(
     checked::binary_cross_entropy(c::view("input", input), c::view("target", target),
                                   c::view("loss", loss), c::options_of(options),
                                   c::Execution(execution));
+  });
+}
+
+HALOKERN_EXPORTED halokern_status halokern_checked_cross_entropy(
+    const halokern_tensor* input, const halokern_tensor* target, const halokern_tensor* loss,
+    const halokern_tensor* /*record*/, const halokern_cross_entropy_options* options,
+    const halokern_execution* execution) {
+  namespace c = detail::c;
+  return c::guarded("cross_entropy", [&] {
+    checked::cross_entropy(c::view("input", input), c::view("target", target),
+                           c::view("loss", loss), {}, c::options_of(options),
+                           c::Execution(execution));
   });
 }
 

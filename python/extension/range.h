@@ -12,6 +12,9 @@ namespace halokern::torch::checked {
 void binary_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
                           const TensorView& loss, const BceOptions& options,
                           const Context& context);
+void cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                   const TensorView& loss, const std::optional<TensorView>& record,
+                   const CrossEntropyOptions& options, const Context& context);
 void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
                                const TensorView& loss, const TensorView& record,
                                const InterpolateCrossEntropyOptions& options,

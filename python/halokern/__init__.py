@@ -28,7 +28,8 @@ if TYPE_CHECKING:
     from . import pictures as pictures
     from ._torch.report import Calls, Report, report
     from ._torch.switch.convert import convert, revert
-    from ._torch.switch.patch import Patch, patch
+    from ._torch.switch.patch import patch
+    from ._torch.switch.patches import Patch
     from ._torch.switch.policies import OPERATORS
 
 __version__ = c_api.VERSION
@@ -48,7 +49,8 @@ __all__ = [
 _PYTORCH_PARTS = {
     "report": ("Calls", "Report", "report"),
     "switch.convert": ("convert", "revert"),
-    "switch.patch": ("Patch", "patch"),
+    "switch.patch": ("patch",),
+    "switch.patches": ("Patch",),
     "switch.policies": ("OPERATORS",),
 }
 

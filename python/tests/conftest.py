@@ -9,6 +9,15 @@ ACTIVATIONS = [name for name in halokern.OPERATORS if name in (*names.ACTIVATION
 NORMS = ["group_norm", "instance_norm", "batch_norm"]
 
 
+def handed_over(function, *args, **kwargs):
+    """Has PyTorch serve one of our functions, as it does under a mode that watches."""
+    before = sum(calls.handed_over.total() for calls in halokern.report().values())
+    with torch.overrides.BaseTorchFunctionMode():
+        result = function(*args, **kwargs)
+    assert sum(calls.handed_over.total() for calls in halokern.report().values()) > before
+    return result
+
+
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=NEEDS_GPU)])
 def device(request):
     return request.param

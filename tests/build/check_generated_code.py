@@ -69,7 +69,8 @@ class GeneratedCode(unittest.TestCase):
             ):
                 continue
             sizes = [SIZES[name] for name in variant["types"].split("/")]
-            lanes = variant["knobs"]["lanes"]["value"]
+            is_tile = kernel.startswith("full_size")
+            lanes = variant["knobs"]["alignment" if is_tile else "lanes"]["value"]
             if not kernel.startswith("resample"):
                 self.assertGreaterEqual(8 * lanes * max(sizes), 128, path.name)
             # The smaller tensor of a resampling, and a sum, move by single elements.
@@ -77,6 +78,7 @@ class GeneratedCode(unittest.TestCase):
                 r"aligned_(rows|\dtaps)", form
             )
             stores = not kernel.endswith(("shrink", "collect", "sum"))
+            stores &= not is_tile or kernel.endswith("backward")
             read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
             written = sizes[1 if "exceeds" in form else 0]
             with self.subTest(path.name):

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "kernels/norms.h"
+#include "runtime/core/text.h"
 #include "tests/support/any_norm.h"
 #include "tests/support/backend_test.h"
 

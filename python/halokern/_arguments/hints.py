@@ -23,6 +23,7 @@ Approximate = Literal["none", "tanh"]
 Activation = str | tuple[Any, ...] | None
 
 Size = int | Sequence[int]
+PooledSize = int | None | Sequence[int | None]
 Window = Sequence[tuple[float, float]] | None
 Weights = Union["torch.Tensor", Sequence[float], float, None]
 Array = Any

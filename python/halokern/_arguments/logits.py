@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._generated.options import InterpolateThresholdOptions
+from .._generated.options import REDUCTIONS, InterpolateThresholdOptions
 from .._native import c_api as c
 from .._native.errors import BadValue
 from .resizes import MODES, modes_of, read_resize
@@ -37,6 +37,13 @@ def label_type(dtype: Any, classes: Any = 0) -> str:
     if classes > {"uint8": 1 << 8, "int16": 1 << 15}.get(name, classes):
         raise BadValue(f"halokern: labels of type {name} cannot hold {classes} classes")
     return name
+
+
+def read_reduction(reduction: Any, size_average: Any = None, reduce: Any = None) -> int:
+    """The last two are PyTorch's older way to say it."""
+    if size_average is not None or reduce is not None:
+        reduction = "none" if reduce == 0 else "sum" if size_average == 0 else "mean"
+    return choice("reduction", reduction, REDUCTIONS)
 
 
 def check_target(logits: Sequence[Any], target: Sequence[Any], has_classes: bool) -> None:

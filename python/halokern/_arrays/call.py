@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._arguments.hints import Array
+from .._arguments.logits import LABEL_TYPES
 from .._native import c_api as c
-from .._native.results import Operand, Result
+from .._native.results import Operand, Result, wide
 from .owners import LARGE, Loan, check_out, owner_of
 
 
@@ -42,6 +43,7 @@ class Call:
         if inplace and out is not None:
             raise ValueError("halokern: give either inplace or out")
         self.out = input if inplace else out
+        self.how: dict[str, Any] = {"threads": threads, "stream": stream}
         self.loan = Loan((input, out), threads, stream)
         self.views: list[c.Tensor | None] = []
         self.first = self.loan.view("input", input)
@@ -67,6 +69,25 @@ class Call:
         """To an option of floats."""
         dtype = (like or self.input).dtype
         return None if values is None else ctypes.pointer(self.floats(name, values, dtype))
+
+    def wide_pointer(self, name: str, values: Any) -> Any:
+        """To an option that must have the compute type."""
+        if values is None:
+            return None
+        view = self.floats(name, values, dtype := wide(self.input))
+        if view.dtype != dtype:
+            view = self.loan.view(name, owner_of(values).converted(values, values, c.DTYPES[dtype]))
+        return ctypes.pointer(view)
+
+    def labels(self, name: str, values: Any) -> Operand:
+        """The next input, of integers in a type that the kernels take."""
+        is_array = hasattr(values, "__dlpack__")
+        view = self.loan.view(name, values) if is_array else None
+        if view is None or c.DTYPES[view.dtype] not in (*c.FLOATS, *LABEL_TYPES):
+            like = values if is_array else self.input.array
+            view = self.loan.view(name, owner_of(like).converted(values, like, "int64"))
+        self.views.append(view)
+        return _operand(view, values)
 
     def run(
         self, function: str, planned: Sequence[Result | None], options: Any, any_type: bool = True

@@ -1,9 +1,10 @@
-"""Labels and masks from small logits."""
+"""Labels and masks from small logits, and the loss of those at full size."""
 
 from typing import Any
 
-from .._arguments.logits import label_type, read_enlargement
+from .._arguments.logits import label_type, read_enlargement, read_reduction
 from .._arguments.resizes import check_sizes
+from .._arguments.values import integers
 from .._generated import arguments, options, results
 from .._native.c_api import DTYPES
 from .call import Call
@@ -29,3 +30,13 @@ def interpolate_threshold(call: Call, a: arguments.InterpolateThreshold) -> Any:
     planned = results.of_interpolate_threshold(input=call.input, size=sizes)
     given = options.InterpolateThresholdOptions(*resize, a.threshold)
     return call.run("interpolate_threshold", planned, given)[0]
+
+
+def cross_entropy(call: Call, a: arguments.CrossEntropy) -> Any:
+    """The loss is float32, or float64 for float64."""
+    code = read_reduction(a.reduction, a.size_average, a.reduce)
+    target, weight = call.labels("target", a.target), call.wide_pointer("weight", a.weight)
+    (ignored,) = integers("ignore_index", [a.ignore_index])
+    loss, _ = results.of_cross_entropy(input=call.input, target=target, reduction=code)
+    given = options.CrossEntropyOptions(weight, ignored, a.label_smoothing, code)
+    return call.run("checked_cross_entropy", (loss, None), given)[0]

@@ -6,22 +6,9 @@ from typing import Any
 from .._arguments.norms import read_activation
 from .._arguments.values import integers
 from .._generated import arguments, options
-from .._native.c_api import DTYPES
 from .._native.errors import BadType
-from .._native.results import has_channels_last, laid_out, wide
+from .._native.results import has_channels_last, laid_out
 from .call import Call
-from .owners import owner_of
-
-
-def _read(call: Call, name: str, values: Any) -> Any:
-    """Numbers for each channel, in the compute type."""
-    if values is None:
-        return None
-    dtype = wide(call.input)
-    view = call.floats(name, values, dtype)
-    if view.dtype != dtype:
-        view = call.loan.view(name, owner_of(values).converted(values, values, DTYPES[dtype]))
-    return ctypes.pointer(view)
 
 
 def _updated(call: Call, name: str, array: Any) -> Any:
@@ -31,14 +18,14 @@ def _updated(call: Call, name: str, array: Any) -> Any:
 
 
 def _running(call: Call, a: Any, updates: bool) -> tuple[Any, ...]:
-    read = _updated if updates else _read
+    read = _updated if updates else Call.wide_pointer
     statistics = (read(call, name, getattr(a, name)) for name in ("running_mean", "running_var"))
     return updates, *statistics, a.momentum
 
 
 def _norm(call: Call, name: str, kind: Any, a: Any, *own: Any) -> Any:
     x = call.input
-    parameters = _read(call, "weight", a.weight), _read(call, "bias", a.bias)
+    parameters = call.wide_pointer("weight", a.weight), call.wide_pointer("bias", a.bias)
     fused = call.pointer("residual", a.residual), *read_activation(a.activation)
     output = laid_out(x, x.dtype, has_channels_last(x.shape, x.strides))
     return call.run(name, (output, None), kind(*own, *parameters, a.eps, *fused))[0]

@@ -15,7 +15,10 @@ class Calls:
     handed_over: Counter[str] = field(default_factory=Counter)
     """By PyTorch, since our kernels could not."""
     left: Counter[str] = field(default_factory=Counter)
-    """By PyTorch, since ops="auto" expected no gain."""
+    """By PyTorch, since ops="auto" expected no gain, or a switch never takes such a call."""
+
+    def total(self) -> int:
+        return self.ran + self.handed_over.total() + self.left.total()
 
 
 class Report(dict[str, Calls]):

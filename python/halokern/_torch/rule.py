@@ -13,6 +13,7 @@ from typing import Any, TypeVar, cast
 import torch
 from torch.compiler import is_dynamo_compiling
 from torch.fx import Proxy
+from torch.overrides import handle_torch_function, has_torch_function
 
 from .._native.errors import Failure, Refusal
 from .internals import has_function_mode, while_tracing
@@ -20,7 +21,8 @@ from .ops.kernels import is_plain
 from .report import CALLS, Calls
 from .script import script_as
 from .stock import namesake
-from .support import FLOATS, OTHER_TYPE, unsupported
+from .subclasses import call_undressed, dressed_among
+from .support import FLOATS, OTHER_CLASS, OTHER_TYPE, unsupported
 
 Function = Callable[..., Any]
 F = TypeVar("F", bound=Function)
@@ -31,6 +33,7 @@ Targets = Mapping[str, Function]
 
 _ERRORS = ValueError, TypeError, RuntimeError, AssertionError, IndexError
 _NONE: Targets = {}
+_FUSING = frozenset({"activation", "residual"})  # which no function of PyTorch's takes
 
 
 class BadForPyTorch(Refusal):
@@ -62,6 +65,8 @@ class Route:
     no_gain: Reason | None = None
     # Whether the call was written for PyTorch, which then has the last word on its arguments.
     switched: bool = False
+    # For such a call: it offers the arguments to their classes, as those of PyTorch's function.
+    as_namesake: Function | None = None
 
 
 ROUTES: dict[str, Route] = {}
@@ -152,6 +157,22 @@ def _hand_over(route: Route, reason: str, args: tuple[Any, ...], kwargs: dict[st
     return in_pytorch(route.theirs, args, kwargs)
 
 
+def _serve_subclasses(
+    route: Route, function: Function, dressed: list[Any], args: Any, kwargs: dict[str, Any]
+) -> Any:
+    if not has_torch_function(dressed):
+        return call_undressed(function, dressed, args, kwargs)
+    calls = CALLS[route.operator]
+    counted = calls.total()
+    if route.as_namesake and _FUSING.isdisjoint(kwargs):
+        result = route.as_namesake(args, kwargs)
+    else:
+        result = handle_torch_function(function, dressed, *args, **kwargs)
+    if calls.total() == counted:
+        count_handed_over(route.operator, "a tensor's class served it")
+    return result
+
+
 def entry(route: Route) -> Function:
     """The function that users call."""
     operator, ours, theirs = route.operator, route.ours, route.theirs
@@ -174,7 +195,11 @@ def entry(route: Route) -> Function:
                 raise
             return _after_refusal(route, error, (input, *args), kwargs)
         if reason:
-            return _hand_over(route, reason, (input, *args), kwargs)
+            args = input, *args
+            is_of_class = not traced and reason.startswith(OTHER_CLASS)
+            if is_of_class and (dressed := dressed_among(args, kwargs)):
+                return _serve_subclasses(route, call, dressed, args, kwargs)
+            return _hand_over(route, reason, args, kwargs)
         if tie:
             _count_left(operator, tie)
             return in_pytorch(theirs, (input, *args), kwargs)

@@ -17,9 +17,9 @@ def _is_pytorchs(candidate: Any, name: str) -> bool:
         return candidate.__globals__ is vars(F) and candidate.__name__ == name
     if type(candidate) is not types.BuiltinFunctionType or candidate.__name__ != name:
         return False
-    # Only the in-place forms come from the module torch. There, relu is not F.relu.
+    # Only these come from the module torch. There, relu is not F.relu.
     return candidate.__module__ == MODULE_OF_BUILTINS or (
-        candidate.__module__ == "torch" and name.endswith("_")
+        candidate.__module__ == "torch" and name.endswith(("_", "pool1d"))
     )
 
 

@@ -19,6 +19,7 @@ FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64}
 WIDE_UNSIGNED = frozenset({torch.uint16, torch.uint32, torch.uint64})
 INTEGERS = WIDE_UNSIGNED | {torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64}
 REALS = FLOATS | INTEGERS | {torch.bool}
+OTHER_CLASS = "an argument of class "
 OTHER_TYPE = "the kernel takes other types, got "
 
 _IS_ROCM = torch.version.hip is not None
@@ -89,7 +90,7 @@ def _stand_in_unsupported(tensor: Any) -> str | None:
         return None
     if kind.__name__ in ("FakeTensor", "FunctionalTensor") and is_compiling():
         return None
-    return f"an argument of class {kind.__name__}"
+    return OTHER_CLASS + kind.__name__
 
 
 def unsupported(tensor: Any, types: Container[torch.dtype] = FLOATS) -> str | None:

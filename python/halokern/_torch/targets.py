@@ -19,6 +19,19 @@ def wide_type(input: Tensor) -> torch.dtype:
     return torch.promote_types(input.dtype, torch.float32)
 
 
+def loss_type(input: Tensor) -> torch.dtype:
+    """Of cross entropy, as PyTorch gives it."""
+    return wide_type(input) if torch.is_autocast_enabled(input.device.type) else input.dtype
+
+
+def why_not_of_pixels(input: Tensor, target: Any) -> str | None:
+    """The kinds of cross entropy that are PyTorch's work."""
+    if not 3 <= input.dim() <= 5:
+        return "logits without 1 to 3 spatial axes"
+    is_soft = isinstance(target, Tensor) and target.is_floating_point()
+    return "soft labels" if is_soft and target.shape == input.shape else None
+
+
 def is_data(value: Any) -> bool:
     """Whether it stands for a tensor: a number, a list or an array."""
     return isinstance(value, (int, float, list, tuple, np.ndarray, np.generic))

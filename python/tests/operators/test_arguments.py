@@ -1,11 +1,13 @@
 """Arguments work as users give them, and none is ignored."""
 
 import inspect
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
-from conftest import NEEDS_GPU, NORMS
+from conftest import NEEDS_GPU, NORMS, handed_over
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 import halokern
@@ -35,6 +37,10 @@ USUAL = {
     "interpolate_like": [{"like": torch.empty(1, 1, 3, 4), "mode": "bilinear"}],
     "interpolate_argmax": [{"size": 9}],
     "interpolate_threshold": [{"size": 9}],
+    "cross_entropy": [{"target": LABELS[:, :5, :6]}],
+    "adaptive_avg_pool1d": [{"input": X[0], "output_size": 2}],
+    "adaptive_avg_pool2d": [{"output_size": 2}],
+    "adaptive_avg_pool3d": [{"output_size": 2}],
     "interpolate_cross_entropy": [{"target": LABELS}],
     "interpolate_binary_cross_entropy_with_logits": [{"target": MASKS}],
     "binary_cross_entropy": [{"input": SHARES, "target": SHARES.flip(0)}],
@@ -71,6 +77,7 @@ OTHER = {
     "seed": 2,
     "stream": 5,
     "size": 5,
+    "output_size": 4,
     "scale_factor": 2.3,
     "mode": "nearest",
     "align_corners": True,
@@ -119,6 +126,8 @@ OTHER = {
 }
 OTHER_OF = {
     "interpolate_like": {"like": torch.empty(1, 1, 4, 4)},
+    "adaptive_avg_pool1d": {"input": OTHER_X[0]},
+    "cross_entropy": {"weight": [1, 2, 3]},
     "interpolate_cross_entropy": {"weight": [1, 2, 3]},
     "binary_cross_entropy": {"input": OTHER_SHARES},
     "prepare": {"like": "opencv", "alpha": True, "dtype": "float32"},
@@ -268,8 +277,9 @@ def test_every_integer_type_is_resized(name, lenient, device):
     low, high = np.iinfo(name).min, np.iinfo(name).max
     values = np.array([[[low, high, 3, 8]]], name)
     x = torch.from_numpy(values).to(device)
-    subclass = x.as_subclass(type("Subclass", (torch.Tensor,), {}))
-    for module, given in ((H, x), (H, subclass), (A, x), (A, values)):
+    names = "interpolate", "onnx_resize"
+    in_pytorch = SimpleNamespace(**{key: partial(handed_over, getattr(H, key)) for key in names})
+    for module, given in ((H, x), (in_pytorch, x), (A, x), (A, values)):
         assert module.interpolate(given, 8).tolist() == values.repeat(2, 2).tolist()
         assert module.onnx_resize(given, scales=[1, 1, 2]).tolist() == values.repeat(2, 2).tolist()
         linear = module.onnx_resize(given[..., 2:], scales=[1, 1, 2], mode="linear")

@@ -22,11 +22,15 @@ TOLERANCES = {
 }
 
 
+def is_float(value):
+    return isinstance(value, torch.Tensor) and value.is_floating_point()
+
+
 def leaves(sample, dtype, is_norm):
     """The sample's arguments in `dtype`, and the tensors among them that take gradients."""
-    sample = sample.transform(lambda t: t.detach().to(dtype) if isinstance(t, torch.Tensor) else t)
+    sample = sample.transform(lambda t: t.detach().to(dtype) if is_float(t) else t)
     given = (sample.input, *sample.args[:1])[: 1 if is_norm else 2]
-    return sample, [t.requires_grad_() for t in given if isinstance(t, torch.Tensor)]
+    return sample, [t.requires_grad_() for t in given if is_float(t)]
 
 
 @pytest.mark.parametrize("dtype", TOLERANCES)
@@ -44,6 +48,10 @@ def test_opinfo_samples(op, dtype, device):
             continue  # the noise is our own; test_rrelu_* cover it
         if name in NORMS and sample.input.dim() < 2:
             continue  # it has no channels, and is handed over
+        if name == "cross_entropy" and (
+            sample.input.dim() < 3 or sample.args[0].is_floating_point()
+        ):
+            continue  # these are handed over too
         # PyTorch's float64 result is the standard for every type.
         ours, our_leaves = leaves(sample, dtype, name in NORMS)
         theirs, their_leaves = leaves(sample, torch.float64, name in NORMS)
@@ -86,6 +94,7 @@ def test_signatures_are_pytorchs(name):
 
     built_in = {
         "gelu": lambda input, approximate="none": None,
+        "adaptive_avg_pool1d": lambda input, output_size: None,
         "softplus": lambda input, beta=1, threshold=20: None,
     }
     assert defaults(getattr(H, name)) == defaults(built_in.get(name, getattr(F, name)))

@@ -86,3 +86,24 @@ def test_a_recipe_gives_the_stock_loss_and_gradients(name, device):
     assert name in ("LR-ASPP", "SegFormer") or any("aux" in key for key in expected[1])
     actual = run(lambda **names: loss_of_recipe(name, **names))
     torch.testing.assert_close(actual, expected, rtol=1e-6, atol=1e-9)
+
+
+def hardest_quarter(z, labels):
+    losses = F.cross_entropy(z, labels, ignore_index=255, reduction="none").flatten()
+    return losses.sort().values[-(len(losses) // 4) :].mean()
+
+
+def focal(z, labels):
+    p = z.softmax(1).gather(1, labels.clamp(max=CLASSES - 1)[:, None])[:, 0][labels != 255]
+    return (-((1 - p) ** 2) * p.log()).mean()
+
+
+@pytest.mark.parametrize("side", [8, 32])
+@pytest.mark.parametrize(("name", "stock"), [("Hard-example", hardest_quarter), ("A focal", focal)])
+def test_a_loss_built_on_cross_entropy(name, stock, side, device):
+    logits = torch.randn(2, CLASSES, side, side, device=device, dtype=torch.float64)
+    labels = torch.randint(CLASSES, (2, 32, 32), device=device)
+    labels[:, :5] = 255
+    expected = stock(F.interpolate(logits.requires_grad_(), 32, mode="bilinear"), labels)
+    actual = loss_of_recipe(name, logits=logits, labels=labels, torch=torch)
+    torch.testing.assert_close(*((y, torch.autograd.grad(y, logits)) for y in (actual, expected)))

@@ -3,14 +3,12 @@
 import pytest
 import torch
 import torch.nn.functional as F
+from conftest import handed_over
+from torch.testing._internal.two_tensor import TwoTensor
 
 import halokern
 import halokern.functional as H
 from halokern._torch.ops.kernels import is_plain
-
-
-class Tagged(torch.Tensor):
-    pass
 
 
 def values(device="cpu"):
@@ -36,7 +34,7 @@ FOREIGN = {
         "NestedTensor",
         lambda y: y.values(),
     ),
-    "subclass": (lambda x: x.as_subclass(Tagged), "Tagged", lambda y: y),
+    "subclass": (lambda x: TwoTensor(x, x), "TwoTensor", lambda y: y.a),
     "meta": (lambda x: x.to("meta"), "meta", lambda y: torch.tensor(y.shape)),
     "17 axes": (lambda x: x.reshape(2, 2, *[1] * 15), "16", lambda y: y),
 }
@@ -160,7 +158,7 @@ def test_our_own_modes_and_types_are_the_same_when_handed_over(rank, dtype, leni
     for options in (mode | size for mode in modes for size in sizes):
         if dtype == torch.uint8 and rank == 4 and options["mode"] in ("cubic", "lanczos"):
             continue  # PyTorch has these, and clamps between its passes
-        actual = H.interpolate(x.as_subclass(Tagged), **options)
+        actual = handed_over(H.interpolate, x, **options)
         tolerance = {torch.bfloat16: 2, torch.uint8: 1}.get(dtype, 1e-9)
         assert actual.dtype == dtype
         assert (actual.double() - H.interpolate(x, **options)).abs().max() <= tolerance, options

@@ -21,7 +21,7 @@ from torchvision import tv_tensors
 import halokern
 import halokern.functional as H
 from halokern._torch import internals, support
-from halokern._torch.switch.patch import _State
+from halokern._torch.switch.patches import _State
 
 
 def python(code, **environment):

@@ -133,7 +133,7 @@ def test_the_conventions_are_exported_too(exporter):
 def test_every_module_can_be_scripted(name, ops, jit):
     for kind in MODULES[name]:
         given = {"interpolate": [4], "group_norm": [1, 2], "batch_norm": [2], "instance_norm": [2]}
-        module = getattr(nn, kind)(*given.get(name, ())).eval()
+        module = getattr(nn, kind)(*given.get(name, [2] if "pool" in name else [])).eval()
         x = torch.rand(1, 2, *[3] * (int(kind[-2]) if kind[-2].isdigit() else 2))
         inputs = [x] * (1 + ("cross" in name))
         expected = module(*inputs)

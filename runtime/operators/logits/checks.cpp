@@ -36,22 +36,7 @@ LogitProblem enlargement_to(Call& call, const Operand& input, const Operand& tar
   return {*input.view, *target.view, bands, /*has_window=*/!resize.window.empty()};
 }
 
-}  // namespace
-
-LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand& model,
-                                 const LogitsResize& resize) {
-  check_sizes(call, input.name, input->shape());
-  const Dims& shape = model->shape();
-  if (model->rank() != input->rank() || shape[0] != input->shape()[0] ||
-      shape[1] != input->shape()[1]) {
-    call.fail(ErrorCode::ShapeMismatch, model.name, " must have the rank, N and C of ", input.name,
-              ", ", input->shape(), ", got ", shape);
-  }
-  return enlargement_to(call, input, model, shape, resize);
-}
-
-LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
-                                           const LogitsResize& resize) {
+void check_labels(const Call& call, const Operand& input, const Operand& labels) {
   check_sizes(call, input.name, input->shape());
   if (labels->rank() != input->rank() - 1 || labels->shape()[0] != input->shape()[0]) {
     call.fail(ErrorCode::ShapeMismatch, labels.name, " must have the N and the spatial axes of ",
@@ -69,9 +54,40 @@ LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, con
               " classes and as many pixels in all, got ", input->shape()[1], " and ",
               labels->element_count());
   }
+}
+
+}  // namespace
+
+LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand& model,
+                                 const LogitsResize& resize) {
+  check_sizes(call, input.name, input->shape());
+  const Dims& shape = model->shape();
+  if (model->rank() != input->rank() || shape[0] != input->shape()[0] ||
+      shape[1] != input->shape()[1]) {
+    call.fail(ErrorCode::ShapeMismatch, model.name, " must have the rank, N and C of ", input.name,
+              ", ", input->shape(), ", got ", shape);
+  }
+  return enlargement_to(call, input, model, shape, resize);
+}
+
+LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
+                                           const LogitsResize& resize) {
+  check_labels(call, input, labels);
   Dims shape = input->shape();
   for (int axis = 2; axis < shape.size(); ++axis) shape[axis] = labels->shape()[axis - 1];
   return enlargement_to(call, input, labels, shape, resize);
+}
+
+void check_full_size(Call& call, const Operand& input, const Operand& labels) {
+  check_labels(call, input, labels);
+  check_float(call, input);
+  if (!std::equal(input->shape().begin() + 2, input->shape().end(), labels->shape().begin() + 1)) {
+    call.fail(ErrorCode::ShapeMismatch, labels.name, " must have the spatial sizes of ", input.name,
+              ", ", input->shape(), ", got ", labels->shape());
+  }
+  for (const Operand& operand : {input, labels}) check_spatial_strides(call, operand, 0);
+  if (Trace* trace = call.trace())
+    trace->input(*input.view).word("target_dtype", name_of(labels->dtype()));
 }
 
 void check_exactly(const Call& call, const Operand& operand, DType type, const Dims& shape) {

@@ -12,6 +12,7 @@ LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand
                                  const LogitsResize& resize);
 LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
                                            const LogitsResize& resize);
+void check_full_size(Call& call, const Operand& input, const Operand& labels);
 
 // These pass an absent operand.
 void check_exactly(const Call& call, const Operand& operand, DType type, const Dims& shape);

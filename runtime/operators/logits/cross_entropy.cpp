@@ -1,148 +1,143 @@
-// interpolate_cross_entropy and its gradient.
-#include "runtime/operators/logits/checks.h"
+// cross_entropy and its gradient.
+#include "runtime/operators/logits/cross_entropy.h"
+
+#include "runtime/planning/logits/tile_sums.h"
 
 namespace halokern {
 
 using namespace detail;
 
-namespace {
-
-using EntropyOptions = InterpolateCrossEntropyOptions;
-
-// A record has these lists of one number a pixel, and then these totals of weights.
-enum List { kLargest, kInverseSums, kLists };
-enum Total { kOfPixels, kOfClasses, kTotals };
-
-// The operands that both directions have, checked.
-class CrossEntropy {
- public:
-  // `value` is the loss or its gradient.
-  CrossEntropy(Call& call, const Operand& input, const Operand& target, const Operand& value,
-               const Operand& record, const EntropyOptions& options)
-      : problem(checked_enlargement_to_labels(call, input, target, options.resize)),
-        type(compute_type(input->dtype())),
-        pixels(target->element_count()),
-        labels(problem, options.ignore_index),
-        options_(options) {
-    check_ranges(call, options);
-    check_exactly(call, value, type, checked_loss_shape(call, options.reduction, target->shape()));
-    check_exactly(call, record, type, {kLists * pixels + kTotals});
-    check_exactly(call, {"weight", options.weight}, type, {problem.channels()});
-    if (record && record->strides()[0] != 1)
-      call.fail(ErrorCode::InvalidArgument, "record must be contiguous");
-    if (options.weight) weights_.point_at(options.weight->data());
-    weights_.then(problem.channels(), options.weight ? options.weight->strides()[0] : 0);
-    class_total_.then(1, 1);
-  }
-
-  int64_t bytes_of(int64_t count) const { return count * static_cast<int64_t>(size_of(type)); }
-  void* total_in(const void* record, Total total) const {
-    return offset_by(record, bytes_of(kLists * pixels + total));
-  }
-  ConstTensorView list_in(const void* record, List list) const {
-    return list_at(offset_by(record, bytes_of(list * pixels)));
-  }
-  ConstTensorView list_at(const void* data) const { return list_like(problem.target, data, type); }
-  ClassesGroup classes(const void* record) {
-    return {.label_smoothing = options_.label_smoothing,
-            .is_smoothed = options_.label_smoothing != 0,
-            .has_weights = options_.weight.has_value(),
-            .weights = &weights_,
-            .class_total = &class_total_.point_at(total_in(record, kOfClasses))};
-  }
-
-  LogitProblem problem;
-  DType type;
-  int64_t pixels;
-  Labels labels;
-
- private:
-  const EntropyOptions& options_;
-  Buffer weights_, class_total_;
-};
-
-}  // namespace
-
-Dims interpolate_cross_entropy_record_shape(const Dims& target_shape) {
-  return {kLists * ConstTensorView(nullptr, DType::U8, target_shape).element_count() + kTotals};
+CrossEntropy::CrossEntropy(Call& call, const ConstTensorView& input, const ConstTensorView& target,
+                           const Operand& value, const Operand& record, int lists,
+                           const CrossEntropyOptions& options)
+    : type(compute_type(input.dtype())),
+      pixels(target.element_count()),
+      call_(call),
+      input_(input),
+      target_(target),
+      lists_(lists),
+      options_(options) {
+  check_ranges(call, options);
+  check_exactly(call, value, type, checked_loss_shape(call, options.reduction, target.shape()));
+  check_exactly(call, record, type, {lists * pixels + kTotals});
+  check_exactly(call, {"weight", options.weight}, type, {input.shape()[1]});
+  if (record && record->strides()[0] != 1)
+    call.fail(ErrorCode::InvalidArgument, "record must be contiguous");
+  if (options.weight) weights_.point_at(options.weight->data());
+  weights_.then(input.shape()[1], options.weight ? options.weight->strides()[0] : 0);
+  class_total_.then(1, 1);
 }
 
-void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
-                               const TensorView& loss, const std::optional<TensorView>& record,
-                               const EntropyOptions& options, const Context& context) {
-  Call call("interpolate_cross_entropy", context, input.device());
-  const Operand logits("input", input), labels("target", target), value("loss", loss),
-      kept("record", record), weight("weight", options.weight);
-  CrossEntropy of(call, logits, labels, value, kept, options);
-  call.begin({logits, labels, weight}, {value, kept}, /*in_place=*/false);
-  const bool reduces = options.reduction != Reduction::None;
-  if (of.pixels == 0 && !reduces) return;
+ClassesGroup CrossEntropy::classes(const void* totals) {
+  return {.label_smoothing = options_.label_smoothing,
+          .is_smoothed = options_.label_smoothing != 0,
+          .has_weights = options_.weight.has_value(),
+          .weights = &weights_,
+          .class_total = &class_total_.point_at(total(totals, kOfClasses))};
+}
 
-  const auto& kernel = kernels::logits_cross_entropy;
-  Enlargement sweep(call, {kernel, all_of(input.dtype())}, of.problem, {value, weight});
-  const int64_t list = of.bytes_of(of.pixels);
-  const int64_t loss_bytes = reduces ? list : 0;
-  const auto [tables, losses, own_record] =
-      split_scratch(call, sweep.table_bytes(), loss_bytes + list,
-                    record ? 0 : kLists * list + of.bytes_of(kTotals));
-  void* weights = offset_by(losses, loss_bytes);
-  void* found = record ? record->data() : own_record;
+void CrossEntropy::prepare(void* totals, void* spare) const {
+  if (options_.check_range)
+    Labels(target_, input_.shape()[1], options_.ignore_index).check_range(call_, spare);
+  if (options_.weight && options_.label_smoothing != 0)
+    add_up_serially(call_, *options_.weight, total(totals, kOfClasses));
+}
 
-  if (of.pixels > 0) {
-    if (options.check_range) of.labels.check_range(call, weights);
-    if (options.weight && options.label_smoothing != 0)
-      add_up_serially(call, *options.weight, of.total_in(found, kOfClasses));
-    const PixelBuffer first(reduces ? of.list_at(losses) : ConstTensorView(loss)),
-        second(of.list_in(found, kLargest)), third(of.list_in(found, kInverseSums)),
-        fourth(of.list_at(weights));
-    call.launch(kernel, sweep.variant, "any",
-                {.logits = sweep.prepare_sweep(tables),
-                 .items = sweep.items(),
-                 .labels = of.labels.arguments(),
-                 .classes = of.classes(found),
-                 .target = &first,
-                 .target2 = &second,
-                 .target3 = &third,
-                 .target4 = &fourth});
-  }
-  const bool is_mean = options.reduction == Reduction::Mean;
-  void* total_weight = of.total_in(found, kOfPixels);
-  if (is_mean) add_up_mean(call, {of.type, losses, of.pixels, 2}, loss.data(), total_weight);
-  if (options.reduction == Reduction::Sum) add_up(call, {of.type, losses, of.pixels}, loss.data());
+void CrossEntropy::finish(const void* losses, const void* weights, int64_t length,
+                          const TensorView& loss, void* totals) const {
+  const bool is_mean = options_.reduction == Reduction::Mean;
+  void* total_weight = total(totals, kOfPixels);
+  if (is_mean) add_up_mean(call_, {type, losses, length, 2}, loss.data(), total_weight);
+  if (options_.reduction == Reduction::Sum) add_up(call_, {type, losses, length}, loss.data());
   // The weight of a label that is out of range is NaN.
-  if (void* witness = call.range_witness())
-    add_up(call, {of.type, is_mean ? total_weight : weights, is_mean ? 1 : of.pixels}, witness);
+  if (void* witness = call_.range_witness())
+    add_up(call_, {type, is_mean ? total_weight : weights, is_mean ? 1 : length}, witness);
 }
 
-void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
-                                        const ConstTensorView& input, const ConstTensorView& target,
-                                        const ConstTensorView& record, const TensorView& grad_input,
-                                        const EntropyOptions& options, const Context& context) {
-  Call call("interpolate_cross_entropy_backward", context, input.device());
-  const Operand logits("input", input), labels("target", target), value("grad_output", grad_output),
-      kept("record", record), weight("weight", options.weight), result("grad_input", grad_input);
-  CrossEntropy of(call, logits, labels, value, kept, options);
-  check_gradient(call, logits, result);
-  call.begin({value, logits, labels, kept, weight}, {result}, /*in_place=*/false);
-  if (of.pixels == 0) return;
+void CrossEntropy::run_at_full_size(const TensorView& loss,
+                                    const std::optional<TensorView>& record) {
+  if (pixels == 0)
+    return finish(nullptr, nullptr, 0, loss,
+                  record ? record->data() : call_.scratch(bytes_of(kTotals)));
+  const auto& kernel = kernels::full_size_cross_entropy;
+  const bool is_unreduced = options_.reduction == Reduction::None;
+  LogitTiles tiles(call_, kernel, {input_, target_, is_unreduced ? &loss : nullptr});
+  if (!tiles.applies()) call_.fail_as_not_built(input_.dtype());
+  PixelPartials partials(tiles, type);
+  const size_t of_flags = options_.check_range ? pixels * sizeof(float) : 0;
+  const auto [sums, own_totals] =
+      split_scratch(call_, std::max(partials.bytes(), of_flags), bytes_of(kTotals));
+  void* totals = record ? totals_in(record->data()) : own_totals;
+  partials.place(sums);
 
-  const auto& kernel = kernels::logits_cross_entropy_backward;
-  LogitGradient gradient(call, {kernel, all_of(input.dtype())}, of.problem,
-                         {value, weight, result});
-  const PixelBuffer largest(of.list_in(record.data(), kLargest)),
-      inverse_sums(of.list_in(record.data(), kInverseSums)),
-      grads(broadcast(grad_output, target.shape()));
-  Buffer total_weight(of.total_in(record.data(), kOfPixels));
-  call.launch(kernel, gradient.variant, "any",
-              {.logits = gradient.prepare(call.scratch(gradient.table_bytes())),
-               .gradient = gradient.tiles(),
-               .labels = of.labels.arguments(),
-               .classes = of.classes(record.data()),
-               .softmax = SoftmaxGroup{&largest, &inverse_sums},
-               .grad_output = &grads,
-               .total_weight = &total_weight.then(1, 1),
-               .is_mean = options.reduction == Reduction::Mean,
-               .target = gradient.prepare_target(grad_input)});
+  prepare(totals, sums);
+  const Labels labels(tiles.labels(), input_.shape()[1], options_.ignore_index);
+  const PixelBuffer losses(tiles.of_pixels());
+  call_.launch(kernel, *tiles.cut().variant, tiles.shapes,
+               {.source = tiles.source(),
+                .tile = tiles.arguments(),
+                .caching = tiles.caching(),
+                .staging = tiles.staging(),
+                .slots = partials.slots(),
+                .bundles = partials.bundles(),
+                .labels = labels.arguments(),
+                .classes = classes(totals),
+                .losses = &losses,
+                .is_unreduced = is_unreduced,
+                .target = partials.buffer(0),
+                .target2 = partials.buffer(1)});
+  finish(sums, partials.buffer(1)->data(), partials.lists().length, loss, totals);
+}
+
+void CrossEntropy::run_backward_at_full_size(const ConstTensorView& grad_output,
+                                             const ConstTensorView& record,
+                                             const TensorView& grad_input) {
+  const auto& kernel = kernels::full_size_cross_entropy_backward;
+  const ConstTensorView of_pixels = broadcast(grad_output, target_.shape());
+  LogitTiles tiles(call_, kernel, {input_, target_, &of_pixels, &grad_input});
+  if (!tiles.applies()) call_.fail_as_not_built(input_.dtype());
+  const Labels labels(tiles.labels(), input_.shape()[1], options_.ignore_index);
+  const PixelBuffer grads(tiles.of_pixels());
+  const void* totals = totals_in(record.data());
+  Buffer total_weight(total(totals, kOfPixels));
+  call_.launch(kernel, *tiles.cut().variant, tiles.shapes,
+               {.source = tiles.source(),
+                .tile = tiles.arguments(),
+                .caching = tiles.caching(),
+                .staging = tiles.staging(),
+                .labels = labels.arguments(),
+                .classes = classes(totals),
+                .grad_output = &grads,
+                .total_weight = &total_weight.then(1, 1),
+                .is_mean = options_.reduction == Reduction::Mean,
+                .target = tiles.gradient()});
+}
+
+void cross_entropy(const ConstTensorView& input, const ConstTensorView& target,
+                   const TensorView& loss, const std::optional<TensorView>& record,
+                   const CrossEntropyOptions& options, const Context& context) {
+  Call call("cross_entropy", context, input.device());
+  const Operand logits("input", input), labels("target", target), value("loss", loss),
+      kept("record", record);
+  check_full_size(call, logits, labels);
+  CrossEntropy of(call, input, target, value, kept, 0, options);
+  call.begin({logits, labels, {"weight", options.weight}}, {value, kept}, /*in_place=*/false);
+  if (of.pixels > 0 || options.reduction != Reduction::None) of.run_at_full_size(loss, record);
+}
+
+void cross_entropy_backward(const ConstTensorView& grad_output, const ConstTensorView& input,
+                            const ConstTensorView& target, const ConstTensorView& record,
+                            const TensorView& grad_input, const CrossEntropyOptions& options,
+                            const Context& context) {
+  Call call("cross_entropy_backward", context, input.device());
+  const Operand logits("input", input), labels("target", target), value("grad_output", grad_output),
+      kept("record", record), result("grad_input", grad_input);
+  check_full_size(call, logits, labels);
+  CrossEntropy of(call, input, target, value, kept, 0, options);
+  check_exactly(call, result, input.dtype(), input.shape());
+  call.begin({value, logits, labels, kept, {"weight", options.weight}}, {result},
+             /*in_place=*/false);
+  if (of.pixels > 0) of.run_backward_at_full_size(grad_output, record, grad_input);
 }
 
 }  // namespace halokern

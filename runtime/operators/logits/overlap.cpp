@@ -1,5 +1,6 @@
 // interpolate_overlap and its gradient.
 #include "runtime/operators/logits/checks.h"
+#include "runtime/planning/logits/tile_sums.h"
 
 namespace halokern {
 
@@ -54,7 +55,7 @@ class Softmax {
     const auto [tables, first, second, third, fourth] =
         split_scratch(call_, std::max(sweep_.table_bytes(), table_bytes), list, list,
                       pixels * sizeof(int32_t), std::max(list, spare_bytes));
-    const Labels given(problem_, options.ignore_index);
+    const Labels given(problem_.target, problem_.channels(), options.ignore_index);
     if (options.check_range && !has_gradient) given.check_range(call_, first);
     call_.launch(kernels::logits_softmax, sweep_.variant, "any",
                  {.logits = sweep_.prepare_sweep(tables),
@@ -82,8 +83,67 @@ class Softmax {
   PixelBuffer largest, inverse_sums, labels, mean_slopes;
 };
 
-Lists start_softmax_sums(Call& call, const Problem& problem, const Operand& result,
+// These two give nothing, or false, where the tiles do not serve. The enlargement's kernels do.
+std::optional<Lists> start_sums_at_full_size(Call& call, const LogitProblem& problem,
+                                             const InterpolateOverlapOptions& options) {
+  if (!problem.is_at_full_size()) return std::nullopt;
+  const auto& kernel = kernels::full_size_overlap;
+  LogitTiles tiles(call, kernel,
+                   {.logits = problem.source,
+                    .labels = problem.target,
+                    .keeps_images_apart = true,
+                    .goes_across_classes = true});
+  ClassPartials partials(tiles, problem.source);
+  if (!partials.fits()) return std::nullopt;
+
+  const Labels labels(tiles.labels(), problem.channels(), options.ignore_index);
+  const size_t of_flags = options.check_range ? problem.target.element_count() * sizeof(float) : 0;
+  std::byte* scratch = call.scratch(std::max(partials.bytes(), of_flags));
+  if (options.check_range) labels.check_range(call, scratch);
+  partials.place(scratch);
+  call.launch(kernel, *tiles.cut().variant, tiles.shapes,
+              {.source = tiles.source(),
+               .tile = tiles.arguments(partials.steps()),
+               .caching = tiles.caching(),
+               .staging = tiles.staging(),
+               .groups = partials.arguments(),
+               .labels = labels.arguments(),
+               .target = partials.buffer(0),
+               .target2 = partials.buffer(1),
+               .target3 = partials.buffer(2),
+               .target4 = partials.buffer(3)});
+  if (void* witness = call.range_witness()) add_up(call, partials.witnesses(), witness);
+  return partials.lists();
+}
+
+bool run_gradient_at_full_size(Call& call, const LogitProblem& problem,
+                               const ConstTensorView& grad_sums, const TensorView& grad_input,
+                               const InterpolateOverlapOptions& options) {
+  if (!problem.is_at_full_size() || !has_narrow_offsets(grad_sums)) return false;
+  const auto& kernel = kernels::full_size_overlap_backward;
+  LogitTiles tiles(call, kernel,
+                   {.logits = problem.source,
+                    .labels = problem.target,
+                    .gradient = &grad_input,
+                    .keeps_images_apart = true});
+  if (!tiles.applies()) return false;
+  const Labels labels(tiles.labels(), problem.channels(), options.ignore_index);
+  const SumsBuffer grads(grad_sums);
+  call.launch(kernel, *tiles.cut().variant, tiles.shapes,
+              {.source = tiles.source(),
+               .tile = tiles.arguments(),
+               .caching = tiles.caching(),
+               .staging = tiles.staging(),
+               .labels = labels.arguments(),
+               .grad_sums = &grads,
+               .target = tiles.gradient()});
+  return true;
+}
+
+Lists start_softmax_sums(Call& call, const LogitProblem& problem, const Operand& result,
                          const InterpolateOverlapOptions& options) {
+  if (const std::optional<Lists> lists = start_sums_at_full_size(call, problem, options))
+    return *lists;
   const auto& kernel = kernels::logits_softmax_overlap;
   PlaneSums sums(call, {kernel, all_of(problem.source.dtype())}, problem, kSums);
   Softmax softmax(call, problem, result);
@@ -153,6 +213,7 @@ void interpolate_overlap_backward(const ConstTensorView& grad_sums, const ConstT
 
   const SumsBuffer grads(grad_sums);
   if (has_labels(problem)) {
+    if (run_gradient_at_full_size(call, problem, grad_sums, grad_input, options)) return;
     const auto& kernel = kernels::logits_softmax_overlap_backward;
     LogitGradient gradient(call, {kernel, all_of(input.dtype())}, problem, {given, result});
     Softmax softmax(call, problem, given);

@@ -9,13 +9,6 @@ namespace {
 
 constexpr TableShape kTwoTaps = {.unroll = 2};
 
-bool has_narrow_offsets(const ConstTensorView& view) {
-  int64_t span = 0;
-  for (int axis = 0; axis < view.rank(); ++axis)
-    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
-  return span <= kMaxKernelIndex;
-}
-
 // Neighbours gain by sharing their loads only while those lie close together.
 bool gains_by_sharing(const Band& band, int neighbours) {
   return band.taps(neighbours) <= int64_t{4} * neighbours;

@@ -10,7 +10,10 @@ LogitProblem::LogitProblem(const ConstTensorView& input, const ConstTensorView& 
     : Problem{part_, target, bands},
       read(has_window ? cut_to_what_is_read(this->bands, input, /*alignment=*/1)
                       : Box::all_of(input)),
-      part_(read.within(input)) {}
+      part_(read.within(input)),
+      is_at_full_size_(!has_window && std::ranges::all_of(bands, [](const Band& band) {
+        return band.inputs == band.outputs;
+      })) {}
 
 PixelBuffer::PixelBuffer(const ConstTensorView& view, int leading_axes) : Buffer(view.data()) {
   auto add = [&](int axis) { then(view.shape()[axis], stride_along(view, axis)); };
@@ -31,12 +34,19 @@ ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape) {
   return {view.data(), view.dtype(), shape, strides, view.device()};
 }
 
-Labels::Labels(const Problem& problem, int64_t ignore_index)
-    : problem_(problem), ignore_index_(ignore_index), buffer_(problem.target) {}
+bool has_narrow_offsets(const ConstTensorView& view) {
+  int64_t span = 0;
+  for (int axis = 0; axis < view.rank(); ++axis)
+    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
+  return span <= kMaxKernelIndex;
+}
+
+Labels::Labels(const ConstTensorView& labels, int64_t classes, int64_t ignore_index)
+    : view_(labels), classes_(classes), ignore_index_(ignore_index), buffer_(labels) {}
 
 LabelsGroup Labels::arguments() const {
-  return {.classes = problem_.channels(),
-          .label_bytes = static_cast<int>(size_of(problem_.target.dtype())),
+  return {.classes = classes_,
+          .label_bytes = static_cast<int>(size_of(view_.dtype())),
           .ignore_index = ignore_index_,
           .labels8 = &buffer_,
           .labels16 = &buffer_,
@@ -47,8 +57,8 @@ LabelsGroup Labels::arguments() const {
 void Labels::check_range(Call& call, void* scratch) const {
   const auto& kernel = kernels::logits_bad_labels;
   const Variant& variant = call.require({kernel, all_of(DType::F32)}, {Layout::Strided});
-  const PixelBuffer flags(list_like(problem_.target, scratch, DType::F32));
-  const int64_t pixels = problem_.target.element_count();
+  const PixelBuffer flags(list_like(view_, scratch, DType::F32));
+  const int64_t pixels = view_.element_count();
   call.share_work(pixels, variant.knobs);
   call.launch(kernel, variant, "any",
               {.rows_per_task = units_per_task(variant.knobs, flags.extent(0)),
@@ -61,7 +71,7 @@ void Labels::check_range(Call& call, void* scratch) const {
   if (count != 0) {
     call.fail(ErrorCode::OutOfRange,
               "every element of target must be ignore_index, or at least 0 and less than ",
-              problem_.channels());
+              classes_);
   }
 }
 

@@ -18,10 +18,14 @@ class LogitProblem : public Problem {
   LogitProblem(const LogitProblem&) = delete;
   LogitProblem& operator=(const LogitProblem&) = delete;
 
+  // Whether each logit is its own enlargement.
+  bool is_at_full_size() const { return is_at_full_size_; }
+
   const Box read;
 
  private:
   ConstTensorView part_;
+  bool is_at_full_size_;
 };
 
 // (x, y, z, n), and (x, y, z, c, n). Axes that the tensor lacks are 1 long.
@@ -33,6 +37,7 @@ struct LogitBuffer : PixelBuffer {
 };
 
 ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape);
+bool has_narrow_offsets(const ConstTensorView& view);
 // Contiguous, with the shape and the device of `model`.
 inline ConstTensorView list_like(const ConstTensorView& model, const void* data, DType type) {
   return {data, type, model.shape(), model.device()};
@@ -40,15 +45,15 @@ inline ConstTensorView list_like(const ConstTensorView& model, const void* data,
 
 class Labels {
  public:
-  Labels(const Problem& problem, int64_t ignore_index);
+  Labels(const ConstTensorView& labels, int64_t classes, int64_t ignore_index);
 
   LabelsGroup arguments() const;
   // Throws if one is out of range. It takes a float32 of `scratch` for each.
   void check_range(Call& call, void* scratch) const;
 
  private:
-  const Problem& problem_;
-  int64_t ignore_index_;
+  ConstTensorView view_;
+  int64_t classes_, ignore_index_;
   PixelBuffer buffer_;
 };
 

@@ -15,10 +15,13 @@ using enum DType;
 constexpr int64_t kIgnored = 1;
 
 struct Logits {
-  Logits(Trial& t, bool has_labels) : type(t.float_type()), wide(type == F64 ? F64 : F32) {
+  Logits(Trial& t, bool has_labels, bool enlarges = true)
+      : type(t.float_type()), wide(type == F64 ? F64 : F32) {
     using enum InterpolationMode;
-    resize.mode = t.one_in(32) ? Cubic : t.one_of({Linear, Linear, Nearest, NearestExact});
-    resize.align_corners = t.one_in(resize.mode == Linear ? 3 : 32);
+    if (enlarges) {
+      resize.mode = t.one_in(32) ? Cubic : t.one_of({Linear, Linear, Nearest, NearestExact});
+      resize.align_corners = t.one_in(resize.mode == Linear ? 3 : 32);
+    }
     t.require(resize.mode == Linear || (resize.mode != Cubic && !resize.align_corners),
               InvalidArgument);
 
@@ -29,7 +32,7 @@ struct Logits {
     t.require(!has_labels || from[1] > 0, ShapeMismatch);
     for (int axis = 2; axis < axes + 2; ++axis) {
       from.push_back(t.length(axes + 2));
-      to.push_back(t.length(axes + 1));
+      to.push_back(enlarges ? t.length(axes + 1) : from[axis]);
       pixels.push_back(to[axis]);
       t.require(from[axis] > 0 && to[axis] > 0, ShapeMismatch);
     }
@@ -95,8 +98,8 @@ void try_threshold(Trial& t) {
 }
 
 void try_cross_entropy(Trial& t) {
-  const Logits l(t, /*has_labels=*/true);
-  const bool backward = t.one_in(3);
+  const bool enlarges = t.one_in(2), backward = t.one_in(3);
+  const Logits l(t, /*has_labels=*/true, enlarges);
   InterpolateCrossEntropyOptions o{l.resize, any_reduction(t), {},
                                    kIgnored, t.scalar(0.1),    t.one_in(4)};
   t.require(o.label_smoothing >= 0 && o.label_smoothing <= 1, InvalidArgument);
@@ -104,13 +107,19 @@ void try_cross_entropy(Trial& t) {
   std::optional<Operand> weight, record;
   if (t.one_in(2)) o.weight = weight = t.input(l.wide, {l.from[1]}, {0.25, 1});
   if (backward) {
-    record = t.input(l.wide, interpolate_cross_entropy_record_shape(l.pixels));
+    record = t.input(l.wide, enlarges ? interpolate_cross_entropy_record_shape(l.pixels) : Dims{2});
     t.require(record->strides()[0] == 1, InvalidArgument);
   }
   const std::array out = l.results(t, backward, o.reduction == Reduction::None ? l.pixels : Dims());
+  const CrossEntropyOptions own{o.reduction, o.weight, kIgnored, o.label_smoothing, o.check_range};
   const bool ran = t.call([&](const Context& c) {
-    backward ? interpolate_cross_entropy_backward(out[0], x, target, *record, out[1], o, c)
-             : interpolate_cross_entropy(x, target, out[0], {}, o, c);
+    if (enlarges) {
+      backward ? interpolate_cross_entropy_backward(out[0], x, target, *record, out[1], o, c)
+               : interpolate_cross_entropy(x, target, out[0], {}, o, c);
+    } else {
+      backward ? cross_entropy_backward(out[0], x, target, *record, out[1], own, c)
+               : cross_entropy(x, target, out[0], {}, own, c);
+    }
   });
   // No forward wrote this record, so the gradient has no right value.
   if (!ran || backward) return;
@@ -147,7 +156,7 @@ void try_binary_loss(Trial& t) {
 
 void try_overlap(Trial& t) {
   const bool backward = t.one_in(2), has_labels = t.one_in(2);
-  const Logits l(t, has_labels);
+  const Logits l(t, has_labels, /*enlarges=*/!t.one_in(3));
   const InterpolateOverlapOptions o{l.resize, kIgnored, t.one_in(4)};
   const Operand x = t.input(l.type, l.from), target = has_labels ? l.labels(t) : l.masks(t);
   const std::array out = l.results(t, backward, {l.from[0], l.from[1], 3});

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, is_grad_enabled
 
-from ..._arguments.logits import check_names, label_type
+from ..._arguments.logits import check_names, label_type, read_reduction
 from ..._arguments.resizes import MODES
 from ..._arguments.values import choice, whole
 from ..._generated import arguments
@@ -19,8 +19,17 @@ from ..._native.errors import Refusal
 from .. import support
 from ..portable import logits as portable
 from ..rule import Function
-from ..support import REALS, refuse_near_limits, sharding_for
-from ..targets import plain, read_binary, read_class_weights, read_labels, read_overlap_target
+from ..support import REALS, is_eager, refuse_near_limits, sharding_for
+from ..targets import (
+    loss_type,
+    plain,
+    read_binary,
+    read_class_weights,
+    read_labels,
+    read_overlap_target,
+    why_not_of_pixels,
+    wide_type,
+)
 from .gradients import ThroughPyTorch
 from .interpolate import options_of
 from .kernels import kernel, parameters
@@ -34,9 +43,10 @@ def _in_pytorch(name: str, keys: Sequence[str]) -> Function:
 
     def loss(*given: Any) -> Tensor:
         named = dict(zip(keys, given, strict=True))
-        ends = named["window"]
-        named["mode"] = [MODES[code] for code in named["modes"]] or MODES[named["mode"]]
-        named["window"] = list(zip(ends[::2], ends[1::2], strict=True)) or None
+        named["input"] = named["input"].to(wide_type(named["input"]))
+        if (ends := named.get("window")) is not None:
+            named["mode"] = [MODES[code] for code in named["modes"]] or MODES[named["mode"]]
+            named["window"] = list(zip(ends[::2], ends[1::2], strict=True)) or None
         named["reduction"] = REDUCTIONS[named.get("reduction", 0)]
         return getattr(portable, name)(kind(*map(named.get, kind._fields)))
 
@@ -68,6 +78,7 @@ def _define_loss(name: str) -> None:
 
 for _name in ("interpolate_argmax", "interpolate_threshold"):
     define(_name, kernel(_name))
+_define_loss("cross_entropy")
 _define_loss("interpolate_cross_entropy")
 _define_loss("interpolate_binary_cross_entropy_with_logits")
 _define_loss("interpolate_overlap")
@@ -91,6 +102,15 @@ def unsupported(*given: Any, **named: Any) -> str | None:
     return "a DTensor" if any(sharding_for(each) for each in tensors) else None
 
 
+def _refuse_while_compiling(a: arguments.CrossEntropy, labels: Tensor, weight: Any) -> None:
+    """A compiled graph cannot hand a call over, so one that might be refused stays out of it."""
+    input, classes = a.input, a.input.size(1)
+    refuse_near_limits(input, input.shape, 2 * labels.numel(), input.stride(0))
+    fits = labels.shape[1:] == input.shape[2:] and (weight is None or weight.shape == (classes,))
+    if not (fits and math.prod(input.shape[1:]) > 0 and 0 <= a.label_smoothing <= 1):
+        raise Refusal("halokern: the kernel does not take these sizes or this label_smoothing")
+
+
 def _argmax(input: Tensor, resize: Sequence[Any], dtype: torch.dtype, return_max: bool) -> Any:
     code = DTYPES.index(label_type(dtype, input.size(1)))
     given = resize[0], code, return_max, *resize[1:]
@@ -105,6 +125,18 @@ def interpolate_argmax(a: arguments.InterpolateArgmax) -> Any:
 def interpolate_threshold(a: arguments.InterpolateThreshold) -> Tensor:
     options = *_resize(a, a.size), float(a.threshold)
     return operator_named("interpolate_threshold")(a.input.detach(), *options)
+
+
+def cross_entropy(a: arguments.CrossEntropy) -> Tensor:
+    if reason := why_not_of_pixels(a.input, a.target):
+        raise Refusal(f"halokern: {reason}")
+    code = read_reduction(a.reduction, a.size_average, a.reduce)
+    target, weight = read_labels(a.input, a.target), read_class_weights(a.input, a.weight)
+    if not is_eager(a.input):
+        _refuse_while_compiling(a, target, weight)
+    options = whole("ignore_index", a.ignore_index), float(a.label_smoothing), code
+    loss, _ = operator_named("cross_entropy")(a.input, target, weight, *options)
+    return loss.to(loss_type(a.input))
 
 
 def interpolate_cross_entropy(a: arguments.InterpolateCrossEntropy) -> Any:

@@ -9,7 +9,7 @@ from torch import Tensor, is_grad_enabled
 from torch.compiler import is_dynamo_compiling
 
 from ..._arguments.hints import Reduction, Weights
-from ..._arguments.values import choice
+from ..._arguments.logits import read_reduction
 from ..._generated.options import REDUCTIONS
 from ..._native.errors import BadValue, Refusal
 from ..portable import pointwise as portable
@@ -123,10 +123,7 @@ def _loss(
     reduce: bool | None,
     reduction: str,
 ) -> Tensor:
-    if size_average is not None or reduce is not None:
-        code = NONE if reduce == 0 else SUM if size_average == 0 else MEAN
-    else:
-        code = choice("reduction", reduction, REDUCTIONS)
+    code = read_reduction(reduction, size_average, reduce)
     if is_data(target) or weight is not None or pos_weight is not None:
         target, weight, pos_weight = (as_tensor(x, input) for x in (target, weight, pos_weight))
     if target.shape != input.shape:

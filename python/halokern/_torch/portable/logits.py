@@ -6,13 +6,22 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..._arguments.logits import check_modes, label_type
+from ..._arguments.logits import check_modes, label_type, read_reduction
 from ..._arguments.resizes import per_axis
 from ..._arguments.values import choice
 from ..._generated import arguments, options
 from ..._native.errors import Refusal
 from ..support import check_natively
-from ..targets import read_binary, read_class_weights, read_labels, read_overlap_target, wide_type
+from ..targets import (
+    as_tensor,
+    loss_type,
+    read_binary,
+    read_class_weights,
+    read_labels,
+    read_overlap_target,
+    why_not_of_pixels,
+    wide_type,
+)
 from .interpolate import interpolate
 
 
@@ -67,17 +76,35 @@ def interpolate_threshold(a: arguments.InterpolateThreshold) -> Tensor:
     return enlarge(a, a.size) > a.threshold
 
 
+def _cross_entropy(logits: Tensor, target: Tensor, weight: Any, reduction: str, a: Any) -> Tensor:
+    labels, is_counted, counted = _sorted(target, logits, a.ignore_index)
+    labels = torch.where(is_counted, labels, -100)
+    return F.cross_entropy(
+        counted, labels, weight, reduction=reduction, label_smoothing=a.label_smoothing
+    )
+
+
+def cross_entropy(a: arguments.CrossEntropy) -> Tensor:
+    if why_not_of_pixels(a.input, a.target):
+        return F.cross_entropy(a.input, a.target, as_tensor(a.weight, a.input), *a[3:])
+    if not a.input.is_floating_point():
+        raise Refusal(f"halokern: logits must have a float type, got {a.input.dtype}")
+    reduction = options.REDUCTIONS[read_reduction(a.reduction, a.size_average, a.reduce)]
+    options.check_cross_entropy(a.label_smoothing)
+    target, weight = read_labels(a.input, a.target), read_class_weights(a.input, a.weight)
+    if target.shape[1:] != a.input.shape[2:]:
+        raise Refusal("halokern: target must have the spatial sizes of input")
+    loss = _cross_entropy(a.input.to(wide_type(a.input)), target, weight, reduction, a)
+    return loss.to(loss_type(a.input))
+
+
 def interpolate_cross_entropy(a: arguments.InterpolateCrossEntropy) -> Any:
     choice("reduction", a.reduction, options.REDUCTIONS)
     options.check_interpolate_cross_entropy(a.label_smoothing)
     target, weight = read_labels(a.input, a.target), read_class_weights(a.input, a.weight)
     label_type(target.dtype, a.input.size(1) if a.return_argmax else 0)
     logits = _enlarged(a, target.shape[1:])
-    labels, is_counted, counted = _sorted(target, logits, a.ignore_index)
-    labels = torch.where(is_counted, labels, -100)
-    loss = F.cross_entropy(
-        counted, labels, weight, reduction=a.reduction, label_smoothing=a.label_smoothing
-    )
+    loss = _cross_entropy(logits, target, weight, a.reduction, a)
     return (loss, logits.argmax(1).to(target.dtype)) if a.return_argmax else loss
 
 

@@ -15,10 +15,12 @@ from ..._arguments.resizes import NEAREST
 from ..._generated.names import MODULES
 from ..ops.activations import is_dense
 from ..ops.kernels import is_plain
+from ..ops.pooling import POOLS
 from ..report import CALLS
 from ..rule import Function, Reason
 from ..stock import unpatched
 from ..support import is_compiling, is_eager, is_fixed
+from ..targets import why_not_of_pixels
 
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
@@ -111,6 +113,19 @@ def _interpolate(
     return _SMALL if is_known and max(count, input.numel()) < _NEAREST_ON_CUDA else None
 
 
+def _pool(input: Tensor, output_size: Any = None) -> str | None:
+    """PyTorch pools to one pixel by a mean, which is as fast and has the same bits on every run."""
+    sizes = output_size if isinstance(output_size, (list, tuple)) else [output_size]
+    if all(n == 1 for n in sizes):
+        return _TIE
+    is_fused = not is_eager(input) and is_compiling()
+    return _FUSED if is_fused and not torch.are_deterministic_algorithms_enabled() else None
+
+
+def _cross_entropy(input: Tensor, target: Any = None, *_: Any, **__: Any) -> str | None:
+    return why_not_of_pixels(input, target)
+
+
 def _norm(name: str) -> Reason:
     def no_gain(input: Tensor, *args: Any, **named: Any) -> str | None:
         if not is_eager(input):
@@ -144,10 +159,14 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
     "mish": _mostly,
     "binary_cross_entropy": _probabilities,
     "binary_cross_entropy_with_logits": _everywhere,
+    "cross_entropy": _cross_entropy,
     "interpolate": _interpolate,
+    **dict.fromkeys(POOLS, _pool),
     **{name: _norm(name) for name in _NORMS_ON_CUDA},
 }
 
+# These are no calls of ours, whatever `ops` says.
+ALWAYS_LEFT: dict[str, Reason] = {"cross_entropy": _cross_entropy}
 # A resize is then ours whatever its size, so that its type is too.
 NO_GAIN_KEEPING_FORMAT = NO_GAIN | {"interpolate": _bytes_on_the_cpu}
 

@@ -8,11 +8,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..._native.errors import BadType
+from ..._native.errors import BadType, OutOfRange
 from ..._native.results import dense_strides
 from ..internals import while_tracing, without_dispatch_modes
 from ..ops.interpolate import resize
 from ..ops.losses import loss_unsupported
+from ..ops.pooling import POOLS, pool_by
 from ..rule import BadForPyTorch, Function, Route
 from ..stock import namesake
 from ..support import is_eager
@@ -167,16 +168,90 @@ def _interpolate(name: str, ours: Function, keep_format: bool) -> Function:
     return interpolate
 
 
+def _pooling(name: str, ours: Function, keep_format: bool) -> Function:
+    interpolate, rank = _interpolate(name, ours, keep_format), int(name[-2])
+
+    def by_area(input: Tensor, size: Any) -> Tensor:
+        return interpolate(input, size, None, "area")
+
+    @functools.wraps(ours)
+    def call(input: Tensor, output_size: Any) -> Tensor:
+        sizes = output_size if isinstance(output_size, (list, tuple)) else [output_size]
+        if output_size is None or (rank == 1 and any(n is None for n in sizes)):
+            raise BadForPyTorch(REFUSED)
+        output = pool_by(by_area, rank, input, output_size)
+        if keep_format or input.dim() == rank + 2:
+            return output
+        return with_strides(output, dense_strides(output.shape, False))
+
+    return call
+
+
+@functools.lru_cache(maxsize=128)
+def _known_entropy(setting: Any, dtypes: Any, is_smoothed: bool) -> torch.dtype | None:
+    """The loss's type. Unreduced, PyTorch serves it in deterministic mode too."""
+    with without_dispatch_modes():
+        tensors = [
+            dtype and torch.zeros(shape, dtype=dtype, device=setting[0])
+            for shape, dtype in zip([(1, 1, 1), (1, 1), (1,)], dtypes, strict=True)
+        ]
+        options = {"reduction": "none", "label_smoothing": 0.5 * is_smoothed}
+        result = rehearse("cross_entropy", *tensors, **options)
+    return None if result is None else result.dtype
+
+
+@while_tracing
+def _traced_entropy(*key: Any) -> torch.dtype | None:
+    return _known_entropy(*key)
+
+
+def _cross_entropy(name: str, ours: Function, keep_format: bool) -> Function:
+    @functools.wraps(ours)
+    def call(
+        input: Tensor, target: Tensor, weight: Any = None, *options: Any, **named: Any
+    ) -> Tensor:
+        if not (isinstance(target, Tensor) and (weight is None or isinstance(weight, Tensor))):
+            raise BadForPyTorch(REFUSED)
+        dtypes = input.dtype, target.dtype, None if weight is None else weight.dtype
+        smoothing = options[4] if len(options) > 4 else named.get("label_smoothing", 0)
+        known = _known_entropy if is_eager(input) else _traced_entropy
+        dtype = known(setting_of(input), dtypes, True if smoothing > 0 else False)  # noqa: SIM210
+        if dtype is None or target.dim() != input.dim() - 1:
+            raise BadForPyTorch(REFUSED)
+        try:
+            return ours(input, target, weight, *options, **named).to(dtype)
+        except OutOfRange:
+            if input.is_cuda:  # where it is about an earlier call
+                raise
+            raise BadForPyTorch(REFUSED) from None
+
+    return call
+
+
+def _entropy_unsupported(
+    input: Tensor, target: Any = None, weight: Any = None, *_: Any, **__: Any
+) -> str | None:
+    return loss_unsupported(input, target, weight)
+
+
+_FOLLOWERS: dict[str, Function] = {"interpolate": _interpolate, "cross_entropy": _cross_entropy}
+_FOLLOWERS |= dict.fromkeys(POOLS, _pooling)
+_UNSUPPORTED: dict[str, Function] = {
+    "interpolate": interpolate_unsupported,
+    "cross_entropy": _entropy_unsupported,
+}
+
+
 def as_pytorch(name: str, route: Route, keep_format: bool) -> Route:
     """With `keep_format` only the errors and the values are PyTorch's."""
     if name in norms.NAMES:
         return norms.as_pytorch(name, route, keep_format)
     is_loss = route.unsupported is loss_unsupported
-    follow = _interpolate if name == "interpolate" else _loss if is_loss else _activation
+    follow = _FOLLOWERS.get(name, _loss if is_loss else _activation)
     return dataclasses.replace(
         route,
         ours=follow(name, route.ours, keep_format),
         theirs=namesake(name),
-        unsupported=interpolate_unsupported if name == "interpolate" else route.unsupported,
+        unsupported=_UNSUPPORTED.get(name, route.unsupported),
         switched=True,
     )

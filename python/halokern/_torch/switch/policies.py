@@ -2,15 +2,18 @@
 
 import dataclasses
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import torch
 
 from ... import functional
 from ..._generated.names import MODULES
-from ..rule import ROUTES, Function, entry
-from .auto import LEFT_ON_CUDA, NO_GAIN, NO_GAIN_KEEPING_FORMAT, leaving_cuda_at_once
+from ..rule import ROUTES, THREAD, Function, entry, with_targets
+from ..stock import unpatched
+from .auto import ALWAYS_LEFT, LEFT_ON_CUDA, NO_GAIN, NO_GAIN_KEEPING_FORMAT, leaving_cuda_at_once
 from .conventions import as_pytorch
+from .patches import POLICY_OF, Patch
 
 OPERATORS = tuple(MODULES)
 
@@ -38,13 +41,27 @@ def chosen(ops: str | Iterable[str] | None, keep_format: bool) -> tuple[list[str
     return names, policy
 
 
+def _as_namesake(name: str, policy: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """PyTorch's function hands itself to a tensor's class, and that call of it comes back to us."""
+    target, theirs = FUNCTIONS[policy][name], unpatched(name).__call__
+    if THREAD.targets().get(name) is target:
+        return theirs(*args, **kwargs)
+    with Patch({name: target}, is_shared=False):
+        return with_targets({name: target}, theirs, args, kwargs)
+
+
 def _switched(name: str, policy: str) -> Function:
     keep_format = policy.endswith(_KEEPING_FORMAT)
+    left = (
+        ALWAYS_LEFT if not is_auto(policy) else NO_GAIN_KEEPING_FORMAT if keep_format else NO_GAIN
+    )
     route = as_pytorch(name, ROUTES[name], keep_format)
+    as_namesake = partial(_as_namesake, name, policy)
+    function = entry(
+        dataclasses.replace(route, no_gain=left.get(route.operator), as_namesake=as_namesake)
+    )
     if not is_auto(policy):
-        return entry(route)
-    no_gain = (NO_GAIN_KEEPING_FORMAT if keep_format else NO_GAIN)[route.operator]
-    function = entry(dataclasses.replace(route, no_gain=no_gain))
+        return function
     return leaving_cuda_at_once(name, function) if name in LEFT_ON_CUDA else function
 
 
@@ -56,6 +73,7 @@ FUNCTIONS: dict[str, dict[str, Function]] = {
         for policy in (ALWAYS, AUTO, ALWAYS + _KEEPING_FORMAT, AUTO + _KEEPING_FORMAT)
     },
 }
+POLICY_OF.update({f: policy for policy, each in FUNCTIONS.items() for f in each.values()})
 
 
 class Switched(torch.nn.Module):

@@ -1,0 +1,86 @@
+"""Under patch(), unchanged segmentation models train in deterministic mode, to the same bits."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+import torchvision
+import transformers
+from conftest import NEEDS_GPU
+from monai.data import MetaTensor
+from monai.networks.nets import DynUNet, SegResNet
+
+import halokern
+
+CLASSES = 19
+
+
+def with_its_own_loss(model):
+    return model, (3, 128, 128), lambda x, labels: model(x, labels=labels).loss
+
+
+def segformer():
+    config = transformers.SegformerConfig(num_labels=CLASSES)
+    return with_its_own_loss(transformers.SegformerForSemanticSegmentation(config))
+
+
+def upernet():
+    backbone = transformers.ConvNextConfig(depths=[1] * 4, out_indices=[1, 2, 3, 4])
+    config = transformers.UperNetConfig(
+        backbone_config=backbone, auxiliary_in_channels=384, num_labels=CLASSES
+    )
+    return with_its_own_loss(transformers.UperNetForSemanticSegmentation(config))
+
+
+def deeplab():
+    model = torchvision.models.get_model(
+        "deeplabv3_resnet50", weights_backbone=None, num_classes=CLASSES
+    )
+    return model, (3, 129, 129), lambda x, labels: F.cross_entropy(model(x)["out"], labels)
+
+
+def dynunet():
+    model = DynUNet(3, 1, CLASSES, [3] * 4, [1, 2, 2, 2], [2] * 3)
+    return model, (1, 48, 48, 48), lambda x, y: F.cross_entropy(model(MetaTensor(x)), MetaTensor(y))
+
+
+def segresnet():
+    model = SegResNet(init_filters=32, in_channels=4, out_channels=CLASSES)
+    return model, (4, 48, 48, 48), lambda x, labels: F.cross_entropy(model(x), labels)
+
+
+def trained(build):
+    torch.manual_seed(0)
+    with torch.device("cuda"):
+        model, shape, loss_of = build()
+        x, labels = torch.randn(2, *shape), torch.randint(CLASSES, (2, *shape[1:]))
+    optimizer = torch.optim.SGD(model.train().parameters(), lr=0.01, momentum=0.9)
+    for _ in range(5):
+        with torch.autocast("cuda", torch.bfloat16):
+            loss = loss_of(x, labels)
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+    assert loss.isfinite()
+    return model.state_dict()
+
+
+@NEEDS_GPU
+@pytest.mark.parametrize(
+    ("build", "operators"),
+    [
+        (segformer, ["interpolate"]),
+        (upernet, ["interpolate", "adaptive_avg_pool2d"]),
+        (deeplab, ["interpolate"]),
+        (dynunet, ["instance_norm"]),
+        (segresnet, ["interpolate", "group_norm"]),
+    ],
+)
+def test_two_runs_end_with_the_same_bits(build, operators, monkeypatch):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    try:
+        with halokern.patch():
+            torch.testing.assert_close(trained(build), trained(build), rtol=0, atol=0)
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert all(halokern.report()[name].ran for name in ("cross_entropy", *operators))
