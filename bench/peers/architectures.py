@@ -43,7 +43,9 @@ def _segformer(x: Tensor) -> Training:
 
 
 def _upernet(x: Tensor) -> Training:
-    backbone = transformers.ConvNextConfig(out_indices=[1, 2, 3, 4])
+    backbone = transformers.ConvNextConfig(
+        hidden_sizes=[96, 192, 384, 768], out_indices=[1, 2, 3, 4]
+    )
     config = transformers.UperNetConfig(
         backbone_config=backbone, auxiliary_in_channels=384, num_labels=150
     )

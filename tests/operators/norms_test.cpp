@@ -103,9 +103,9 @@ TEST_P(Norms, EveryPassMatchesTheReference) {
     auto sweep = [&](const auto& /*forced*/) {
       for (const DType type : kFloatTypes) {
         for (const Layout layout : kDenseLayouts) {
-          AnyNorm o = norm_of(one_of(kNormKinds));
+          AnyNorm o = norm_of(one_of(kNormKinds), 3);
           o.activation = epilogue.name;
-          const Dims odd = {3, 6, 13, 17};
+          const Dims odd = {3, 9, 13, 17};
           for (const bool adds : {false, true}) check_random_step(o, odd, {type}, layout, adds);
           check_random_step(o, {2, 6, 20, 32}, {type}, layout, /*adds=*/true);  // with no edges
           check_random_step(o, odd, {type, detail::compute_type(type)}, layout);

@@ -11,7 +11,6 @@
 namespace halokern::test {
 namespace {
 
-using bench::Case;
 using detail::concat;
 
 constexpr int kCalls = 2000;
@@ -29,17 +28,18 @@ class Draw {
   DrawnCall call() {
     const int64_t kind = between(0, 19);
     if (kind == 0) return pictures();
-    Case c = kind < 3   ? activation()
-             : kind < 5 ? loss()
-             : kind < 8 ? logits()
-             : kind < 9 ? onnx_resize()
-                        : interpolate();
+    bench::Case c = kind < 3   ? activation()
+                    : kind < 5 ? loss()
+                    : kind < 8 ? logits()
+                    : kind < 9 ? onnx_resize()
+                               : interpolate();
     c.channels_last = c.shape.size() > 3 && one_in(3);
     if (!c.dtype) c.dtype = one_of({DType::F16, DType::BF16, DType::F32, DType::F32, DType::F64});
     if (!c.direction) c.direction = one_of({bench::Direction::Forward, bench::Direction::Backward});
 
     const bench::Recipe recipe = bench::recipe_for(c);
     std::vector<TensorView> views;
+    views.reserve(recipe.operands.size());
     for (const bench::Operand& operand : recipe.operands)
       views.emplace_back(nullptr, operand.type, operand.shape, operand.strides, device_);
     const bool has_gaps = one_in(6);
@@ -89,30 +89,31 @@ class Draw {
     return {nullptr, view.dtype(), view.shape(), strides, device_};
   }
 
-  Case any(const char* op) {
-    Case c;
+  bench::Case any(const char* op) {
+    bench::Case c;
     c.op = op;
     c.shape = images(one_of({1, 2, 2, 2, 3}));
     return c;
   }
 
-  Case activation() {
-    Case c = any(one_of({"leaky_relu", "relu6", "rrelu", "silu", "gelu", "softplus"}));
+  bench::Case activation() {
+    bench::Case c = any(one_of({"leaky_relu", "relu6", "rrelu", "silu", "gelu", "softplus"}));
     if (c.op == "rrelu") c.args["training"] = true;
     if (c.op.find("relu") != std::string::npos) c.args["mask"] = one_in(2);
     return c;
   }
 
-  Case loss() {
-    Case c = any(one_of({"binary_cross_entropy", "binary_cross_entropy_with_logits"}));
+  bench::Case loss() {
+    bench::Case c = any(one_of({"binary_cross_entropy", "binary_cross_entropy_with_logits"}));
     c.args["reduction"] = one_of({"none", "sum", "mean"});
     if (one_in(4)) c.args["weight"] = {1};
     return c;
   }
 
-  Case logits() {
-    Case c = any(one_of({"interpolate_argmax", "interpolate_threshold", "interpolate_cross_entropy",
-                         "interpolate_binary_cross_entropy_with_logits", "interpolate_overlap"}));
+  bench::Case logits() {
+    bench::Case c =
+        any(one_of({"interpolate_argmax", "interpolate_threshold", "interpolate_cross_entropy",
+                    "interpolate_binary_cross_entropy_with_logits", "interpolate_overlap"}));
     c.args["size"] = resized(c.shape, /*enlarges=*/true);
     if (c.op.find("entropy") != std::string::npos) c.args["reduction"] = one_of({"none", "mean"});
     if (c.op == "interpolate_overlap") c.args["labels"] = one_in(2);
@@ -121,8 +122,8 @@ class Draw {
     return c;
   }
 
-  Case onnx_resize() {
-    Case c = any("onnx_resize");
+  bench::Case onnx_resize() {
+    bench::Case c = any("onnx_resize");
     c.args["sizes"] = resized(c.shape, one_in(2));
     for (int axis = 2; axis < c.shape.size(); ++axis) c.args["axes"].push_back(axis);
     c.args["mode"] = one_of({"nearest", "linear", "cubic"});
@@ -130,8 +131,8 @@ class Draw {
     return c;
   }
 
-  Case interpolate() {
-    Case c = any("interpolate");
+  bench::Case interpolate() {
+    bench::Case c = any("interpolate");
     c.args["size"] = resized(c.shape, one_in(2));
     const std::string mode = one_of({"nearest", "area", "linear", "linear", "cubic", "lanczos"});
     c.args["mode"] = mode;

@@ -9,6 +9,7 @@ namespace halokern::test {
 void BackendTest::SetUp() {
   if (GetParam() == Target::cuda) {
     if (!support::have_gpu()) GTEST_SKIP() << "no GPU";
+    overrides_.emplace(detail::Overrides());  // so that a test may build on them, as on the CPU
     return;
   }
   if (GetParam() > detail::cpu::best_target()) GTEST_SKIP() << "this CPU lacks the instruction set";

@@ -24,7 +24,9 @@ def segformer():
 
 
 def upernet():
-    backbone = transformers.ConvNextConfig(depths=[1] * 4, out_indices=[1, 2, 3, 4])
+    backbone = transformers.ConvNextConfig(
+        hidden_sizes=[96, 192, 384, 768], depths=[1] * 4, out_indices=[1, 2, 3, 4]
+    )
     config = transformers.UperNetConfig(
         backbone_config=backbone, auxiliary_in_channels=384, num_labels=CLASSES
     )

@@ -40,8 +40,8 @@ def test_types_strides_and_errors_are_pytorchs(name, autocast, device):
     for dtype, wide, updates in itertools.product(types, types, (True, False)):
         weight = torch.rand(4, device=device).to(wide)
         for x in layouts(device, dtype):
-            if (dtype, wide) == types and autocast:
-                continue  # autocast widens the weight, which is a call that we hand over
+            if (dtype, wide) == types and (autocast or device == "cuda"):
+                continue  # there PyTorch takes a narrower weight, which is a call that we hand over
             with torch.autocast(device, torch.bfloat16, enabled=autocast):
                 expected = outcome(name, x, weight, updates)
                 with halokern.patch(name):
