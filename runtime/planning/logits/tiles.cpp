@@ -8,8 +8,9 @@ namespace {
 
 using Runs = LogitTiles::Cut::Runs;
 
-// Fewer classes than this fit a thread's registers, and are read well in either layout.
-constexpr int64_t kFewestStagedClasses = 8;
+// A thread reads a pixel of up to so many bytes well where it lies, and finds it in the cache
+// again.
+constexpr int64_t kSmallPixelBytes = 48;
 constexpr int64_t kSharedBytes = 48 << 10, kSharedBytesOfPixel = 16, kMostTurns = 4;
 // With channels last a CPU reads one run however short the tile, so a shorter one is better.
 constexpr int64_t kShorterIfInterleaved = 4;
@@ -107,11 +108,20 @@ Runs LogitTiles::runs_of(const ConstTensorView& tensor, Role role, int64_t vecto
                                                                               : Runs::None;
 }
 
+bool LogitTiles::gains_by_staging() const {
+  if (tensors_.goes_across_classes) return true;
+  const bool is_planar = axes_[0].strides[kLogits] == 1;
+  const bool is_large = bytes_of(tensors_.logits, classes_) > kSmallPixelBytes;
+  // Planes are read in order anyway, but a gradient reads them twice. Scattered stores are slow.
+  const bool stores = tensors_.gradient != &tensors_.logits;
+  return stores ? is_large || !is_planar : is_large && !is_planar;
+}
+
 // The most pixels that fit, as a power of two so that the threads share them evenly.
 std::optional<LogitTiles::Cut> LogitTiles::cut_for_staging(const Need& need) const {
   const std::string_view forced = forced_plan(call_);
   const Variant* variant = call_.find(need, {Layout::Aligned});
-  if (variant == nullptr || (forced.empty() ? classes_ < kFewestStagedClasses : forced != "staged"))
+  if (variant == nullptr || !(forced.empty() ? gains_by_staging() : forced == "staged"))
     return std::nullopt;
   const Knobs& knobs = variant->knobs;
   const int64_t vector = knobs.alignment, threads = knobs.threads;

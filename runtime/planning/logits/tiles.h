@@ -55,6 +55,7 @@ class LogitTiles {
 
   void merge_axes();
   Cut cut_directly(const Need& need) const;
+  bool gains_by_staging() const;
   std::optional<Cut> cut_for_staging(const Need& need) const;
   Cut::Runs runs_of(const ConstTensorView& tensor, Role role, int64_t vector) const;
   ConstTensorView merged(const ConstTensorView& view, Role role) const;
