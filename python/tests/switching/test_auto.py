@@ -47,7 +47,7 @@ def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
 
 
 def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device):
-    large = torch.randn(4, 8, 800, 800, device=device)
+    large = torch.randn(4, 8, 640, 640, device=device)
     running = torch.zeros(8, device=device), torch.ones(8, device=device)
     for x in (large, large.detach().requires_grad_()):
         with halokern.patch():
