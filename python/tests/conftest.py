@@ -1,3 +1,5 @@
+import importlib
+
 import pytest
 import torch
 from halokern._generated import names
@@ -7,6 +9,12 @@ import halokern
 NEEDS_GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 ACTIVATIONS = [name for name in halokern.OPERATORS if name in (*names.ACTIVATIONS, "rrelu")]
 NORMS = ["group_norm", "instance_norm", "batch_norm"]
+
+
+def import_monai():
+    if not hasattr(torch.jit, "interface"):
+        pytest.skip("MONAI needs TorchScript's interfaces, which this PyTorch lacks")
+    return importlib.import_module("monai")
 
 
 def handed_over(function, *args, **kwargs):

@@ -5,9 +5,7 @@ import torch
 import torch.nn.functional as F
 import torchvision
 import transformers
-from conftest import NEEDS_GPU
-from monai.data import MetaTensor
-from monai.networks.nets import DynUNet, SegResNet
+from conftest import NEEDS_GPU, import_monai
 
 import halokern
 
@@ -41,12 +39,16 @@ def deeplab():
 
 
 def dynunet():
-    model = DynUNet(3, 1, CLASSES, [3] * 4, [1, 2, 2, 2], [2] * 3)
-    return model, (1, 48, 48, 48), lambda x, y: F.cross_entropy(model(MetaTensor(x)), MetaTensor(y))
+    monai = import_monai()
+    dress = monai.data.MetaTensor
+    model = monai.networks.nets.DynUNet(3, 1, CLASSES, [3] * 4, [1, 2, 2, 2], [2] * 3)
+    return model, (1, 48, 48, 48), lambda x, y: F.cross_entropy(model(dress(x)), dress(y))
 
 
 def segresnet():
-    model = SegResNet(init_filters=32, in_channels=4, out_channels=CLASSES)
+    model = import_monai().networks.nets.SegResNet(
+        init_filters=32, in_channels=4, out_channels=CLASSES
+    )
     return model, (4, 48, 48, 48), lambda x, labels: F.cross_entropy(model(x), labels)
 
 

@@ -7,7 +7,7 @@ from typing import ClassVar
 import pytest
 import torch
 import torch.nn.functional as F
-from monai.data import MetaTensor
+from conftest import import_monai
 from torch import nn
 from torchvision import tv_tensors
 
@@ -32,7 +32,9 @@ class Watching(torch.Tensor):
 
 DRESSES = {
     "bare": lambda x: x.as_subclass(Bare),
-    "MetaTensor": lambda x: MetaTensor(x, affine=2 * torch.eye(4), meta={"patient": 7}),
+    "MetaTensor": lambda x: import_monai().data.MetaTensor(
+        x, affine=2 * torch.eye(4), meta={"patient": 7}
+    ),
     "tv_tensors": lambda x: x.as_subclass(tv_tensors.Image),
 }
 MODULES = {
@@ -49,7 +51,7 @@ MODULES = {
 def assert_dressed_alike(actual, expected):
     assert type(actual) is type(expected)
     torch.testing.assert_close(*(y.as_subclass(torch.Tensor) for y in (actual, expected)))
-    if isinstance(expected, MetaTensor):
+    if type(expected).__name__ == "MetaTensor":
         assert actual.meta["patient"] == 7 and torch.equal(actual.affine, expected.affine)
 
 
