@@ -16,6 +16,7 @@ from torch.distributed.tensor import (
 )
 
 from .._generated.options import REDUCTIONS
+from .support import strides_in_order_of
 
 NONE, SUM, MEAN = map(REDUCTIONS.index, ("none", "sum", "mean"))
 
@@ -34,12 +35,9 @@ def _local(tensor: Tensor, model: DTensor, placements: Sequence[Placement]) -> T
 def _joined(
     local: Tensor, model: DTensor, placements: Sequence[Placement], shape: Sequence[int]
 ) -> DTensor:
-    # The whole tensor is dense, with its axes in the order that the shard has them.
-    strides, step = [0] * local.dim(), 1
-    for axis in sorted(range(local.dim()), key=lambda axis: (local.stride(axis), -axis)):
-        strides[axis], step = step, step * shape[axis]
+    strides = strides_in_order_of(local, shape)
     return DTensor.from_local(
-        local, model.device_mesh, placements, shape=torch.Size(shape), stride=tuple(strides)
+        local, model.device_mesh, placements, shape=torch.Size(shape), stride=strides
     )
 
 

@@ -13,7 +13,7 @@ from ..internals import base_of, increment_versions, is_ordinary_view, saved_ten
 from ..portable import pointwise as portable
 from ..rule import served
 from ..stock import namesake
-from ..support import ORDINARY, sharding_for
+from ..support import ORDINARY, sharding_for, strides_in_order_of
 from .curvatures import CURVATURES
 from .gradients import Curved, Flat, Gradient, ThroughPyTorch
 from .kernels import SCHEMAS, kernel
@@ -43,6 +43,14 @@ def _pays_to_mask(input: Tensor) -> bool:
     if type(input) not in ORDINARY or input.is_contiguous():
         return True
     return input.stride(-1) != 1 or not 96 <= input.size(-1) < input.stride(-2)
+
+
+def _strides_of(output: Tensor) -> tuple[int, ...]:
+    """A compiler may read a symbolic stride off a tensor that it then lays out anew, so there they
+    are worked out from the lengths."""
+    if type(output) in ORDINARY:
+        return output.stride()
+    return strides_in_order_of(output, output.shape)
 
 
 def _is_recorded(input: Tensor) -> bool:
@@ -86,7 +94,7 @@ class Recording:
         define(f"{name}_", self.in_place)
 
     def attach(self, input: Tensor, output: Tensor, record: Tensor, options: Any) -> None:
-        rule = self.gradient, (output.stride(), *options) if self.is_mask else ()
+        rule = self.gradient, (_strides_of(output), *options) if self.is_mask else ()
         is_small = self.is_mask and type(input) in ORDINARY and input.numel() <= _SMALL
         if is_small and not saved_tensor_hooks(False):
             self.from_small_record(input, (output, record, rule))
