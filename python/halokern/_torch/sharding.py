@@ -16,7 +16,7 @@ from torch.distributed.tensor import (
 )
 
 from .._generated.options import REDUCTIONS
-from .support import strides_in_order_of
+from .strides import strides_in_order_of
 
 NONE, SUM, MEAN = map(REDUCTIONS.index, ("none", "sum", "mean"))
 

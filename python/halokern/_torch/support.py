@@ -34,14 +34,6 @@ def _is_exporting() -> bool:
     return is_exporting()
 
 
-def strides_in_order_of(tensor: Tensor, shape: Sequence[int]) -> tuple[int, ...]:
-    """Those of a dense tensor of this shape, with its axes in the order that `tensor` has them."""
-    strides, step = [0] * len(shape), 1
-    for axis in sorted(range(len(shape)), key=lambda axis: (tensor.stride(axis), -axis)):
-        strides[axis], step = step, step * shape[axis]
-    return tuple(strides)
-
-
 def is_eager(tensor: Tensor) -> bool:
     """Whether this is a tensor with memory, and no stand-in for one."""
     return type(tensor) in ORDINARY and not is_dynamo_compiling()

@@ -13,7 +13,8 @@ from ..internals import base_of, increment_versions, is_ordinary_view, saved_ten
 from ..portable import pointwise as portable
 from ..rule import served
 from ..stock import namesake
-from ..support import ORDINARY, sharding_for, strides_in_order_of
+from ..strides import strides_in_order_of
+from ..support import ORDINARY, sharding_for
 from .curvatures import CURVATURES
 from .gradients import Curved, Flat, Gradient, ThroughPyTorch
 from .kernels import SCHEMAS, kernel
