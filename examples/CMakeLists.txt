@@ -16,6 +16,7 @@ halokern_require_header(stb stb_image.h libstb-dev stb)
 add_library(picture STATIC picture.cpp)
 target_link_libraries(picture PRIVATE stb)
 target_compile_features(picture PUBLIC cxx_std_20)
+target_compile_options(picture PRIVATE -O1)  # enough for one picture, and a third of the time to compile
 
 add_executable(fit_picture fit_picture.cpp)
 target_link_libraries(fit_picture PRIVATE halokern::halokern picture)
