@@ -30,7 +30,7 @@ _NEAREST_ON_CUDA = 4 << 20  # elements
 # The least that a norm gains on: in bytes, and for a plane in elements.
 _NORM_ON_THE_CPU, _PLANE_ON_THE_CPU = 1 << 20, 256
 _NORMS_ON_CUDA, _PLANE_ON_CUDA = (
-    {"group_norm": 4 << 20, "instance_norm": 4 << 20, "batch_norm": 48 << 20},
+    {"group_norm": 4 << 20, "instance_norm": 4 << 20, "batch_norm": 64 << 20},
     64,
 )
 
