@@ -16,9 +16,14 @@ class WidenAccesses : public IRMutator {
     int count;
     Expr base;
 
+    // A constant stays outside the shift, and so becomes part of the instruction.
     Expr index(int piece) const {
       const int shift = __builtin_ctz(lanes);
-      Expr position = (base >> shift) + piece;
+      const Add* sum = base.as<Add>();
+      const int offset = sum ? static_cast<int>(as_const_int(sum->b).value_or(0)) : 0;
+      Expr position = offset != 0 && offset % lanes == 0
+                          ? (sum->a >> shift) + (offset / lanes + piece)
+                          : (base >> shift) + piece;
       return type.is_scalar() ? position : Ramp::make(position * 4, 1, 4);
     }
     ModulusRemainder alignment() const { return {type.lanes(), 0}; }

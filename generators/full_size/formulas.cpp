@@ -28,9 +28,8 @@ PixelTerms cross_entropy(Tile& t, const Spec& spec) {
   });
   const PixelEntropy pixel(weights, label, softmax.sum, softmax.largest - t.logit(max(label, 0)),
                            gaps);
-  Expr loss = t.fetch(pixel.loss);
-  Expr is_stored = t.has_idle_pixels ? is_unreduced && t.is_inside : is_unreduced;
-  return {t.fetch(stored_in_passing(is_stored, t.site.read(losses), loss, loss)), pixel.weight};
+  Expr loss = t.fetch(pixel.loss, {weights.are_plain()});
+  return {t.fetch(stored_in_passing(is_unreduced, t.site.read(losses), loss, loss)), pixel.weight};
 }
 
 Tile::OfClass cross_entropy_gradient(Tile& t, const Spec& spec) {
@@ -66,9 +65,11 @@ ClassTerms overlap(Tile& t, const Spec& /*spec*/) {
   const std::vector<Expr> k = t.keep({select(t.is_inside, label, Labels::kIgnored), softmax.largest,
                                       inverse_of_sum(softmax.sum, label)});
   return [=, &t](const Expr& c) {
-    Expr p = select(k[kLabel] == Labels::kIgnored, 0, t.exp(c, k[kLargest]) * k[kInverseSum]);
-    return std::vector<Expr>{p, select(c == k[kLabel], p, 0), cast(p.type(), c == k[kLabel]),
-                             select(k[kLabel] == Labels::kOutOfRange, math::nan(p), 0)};
+    Expr p = t.exp(c, k[kLargest]) * k[kInverseSum];
+    return std::vector<Term>{{k[kLabel] != Labels::kIgnored, p},
+                             {k[kLabel] == c, p},
+                             {k[kLabel] == c, math::constant(p, 1)},
+                             {k[kLabel] == Labels::kOutOfRange, math::nan(p)}};
   };
 }
 

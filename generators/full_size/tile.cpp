@@ -6,19 +6,30 @@ namespace halokern::gen {
 
 using namespace Halide;
 
-Tile::Tile(const Spec& spec, int lanes, int alignment)
+Tile::Tile(const Spec& spec, int lanes)
     : lanes(lanes),
       type(spec.type(0)),
-      source(alignment > 0 ? in.dense(type.storage, 5, "source", alignment)
-                           : in.strided(type.storage, 5, "source")),
-      site{0, 0, 0, 0, Gather::as_index(tile / tiles_in_image)} {}
+      source(in.strided(type.storage, 5, "source")),
+      site{0, 0, 0, 0, Gather::as_index(tile / tiles_in_image), /*may_overhang=*/false},
+      has_one_row_(spec.form.layout != Layout::Strided && spec.form.layout != Layout::Unaligned) {
+  if (spec.form.factor > 0) classes = spec.form.factor;
+}
 
 Expr Tile::find_row() {
+  if (has_one_row_) return Gather::as_index(tile % tiles_in_image * columns * lanes);
   Expr height = source.dim(2).extent(), last = height * source.dim(3).extent() - 1;
   Expr row = tile % tiles_in_image / tiles_in_row, place = tile % tiles_in_image % tiles_in_row;
   site.y = Gather::as_index(min(row, last) % height);
   site.z = Gather::as_index(min(row, last) / height);
   return Gather::as_index(select(row <= last, place * columns * lanes, width));
+}
+
+Expr Tile::shift_inwards(const Expr& place, int unit) {
+  const Expr own = find_row();
+  Expr start = Gather::as_index(min(own, width - columns * lanes) / unit) * unit;
+  site.x = start + place;
+  is_inside = Gather::as_index(site.x) >= own;  // or bounds inference would cut the lanes short
+  return start;
 }
 
 Expr Tile::exp(const Expr& c, const Expr& largest) const { return relative_exp(logit(c), largest); }

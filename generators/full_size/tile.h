@@ -60,33 +60,39 @@ class Tile {
     Expr next_labels = of.scalar(Halide::Int(64), "next_labels"),
          label_size = of.integer("label_size");
   } caching{in.group("caching")};
-  // See shared_tile.h.
+  // See shared_tile.h. The tile takes `vectors` of shared memory.
   struct Staging {
     Signature of;
-    Expr team = of.integer("team"), turns = of.integer("turns");
-    Expr column_bits = of.integer("column_bits"), vectors = of.integer("vectors");
-    Expr length = of.integer("length"), pitch = of.integer("pitch");
-    Expr pixel_stride = of.integer("pixel_stride"), class_stride = of.integer("class_stride");
-    Expr vector_step = of.integer("vector_step"), run_step = of.integer("run_step");
+    Expr team = of.integer("team"), column_bits = of.integer("column_bits");
+    Expr batches = of.integer("batches"), vectors = of.integer("vectors"),
+         length = of.integer("length");
+    Expr pixel_stride = of.integer("pixel_stride");
+    Expr column_step = of.integer("column_step"), lane_step = of.integer("lane_step");
   } staging{in.group("staging")};
 
   Var lane{"lane"}, column{"column"}, tile{"tile"};
-  // A pixel that is not inside is a spare one. It is another pixel again, unless `has_idle_pixels`.
   Site site;
+  // Otherwise the pixel is a spare one, which repeats another.
   Expr is_inside;
-  bool has_idle_pixels = false;
+  // Threads that go across the classes should each start at another column.
+  bool rotates = false;
   Expr likely;  // a condition on the arguments under which the formula is shorter, if there is one
 
   std::vector<Fetched> fetched;
   Func further{"further"}, kept{"kept"}, result{"result"};
 
  protected:
-  // The source's rows hold whole vectors of `alignment`, unless that is 0.
-  Tile(const Spec& spec, int lanes, int alignment = 0);
+  Tile(const Spec& spec, int lanes);
 
   // Sets the site's row, and gives the tile's first pixel in it. That lies past the end for a tile
   // that no row needs.
   Expr find_row();
+  // Where a row holds at least one tile, its last is moved to end with it. This sets the site,
+  // given its place in the tile, and gives the tile's first pixel. That is a multiple of `unit`.
+  Expr shift_inwards(const Expr& place, int unit = 1);
+
+ private:
+  bool has_one_row_;
 };
 
 // Defines `f` at these places alone. Where a place is met twice, its values are the same.

@@ -22,6 +22,7 @@ class ClassWeights {
   }
   Expr are_equal() const { return !are_given_; }
   Expr are_sharp() const { return !is_smoothed_; }
+  Expr are_plain() const { return are_equal() && are_sharp(); }
   // The share of its label's weight that a pixel keeps, and the share of each class's that it gets.
   Expr kept() const { return 1 - smoothing_; }
   Expr spread() const { return smoothing_ / cast(smoothing_.type(), classes_); }
@@ -45,8 +46,9 @@ struct PixelEntropy {
     auto if_labelled = [&](const Expr& value) {
       return select(label >= 0, value, label == Labels::kIgnored, zero, math::nan(zero));
     };
-    loss = if_labelled(math::times(weights.kept() * own, gap + log_sum) +
-                       math::times(weights.spread(), weights.total() * log_sum + gaps));
+    Expr of_all = math::times(weights.spread(), weights.total() * log_sum + gaps);
+    loss = if_labelled(select(weights.are_sharp(), math::times(own, gap + log_sum),
+                              math::times(weights.kept() * own, gap + log_sum) + of_all));
     weight = if_labelled(own);
   }
 

@@ -17,7 +17,9 @@ void share_layout(const ImageParam& model, const std::vector<ImageParam>& others
 }  // namespace
 
 Expr Site::read(const ImageParam& tensor) const {
-  auto within = [&](const Expr& index, int d) { return min(index, tensor.dim(d).max()); };
+  auto within = [&](const Expr& index, int d) {
+    return may_overhang ? min(index, tensor.dim(d).max()) : index;
+  };
   std::vector<Expr> at = {within(x, 0), y, z, n};
   if (tensor.dimensions() == 5) at.insert(at.begin() + 3, within(c, 3));
   return tensor(at);

@@ -9,6 +9,7 @@ namespace halokern::gen {
 // One of the enlarged logits. Schedules compute whole blocks, so x and c may lie past the end.
 struct Site {
   Expr x, y, z, c, n;
+  bool may_overhang = true;
 
   // The nearest element of a tensor.
   Expr read(const ImageParam& tensor) const;

@@ -55,13 +55,14 @@ class SoftmaxStep {
 
 // Of such a sum of ones, which is at least 1 unless every class is masked or one is NaN.
 inline Expr log_of_sum(const Expr& sum) {
-  Expr of_large = math::minus_log_below_half(1 / sum, /*may_be_subnormal=*/false);
-  return select(sum > 2, of_large, sum >= 1, math::log1p_near_zero(sum - 1), math::nan(sum));
+  return select(sum > 2, math::log_from_two(sum), sum >= 1, math::log1p_near_zero(sum - 1),
+                math::nan(sum));
 }
 
 // A label that is out of range makes its pixel's softmax NaN, and so every gradient there.
 inline Expr inverse_of_sum(const Expr& sum, const Expr& label) {
-  return select(label == Labels::kOutOfRange, math::nan(sum), 1 / sum);
+  return select(label == Labels::kOutOfRange, math::nan(sum),
+                math::divide(math::constant(sum, 1), sum));
 }
 
 }  // namespace halokern::gen

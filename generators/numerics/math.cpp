@@ -221,6 +221,12 @@ Expr minus_log_below_half(const Expr& x, bool may_be_subnormal) {
                          [&] { return special_function(log2, x) * constant(x, -kLn2); });
 }
 
+Expr log_from_two(const Expr& x) {
+  return prefer_hardware(portable_log(x, /*may_be_subnormal=*/false), [&] {
+    return special_function("lg2.approx.ftz.f", x) * constant(x, kLn2);
+  });
+}
+
 Expr rough_exp_of_negative(const Expr& x) {
   return prefer_hardware(portable_exp(x), [&] {
     return special_function("ex2.approx.ftz.f", x * constant(x, kLog2E));

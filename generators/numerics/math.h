@@ -47,6 +47,8 @@ Expr log1p_near_zero(const Expr& u);
 Expr minus_log1m(const Expr& u);
 // -log(x) for x in [0, 1/2].
 Expr minus_log_below_half(const Expr& x, bool may_be_subnormal);
+// log(x) for a finite x >= 2.
+Expr log_from_two(const Expr& x);
 // exp(x) for x <= 0. Subnormal results may be flushed.
 Expr exp_of_negative(const Expr& x);
 // The same for a term beside 1, where an error of |x| ulp is under one of that.

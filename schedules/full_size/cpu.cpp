@@ -104,8 +104,8 @@ Kernel finish_tiles(const Spec& spec, const Tile& t) {
 
 Kernel tiled(TileFormula<PixelTerms> formula, const Spec& spec, Knobs& knobs) {
   CachedTile t(spec, choose_lanes(spec, knobs));
-  PixelSums s(t);
-  s.slots = s.bundles = 1;
+  PixelSums s(t, 1, t.columns);
+  s.bundles = 1;
   s.define(formula(t, spec));
   Var task("task");
   t.result.bound(s.bundle, 0, 1)
@@ -121,21 +121,22 @@ Kernel tiled(TileFormula<PixelTerms> formula, const Spec& spec, Knobs& knobs) {
 
 Kernel tiled(TileFormula<ClassTerms> formula, const Spec& spec, Knobs& knobs) {
   CachedTile t(spec, choose_lanes(spec, knobs));
-  ClassSums s(t);
+  ClassSums s(t, /*together=*/1, t.lanes);
   s.slices = s.adders = 1;
   s.define(formula(t, spec));
   RVar task("task"), group("group");
   t.result.update()
-      .split(s.store[2], task, group, t.tiles_per_task, kGuard)
+      .split(s.store[3], task, group, t.tiles_per_task, kGuard)
       .parallel(task)
       .never_partition_all();
   s.group_sums.compute_at(t.result, group)
       .store_in(MemoryType::Stack)
+      .bound(s.member, 0, 1)
       .bound(s.round, 0, s.rounds)
       .bound_storage(s.round, knobs.fix("rows", kMostSummedClasses))
       .bound_extent(s.group, 1)
       .update()
-      .reorder(s.adder, s.round, s.step)
+      .reorder(s.adder, s.member, s.round, s.step)
       .never_partition_all();
   accumulate_pixels(t, s.tile_sums, {s.group_sums, s.adder});
   prepare_second_pass(t, {s.group_sums, s.step});

@@ -78,7 +78,8 @@ class GeneratedCode(unittest.TestCase):
                 r"aligned_(rows|\dtaps)", form
             )
             stores = not kernel.endswith(("shrink", "collect", "sum"))
-            stores &= not is_tile or kernel.endswith("backward")
+            # Only an interleaved gradient goes out through shared memory.
+            stores &= not is_tile or (kernel.endswith("backward") and form == "aligned_channels")
             read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
             written = sizes[1 if "exceeds" in form else 0]
             with self.subTest(path.name):

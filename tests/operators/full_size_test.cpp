@@ -15,19 +15,32 @@ class FullSize : public LogitsTest {
                              Dims{2, classes, between(1, 3), between(1, 4), unit * between(1, 3)}});
   }
 
+  void check_shape(const std::function<void(const Logits&)>& check, DType type, const Dims& shape,
+                   Layout layout, const char* plan) {
+    detail::Overrides overrides = *detail::ScopedOverrides::current();
+    overrides.plan = plan;
+    const detail::ScopedOverrides scope(overrides);
+    SCOPED_TRACE(
+        detail::concat(type, " ", shape, " ", plan, " in layout ", static_cast<int>(layout)));
+    check(draw(type, shape, shape, {}, layout));
+  }
+
   void check_shapes(const std::vector<const detail::Kernel*>& kernels,
                     const std::function<void(const Logits&)>& check) {
     cover(kernels, [&](const auto& /*forced*/) {
       for (int i = 0; i < 240 && !HasFailure(); ++i) {
-        const Dims shape = draw_shape();
         const Layout layout = any_layout();
         gradient_layout_ = between(0, 7) == 0 ? any_layout() : layout;
-        detail::Overrides overrides = *detail::ScopedOverrides::current();
-        overrides.plan = one_of(std::array{"", "", "staged", "direct", "strided"});
-        const detail::ScopedOverrides scope(overrides);
-        SCOPED_TRACE(detail::concat(i, ": ", kFloatTypes[i % 4], " ", shape, " ", overrides.plan,
-                                    " in layout ", static_cast<int>(layout)));
-        check(draw(kFloatTypes[i % 4], shape, shape, {}, layout));
+        check_shape(check, kFloatTypes[i % 4], draw_shape(), layout,
+                    one_of(std::array{"", "", "staged", "direct", "strided"}));
+      }
+      // A GPU's dense forms need long rows. These end within a tile.
+      for (int i = 0; i < 42 && !HasFailure(); ++i) {
+        const int64_t classes = std::array{2, 3, 4, 7, 16, 21, 150}[i % 7];
+        const Layout layout = i % 2 == 0 ? Layout::Contiguous : Layout::ChannelsLast;
+        gradient_layout_ = layout;
+        const Dims shape = {2, classes, 8, classes > 100 ? between(9, 20) : between(129, 300)};
+        check_shape(check, kFloatTypes[i % 3], shape, layout, classes == 7 ? "direct" : "");
       }
     });
   }

@@ -6,6 +6,8 @@ namespace halokern::detail {
 namespace {
 
 constexpr int64_t kSlotsInBundle = 16, kKindsOfClass = 3, kMostSlices = 128;
+// Several times what a large GPU runs at once. It is the same for every card, as its sums are.
+constexpr int64_t kEnoughBlocks = 4096;
 
 int64_t power_of_two_within(int64_t count) {
   return static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(count, 1)));
@@ -54,14 +56,17 @@ ClassPartials::ClassPartials(const LogitTiles& tiles, const ConstTensorView& log
              logits.shape()[0]},
       witnesses_{lists_.type, nullptr, 0} {}
 
-// A group has enough tiles that its sums are at most one number a pixel.
+// A group has enough tiles that its sums are at most one number a pixel, and more if many blocks
+// remain.
 ClassPartials::Grouping ClassPartials::grouping_of(const LogitTiles::Cut& cut) const {
+  const Knobs& knobs = cut.variant->knobs;
   const int64_t slices = power_of_two_within(
-      std::min({cut.variant->knobs.threads / lists_.classes, cut.columns, kMostSlices}));
+      std::min({knobs.threads / divide_up(lists_.classes, knobs.group), cut.columns, kMostSlices}));
   const int64_t tiles = tiles_.count(cut) / lists_.images;
   const int64_t sums = std::ssize(buffers_) * slices * lists_.classes;
   const int64_t pixels = tiles_.width() / divide_up(tiles_.width(), cut.pixels());
-  const int64_t groups = std::max<int64_t>(tiles / divide_up(sums, pixels), 1);
+  const int64_t wanted = std::min<int64_t>(tiles_.count(cut) / kEnoughBlocks, knobs.steps);
+  const int64_t groups = std::max<int64_t>(tiles / std::max(divide_up(sums, pixels), wanted), 1);
   const int64_t steps = divide_up(tiles, groups);
   return {slices, steps, divide_up(tiles, steps)};
 }
@@ -103,7 +108,7 @@ void ClassPartials::place(std::byte* memory) {
 GroupsGroup ClassPartials::arguments() const {
   const LogitTiles::Cut& cut = tiles_.cut();
   const auto [slices, steps, groups] = grouping_of(cut);
-  const int64_t items = slices * lists_.classes;
+  const int64_t items = slices * divide_up(lists_.classes, cut.variant->knobs.group);
   const int64_t rounds = divide_up(items, cut.variant->knobs.threads);
   return {.slices = slices,
           .steps = steps,

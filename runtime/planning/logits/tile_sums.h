@@ -14,7 +14,6 @@ class PixelPartials {
   size_t bytes() const;
   void place(std::byte* memory);
   const Buffer* buffer(int kind) const { return &buffers_.at(kind); }
-  int64_t slots() const { return slots_of(tiles_.cut()); }
   int64_t bundles() const { return bundles_of(tiles_.cut()); }
   const Lists& lists() const { return lists_; }
 

@@ -3,15 +3,15 @@
 #include <bit>
 #include <span>
 
+#include "runtime/planning/resample/tiling.h"
+
 namespace halokern::detail {
 namespace {
-
-using Runs = LogitTiles::Cut::Runs;
 
 // A thread reads a pixel of up to so many bytes well where it lies, and finds it in the cache
 // again.
 constexpr int64_t kSmallPixelBytes = 48;
-constexpr int64_t kSharedBytes = 48 << 10, kSharedBytesOfPixel = 16, kMostTurns = 4;
+constexpr int64_t kSharedBytes = 48 << 10, kSharedBytesOfLane = 12;
 // With channels last a CPU reads one run however short the tile, so a shorter one is better.
 constexpr int64_t kShorterIfInterleaved = 4;
 // A vector of pixels with more would take each thread megabytes.
@@ -37,11 +37,11 @@ LogitTiles::LogitTiles(Call& call, const Kernel& kernel, const TiledTensors& ten
   if (tensors_.of_pixels == nullptr) tensors_.of_pixels = &tensors.labels;
   merge_axes();
   const Need need{kernel, all_of(tensors.logits.dtype()), shapes};
-  direct_ = cut_directly(need);
-  if (direct_.variant != nullptr && direct_.variant->form.layout != Layout::Strided)
-    staged_ = cut_for_staging(need);
-  is_staged_ = staged_ && starts_aligned(tensors_.logits, staged_->variant->knobs.alignment) &&
-               starts_aligned(*tensors_.gradient, staged_->variant->knobs.alignment);
+  if (call.on_cuda()) {
+    choose_for_a_gpu(need);
+  } else {
+    direct_ = cut_for_a_cpu(need);
+  }
   lay_out(source_, tensors_.logits, kLogits);
   lay_out(gradient_, *tensors_.gradient, kGradient);
 }
@@ -72,40 +72,61 @@ void LogitTiles::merge_axes() {
     std::swap(axes_[0], *std::ranges::max_element(movable, {}, &Loops::Loop::extent));
 }
 
-LogitTiles::Cut LogitTiles::cut_directly(const Need& need) const {
+bool LogitTiles::has_narrow_operands() const {
   const TiledTensors& t = tensors_;
   const std::array all = {&t.logits, t.gradient, &t.labels, t.of_pixels};
-  const bool is_narrow = std::ranges::all_of(all, [](auto* v) { return has_narrow_offsets(*v); });
-  auto fits = [&](const Variant& v) {
-    const bool fits_a_cpu = width() >= v.knobs.lanes && classes_ <= kMostVectorisedClasses;
-    return is_narrow && forced_plan(call_) != "strided" && (call_.on_cuda() || fits_a_cpu);
+  return forced_plan(call_) != "strided" &&
+         std::ranges::all_of(all, [](auto* view) { return has_narrow_offsets(*view); });
+}
+
+// For these two, an image is one dense row, and its runs hold whole vectors.
+bool LogitTiles::are_planes(int64_t vector) const {
+  auto is = [&](const ConstTensorView& tensor, Role role) {
+    return axes_[0].strides[role] == 1 && stride_along(tensor, 1) % vector == 0 &&
+           axes_[3].strides[role] % vector == 0;
   };
-  const Variant* variant = call_.find(need, {Layout::Unaligned}, fits);
+  return axes_[1].extent * axes_[2].extent == 1 && width() % vector == 0 &&
+         is(tensors_.logits, kLogits) && is(*tensors_.gradient, kGradient);
+}
+
+bool LogitTiles::are_interleaved(int64_t vector) const {
+  auto is = [&](const ConstTensorView& tensor, Role role) {
+    return axes_[0].strides[role] == classes_ && stride_along(tensor, 1) == 1 &&
+           axes_[3].strides[role] % vector == 0;
+  };
+  return axes_[1].extent * axes_[2].extent == 1 && width() * classes_ % vector == 0 &&
+         is(tensors_.logits, kLogits) && is(*tensors_.gradient, kGradient);
+}
+
+LogitTiles::Cut LogitTiles::cut_for_a_cpu(const Need& need) const {
+  const Variant* variant = call_.find(need, {Layout::Unaligned}, [&](const Variant& v) {
+    return has_narrow_operands() && width() >= v.knobs.lanes && classes_ <= kMostVectorisedClasses;
+  });
   if (variant == nullptr) variant = call_.find(need, {Layout::Strided});
   if (variant == nullptr) return {};
 
   const Knobs& knobs = variant->knobs;
-  if (call_.on_cuda()) return {variant, knobs.threads};
+  const ConstTensorView& logits = tensors_.logits;
   const bool is_interleaved =
-      std::abs(stride_along(t.logits, 1)) < std::abs(axes_[0].strides[kLogits]);
+      std::abs(stride_along(logits, 1)) < std::abs(axes_[0].strides[kLogits]);
   const int64_t budget =
       (int64_t{knobs.tile_kb} << 10) / (is_interleaved ? kShorterIfInterleaved : 1);
-  const auto of_pixel = static_cast<int64_t>(classes_ * size_of(compute_type(t.logits.dtype())));
+  const auto of_pixel = static_cast<int64_t>(classes_ * size_of(compute_type(logits.dtype())));
   const int64_t most = std::min<int64_t>(budget / of_pixel, knobs.tile_width);
   return {variant,
           even_share(divide_up(width(), knobs.lanes), std::max<int64_t>(most / knobs.lanes, 1))};
 }
 
-Runs LogitTiles::runs_of(const ConstTensorView& tensor, Role role, int64_t vector) const {
-  const int64_t of_pixels = axes_[0].strides[role], of_classes = stride_along(tensor, 1);
-  if (axes_[1].extent * axes_[2].extent > 1 || axes_[3].strides[role] % vector != 0)
-    return Runs::None;
-  if (of_pixels == 1 && width() % vector == 0 && of_classes % vector == 0) return Runs::OfClasses;
-  if (of_classes != 1) return Runs::None;
-  if (classes_ % vector == 0 && of_pixels % vector == 0) return Runs::OfPixels;
-  const int64_t row = width() * classes_;
-  return of_pixels == classes_ && row % vector == 0 && row <= kMaxKernelIndex ? Runs::One
-                                                                              : Runs::None;
+std::optional<LogitTiles::Cut> LogitTiles::cut_for_registers(const Need& need,
+                                                             const Form& form) const {
+  const Variant* variant = call_.find(need, form, [&](const Variant& v) {
+    if (form.layout == Layout::Strided) return true;
+    const bool is_dense = form.layout == Layout::Rows ? are_planes(1) : are_interleaved(classes_);
+    const bool holds_a_tile = width() >= int64_t{v.knobs.lanes} * v.knobs.threads;
+    return has_narrow_operands() &&
+           (form.layout == Layout::Unaligned || (is_dense && holds_a_tile));
+  });
+  return variant != nullptr ? std::optional(Cut{variant, variant->knobs.threads}) : std::nullopt;
 }
 
 bool LogitTiles::gains_by_staging() const {
@@ -117,41 +138,54 @@ bool LogitTiles::gains_by_staging() const {
   return stores ? is_large || !is_planar : is_large && !is_planar;
 }
 
-// The most pixels that fit, as a power of two so that the threads share them evenly.
+// Threads that go across the pixels meet other banks if those lie an odd number of vectors apart.
+int64_t LogitTiles::pixel_stride(const Variant& variant) const {
+  const int64_t vector = variant.knobs.alignment;
+  const bool has_gaps = variant.form.runs_along_channels() && classes_ % (2 * vector) == 0;
+  return has_gaps ? classes_ + vector : classes_;
+}
+
+// The most columns that fit, as a power of two so that the threads share them evenly.
 std::optional<LogitTiles::Cut> LogitTiles::cut_for_staging(const Need& need) const {
-  const std::string_view forced = forced_plan(call_);
-  const Variant* variant = call_.find(need, {Layout::Aligned});
-  if (variant == nullptr || !(forced.empty() ? gains_by_staging() : forced == "staged"))
-    return std::nullopt;
+  const bool is_planar = axes_[0].strides[kLogits] == 1;
+  const Variant* variant =
+      call_.find(need, {is_planar ? Layout::AlignedRows : Layout::AlignedChannels});
+  if (variant == nullptr || !has_narrow_operands()) return std::nullopt;
   const Knobs& knobs = variant->knobs;
   const int64_t vector = knobs.alignment, threads = knobs.threads;
-  const Runs runs = runs_of(tensors_.logits, kLogits, vector);
-  if (classes_ < knobs.planes || runs == Runs::None ||
-      runs != runs_of(*tensors_.gradient, kGradient, vector))
+  if (classes_ < knobs.planes || !(is_planar ? are_planes(vector) : are_interleaved(vector)))
     return std::nullopt;
 
-  const auto whole_row = static_cast<int64_t>(std::bit_ceil<uint64_t>(width()));
-  for (int64_t pixels = std::clamp(whole_row, vector, kMostTurns * threads); pixels >= vector;
-       pixels /= 2) {
-    Cut cut{variant, pixels, std::max<int64_t>(threads / pixels, 1), runs};
-    cut.run_count = runs == Runs::OfClasses ? classes_ : runs == Runs::OfPixels ? pixels : 1;
-    cut.length = pixels * classes_ / cut.run_count / vector;
-    // Threads that go across the runs meet other banks if those lie an odd number of vectors apart.
-    const bool goes_across =
-        runs == Runs::OfPixels || (runs == Runs::OfClasses && tensors_.goes_across_classes);
-    cut.pitch = goes_across ? cut.length | 1 : cut.length;
-    const int64_t vectors = cut.run_count * cut.pitch;
-    const int64_t bytes = bytes_of(tensors_.logits, vectors * vector);
-    if (vectors <= threads * knobs.unroll_y && bytes <= int64_t{knobs.tile_kb} << 10 &&
-        2 * bytes + kSharedBytesOfPixel * std::max(pixels, threads) <= kSharedBytes) {
+  for (Cut cut{variant, threads}; is_planar ? cut.columns >= kWarp : cut.pixels() >= vector;
+       cut.columns /= 2) {
+    const int64_t bytes = bytes_of(tensors_.logits, cut.pixels() * pixel_stride(*variant));
+    if (cut.pixels() <= width() && bytes <= int64_t{knobs.tile_kb} << 10 &&
+        2 * bytes + kSharedBytesOfLane * knobs.lanes * threads <= kSharedBytes) {
       return cut;
     }
   }
   return std::nullopt;
 }
 
+void LogitTiles::choose_for_a_gpu(const Need& need) {
+  const std::string_view forced = forced_plan(call_);
+  const int factor = static_cast<int>(classes_);
+  for (const Form& form : {Form{.layout = Layout::Rows, .factor = factor}, Form{Layout::Rows},
+                           Form{Layout::Unaligned}, Form{Layout::Strided}}) {
+    if (direct_.variant == nullptr) direct_ = cut_for_registers(need, form).value_or(Cut{});
+  }
+  if (direct_.variant == nullptr) return;
+  if (forced != "staged")
+    aligned_ = cut_for_registers(need, {.layout = Layout::Interleaved, .factor = factor});
+  const bool has_few_classes = aligned_ || direct_.variant->form.factor > 0;
+  if (forced.empty() ? !has_few_classes && gains_by_staging() : forced == "staged")
+    aligned_ = cut_for_staging(need);
+  is_aligned_ = aligned_ && starts_aligned(tensors_.logits, aligned_->variant->knobs.alignment) &&
+                starts_aligned(*tensors_.gradient, aligned_->variant->knobs.alignment);
+}
+
 int64_t LogitTiles::most(const std::function<int64_t(const Cut&)>& need) const {
-  return std::max(need(direct_), staged_ ? need(*staged_) : 0);
+  return std::max(need(direct_), aligned_ ? need(*aligned_) : 0);
 }
 
 int64_t LogitTiles::count(const Cut& of) const {
@@ -185,20 +219,22 @@ CachingGroup LogitTiles::caching() const {
           .label_size = bytes_of(t.labels, 1)};
 }
 
+// With an odd number of classes, a thread's pixels are neighbours, as its words then lie an odd
+// number apart from the next thread's.
 StagingGroup LogitTiles::staging() const {
   const Cut& c = cut();
   const Knobs& knobs = c.variant->knobs;
-  const int64_t pitch = c.pitch * knobs.alignment, of_pixels = c.runs == Runs::One ? classes_ : 1;
-  return {.team = c.team,
-          .turns = divide_up(c.columns, knobs.threads),
+  const int64_t stride = pixel_stride(*c.variant), vectors = c.pixels() * stride / knobs.alignment;
+  const bool are_neighbours = classes_ % 2 == 1;
+  return {.team = knobs.threads / c.columns,
           .column_bits = std::countr_zero<uint64_t>(c.columns),
-          .vectors = c.run_count * c.pitch,
-          .length = c.length,
-          .pitch = c.pitch,
-          .pixel_stride = c.runs == Runs::OfPixels ? pitch : of_pixels,
-          .class_stride = c.runs == Runs::OfClasses ? pitch : 1,
-          .vector_step = c.runs == Runs::OfPixels ? 0 : c.length,
-          .run_step = c.runs == Runs::OfPixels ? c.run_count : 0};
+          .batches = divide_up(c.pixels() * classes_ / knobs.alignment,
+                               int64_t{knobs.threads} * knobs.unroll_y),
+          .vectors = vectors,
+          .length = stride > classes_ ? classes_ / knobs.alignment : vectors,
+          .pixel_stride = stride,
+          .column_step = are_neighbours ? knobs.lanes : 1,
+          .lane_step = are_neighbours ? 1 : c.columns};
 }
 
 ConstTensorView LogitTiles::merged(const ConstTensorView& view, Role role) const {
@@ -213,10 +249,8 @@ ConstTensorView LogitTiles::merged(const ConstTensorView& view, Role role) const
 void LogitTiles::lay_out(Buffer& buffer, const ConstTensorView& view, Role role) const {
   const int64_t of_pixels = axes_[0].strides[role], of_classes = stride_along(view, 1);
   buffer.point_at(view.data());
-  if (cut().runs == Runs::One) {
+  if (applies() && cut().variant->form.runs_along_channels()) {
     buffer.then(width() * classes_, 1).then(1, 0);
-  } else if (cut().runs == Runs::OfPixels) {
-    buffer.then(classes_, 1).then(width(), of_pixels);
   } else {
     buffer.then(width(), of_pixels).then(classes_, of_classes);
   }

@@ -17,22 +17,17 @@ class LogitTiles {
  public:
   // One way to cut. A tile has `columns` times the variant's lanes in pixels.
   struct Cut {
-    // How a staged tile lies in the tensor: a run for each class, for each pixel, or one in all.
-    enum class Runs { None, OfClasses, OfPixels, One };
-
     int64_t pixels() const { return columns * variant->knobs.lanes; }
 
     const Variant* variant = nullptr;
-    int64_t columns = 0, team = 1;
-    Runs runs = Runs::None;
-    int64_t run_count = 0, length = 1, pitch = 1;  // the last two in vectors
+    int64_t columns = 0;
   };
 
   LogitTiles(Call& call, const Kernel& kernel, const TiledTensors& tensors);
 
   // False if the build has no variant for these tensors.
   bool applies() const { return cut().variant != nullptr; }
-  const Cut& cut() const { return is_staged_ ? *staged_ : direct_; }
+  const Cut& cut() const { return is_aligned_ ? *aligned_ : direct_; }
   // The most that `need` asks of the cuts that some alignment could lead to.
   int64_t most(const std::function<int64_t(const Cut&)>& need) const;
 
@@ -54,10 +49,15 @@ class LogitTiles {
   enum Role { kLogits, kGradient, kLabels, kOfPixels };
 
   void merge_axes();
-  Cut cut_directly(const Need& need) const;
+  bool has_narrow_operands() const;
+  bool are_planes(int64_t vector) const;
+  bool are_interleaved(int64_t vector) const;
+  Cut cut_for_a_cpu(const Need& need) const;
+  std::optional<Cut> cut_for_registers(const Need& need, const Form& form) const;
   bool gains_by_staging() const;
   std::optional<Cut> cut_for_staging(const Need& need) const;
-  Cut::Runs runs_of(const ConstTensorView& tensor, Role role, int64_t vector) const;
+  void choose_for_a_gpu(const Need& need);
+  int64_t pixel_stride(const Variant& variant) const;
   ConstTensorView merged(const ConstTensorView& view, Role role) const;
   void lay_out(Buffer& buffer, const ConstTensorView& view, Role role) const;
 
@@ -66,8 +66,8 @@ class LogitTiles {
   int64_t classes_;
   std::array<Loops::Loop, 4> axes_;  // x, y, z and n
   Cut direct_;
-  std::optional<Cut> staged_;
-  bool is_staged_;
+  std::optional<Cut> aligned_;  // a better one, if the tensors start aligned
+  bool is_aligned_ = false;
   Buffer source_, gradient_;
 };
 
