@@ -239,7 +239,7 @@ _BINARY_LOSS = Operator(
     ],
     kernels=[
         _kernel("binary_loss", "logits", "binary_loss"),
-        _kernel("binary_loss_sums", "logits", "binary_loss_sums", "Apart"),
+        _kernel("binary_loss_sums", "logit_sums", "binary_loss_sums", "Apart"),
         _kernel("binary_loss_backward", "logits", "binary_loss_gradient", "Apart"),
     ],
     signature=Signature(
@@ -283,7 +283,7 @@ _OVERLAP = Operator(
         _kernel("softmax", "softmax", "softmax"),
         _kernel("softmax_overlap", "softmax", "softmax_overlap", "Together"),
         _kernel("softmax_overlap_backward", "softmax", "softmax_overlap_gradient", "Together"),
-        _kernel("sigmoid_overlap", "logits", "sigmoid_overlap", "Apart"),
+        _kernel("sigmoid_overlap", "logit_sums", "sigmoid_overlap", "Apart"),
         _kernel("sigmoid_overlap_backward", "logits", "sigmoid_overlap_gradient", "Apart"),
         _in_tiles("overlap", "full_size_overlap", "overlap"),
         _in_tiles("overlap_backward", "full_size_overlap", "overlap_gradient"),

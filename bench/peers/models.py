@@ -131,8 +131,9 @@ def main() -> None:
             else " " * 15
             for rival in [*RIVALS][1:]
         )
-        if "fused" in (peaks := result["peak_bytes"]):
-            cells += f"   peak {peaks['fused'] / 1e9:.1f} GB, stock {peaks['stock'] / 1e9:.1f}"
+        peaks = {name: result["peak_bytes"].get(name) for name in ("stock", "auto", "fused")}
+        if gigabytes := " / ".join(f"{peak / 1e9:.1f}" for peak in peaks.values() if peak):
+            cells += f"   peak GB {gigabytes}"
         print(f"{label:48}{1e3 * result['seconds']['stock']:8.1f}{cells}", flush=True)
     if flags.json:
         report = {"hardware": hardware, "torch": torch.__version__, "tiny_step_us": tiny_step}

@@ -29,7 +29,8 @@ void cross_entropy(Sweep& s, const Spec& spec) {
 
   const PixelEntropy pixel(weights, label, state[kSum], state[kLargest] - state[kOfLabel],
                            state[kGaps]);
-  s.define(Tuple(pixel.loss, state[kLargest], inverse_of_sum(state[kSum], label), pixel.weight));
+  s.define(
+      Tuple(pixel.loss, state[kLargest], stored_inverse_of_sum(state[kSum], label), pixel.weight));
 }
 
 void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
@@ -39,20 +40,27 @@ void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
   const StoredSoftmax softmax(g, spec);
   const ImageParam grad_output = g.in.strided(type, 4, "grad_output"),
                    total_weight = g.in.dense(type, 1, "total_weight");
-  Expr is_mean = g.in.scalar(Bool(), "is_mean");
+  Expr is_mean = g.in.scalar(Bool(), "is_mean"), is_reduced = g.in.scalar(Bool(), "is_reduced");
+  g.likely = weights.are_plain() && is_reduced;
 
-  Expr label = g.fetch(labels);
-  Expr share = g.fetch(only_if(is_mean, 1 / total_weight(0), cast(type, 1)));
-  Expr scale = g.fetch(g.site.read(grad_output) * share);
-  Expr of_label = g.fetch(scale * weights.kept() * weights.of(label), {weights.are_equal()});
-  Expr of_each = scale * weights.spread();
+  Expr label = g.fetch(labels.unchecked_at(g.site), labels.likely());
+  Expr share = only_if(is_mean, 1 / total_weight(0), cast(type, 1));
+  Expr scale = select(is_reduced, g.fetch(grad_output(0, 0, 0, 0) * share),
+                      g.fetch(g.site.read(grad_output)));
+  Expr kept = g.fetch(scale * weights.of(label), {weights.are_equal()});
+  auto if_smoothed = [&](const Expr& smoothed, const Expr& sharp) {
+    return select(weights.are_sharp(), sharp, smoothed);
+  };
+  Expr of_label = if_smoothed(kept * weights.kept(), kept), of_each = scale * weights.spread();
   Expr of_exp =
-      math::multiply_add(of_each, g.fetch(weights.total()), of_label) * softmax.inverse_sum;
+      if_smoothed(math::multiply_add(of_each, g.fetch(weights.total()), of_label), of_label) *
+      softmax.inverse_sum;
 
-  Expr minus_wanted = math::multiply_add(of_each, g.fetch(-weights.of(g.site.c)),
-                                         select(g.fetch(g.site.c) == label, -of_label, 0));
+  Expr one_hot = select(g.fetch(g.site.c) == label, -of_label, 0);
+  Expr minus_wanted =
+      if_smoothed(math::multiply_add(of_each, g.fetch(-weights.of(g.site.c)), one_hot), one_hot);
   g.define(math::multiply_add(relative_exp(g.logit, softmax.largest), of_exp, minus_wanted),
-           label != Labels::kIgnored);
+           !softmax.is_ignored());
 }
 
 }  // namespace halokern::gen

@@ -8,6 +8,7 @@ using namespace Halide;
 
 Enlarged::Enlarged(const Spec& spec, LogitBlock block)
     : block(block),
+      is_picture(spec.form.axes == 2),
       type(spec.type(0)),
       source(in.group("logits").strided(type.storage, 5, "source")),
       depth(in.group("logits"), spec, "depth"),
@@ -31,17 +32,23 @@ Expr Enlarged::fetch(const Expr& value, const std::vector<Expr>& likely) {
 }
 
 void Enlarged::define_horizontal(const std::vector<Var>& vars, const Site& at) {
-  const TwoTaps::Entry slices = depth(at.z);
-  Expr slice = fetch(slices.first), near = fetch(slices.near), far = fetch(slices.far);
   Expr column = horizontal.first(at.x);
   if (block.lanes == 1) column = fetch(column);
+  auto load = [&](const Expr& k, const Expr& z) {
+    return type.widen(source(Gather::as_index(column) + horizontal.step(k), at.y,
+                             Gather::as_index(z), min(at.c, extent(3) - 1), at.n));
+  };
+  if (is_picture) {
+    horizontal.define(vars, at.x, [&](const Expr& k) { return load(k, 0); });
+    return;
+  }
+  const auto [first, near, far] = depth(at.z);
+  slices_ = {fetch(first), fetch(near), fetch(far)};
   horizontal.define(vars, at.x, [&](const Expr& k) {
-    auto load = [&](const Expr& z) {
-      return type.widen(source(Gather::as_index(column) + horizontal.step(k), at.y,
-                               Gather::as_index(z), min(at.c, extent(3) - 1), at.n));
-    };
-    Expr next = load(min(slice + 1, extent(2) - 1));
-    return select(is_flat(), load(0), add_tap(near * load(slice), far, next, ZeroWeights::Skipped));
+    Expr next = load(k, min(slices_.first + 1, extent(2) - 1));
+    Expr between =
+        add_tap(slices_.near * load(k, slices_.first), slices_.far, next, ZeroWeights::Skipped);
+    return block.lanes == 1 ? between : select(is_flat(), load(k, 0), between);
   });
 }
 

@@ -28,6 +28,7 @@ struct Enlarged {
   };
 
   LogitBlock block;
+  bool is_picture;  // the form promises one slice, in the source and in the result
   Signature in;
   Element type;
   ImageParam source;
@@ -65,7 +66,8 @@ struct Enlarged {
   std::vector<Var> vars() const { return then_outer<Var>({x, row, c, iteration}); }
 
   std::vector<Var> outer_;
-  Expr above_, below_;  // the weights of the source rows at `site`
+  Expr above_, below_;     // the weights of the source rows at `site`
+  TwoTaps::Entry slices_;  // that it reads, unless it is in a picture
 
  private:
   void define_horizontal(const std::vector<Var>& vars, const Site& at);

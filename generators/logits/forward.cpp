@@ -20,7 +20,8 @@ void Items::enlarge(const std::vector<Var>& outer, const Expr& klass, const Expr
   Expr gap = Gather::as_index(line / shares_ % gaps_);
   const Site first{Gather::as_index(item % across) * block.lanes + x,
                    gaps.start(gap) + line % shares_ * block.rows,
-                   Gather::as_index(line / shares_ / gaps_ % depth_), klass, image};
+                   is_picture ? 0 : Gather::as_index(line / shares_ / gaps_ % depth_), klass,
+                   image};
   Enlarged::enlarge(first, shares_ * block.rows, gaps.start(gap + 1), fetch(gaps.source_row(gap)));
 }
 

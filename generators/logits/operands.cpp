@@ -4,17 +4,12 @@ namespace halokern::gen {
 
 using namespace Halide;
 
-namespace {
-
-// They are one tensor under several types, so one offset serves them all.
 void share_layout(const ImageParam& model, const std::vector<ImageParam>& others) {
   for (ImageParam other : others) {
     for (int d = 0; d < model.dimensions(); ++d)
       other.dim(d).set_extent(model.dim(d).extent()).set_stride(model.dim(d).stride());
   }
 }
-
-}  // namespace
 
 Expr Site::read(const ImageParam& tensor) const {
   auto within = [&](const Expr& index, int d) {
@@ -45,18 +40,25 @@ Labels::Labels(const Signature& in)
   share_layout(wide_, narrow_);
 }
 
-Expr Labels::at(const Site& site) const {
-  auto sorted = [&](const Expr& value) {
-    Expr ignored = cast(value.type(), ignore_index_);
-    const Type natural = value.type().with_code(Type::UInt);
-    return select(value == ignored && ignored == ignore_index_, kIgnored,
-                  cast(natural, value) < cast(natural, classes), cast<int>(value), kOutOfRange);
-  };
+Expr Labels::read(const Site& site, const std::function<Expr(const Expr&)>& finish) const {
   Expr narrow = 0;
   for (const ImageParam& labels : narrow_)
     narrow = only_if(bytes_ == labels.type().bytes(), cast<int>(site.read(labels)), narrow);
   Expr wide = only_if(bytes_ == 8, site.read(wide_), cast<int64_t>(0));
-  return only_if(bytes_ == 8, sorted(wide), sorted(narrow));
+  return only_if(bytes_ == 8, finish(wide), finish(narrow));
+}
+
+Expr Labels::at(const Site& site) const {
+  return read(site, [&](const Expr& value) {
+    Expr ignored = cast(value.type(), ignore_index_);
+    const Type natural = value.type().with_code(Type::UInt);
+    return select(value == ignored && ignored == ignore_index_, kIgnored,
+                  cast(natural, value) < cast(natural, classes), cast<int>(value), kOutOfRange);
+  });
+}
+
+Expr Labels::unchecked_at(const Site& site) const {
+  return read(site, [](const Expr& value) { return cast<int>(cast<uint32_t>(value)); });
 }
 
 Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name)

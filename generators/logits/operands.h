@@ -6,6 +6,10 @@
 
 namespace halokern::gen {
 
+// Promises that the others have the model's extents and strides, so that one offset serves them
+// all.
+void share_layout(const ImageParam& model, const std::vector<ImageParam>& others);
+
 // One of the enlarged logits. Schedules compute whole blocks, so x and c may lie past the end.
 struct Site {
   Expr x, y, z, c, n;
@@ -40,11 +44,16 @@ class Labels {
 
   // The class, or one of the two values above.
   Expr at(const Site& site) const;
+  // The class, or anything where there is none.
+  Expr unchecked_at(const Site& site) const;
   std::vector<Expr> likely() const { return {bytes_ == 8, bytes_ == 1}; }
 
   Expr classes;
 
  private:
+  // `finish` makes an int of the label, in whichever type that has.
+  Expr read(const Site& site, const std::function<Expr(const Expr&)>& finish) const;
+
   Expr bytes_, ignore_index_;
   std::vector<ImageParam> narrow_;
   ImageParam wide_;

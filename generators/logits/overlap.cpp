@@ -53,7 +53,7 @@ void softmax(Sweep& s, const Spec& spec) {
                 select(has_gradient, step.add(state[kOfSlopes], slope), zero), step.largest);
 
   // The last list is the gradient's. In the forward it tells which labels are out of range.
-  Expr inverse_sum = inverse_of_sum(state[kSum], label);
+  Expr inverse_sum = stored_inverse_of_sum(state[kSum], label);
   Expr witness = select(label == Labels::kOutOfRange, math::nan(zero), zero);
   s.define(Tuple(state[kLargest], inverse_sum, label,
                  select(has_gradient, state[kOfSlopes] * inverse_sum, witness)));
@@ -61,7 +61,7 @@ void softmax(Sweep& s, const Spec& spec) {
 
 void softmax_overlap(PlaneSums& sums, const Spec& spec) {
   const StoredSoftmax softmax(sums, spec);
-  Expr label = sums.fetch(sums.site.read(sums.in.strided(Int(32), 4, "labels")));
+  Expr label = softmax.read(sums.in.strided(Int(32), 4, "labels"));
   Expr p = select(label == Labels::kIgnored, 0,
                   relative_exp(sums.logit, softmax.largest) * softmax.inverse_sum);
   Expr is_label = sums.fetch(sums.site.c) == label;
@@ -74,10 +74,10 @@ void softmax_overlap_gradient(LogitGradient& g, const Spec& spec) {
   const ImageParam labels = g.in.strided(Int(32), 4, "labels"),
                    mean_slopes = g.in.strided(type, 4, "mean_slopes"),
                    grad_sums = g.in.strided(type, 3, "grad_sums");
-  auto of_pixel = [&](const ImageParam& list) { return g.fetch(g.site.read(list)); };
-  Expr label = of_pixel(labels), p = relative_exp(g.logit, softmax.largest) * softmax.inverse_sum;
+  Expr label = softmax.read(labels),
+       p = relative_exp(g.logit, softmax.largest) * softmax.inverse_sum;
   Expr slope = Slopes(g, grad_sums).at_one_hot(g.fetch(g.site.c) == label);
-  g.define(p * (slope - of_pixel(mean_slopes)), label != Labels::kIgnored);
+  g.define(p * (slope - softmax.read(mean_slopes)), label != Labels::kIgnored);
 }
 
 void sigmoid_overlap(PlaneSums& sums, const Spec& spec) {

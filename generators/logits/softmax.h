@@ -14,17 +14,28 @@ inline Expr relative_exp(const Expr& logit, const Expr& largest) {
   return math::rough_exp_of_negative(logit - largest);
 }
 
-// What a sweep has found of each pixel's softmax.
-struct StoredSoftmax {
+// What a sweep has found of each pixel's softmax. The lists that it writes are all laid out alike.
+class StoredSoftmax {
+ public:
   StoredSoftmax(Enlarged& e, const Spec& spec)
-      : largest(of_pixel(e, spec, "largest")), inverse_sum(of_pixel(e, spec, "inverse_sums")) {}
+      : e_(e),
+        model_(e.in.group("softmax").strided(spec.compute_type(), 4, "largest")),
+        largest(e.fetch(e.site.read(model_))),
+        inverse_sum(read(e.in.group("softmax").strided(spec.compute_type(), 4, "inverse_sums"))) {}
 
-  Expr largest, inverse_sum;
+  // From another of those lists.
+  Expr read(const ImageParam& list) const {
+    share_layout(model_, {list});
+    return e_.fetch(e_.site.read(list));
+  }
+  Expr is_ignored() const { return inverse_sum == 0; }
 
  private:
-  static Expr of_pixel(Enlarged& e, const Spec& spec, const std::string& name) {
-    return e.fetch(e.site.read(e.in.group("softmax").strided(spec.compute_type(), 4, name)));
-  }
+  Enlarged& e_;
+  ImageParam model_;
+
+ public:
+  Expr largest, inverse_sum;
 };
 
 // A step of sums that weigh each class by the exponential of its logit less the largest so far.
@@ -63,6 +74,11 @@ inline Expr log_of_sum(const Expr& sum) {
 inline Expr inverse_of_sum(const Expr& sum, const Expr& label) {
   return select(label == Labels::kOutOfRange, math::nan(sum),
                 math::divide(math::constant(sum, 1), sum));
+}
+
+// What StoredSoftmax reads. A gradient need not look at the label again to know if it counts.
+inline Expr stored_inverse_of_sum(const Expr& sum, const Expr& label) {
+  return select(label == Labels::kIgnored, 0, inverse_of_sum(sum, label));
 }
 
 }  // namespace halokern::gen

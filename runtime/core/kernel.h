@@ -17,7 +17,7 @@ enum class Target : std::uint8_t { baseline, avx2, avx512, cuda };
 struct Knobs {
   int lanes = 1, target_lanes = 1, alignment = 1;
   int threads = 1, registers = 1, steps = 1, segment = 1, task_size = 1;
-  int group = 1, group_x = 1, rows = 1, planes = 1;
+  int group = 1, group_x = 1, rows = 1, slices = 1, planes = 1;
   int unroll_x = 1, unroll_y = 1, unroll_z = 1;
   int tile_width = 1, tile_kb = 1, skew = 1;
 };

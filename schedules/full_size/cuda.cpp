@@ -12,19 +12,21 @@ bool is_staged(const Spec& spec) {
   return spec.form.layout == Layout::AlignedRows || spec.form.layout == Layout::AlignedChannels;
 }
 
-std::unique_ptr<BlockTile> choose_register_tile(const Spec& spec, Knobs& knobs) {
+std::unique_ptr<BlockTile> choose_register_tile(const Spec& spec, Knobs& knobs, int lanes_if_few) {
   const Form& form = spec.form;
   if (form.layout == Layout::Strided)
     return std::make_unique<RegisterTile>(spec, BlockSizes{1, knobs.fix("threads", 128), 4});
   if (form.layout == Layout::Interleaved)
     knobs.fix("alignment", form.factor == 3 ? 1 : form.factor);
-  const BlockSizes sizes = {knobs.get("lanes", 4, {2, 8}), knobs.get("threads", 256, {128}),
+  const BlockSizes sizes = {knobs.get("lanes", form.factor > 0 ? lanes_if_few : 4, {2, 4, 8}),
+                            knobs.get("threads", 256, {128}),
                             form.factor > 0 ? form.factor : knobs.get("planes", 4, {2, 8})};
   return std::make_unique<RegisterTile>(spec, sizes);
 }
 
-std::unique_ptr<BlockTile> choose_tile(const Spec& spec, Knobs& knobs) {
-  if (!is_staged(spec)) return choose_register_tile(spec, knobs);
+// With few classes, it is a thread's pixels that keep its loads in flight.
+std::unique_ptr<BlockTile> choose_tile(const Spec& spec, Knobs& knobs, int lanes_if_few) {
+  if (!is_staged(spec)) return choose_register_tile(spec, knobs, lanes_if_few);
   // A thread's pixels of one class fill a word of shared memory. Two tiles fit any card's shared
   // memory.
   const int bytes = spec.type(0).bytes();
@@ -117,14 +119,17 @@ Kernel finish_tiles(const Spec& spec, Knobs& knobs, const Tile& t, int staged_re
            widen_accesses(), drop_idle_barriers()},
           /*wide_offsets=*/is_general,
           is_general ? 0
-                     : knobs.get("registers", is_staged(spec) ? staged_registers : 64,
+                     : knobs.get("registers",
+                                 is_staged(spec) ? staged_registers
+                                 : t.lanes > 4   ? 96
+                                                 : 64,
                                  {0, 40, 48, 64, 96})};
 }
 
 }  // namespace
 
 Kernel tiled(TileFormula<PixelTerms> formula, const Spec& spec, Knobs& knobs) {
-  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs);
+  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs, 8);
   BlockTile& t = *tile;
   PixelSums s(t, t.columns, 1);
   s.define(formula(t, spec));
@@ -141,7 +146,7 @@ Kernel tiled(TileFormula<PixelTerms> formula, const Spec& spec, Knobs& knobs) {
 }
 
 Kernel tiled(TileFormula<ClassTerms> formula, const Spec& spec, Knobs& knobs) {
-  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs);
+  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs, 2);
   BlockTile& t = *tile;
   ClassSums s(t,
               is_staged(spec) ? knobs.get("group", 4, {2})
@@ -179,7 +184,7 @@ Kernel tiled(TileFormula<ClassTerms> formula, const Spec& spec, Knobs& knobs) {
 }
 
 Kernel tiled(TileFormula<Tile::OfClass> formula, const Spec& spec, Knobs& knobs) {
-  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs);
+  const std::unique_ptr<BlockTile> tile = choose_tile(spec, knobs, 4);
   BlockTile& t = *tile;
   t.store(formula(t, spec));
   const auto [block, column] = store_tile(t, spec);

@@ -12,16 +12,36 @@ namespace {
 
 bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
 
+enum class Pattern { Map, Sweep, Gradient };
+
+// A form's factor is the classes in a block, where that is not the usual number.
+constexpr int kUsualClasses = 4;
+
 // A formula is one long chain of instructions, so a CPU needs several vectors of it at once. A
-// sweep has them in its classes. The rows of a block hide the latency of a GPU's loads.
-LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, bool of_sweep = false) {
-  if (is_general(spec)) return {1, 1, 1};
+// sweep has them in its classes.
+LogitBlock block_for_a_cpu(const Spec& spec, Knobs& knobs, Pattern pattern) {
+  const bool is_sweep = pattern == Pattern::Sweep;
   const int vector = spec.target.natural_vector_size(spec.compute_type());
-  const int lanes = on_cuda(spec) ? 1
-                                  : knobs.get("lanes", of_sweep ? vector : 2 * vector,
-                                              {vector, 2 * vector, 4 * vector});
-  const int rows = knobs.get("group", on_cuda(spec) || of_sweep ? 4 : 2, {1, 2, 4, 8});
-  return {lanes, rows, classes == Classes::Apart ? 1 : knobs.get("planes", 4, {8})};
+  return {knobs.get("lanes", is_sweep ? vector : 2 * vector, {vector, 2 * vector, 4 * vector}),
+          knobs.get("group", is_sweep ? 4 : 2, {1, 2, 4, 8}), 1};
+}
+
+// Rows hide the latency of the loads. A gradient, or a block of few classes, gains more by leaving
+// their registers to other threads.
+LogitBlock block_for_a_gpu(const Spec& spec, Knobs& knobs, Pattern pattern) {
+  const bool is_few = spec.form.factor > 0 && spec.form.factor < kUsualClasses;
+  return {1, knobs.get("group", pattern == Pattern::Gradient || is_few ? 2 : 4, {1, 2, 4, 8}), 1};
+}
+
+LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, Pattern pattern) {
+  if (is_general(spec)) return {1, 1, 1};
+  LogitBlock block = (on_cuda(spec) ? block_for_a_gpu : block_for_a_cpu)(spec, knobs, pattern);
+  if (spec.form.factor > 0) {
+    block.classes = knobs.fix("planes", spec.form.factor);
+  } else if (classes == Classes::Together) {
+    block.classes = knobs.get("planes", kUsualClasses, {8});
+  }
+  return block;
 }
 
 // The loops at which an item, a block of its classes, a gap, and an iteration of its rows begin.
@@ -50,11 +70,13 @@ void specialize(const Spec& spec, const Enlarged& e, Stage stage) {
   if (e.likely.defined() && !is_general(spec)) stage.specialize(e.likely);
 }
 
-// Enlarges the two source rows of a gap at `level`. A picture gets code with no second slice.
+// Enlarges the two source rows of a gap at `level`.
 void enlarge_at(Enlarged& e, const LoopLevel& level, const LoopLevel& column) {
   Gather& horizontal = e.horizontal;
   accumulate_at(horizontal, level, {{e.x, e.block.lanes}, {e.side, 2}, {e.c, e.block.classes}});
-  horizontal.sum.update().specialize(e.is_flat());
+  // On CUDA a picture has a form of its own, as a second slice's addresses would take its
+  // registers.
+  if (e.block.lanes > 1) horizontal.sum.update().specialize(e.is_flat());
   // A single column has two weights, which serve all its rows and classes.
   if (e.block.lanes == 1)
     keep_in_registers(horizontal.weights, column,
@@ -76,13 +98,20 @@ Kernel finish(const Spec& spec, const Func& result, const Signature& in) {
   return {result, in, passes, /*wide_offsets=*/is_general(spec)};
 }
 
+// A volume's second slice, and each further class, has addresses of its own.
+int registers_for(const Spec& spec, int usual) {
+  if (spec.form.factor == 2) return 48;
+  return usual + (spec.form.axes == 0 ? 16 : 0) + (spec.form.factor > 0 ? 16 : 0);
+}
+
 // `loops` end at their guards, as what is fetched for them would not be skipped.
 Kernel finish(const Spec& spec, Knobs& knobs, const Enlarged& e, int registers,
               const std::vector<std::string>& loops) {
   Kernel kernel = finish(spec, e.result, e.in);
   kernel.passes.insert(kernel.passes.end() - 1, end_loops_at_their_guards(loops));
   if (on_cuda(spec) && !is_general(spec))
-    kernel.registers = knobs.get("registers", registers, {64, 80, 96, 128});
+    kernel.registers =
+        knobs.get("registers", registers_for(spec, registers), {40, 48, 64, 80, 96, 128});
   return kernel;
 }
 
@@ -120,21 +149,26 @@ LoopLevel store_items(const Spec& spec, Knobs& knobs, StoringItems& s) {
 LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   constexpr int kSharedFloats = 12 * 1024;  // that any card gives a block
   const int lanes = g.block.lanes;
-  Var place("place"), row("row_of_band"), klass("klass"), item("item"), lane("lane");
+  Var place("place"), row("row_of_band"), slice("slice_of_band"), klass("klass"), item("item"),
+      lane("lane");
   // On CUDA the width is fixed, so that all the sums of a column lie at constant offsets.
   const int width = knobs.get("tile_width", on_cuda(spec) ? 128 : 1024, {256});
-  if (on_cuda(spec) && width * g.block.classes * g.band_rows > kSharedFloats)
-    throw std::runtime_error("tile_width times planes times rows may be at most 12288");
+  if (on_cuda(spec) && width * g.block.classes * g.band_rows * g.band_slices > kSharedFloats)
+    throw std::runtime_error(
+        "tile_width times planes times rows times slices may be at most 12288");
   g.result.tile(g.x, g.y, place, row, g.run, g.band_rows, kGuard)
       .split(g.c, g.c, klass, g.block.classes, kGuard)
-      .reorder(row, place, klass, g.x, g.y, g.z, g.c)
+      .split(g.z, g.z, slice, g.band_slices, TailStrategy::PredicateStores)
+      .reorder(row, place, klass, slice, g.x, g.y, g.z, g.c)
       .unroll(row);
-  g.sums.bound_extent(g.x, g.span).bound_extent(g.c, g.block.classes).bound(g.line, 0, g.band_rows);
-  for (const Var& var : {g.r, g.band, g.z, g.n}) g.sums.bound_extent(var, 1);
+  g.sums.bound_extent(g.x, g.span).bound_extent(g.c, g.block.classes);
+  g.sums.bound(g.line, 0, g.band_rows).bound(g.layer, 0, g.band_slices);
+  for (const Var& var : {g.r, g.band, g.slab, g.n}) g.sums.bound_extent(var, 1);
   Stage zeros = g.sums, gaps = g.sums.update();
   if (on_cuda(spec)) {
     const Var block = fuse_exactly(g.result, {g.x, g.y, g.z, g.c, g.n});
-    g.result.fuse(place, klass, place)
+    g.result.fuse(klass, slice, slice)
+        .fuse(place, slice, place)
         .split(place, place, item, g.threads, kGuard)
         .reorder(place, item)
         .gpu_threads(item)
@@ -143,15 +177,15 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
     g.sums.compute_at(g.result, block).store_in(MemoryType::GPUShared).bound_storage(g.x, width);
     for (Stage stage : {zeros, gaps})
       stage.split(g.x, g.x, item, g.threads, kGuard).gpu_threads(item);
-    zeros.reorder(g.c, g.line, g.x, item).unroll(g.line);
-    gaps.reorder(g.c, g.gap.x, g.gap.y, g.gap.z, g.x, item);
+    zeros.reorder(g.c, g.line, g.layer, g.x, item).unroll(g.line).unroll(g.layer);
+    gaps.reorder(g.c, g.side_of_gap, g.side_of_slice, g.gap, g.slice, g.x, item);
   } else {
     g.result.reorder(klass, place);
     g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.items_per_task))
         .align_storage(g.x, lanes);
     for (Stage stage : {zeros, gaps})
       stage.split(g.x, g.x, lane, lanes, TailStrategy::RoundUp).vectorize(lane);
-    gaps.reorder(lane, g.c, g.gap.x, g.gap.y, g.gap.z, g.x);
+    gaps.reorder(lane, g.c, g.side_of_gap, g.side_of_slice, g.gap, g.slice, g.x);
   }
   for (Stage stage : {zeros, gaps}) stage.unroll(g.c).never_partition_all();
   accumulate_at(g.across, {g.result, on_cuda(spec) ? place : klass},
@@ -164,7 +198,9 @@ LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
       share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.items_per_task);
   accumulate_at(g.across, item, {{g.x, 1}});
   keep_in_registers(g.sums, {g.across.sum, g.across.tap.x}, {});
-  g.sums.update().reorder(g.gap.x, g.gap.y, g.gap.z, g.x, g.c).never_partition_all();
+  g.sums.update()
+      .reorder(g.side_of_gap, g.side_of_slice, g.gap, g.slice, g.x, g.c)
+      .never_partition_all();
   return {g.sums, g.x};
 }
 
@@ -172,18 +208,18 @@ LoopLevel recompute_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
 
 Generator kernel_of(LogitFormula<LogitMap> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
-    LogitMap map(spec, block_of(spec, knobs, Classes::Apart));
+    LogitMap map(spec, block_of(spec, knobs, Classes::Apart, Pattern::Map));
     formula(map, spec);
     const LoopLevel item = store_items(spec, knobs, map);
     fetch_at(map, {item, item, item, {map.result, map.store[2]}});
     enlarge_at(map, item, item);
-    return finish(spec, knobs, map, 64, {map.store[2].name()});
+    return finish(spec, knobs, map, 48, {map.store[2].name()});
   };
 }
 
 Generator kernel_of(LogitFormula<Sweep> formula) {
   return [=](const Spec& spec, Knobs& knobs) {
-    Sweep s(spec, block_of(spec, knobs, Classes::Together, /*of_sweep=*/true));
+    Sweep s(spec, block_of(spec, knobs, Classes::Together, Pattern::Sweep));
     formula(s, spec);
     const LoopLevel item = store_items(spec, knobs, s), iteration(s.result, s.store[2]),
                     classes(s.state, s.blocks);
@@ -193,13 +229,13 @@ Generator kernel_of(LogitFormula<Sweep> formula) {
     fetch_at(s, {item, classes, item, iteration});
     enlarge_at(s, classes, item);
     specialize(spec, s, step);
-    return finish(spec, knobs, s, s.state.outputs() > 2 ? 96 : 80, {s.store[2].name()});
+    return finish(spec, knobs, s, 80, {s.store[2].name()});
   };
 }
 
 Generator kernel_of(LogitFormula<PlaneSums> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    PlaneSums p(spec, block_of(spec, knobs, classes));
+    PlaneSums p(spec, block_of(spec, knobs, classes, Pattern::Map));
     formula(p, spec);
     knobs.offer("steps", on_cuda(spec) ? 8 : 256, {4, 8, 16, 64, 256});
     Var klass("klass");
@@ -221,21 +257,24 @@ Generator kernel_of(LogitFormula<PlaneSums> formula, Classes classes) {
     fetch_at(p, {item, slot, item, iteration});
     enlarge_at(p, item, item);
     specialize(spec, p, p.sums.update());
-    return finish(spec, knobs, p, classes == Classes::Apart ? 64 : 80,
+    return finish(spec, knobs, p, classes == Classes::Apart ? 48 : 80,
                   {p.step.y.name(), p.step.z.name()});
   };
 }
 
 Generator kernel_of(LogitFormula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    const LogitBlock block = block_of(spec, knobs, classes);
-    LogitGradient g(spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4, 16}));
+    const LogitBlock block = block_of(spec, knobs, classes, Pattern::Gradient);
+    const bool has_slabs = on_cuda(spec) && !is_general(spec) && spec.form.axes == 0;
+    LogitGradient g(
+        spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4, 16}),
+        has_slabs ? knobs.get("slices", classes == Classes::Apart ? 4 : 1, {1, 2, 4, 8}) : 1);
     formula(g, spec);
     const LoopLevel column = (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g),
-                    gap(g.sums, g.gap.y);
-    g.sums.update().unroll(g.gap.x);
-    enlarge_at(g, gap, column);
-    fetch_at(g, {{g.sums, g.gap.z}, column, gap, {g.shares, g.step.y}});
+                    slice(g.sums, g.slice), gap(g.sums, g.gap);
+    g.sums.update().unroll(g.side_of_gap).unroll(g.side_of_slice);
+    enlarge_at(g, gap, slice);
+    fetch_at(g, {slice, column, gap, {g.shares, g.step.y}});
 
     const std::pair lanes(g.x, block.lanes), planes(g.c, block.classes);
     keep_in_registers(g.shares, gap, {lanes, {g.side, 2}, planes});
@@ -246,7 +285,7 @@ Generator kernel_of(LogitFormula<LogitGradient> formula, Classes classes) {
     step.unroll(g.side).unroll(g.c).unroll(row).unroll(pair);
     keep_in_registers(g.slopes, {g.shares, pair}, {lanes, planes, {g.row, together}});
     specialize(spec, g, step);
-    return finish(spec, knobs, g, classes == Classes::Apart ? 64 : 96, {g.step.y.name()});
+    return finish(spec, knobs, g, classes == Classes::Apart ? 48 : 64, {g.step.y.name()});
   };
 }
 

@@ -28,6 +28,7 @@ class FullSize : public LogitsTest {
   void check_shapes(const std::vector<const detail::Kernel*>& kernels,
                     const std::function<void(const Logits&)>& check) {
     cover(kernels, [&](const auto& /*forced*/) {
+      pixel_layout_.reset();
       for (int i = 0; i < 240 && !HasFailure(); ++i) {
         const Layout layout = any_layout();
         gradient_layout_ = between(0, 7) == 0 ? any_layout() : layout;
@@ -35,11 +36,12 @@ class FullSize : public LogitsTest {
                     one_of(std::array{"", "", "staged", "direct", "strided"}));
       }
       // A GPU's dense forms need long rows. These end within a tile.
+      pixel_layout_ = Layout::Contiguous;
       for (int i = 0; i < 42 && !HasFailure(); ++i) {
         const int64_t classes = std::array{2, 3, 4, 7, 16, 21, 150}[i % 7];
         const Layout layout = i % 2 == 0 ? Layout::Contiguous : Layout::ChannelsLast;
         gradient_layout_ = layout;
-        const Dims shape = {2, classes, 8, classes > 100 ? between(9, 20) : between(129, 300)};
+        const Dims shape = {2, classes, 8, classes > 100 ? between(9, 20) : between(257, 300)};
         check_shape(check, kFloatTypes[i % 3], shape, layout, classes == 7 ? "direct" : "");
       }
     });

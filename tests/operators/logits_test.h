@@ -29,15 +29,20 @@ class LogitsTest : public BackendTest {
     return between(0, 3) == 0 ? one_of(kLayouts)
                               : one_of(std::array{Layout::Contiguous, Layout::ChannelsLast});
   }
-  Layout any_pixel_layout() { return between(0, 3) == 0 ? one_of(kLayouts) : Layout::Contiguous; }
+  Layout any_pixel_layout() {
+    return pixel_layout_.value_or(between(0, 3) == 0 ? one_of(kLayouts) : Layout::Contiguous);
+  }
 
   Logits draw(DType type) {
     const int64_t axes = one_of(std::array{1, 2, 2, 2, 3});
-    Dims small = {between(1, 2), one_of(std::array{1, 2, 3, 5, 8, 19})}, large = small;
+    Dims small = {between(1, 2), one_of(std::array{1, 2, 2, 3, 5, 8, 19})}, large = small;
     LogitsResize resize{one_of(std::array{Linear, Linear, Linear, Nearest, NearestExact})};
     const int64_t kind = between(0, 6);
     for (int axis = 0; axis < axes; ++axis) {
-      const int64_t length = between(1, axis < axes - 1 ? 5 : axes == 3 ? 9 : 70);
+      const int64_t length = between(1, axis == axes - 3  ? 10
+                                        : axis < axes - 1 ? 5
+                                        : axes == 3       ? 9
+                                                          : 70);
       small.push_back(length);
       large.push_back(one_of(std::array{length * between(1, 4), between(1, 4 * length + 9),
                                         between(1, 4 * length + 9), between(1, length)}));
@@ -192,7 +197,7 @@ class LogitsTest : public BackendTest {
     });
   }
 
-  std::optional<Layout> gradient_layout_;  // or else any
+  std::optional<Layout> gradient_layout_, pixel_layout_;  // or else any
 };
 
 }  // namespace halokern::test

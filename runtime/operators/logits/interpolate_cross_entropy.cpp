@@ -104,6 +104,7 @@ void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
                .grad_output = &grads,
                .total_weight = &total_weight.then(1, 1),
                .is_mean = options.reduction == Reduction::Mean,
+               .is_reduced = options.reduction != Reduction::None,
                .target = gradient.prepare_target(grad_input)});
 }
 

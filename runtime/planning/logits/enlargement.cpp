@@ -14,16 +14,35 @@ bool gains_by_sharing(const Band& band, int neighbours) {
   return band.taps(neighbours) <= int64_t{4} * neighbours;
 }
 
+// What a pixel's classes cost in blocks. Each block reads the pixel's operands again, and the last
+// is computed whole.
+int64_t cost_in_blocks(int64_t classes, const Variant& variant) {
+  constexpr int64_t kOfOperands = 2;
+  return divide_up(classes, variant.knobs.planes) * (variant.knobs.planes + kOfOperands);
+}
+
 template <class Predicate>
 const Variant& choose(const Call& call, const Need& need, const Problem& problem, Others others,
                       Predicate fits) {
   bool is_narrow = has_narrow_offsets(problem.source) && has_narrow_offsets(problem.target);
   for (const Operand& other : others) is_narrow &= !other || has_narrow_offsets(*other.view);
   const bool is_forced = call.overrides() != nullptr && call.overrides()->plan == "strided";
-  const Variant* variant = call.find(need, {Layout::Unaligned}, [&](const Variant& v) {
-    return !is_forced && is_narrow && gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v);
-  });
-  return variant != nullptr ? *variant : call.require(need, {Layout::Strided});
+  if (is_forced || !is_narrow) return call.require(need, {Layout::Strided});
+
+  const bool has_one_slice = problem.bands[2].inputs == 1 && problem.bands[2].outputs == 1;
+  const Variant* best = nullptr;
+  for (const int classes : {0, 2, 3, 6}) {
+    const Form form{.layout = Layout::Unaligned,
+                    .axes = call.on_cuda() && has_one_slice ? 2 : 0,
+                    .factor = classes};
+    const Variant* next = call.find(need, form, [&](const Variant& v) {
+      return gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v);
+    });
+    if (next != nullptr && (best == nullptr || cost_in_blocks(problem.channels(), *next) <
+                                                   cost_in_blocks(problem.channels(), *best)))
+      best = next;
+  }
+  return best != nullptr ? *best : call.require(need, {Layout::Strided});
 }
 
 int64_t logits_of(const Problem& problem) {
@@ -235,7 +254,8 @@ GradientGroup LogitGradient::tiles() const {
           .through_taps = backward_.taps(2),
           .run = run_,
           .span = span_,
-          .threads = round_up(even_share(span_, kMostThreads), kWarp)};
+          .threads = round_up(even_share(span_, kMostThreads), kWarp),
+          .slices = transposed_.bands[2].span(variant.knobs.slices)};
 }
 
 }  // namespace halokern::detail

@@ -8,9 +8,9 @@
 namespace halokern::detail {
 namespace {
 
-// A thread reads a pixel of up to so many bytes well where it lies, and finds it in the cache
-// again.
-constexpr int64_t kSmallPixelBytes = 48;
+// A thread reads a pixel of up to so many bytes well where it lies. It finds half of that in the
+// cache again.
+constexpr int64_t kSmallPixelBytes = 32;
 constexpr int64_t kSharedBytes = 48 << 10, kSharedBytesOfLane = 12;
 // With channels last a CPU reads one run however short the tile, so a shorter one is better.
 constexpr int64_t kShorterIfInterleaved = 4;
@@ -131,11 +131,10 @@ std::optional<LogitTiles::Cut> LogitTiles::cut_for_registers(const Need& need,
 
 bool LogitTiles::gains_by_staging() const {
   if (tensors_.goes_across_classes) return true;
-  const bool is_planar = axes_[0].strides[kLogits] == 1;
-  const bool is_large = bytes_of(tensors_.logits, classes_) > kSmallPixelBytes;
-  // Planes are read in order anyway, but a gradient reads them twice. Scattered stores are slow.
-  const bool stores = tensors_.gradient != &tensors_.logits;
-  return stores ? is_large || !is_planar : is_large && !is_planar;
+  const int64_t bytes = bytes_of(tensors_.logits, classes_);
+  if (tensors_.gradient == &tensors_.logits) return bytes > kSmallPixelBytes;
+  // A gradient reads its pixel twice, and scattered stores are slow.
+  return bytes > kSmallPixelBytes / 2 || axes_[0].strides[kLogits] != 1;
 }
 
 // Threads that go across the pixels meet other banks if those lie an odd number of vectors apart.
