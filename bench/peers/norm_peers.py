@@ -85,9 +85,10 @@ def check(case: Case, inputs: list[Tensor]) -> None:
     wide = [part(each).requires_grad_(each.requires_grad) for each in inputs]
     expected = theirs(case | {"args": case["args"] | {"num_groups": kept // group}})(*wide)
     y, g = ours(case)(*inputs), torch.rand_like(x)
+    # Rounding may move a few elements across the activation's kink.
+    g[:, -kept:].masked_fill_((part(y) > 0) != (expected > 0), 0)
     found = torch.autograd.grad(y, [each for each in inputs if each.requires_grad], g)
     wanted = torch.autograd.grad(expected, [each for each in wide if each.requires_grad], part(g))
     for actual, exact in zip((y, *found), (expected, *wanted), strict=True):
-        # By their norms, as rounding may move a few elements across the activation's kink.
         error = (part(actual) - exact).norm() / exact.norm()
         assert error < max(torch.finfo(x.dtype).eps, 1e-3), case["name"]
