@@ -11,7 +11,7 @@ namespace {
 Expr power(const Expr& base, const Expr& exponent) {
   Expr log = select(base > 0.5F, math::log1p_near_zero(base - 1),
                     -math::minus_log_below_half(base, /*may_be_subnormal=*/true));
-  return only_if(exponent == 2, base * base, math::exp_of_negative(exponent * log));
+  return math::exp_of_negative(exponent * log);
 }
 
 // Binary cross entropy, times the focal loss's power of the chance of a miss.
@@ -23,16 +23,19 @@ class BinaryLoss {
         weight_(factor(e, spec, "weight")),
         plain_(e.logit, t_, factor(e, spec, "pos_weight")),
         gamma_(cast(t_.type(), e.in.scalar(Float(64), "focal_gamma"))),
+        usual_gamma_(e.in.integer("usual_gamma")),
         up_(e.logit),
         miss_(t_ * up_.mirrored().sigmoid() + (1 - t_) * up_.sigmoid()) {
-    e.likely = !has_factors_;
+    e.likely = {!has_factors_ && usual_gamma_ == 0, !has_factors_ && usual_gamma_ == 2};
   }
 
   Expr value() const { return plain_.loss(weight_ * focus()); }
   Expr slope() const {
-    Expr of_miss = math::times((1 - 2 * t_) * up_.slope(), plain_.loss(one())) / miss_;
-    Expr of_focus = only_if(gamma_ == 0, 0 * one(), select(miss_ == 0, 0, gamma_ * of_miss));
-    return weight_ * focus() * (plain_.input_gradient(one()) + of_focus);
+    Expr plain = plain_.input_gradient(one());
+    Expr of_miss = math::times((1 - 2 * t_) * up_.slope(), plain_.loss(one()));
+    Expr of_focus = select(miss_ == 0, 0, gamma_ * (of_miss / miss_));
+    return weight_ * by_gamma(plain, miss_ * (miss_ * plain + 2 * of_miss),
+                              power(miss_, gamma_) * (plain + of_focus));
   }
 
  private:
@@ -40,11 +43,14 @@ class BinaryLoss {
     return select(has_factors_, e.fetch(Numbers(e.in.group(name), spec, name).at(e.site)), one());
   }
   Expr one() const { return math::constant(t_, 1); }
-  Expr focus() const { return only_if(gamma_ == 0, one(), power(miss_, gamma_)); }
+  Expr by_gamma(const Expr& for_zero, const Expr& for_two, const Expr& for_others) const {
+    return only_if(usual_gamma_ == 0, for_zero, only_if(usual_gamma_ == 2, for_two, for_others));
+  }
+  Expr focus() const { return by_gamma(one(), miss_ * miss_, power(miss_, gamma_)); }
 
   Expr t_, has_factors_, weight_;
   LogitLoss plain_;
-  Expr gamma_;
+  Expr gamma_, usual_gamma_;  // the second is 0 or 2 if the first is, and otherwise -1
   math::Logistic up_;
   Expr miss_;
 };

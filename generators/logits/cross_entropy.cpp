@@ -10,7 +10,7 @@ void cross_entropy(Sweep& s, const Spec& spec) {
   const ClassWeights weights(s.in.group("classes"), spec, labels.classes);
   Expr label = s.fetch(labels), presence = s.presence(), zero = math::constant(s.logit, 0);
   Expr class_weight = s.fetch(weights.of(s.site.c) * presence);
-  s.likely = weights.are_sharp();
+  s.likely = {weights.are_sharp()};
 
   // For smoothing, `kGaps` weighs how far each class so far lies below the largest.
   enum { kSum, kOfLabel, kGaps, kWeights, kLargest };
@@ -41,7 +41,7 @@ void cross_entropy_gradient(LogitGradient& g, const Spec& spec) {
   const ImageParam grad_output = g.in.strided(type, 4, "grad_output"),
                    total_weight = g.in.dense(type, 1, "total_weight");
   Expr is_mean = g.in.scalar(Bool(), "is_mean"), is_reduced = g.in.scalar(Bool(), "is_reduced");
-  g.likely = weights.are_plain() && is_reduced;
+  g.likely = {weights.are_plain() && is_reduced};
 
   Expr label = g.fetch(labels.unchecked_at(g.site), labels.likely());
   Expr share = only_if(is_mean, 1 / total_weight(0), cast(type, 1));

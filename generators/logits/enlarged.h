@@ -41,7 +41,7 @@ struct Enlarged {
   Var side{"side"};            // of a gap: 0 is above it, and 1 below
   Site site;
   Expr logit;
-  Expr likely;  // a condition on the arguments under which the formula is shorter, if there is one
+  std::vector<Expr> likely;  // conditions on the arguments under which the formula is shorter
   std::vector<Fetched> fetched;
   Func iteration_count{"iteration_count"}, row_count{"row_count"};  // of a gap, and of an iteration
   Func result{"result"};

@@ -42,7 +42,7 @@ void softmax(Sweep& s, const Spec& spec) {
   const ImageParam grad_sums = s.in.strided(spec.compute_type(), 3, "grad_sums");
   Expr has_gradient = s.in.scalar(Bool(), "has_gradient");
   Expr label = s.fetch(labels), presence = s.presence(), zero = math::constant(s.logit, 0);
-  s.likely = !has_gradient;
+  s.likely = {!has_gradient};
 
   enum { kSum, kOfSlopes, kLargest };
   FuncRef state = s.running();

@@ -67,7 +67,8 @@ void fetch_at(const Enlarged& e, const Levels& levels) {
 }
 
 void specialize(const Spec& spec, const Enlarged& e, Stage stage) {
-  if (e.likely.defined() && !is_general(spec)) stage.specialize(e.likely);
+  if (is_general(spec)) return;
+  for (const Expr& condition : e.likely) stage.specialize(condition);
 }
 
 // Enlarges the two source rows of a gap at `level`.

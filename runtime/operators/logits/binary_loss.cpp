@@ -35,6 +35,11 @@ struct BinaryLoss {
   double scale;
 };
 
+// These two take no logarithm. One that float32 cannot tell from 0 has no effect either.
+int usual_gamma(const LossOptions& options) {
+  return static_cast<float>(options.focal_gamma) == 0 ? 0 : options.focal_gamma == 2 ? 2 : -1;
+}
+
 struct Factors {
   Factors(const ConstTensorView& target, const LossOptions& options)
       : truth(target, target),
@@ -58,6 +63,7 @@ void write_each(Call& call, const BinaryLoss& of, const LossOptions& options, co
                .weight = factors.weight.as<WeightGroup>(),
                .pos_weight = factors.pos_weight.as<PosWeightGroup>(),
                .focal_gamma = options.focal_gamma,
+               .usual_gamma = usual_gamma(options),
                .target = &written});
 }
 
@@ -77,6 +83,7 @@ Lists start_sum(Call& call, const BinaryLoss& of, const LossOptions& options) {
                .weight = factors.weight.as<WeightGroup>(),
                .pos_weight = factors.pos_weight.as<PosWeightGroup>(),
                .focal_gamma = options.focal_gamma,
+               .usual_gamma = usual_gamma(options),
                .target = sums.partials(0)});
   return {of.type, partials, sums.lists().count() * sums.lists().length};
 }
@@ -124,6 +131,7 @@ void interpolate_binary_cross_entropy_with_logits_backward(
                .weight = factors.weight.as<WeightGroup>(),
                .pos_weight = factors.pos_weight.as<PosWeightGroup>(),
                .focal_gamma = options.focal_gamma,
+               .usual_gamma = usual_gamma(options),
                .grad_output = &grads,
                .scale = of.scale,
                .target = gradient.prepare_target(grad_input)});
