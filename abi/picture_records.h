@@ -7,11 +7,20 @@
 
 namespace halokern::detail::pictures {
 
+// A batch with more channels goes in several calls of the kernels.
 inline constexpr int kMostChannels = 4, kLevels = 256;
+// The bits of fraction in a weight. torchvision takes from 14 to Pillow's, as the largest allows.
+inline constexpr int kPillowBits = 22, kOpenCvBits = 11, kFewestTorchvisionBits = 14;
 // The rows of a table hold whole vectors.
 inline constexpr int kTableAlignment = 16;
 // On CUDA a word holds so many taps: pixels of a row, or rows of a column.
 inline constexpr int kPack = 4;
+
+// On CUDA so many items of the batch's kernels share one entry in the list of their records.
+inline constexpr int kItemsInTask = 128;
+
+// Whose nearest it is.
+enum Pick : std::uint8_t { kPillowPick, kOpenCvPick, kTorchvisionPick, kExactPick };
 
 // Halide cannot follow a pointer, but it can index all of memory as rows of this many bytes.
 inline constexpr int kAddressBits = 26;
@@ -32,6 +41,8 @@ struct AxisRecord {
   int first, direction, count;
   int alignment;  // of the first inputs, as a power of two
   int is_vertical;
+  int bits, shift;  // a filter's weight is rounded to `bits`, and then moved up by `shift`
+  int pick;
 };
 
 // One pass over a strip: the `planes` bytes at the start of each pixel of a picture.
@@ -47,6 +58,8 @@ struct PassRecord {
 
 // One picture of the batch.
 struct ImageRecord {
+  int first_item, first_patch;
+  int height, width, canvas_height, canvas_width;
   Table horizontal, vertical;
   int top, left, rows, columns;  // that it covers
   // For OpenCV's rule and nearest, which read the picture itself.

@@ -24,6 +24,9 @@ target_link_libraries(fit_picture PRIVATE halokern::halokern picture)
 add_executable(compare_modes compare_modes.cpp)
 target_link_libraries(compare_modes PRIVATE halokern::interpolate picture)
 
+add_executable(label_picture label_picture.cpp)
+target_link_libraries(label_picture PRIVATE halokern::pictures halokern::logits picture)
+
 add_executable(direct_call direct_call.cpp)
 target_link_libraries(direct_call PRIVATE halokern::activations)
 

@@ -30,7 +30,29 @@ def _kernel(name: str, build: str, formula: str, classes: str = "") -> Kernel:
     )
 
 
-_ARGMAX_OPTIONS = Options("interpolate_argmax", [_RESIZE])
+_DETOUR = [
+    Option(
+        "via",
+        DIMS,
+        doc="The logits are first resized to these spatial sizes, then cut to `crop`, a start and "
+        "a stop for each axis in turn, and then resized again. Either may be left out.",
+    ),
+    Option("crop", DIMS),
+]
+_VIA = "via: Size | None = None, crop: Crop = None"
+
+_ARGMAX_OPTIONS = Options(
+    "interpolate_argmax",
+    [
+        _RESIZE,
+        *_DETOUR,
+        Option(
+            "scores",
+            TENSOR,
+            doc="(N, C), in the type of a loss. The argmax is then that of scores * sigmoid(z).",
+        ),
+    ],
+)
 _ARGMAX = Operator(
     "interpolate_argmax",
     [
@@ -53,35 +75,64 @@ _ARGMAX = Operator(
             Torch(f"{SIZE}, int dtype, bool return_max"),
         ),
     ],
-    kernels=[_kernel("argmax", "argmax", "argmax")],
+    kernels=[
+        _kernel("argmax", "argmax", "argmax"),
+        Kernel("logits_winners", "winners", "winners_kernel"),
+    ],
     signature=Signature(
         "interpolate_argmax",
         f"input: Tensor, size: Size, {_ENLARGING}, *, dtype: torch.dtype = torch.int64, "
-        f"return_max: bool = False, {_WINDOW}",
+        f"return_max: bool = False, {_WINDOW}, {_VIA}, scores: Numbers = None",
         "interpolate(input, size).argmax(1), and with return_max also the maxima.",
         pair="return_max",
         of_numpy="NDArray[Any]",
     ),
 )
 
-_THRESHOLD_OPTIONS = Options("interpolate_threshold", [_RESIZE, Option("threshold", REAL, 0.0)])
+_THRESHOLD_OPTIONS = Options(
+    "interpolate_threshold",
+    [
+        _RESIZE,
+        Option("threshold", REAL, 0.0),
+        *_DETOUR,
+        Option(
+            "boxes",
+            TENSOR,
+            doc="(N, C, 4), of any float type: x1, y1, x2 and y2, in pixels of the mask. It is "
+            "false unless x1 <= x < x2 and y1 <= y < y2.",
+        ),
+        Option(
+            "packed_width",
+            LENGTH,
+            0,
+            "If not 0, the rows have this length, and `mask` is uint8 with eight pixels in each "
+            "byte, from the highest bit down.",
+        ),
+    ],
+)
 _THRESHOLD = Operator(
     "interpolate_threshold",
     [
         _THRESHOLD_OPTIONS,
         Function(
             "interpolate_threshold",
-            [Input("input"), Output("mask", "flags(resized(input, size))")],
+            [Input("input"), Output("mask", "flags(resized(input, size), packed_width)")],
             _THRESHOLD_OPTIONS,
             "`mask` is bool, with the input's N and C: whether each logit is above the threshold.",
             Torch(SIZE),
         ),
     ],
+    kernels=[
+        Kernel("logits_masks", "masks", "masks_kernel(false)"),
+        Kernel("logits_packed_masks", "masks", "masks_kernel(true)"),
+    ],
     signature=Signature(
         "interpolate_threshold",
-        f"input: Tensor, size: Size, threshold: float = 0.0, {_ENLARGING}, *, {_WINDOW}",
-        "interpolate(input, size) > threshold.",
+        f"input: Tensor, size: Size, threshold: float = 0.0, {_ENLARGING}, *, {_WINDOW}, {_VIA}, "
+        "boxes: Numbers = None, packed: bool = False",
+        "interpolate(input, size) > threshold, which `packed` gives as numpy.packbits does.",
         of_numpy="NDArray[np.bool_]",
+        retypes="packed",
     ),
 )
 
@@ -313,6 +364,7 @@ LOGITS = Family(
     headers=[Header("logits", _DOC, _OPERATORS, includes=["interpolate", "losses"])],
     kernels=[
         Kernel("logits_gaps", "logit_lists", "gaps_kernel"),
+        Kernel("logits_composition", "logit_lists", "composition_kernel"),
         Kernel("logits_bad_labels", "bad_labels", "bad_labels_kernel"),
     ],
 )

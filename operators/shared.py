@@ -20,6 +20,7 @@ RESAMPLE_CORE = Family(
         Kernel("pictures_halves", "picture_halves"),
         Kernel("pictures_transpose", "picture_transpose"),
         Kernel("pictures_filter", "picture_filter"),
+        Kernel("pictures_short_filter", "picture_short_filter"),
         Kernel("pictures_blend_across", "picture_lines"),
         Kernel("pictures_blend_down", "picture_lines"),
         Kernel("pictures_finish", "picture_finish"),

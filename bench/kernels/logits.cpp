@@ -51,12 +51,35 @@ void check_against_general_kernels(Recipe& recipe) {
   };
 }
 
+// Between two random corners of each plane.
+class Boxes {
+ public:
+  explicit Boxes(const Dims& masks) : shape_{masks[0], masks[1], 4} {
+    std::mt19937_64 random(1);
+    edges_ = support::random_values(random, DType::F32, support::element_count(shape_), 0, 1);
+    for (size_t i = 0; i < edges_.size(); ++i) {
+      edges_[i] *= static_cast<double>(masks[masks.size() - 1 - static_cast<int>(i % 2)]);
+      if (i % 4 >= 2 && edges_[i] < edges_[i - 2]) std::swap(edges_[i], edges_[i - 2]);
+    }
+  }
+
+  ConstTensorView on(Device device) {
+    return tensors_.try_emplace(device.type, device, DType::F32, shape_, edges_).first->second;
+  }
+
+ private:
+  Dims shape_;
+  Values edges_;
+  std::map<DeviceType, support::Tensor> tensors_;
+};
+
 // Operands: the logits, then any target, the loss's gradient and its record, and the result.
 class LogitsCase {
  public:
   explicit LogitsCase(const Case& c) : c_(c), is_forward_(c.direction == Direction::Forward) {
-    require_known_keys(c.args, {"size", "mode", "align_corners", "window", "target_dtype",
-                                "reduction", "focal_gamma", "labels"});
+    require_known_keys(c.args,
+                       {"size", "mode", "align_corners", "window", "target_dtype", "reduction",
+                        "focal_gamma", "labels", "via", "crop", "boxes", "packed", "scores"});
     const InterpolateOptions o = interpolate_options_of(c, "linear");
     resize_ = {o.mode, o.align_corners, o.modes, o.window};
     large_ = c.op == "cross_entropy"
@@ -68,16 +91,28 @@ class LogitsCase {
   }
 
   void argmax() {
+    if (field(c_.args, "scores", false))
+      recipe.operands.push_back({wide_type(), {large_[0], large_[1]}, {large_[1], 1}, 0, 1});
     recipe.operands.push_back(output(c_, target_type("int64"), pixels_));
-    recipe.call = [resize = resize_](Views v, const Context& context) {
-      interpolate_argmax(v[0], v[1], {}, {resize}, context);
+    const InterpolateArgmaxOptions given{resize_, lengths("via"), lengths("crop")};
+    recipe.call = [given](Views v, const Context& context) {
+      InterpolateArgmaxOptions options = given;
+      if (v.size() == 3) options.scores = v[1];
+      interpolate_argmax(v[0], v.back(), {}, options, context);
     };
   }
 
   void threshold() {
-    recipe.operands.push_back(output(c_, DType::Bool, large_));
-    recipe.call = [resize = resize_](Views v, const Context& context) {
-      interpolate_threshold(v[0], v[1], {resize}, context);
+    InterpolateThresholdOptions given{resize_, 0, lengths("via"), lengths("crop")};
+    Dims stored = large_;
+    if (int64_t& width = stored[stored.size() - 1]; field(c_.args, "packed", false))
+      given.packed_width = std::exchange(width, (width + 7) / 8);
+    recipe.operands.push_back(output(c_, given.packed_width > 0 ? DType::U8 : DType::Bool, stored));
+    auto boxes = field(c_.args, "boxes", false) ? std::make_shared<Boxes>(large_) : nullptr;
+    recipe.call = [given, boxes](Views v, const Context& context) {
+      InterpolateThresholdOptions options = given;
+      if (boxes) options.boxes = boxes->on(v[0].device());
+      interpolate_threshold(v[0], v[1], options, context);
     };
   }
 
@@ -125,6 +160,7 @@ class LogitsCase {
   Recipe recipe;
 
  private:
+  Dims lengths(const char* key) const { return one_or_more<int64_t>(c_.args, key); }
   DType wide_type() const { return detail::compute_type(c_.dtype.value()); }
   DType target_type(const char* fallback) const {
     return parse_dtype(field<std::string>(c_.args, "target_dtype", fallback));

@@ -3,6 +3,7 @@
 #include "bench/kernels/activations.h"
 #include "bench/kernels/logits.h"
 #include "bench/kernels/norms.h"
+#include "bench/kernels/pictures.h"
 #include "bench/kernels/resizes.h"
 #include "halokern/halokern.h"
 #include "runtime/operators/activations/list.h"
@@ -117,6 +118,8 @@ Recipe recipe_for(const Case& c) {
       {"interpolate_cross_entropy", logits_recipe},
       {"interpolate_binary_cross_entropy_with_logits", logits_recipe},
       {"interpolate_overlap", logits_recipe},
+      {"prepare_pictures", pictures_recipe},
+      {"prepare_patches", pictures_recipe},
       {"group_norm", norm_recipe},
       {"instance_norm", norm_recipe},
       {"batch_norm", norm_recipe},

@@ -69,8 +69,8 @@ std::vector<Case> Selection::cases() const {
     for (const DType type : types) {
       for (const Direction direction : directions) {
         const bool forward = direction == Direction::Forward;
-        const bool has_gradient =
-            type <= DType::F64 && c.op != "interpolate_argmax" && c.op != "interpolate_threshold";
+        const bool has_gradient = type <= DType::F64 && c.op != "interpolate_argmax" &&
+                                  c.op != "interpolate_threshold" && !c.op.starts_with("prepare_");
         if ((!direction_.empty() && forward != (direction_ == "forward")) ||
             (!forward && !has_gradient))
           continue;

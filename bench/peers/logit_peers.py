@@ -32,9 +32,27 @@ def _overlap(z: Tensor, target: Tensor) -> Tensor:
     return torch.stack([p.sum(axes), (p * t).sum(axes), t.sum(axes, dtype=p.dtype)], 2)
 
 
+def _labels(z: Tensor, scores: Tensor | None = None) -> Tensor:
+    return (z if scores is None else scores[..., None, None] * z.sigmoid()).argmax(1)
+
+
+def _masks(z: Tensor, boxes: Tensor | None = None, packed: bool = False) -> Tensor:
+    masks = z > 0
+    if boxes is not None:
+        left, top, right, bottom = boxes[..., None, None].unbind(2)
+        y, x = (torch.arange(n, device=z.device) for n in z.shape[2:])
+        masks &= (left <= x) & (x < right)
+        masks &= (top <= y[:, None]) & (y[:, None] < bottom)
+    if not packed:
+        return masks
+    bits = F.pad(masks, (0, -z.size(-1) % 8)).unflatten(-1, (-1, 8))
+    shifts = torch.arange(7, -1, -1, dtype=torch.uint8, device=z.device)
+    return (bits.to(torch.uint8) << shifts).sum(-1, dtype=torch.uint8)
+
+
 LABELS: dict[str, Callable[..., Tensor]] = {
-    "interpolate_argmax": lambda z: z.argmax(1),
-    "interpolate_threshold": lambda z: z > 0,
+    "interpolate_argmax": _labels,
+    "interpolate_threshold": _masks,
 }
 LOSSES: dict[str, Callable[..., Tensor]] = {
     "cross_entropy": F.cross_entropy,
@@ -60,8 +78,11 @@ def floor_bytes(logits: Tensor, labels: Tensor) -> tuple[int, int]:
 
 def make_target(case: Case, device: str) -> list[Tensor]:
     (batch, classes, *_), arguments = case["shape"], case.get("args", {})
+    if arguments.get("boxes"):  # between two random corners
+        corners = torch.rand(batch, classes, 2, 2) * torch.tensor(size_of(case)[::-1])
+        return [corners.sort(2).values.flatten(2).to(device)]
     if case["op"] in LABELS:
-        return []
+        return [torch.rand(batch, classes, device=device)] if arguments.get("scores") else []
     if "binary" not in case["op"] and arguments.get("labels", True):
         return [torch.randint(classes, (batch, *size_of(case)), device=device)]
     masks = torch.rand(batch, classes, *size_of(case), device=device).round_()
@@ -78,21 +99,30 @@ def _under_autocast(loss: Callable[..., Tensor], x: Tensor, *target: Tensor) -> 
         return loss(x, *target)
 
 
+def _crop(case: Case) -> list[tuple[int, int]]:
+    ends = case.get("args", {}).get("crop", [])
+    return [*zip(ends[::2], ends[1::2], strict=True)]
+
+
 def ours(case: Case) -> Callable[..., Tensor]:
-    options = _options(case, "align_corners", "size" if case["op"] in LABELS else "focal_gamma")
-    function = partial(getattr(H, case["op"]), **options)
+    own = ("size", "via", "packed") if case["op"] in LABELS else ("focal_gamma",)
+    function = partial(getattr(H, case["op"]), **_options(case, "align_corners", *own))
+    if case["op"] in LABELS:
+        names, crop = _options(case, "boxes", "scores"), _crop(case) or None
+        return lambda x, *more: function(x, crop=crop, **dict(zip(names, more, strict=False)))
     return partial(_under_autocast, function) if case["op"] == "cross_entropy" else function
 
 
 def theirs(case: Case) -> Callable[..., Tensor]:
     mode = ("linear", "bilinear", "trilinear")[len(case["shape"]) - 3]
-    resize = _options(case, "size", "align_corners")
-    reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma"))
+    resize = partial(F.interpolate, mode=mode, **_options(case, "align_corners"))
+    reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma", "packed"))
+    via, crop = case.get("args", {}).get("via"), [slice(*ends) for ends in _crop(case)]
 
     def function(x: Tensor, *target: Tensor) -> Tensor:
-        return reduce(
-            x if is_at_full_size(case) else F.interpolate(x, mode=mode, **resize), *target
-        )
+        x = resize(x, via) if via else x
+        x = x[(..., *crop)] if crop else x
+        return reduce(x if is_at_full_size(case) else resize(x, size_of(case)), *target)
 
     return partial(_under_autocast, function) if case["op"] in LOSSES else function
 

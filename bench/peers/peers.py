@@ -236,7 +236,7 @@ def parse_flags() -> argparse.Namespace:
     flags.dtypes = [getattr(torch, name) for name in names]
     files = [
         Path(__file__).parents[1] / "cases" / name
-        for name in ("grid.json", "logits.json", "full_size.json", "norms.json")
+        for name in ("grid.json", "logits.json", "masks.json", "full_size.json", "norms.json")
     ]
     try:
         listed = [

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from PIL import Image
+from processors import processors
 from timing import kernel_timer, median_seconds, wall_timer
 from torch import Tensor
 from torchvision.transforms import InterpolationMode, v2
@@ -84,23 +85,37 @@ def inexact_resizers(picture: Any, size: Size, mode: str) -> Calls:
     return calls
 
 
-def exact_resizes(flags: argparse.Namespace) -> None:
-    columns = "halokern", "Pillow", "PyTorch", "fast_image_resize", "pic-scale"
+def resizes(flags: argparse.Namespace) -> None:
+    """The first two columns are ours, with torchvision's bytes and with Pillow's."""
+    columns = "torchvision's", "Pillow's", "Pillow", "PyTorch", "fast_image_resize", "pic-scale"
     print(f"{'one thread, milliseconds':38}" + "".join(f"{n:>{len(n) + 3}}" for n in columns))
-    speedups = []
+    speedups: dict[str, list[float]] = {name: [] for name in columns[:2]}
     for mode, shape, size in RESIZES:
         picture = noise(np.random.default_rng(0), shape)
-        ours = partial(prepare, [picture], size, mode, channels_last=True)
-        assert np.array_equal(ours()[0].transpose(1, 2, 0), by_pillow(picture, size, mode))
-        exact = partial(Image.fromarray(picture).resize, size[::-1], Image.Resampling[mode.upper()])
         peers = inexact_resizers(picture, size, mode)
-        times = milliseconds({"halokern": ours, "Pillow": exact, **peers}, flags.seconds)
+        exact = partial(prepare, [picture], size, mode, channels_last=True)
+        short = partial(exact, like="torchvision")
+        assert np.array_equal(exact()[0].transpose(1, 2, 0), by_pillow(picture, size, mode))
+        if "PyTorch" in peers:
+            assert np.array_equal(short(), peers["PyTorch"]())
+        else:
+            assert np.abs(short().astype(int) - exact()).max() <= 2
+        pillow = partial(
+            Image.fromarray(picture).resize, size[::-1], Image.Resampling[mode.upper()]
+        )
+        calls: Calls = dict(zip(columns, (short, exact, pillow), strict=False))
+        times = milliseconds(calls | peers, flags.seconds)
         if "pic-scale" in times:
             times["pic-scale"] -= times.pop("its copy")
-        speedups.append(min(t for n, t in times.items() if n != "halokern") / times["halokern"])
+        fastest = min(t for n, t in times.items() if n not in speedups)
         cells = "".join(f"{times.get(n, np.nan):{len(n) + 3}.3f}" for n in columns)
-        print(f"{f'{mode}, {shape} to {size}':38}{cells}{speedups[-1]:7.2f}x", flush=True)
-    print(f"geometric mean over the fastest peer {statistics.geometric_mean(speedups):.2f}x\n")
+        for name, each in speedups.items():
+            each.append(fastest / times[name])
+            cells += f"{each[-1]:7.2f}x"
+        print(f"{f'{mode}, {shape} to {size}':38}{cells}", flush=True)
+    for name, each in speedups.items():
+        print(f"with {name} bytes, {statistics.geometric_mean(each):.2f}x the fastest peer")
+    print()
 
 
 def by_torchvision(pictures: list[Tensor], steps: v2.Compose, dtype: torch.dtype) -> Tensor:
@@ -191,26 +206,27 @@ def batches_on_cuda(flags: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {
-        "resize": exact_resizes,
+    on_the_cpu = {
+        "resize": resizes,
         "interpolate": plain_interpolate,
         "pipeline": pipeline_on_the_cpu,
+        "processors": processors,
     }
     parser = argparse.ArgumentParser("./run bench --pictures", description=__doc__)
     usual = "cuda" if torch.cuda.is_available() else "cpu"
     parser.add_argument("--device", choices=["cpu", "cuda"], default=usual)
-    parser.add_argument("--only", choices=parts, help="one of the CPU's comparisons")
+    parser.add_argument("--only", choices=on_the_cpu, help="one of the comparisons")
     parser.add_argument(
-        "--threads", type=int, default=torch.get_num_threads(), help="of the pipeline"
+        "--threads", type=int, default=torch.get_num_threads(), help="of whole batches"
     )
     parser.add_argument("--seconds", type=float, default=0.2, help="how long to repeat each timing")
     parser.add_argument("--seed", type=int, default=0, help="of the random calls")
     flags = parser.parse_args()
+    parts = on_the_cpu
     if flags.device == "cuda":
         torch.cuda.set_stream(torch.cuda.Stream())  # a graph cannot be captured on the default one
         print(torch.cuda.get_device_name())
-        batches_on_cuda(flags)
-        return
+        parts = {"pipeline": batches_on_cuda, "processors": processors}
     for name, part in parts.items():
         if flags.only in (None, name):
             torch.set_num_threads(1)

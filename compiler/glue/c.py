@@ -126,7 +126,8 @@ def _value(path: str, option: Option) -> str:
     name, kind, given = option.name, option.kind, f"given.{option.name}"
     if kind.item:
         reader = "intervals" if kind is INTERVALS else f"list<{kind.item}>"
-        return f'{reader}("{name}", {given}_count, {given})'
+        most = f", {option.most_items}" if option.most_items else ""
+        return f'{reader}("{name}", {given}_count, {given}{most})'
     if kind is STRING:
         return f"{given} != nullptr ? {given} : result.{path}"
     if kind in TENSORS:

@@ -31,6 +31,7 @@ FLOAT = Kind("float", "float", "float")
 FLAG = Kind("bool", "int32_t", "bool")
 INT = Kind("int", "int32_t", "int")
 INT64 = Kind("std::int64_t", "int64_t", "int")
+LENGTH = Kind("std::int64_t", "int64_t", "SymInt")
 UINT64 = Kind("std::uint64_t", "uint64_t", "SymInt")
 TENSOR = Kind("std::optional<ConstTensorView>", "const halokern_tensor*", "Tensor?")
 UPDATED_TENSOR = Kind("std::optional<TensorView>", TENSOR.c, "Tensor(a!)?")
@@ -68,6 +69,7 @@ class Option:
     doc: str = ""
     choices: Sequence[str] = ()
     is_in_cpp: bool = True
+    most_items: int = 0  # of a list, if that is more than two for each axis
 
     @property
     def kind(self) -> Kind:
@@ -224,7 +226,8 @@ class Signature:
     namesakes in _torch/ops/ and _torch/portable/, in the files that are named after its header.
 
     With the flag `pair` it has two results. With `of_numpy`, its result for a NumPy array, it is in
-    halokern.arrays too, from _arrays/. `module` names a class of halokern.nn that calls it.
+    halokern.arrays too, from _arrays/. The flag `retypes` gives that array another type. `module`
+    names a class of halokern.nn that calls it.
     """
 
     name: str
@@ -233,6 +236,7 @@ class Signature:
     _: KW_ONLY
     pair: str = ""
     of_numpy: str = ""
+    retypes: str = ""
     module: str = ""
 
 

@@ -31,10 +31,12 @@ def named_tuple(signature: Signature) -> str:
 
 def _cases(signature: Signature, parameters: str, result: str) -> Iterator[tuple[str, str]]:
     """What a type checker tells apart, each with its result."""
-    flag = f"{signature.pair}: bool = False"
+    flag = f"{signature.pair or signature.retypes}: bool = False"
     alone = parameters.replace(flag, flag.replace("bool", "Literal[False]"))
     if result == "ArrayT":
         yield alone.replace("ArrayT", "NDArray[Any]"), signature.of_numpy
+        if signature.retypes:
+            yield parameters.replace("ArrayT", "NDArray[Any]"), "NDArray[Any]"
     yield alone if signature.pair else parameters, result
     if signature.pair:
         first = "Any" if result == "ArrayT" else result

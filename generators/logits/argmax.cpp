@@ -5,18 +5,24 @@ namespace halokern::gen {
 
 using namespace Halide;
 
-void argmax(Sweep& s, const Spec& spec) {
-  enum { kClass, kLargest };
-  FuncRef best = s.running();
-  best = Tuple(0, math::constant(s.logit, -INFINITY));
-  best = s.fold(best, [&](const Tuple& so_far) {
-    Expr stays = s.logit <= so_far[kLargest] || is_nan(so_far[kLargest]);
-    return Tuple(select(stays, so_far[kClass], s.site.c), select(stays, so_far[kLargest], s.logit));
-  });
+Tuple Best::none(const Expr& like) { return {0, math::constant(like, -INFINITY)}; }
 
+Tuple Best::with(const Tuple& so_far, const Expr& klass, const Expr& value) {
+  Expr stays = value <= so_far[kLargest] || is_nan(so_far[kLargest]);
+  return {select(stays, so_far[kClass], klass), select(stays, so_far[kLargest], value)};
+}
+
+Expr Best::result(const Spec& spec, const Tuple& best) {
   const Element& target = spec.type(1);
   const bool is_float = target.name == spec.type(0).name;
-  s.define(Tuple(is_float ? target.round(best[kLargest]) : cast(target.storage, best[kClass])));
+  return is_float ? target.round(best[kLargest]) : cast(target.storage, best[kClass]);
+}
+
+void argmax(Sweep& s, const Spec& spec) {
+  FuncRef best = s.running();
+  best = Best::none(s.logit);
+  best = s.fold(best, [&](const Tuple& so_far) { return Best::with(so_far, s.site.c, s.logit); });
+  s.define(Tuple(Best::result(spec, best)));
 }
 
 }  // namespace halokern::gen

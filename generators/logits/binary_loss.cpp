@@ -18,7 +18,7 @@ Expr power(const Expr& base, const Expr& exponent) {
 class BinaryLoss {
  public:
   BinaryLoss(Enlarged& e, const Spec& spec)
-      : t_(e.fetch(Numbers(e.in.group("truth"), spec, "truth"))),
+      : t_(e.fetch(Numbers(e.in.group("truth"), spec.compute_type(), "truth"))),
         has_factors_(e.in.scalar(Bool(), "has_factors")),
         weight_(factor(e, spec, "weight")),
         plain_(e.logit, t_, factor(e, spec, "pos_weight")),
@@ -40,7 +40,8 @@ class BinaryLoss {
 
  private:
   Expr factor(Enlarged& e, const Spec& spec, const std::string& name) const {
-    return select(has_factors_, e.fetch(Numbers(e.in.group(name), spec, name).at(e.site)), one());
+    return select(has_factors_,
+                  e.fetch(Numbers(e.in.group(name), spec.compute_type(), name).at(e.site)), one());
   }
   Expr one() const { return math::constant(t_, 1); }
   Expr by_gamma(const Expr& for_zero, const Expr& for_two, const Expr& for_others) const {

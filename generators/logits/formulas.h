@@ -6,7 +6,15 @@
 
 namespace halokern::gen {
 
-// The first class with the largest logit, or the first NaN. A float target gets that logit.
+// The first class with the largest value so far, or the first NaN, and that value.
+struct Best {
+  enum { kClass, kLargest };
+  static Halide::Tuple none(const Expr& like);
+  static Halide::Tuple with(const Halide::Tuple& so_far, const Expr& klass, const Expr& value);
+  // A float target gets the value, and any other the class.
+  static Expr result(const Spec& spec, const Halide::Tuple& best);
+};
+
 void argmax(Sweep& s, const Spec& spec);
 
 // Each pixel's log of the sum of exponentials, its loss, and its weight in the mean. The last two

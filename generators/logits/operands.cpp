@@ -61,8 +61,8 @@ Expr Labels::unchecked_at(const Site& site) const {
   return read(site, [](const Expr& value) { return cast<int>(cast<uint32_t>(value)); });
 }
 
-Numbers::Numbers(const Signature& in, const Spec& spec, const std::string& name)
-    : compute_(spec.compute_type()),
+Numbers::Numbers(const Signature& in, const Type& compute, const std::string& name)
+    : compute_(compute),
       bytes_(in.integer(name + "_bytes")),
       is_bfloat_(in.scalar(Bool(), name + "_is_bfloat")),
       largest_byte_(in.scalar(UInt(8), name + "_largest_byte")),

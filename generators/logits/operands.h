@@ -63,7 +63,7 @@ class Labels {
 // multiply the kernels. One that is absent reads as 1.
 class Numbers {
  public:
-  Numbers(const Signature& in, const Spec& spec, const std::string& name);
+  Numbers(const Signature& in, const Halide::Type& compute, const std::string& name);
 
   Expr at(const Site& site) const;
   std::vector<Expr> likely() const { return {bytes_ == 1, bytes_ == 4}; }

@@ -29,7 +29,7 @@ class Slopes {
 
 struct BinaryTarget {
   BinaryTarget(Enlarged& e, const Spec& spec)
-      : t(e.fetch(Numbers(e.in.group("truth"), spec, "truth"))),
+      : t(e.fetch(Numbers(e.in.group("truth"), spec.compute_type(), "truth"))),
         counts(t != cast(t.type(), e.in.scalar(Float(64), "ignored"))) {}
 
   Expr t, counts;

@@ -288,6 +288,13 @@ Expr Logistic::softplus() const { return at_least(x_, 0) + bend(); }
 Expr Logistic::bend() const { return log1p_near_zero(decay_); }
 Expr Logistic::share() const { return divide(constant(x_, 1), 1 + decay_); }
 
+Expr rough_sigmoid(const Expr& x) {
+  return prefer_hardware(Logistic(x).sigmoid(), [&] {
+    Expr growth = special_function("ex2.approx.ftz.f", x * constant(x, -kLog2E));
+    return special_function("rcp.approx.ftz.f", 1 + growth);
+  });
+}
+
 // Unfused, so that every device gives the same bits.
 Expr sin_of_half_turns(const Expr& x) {
   constexpr int kTerms = 11;  // of Taylor's series, for a quarter turn

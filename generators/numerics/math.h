@@ -62,6 +62,8 @@ Expr normal_tail_ratio(const Expr& x);
 Expr rough_normal_tail(const Expr& x, double reach);
 // The same for the slope of x times that mass.
 Expr rough_normal_tail_slope(const Expr& x, double reach);
+// To within |x| + 4 ulp. Subnormal results may be flushed.
+Expr rough_sigmoid(const Expr& x);
 Expr tanh(const Expr& x);
 // sin(pi x), for a float64 x below 2^31.
 Expr sin_of_half_turns(const Expr& x);

@@ -55,11 +55,12 @@ Expr unpremultiplied(const Expr& level, const Expr& alpha) {
   return u8(i32(min(f32(level) * 255 / f32(select(alpha == 0, u8(255), alpha)), 255)));
 }
 
-Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation) {
+Expr normalise(const Signature& in, const Element& type, const Expr& level, const Expr& mean,
+               const Expr& deviation) {
+  Expr leading = in.scalar(Float(32), "scale_leading"), rest = in.scalar(Float(32), "scale_rest");
   if (type.name == "u8") return level;
-  // 1/255 is the sum of 256^-k. The first product is exact, so this rounds as the division does.
-  constexpr float kLeading = 0x101p-16F, kRest = 0x1p-16F / 255;
-  Expr share = f32(level) * kLeading + f32(level) * kRest;
+  // The first product is exact, so this rounds as one in float64 does, or a division by 255.
+  Expr share = f32(level) * leading + f32(level) * rest;
   return type.round((share - mean) / deviation);
 }
 

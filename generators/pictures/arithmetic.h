@@ -1,15 +1,18 @@
-// The integer arithmetic of Pillow and of OpenCV, and what is then made of a level.
+// The integer arithmetic of the libraries, and what is then made of a level.
 //
 // A weight of Pillow's has 22 bits of fraction. Both devices multiply pairs of bytes by pairs of
 // 16-bit numbers, so a sum is kept as two: of the weights' low halves, and of their high halves.
+// Those of torchvision have only a low half. Moved up to 22 bits, they give the same levels.
 #pragma once
 
+#include "abi/picture_records.h"
 #include "generators/numerics/math.h"
-#include "generators/spec.h"
+#include "generators/signature.h"
 
 namespace halokern::gen::pictures {
 
-inline constexpr int kPillowBits = 22, kOpenCvBits = 11;
+using detail::pictures::kOpenCvBits;
+using detail::pictures::kPillowBits;
 
 // The word with these halves of two weights. The low half is signed, like the high one.
 Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half);
@@ -31,8 +34,10 @@ Expr opencv_level(const Expr& upper, const Expr& lower, const Expr& weights,
 Expr premultiplied(const Expr& level, const Expr& alpha);
 Expr unpremultiplied(const Expr& level, const Expr& alpha);
 
-// The level itself for uint8, and otherwise (level / 255 - mean) / deviation.
-Expr normalise(const Element& type, const Expr& level, const Expr& mean, const Expr& deviation);
+// The level itself for uint8, and otherwise (level * scale - mean) / deviation. It declares the
+// scale.
+Expr normalise(const Signature& in, const Element& type, const Expr& level, const Expr& mean,
+               const Expr& deviation);
 
 // On CUDA, adds the first or the second two bytes of a word, weighed by the halves of `weights`.
 inline Expr add_pair(const Expr& sum, const Expr& weights, const Expr& word,

@@ -1,5 +1,9 @@
 // The CUDA kernels that write the batch. An item is every channel of `rows` rows, in one column of
-// each half of the batch. The two share their rows' weights.
+// each half of an image. The two share their rows' weights. `tasks` has the record of each run of
+// items, so the images may differ in size.
+//
+// The target is (x, y, repeat, channel, patch). Only in the form `tiled` may an image have several
+// patches or repeats.
 #pragma once
 
 #include "generators/pictures/arithmetic.h"
@@ -14,30 +18,55 @@ inline constexpr const ImageRecord& kImage = Record<ImageRecord>::fields;
 
 struct Batch {
   // `level` is that of channel `c`, where the picture covers the batch.
-  void store(const Element& type, const Expr& level) {
-    const ImageParam levels = in.dense(type.storage, 1, "levels");
+  void store(const Spec& spec, const Expr& level) {
+    const Type type = spec.type(0).storage;
+    const ImageParam levels = in.dense(type, 1, "levels");
     Expr value = levels(c * kLevels + select(is_covered, level, u8(image.at(kImage.fill[0], c))));
-    at = RDom(0, kMostChannels, 0, 2, 0, rows, 0, in.integer("items"), "store");
-    auto stored = [&](const Expr& e) {
-      return with(e, {{c, at.x}, {twin, at.y}, {row, at.z}, {item, at.w}});
-    };
-    guard(at, at.z, stored(min(rows, height - band * rows)));
-    guard(at, at.x, channels);
+    value = select(x < image[kImage.canvas_width] && y < image[kImage.canvas_height], value, 0);
 
-    result(Var(), Var(), Var(), Var()) = undef(type.storage);
-    result(stored(x), stored(y), at.x, stored(n)) = stored(value);
+    const bool is_tiled = spec.form.layout == Layout::Tiled;
+    Expr repeats = in.integer("repeats");
+    at = RDom({{0, is_tiled ? repeats : 1},
+               {0, kMostChannels},
+               {0, 2},
+               {0, rows},
+               {0, in.integer("items")}},
+              "store");
+    auto stored = [&](const Expr& e) {
+      return with(e, {{c, at[kChannel]}, {twin, at[kTwin]}, {row, at[kRow]}, {item, at[kItem]}});
+    };
+    guard(at, at[kRow], stored(clamp(image[kImage.height] - band * rows, 0, rows)));
+    guard(at, at[kChannel], channels);
+
+    Place place = in_patches();
+    if (!is_tiled) place = {x, y, 0};
+    result(std::vector<Var>(5)) = undef(type);
+    result(stored(as_offset(place.x)), stored(as_offset(place.y)), at[kRepeat], at[kChannel],
+           stored(as_offset(image[kImage.first_patch] + place.patch))) = stored(value);
     allow_any_strides(result.output_buffer());
+  }
+
+  struct Place {
+    Expr x, y, patch;
+  };
+  Place in_patches() const {
+    Expr height = in.integer("patch_height"), width = in.integer("patch_width"),
+         merge = in.integer("merge");
+    Expr across = x / width, down = y / height, in_a_row = image[kImage.width] / width;
+    return {
+        x % width, y % height,
+        (down / merge * in_a_row + down % merge + across / merge * merge) * merge + across % merge};
   }
 
   Signature in = Signature().group("batch");
   Var c{"c"}, twin{"twin"}, row{"row"}, item{"item"};
-  Expr width = in.integer("width"), height = in.integer("height"),
-       channels = in.integer("channels"), rows = in.integer("rows");
-  Expr half_width = (width + 1) / 2, bands = (height + rows - 1) / rows;
-  Expr band = item / half_width % bands, n = item / half_width / bands;
+  Expr channels = in.integer("channels"), rows = in.integer("rows");
+  Record<ImageRecord> image{in, item,
+                            in.dense(Int(32), 1, "tasks")(as_offset(item / kItemsInTask))};
+  Expr own_item = item - image[kImage.first_item], half_width = (image[kImage.width] + 1) / 2;
+  Expr band = i32(u32(own_item) / u32(half_width));
   // In an odd width both halves have the middle column, and store the same there.
-  Expr x = item % half_width + twin * (width / 2), y = band * rows + row;
-  Record<ImageRecord> image{in, item, n};
+  Expr x = own_item - band * half_width + twin * (image[kImage.width] / 2), y = band * rows + row;
   ImageParam scratch = in.dense(Int(32), 1, "scratch");
   TableReader vertical{scratch, image, kImage.vertical};
   // The place within the picture, or the nearest one.
@@ -45,7 +74,8 @@ struct Batch {
        down = clamp(y - image[kImage.top], 0, max(image[kImage.rows] - 1, 0));
   Expr is_row_covered = down == y - image[kImage.top] && image[kImage.rows] > 0;
   Expr is_covered = is_row_covered && across == x - image[kImage.left];
-  RDom at;  // the channels, the twins, the rows and the items
+  enum { kRepeat, kChannel, kTwin, kRow, kItem };
+  RDom at;
   Func result{"result"};
 };
 
@@ -65,7 +95,7 @@ struct Down : Batch {
     sums(half, twin, c, row, item) = pillow_start(half);
     FuncRef sum = sums(half, twin, tap.y, row, item);
     sum = add_pair(sum, vertical.weights(down, 2 * tap.z + tap.x, half), u32(word), tap.x == 1);
-    store(spec.type(0), pillow_level(sums(0, twin, c, row, item), sums(1, twin, c, row, item)));
+    store(spec, pillow_level(sums(0, twin, c, row, item), sums(1, twin, c, row, item)));
   }
 
   Var half{"half"};
@@ -96,7 +126,7 @@ struct Sample : Batch {
         with(opencv_level(row_at(0), row_at(1), vertical.weights(down, 0, 0),
                           image[kImage.rounds_to_even]),
              {{c, once.y}});
-    store(spec.type(0), levels(twin, c, row, item));
+    store(spec, levels(twin, c, row, item));
   }
 
   RDom once{0, 1, 0, kMostChannels, "once"};
@@ -107,7 +137,7 @@ struct Sample : Batch {
 struct Levels {
   explicit Levels(const Element& type) {
     const ImageParam numbers = in.dense(Float(32), 1, "means_and_deviations");
-    result(level, c) = normalise(type, u8(level), numbers(c), numbers(kMostChannels + c));
+    result(level, c) = normalise(in, type, u8(level), numbers(c), numbers(kMostChannels + c));
     require_dense_rows(result.output_buffer());
   }
 

@@ -12,12 +12,15 @@ namespace halokern::gen::pictures {
 using namespace Halide;
 using namespace Halide::ConciseCasts;
 
-// Target line `o` is made of the source lines from firsts(o) on. Those may lie in a ring.
+// Target line `o` is made of the source lines from firsts(o) on. `starts` says where each of those
+// lies, as to clamp one, or wrap it round a ring, would take as long as its arithmetic.
 struct LinePass {
-  explicit LinePass(const Type& type) : source(in.dense(type, 3, "source")) {}
+  explicit LinePass(const Type& type) : source(in.dense(type, 3, "source")) {
+    source.dim(2).set_stride(1);
+  }
 
   Expr tap(const Expr& k) const {
-    return source(x, plane, as_offset(min(firsts(o) + k, last) & mask));
+    return source(x, plane, as_offset(starts(as_offset(firsts(o)) + k)));
   }
   // Of the taps 2 * pair and the next. Its lanes are out of order until they pass through unzip.
   Expr dot(const Expr& pair, const Expr& which_half) const {
@@ -27,10 +30,10 @@ struct LinePass {
   static Expr unzip(const Expr& value) { return intrinsic(value.type(), kUnzip, {value}); }
 
   Signature in;
-  ImageParam source, firsts = in.dense(Int(32), 1, "firsts"),
+  ImageParam source, starts = in.dense(Int(32), 1, "starts"),
+                     firsts = in.dense(Int(32), 1, "firsts"),
                      table = in.dense(Int(32), 2, "weights");
-  Expr last = in.integer("last"), mask = in.integer("mask");
-  Expr rounds_to_even = in.scalar(Bool(), "rounds_to_even");
+  Expr rounds_to_even = in.scalar(Bool(), "rounds_to_even"), bits = in.integer("bits");
   Var x{"x"}, half{"half"}, plane{"plane"}, o{"o"};
   Func result{"result"};
 };
@@ -55,6 +58,22 @@ struct FilterLines : LinePass {
 
   int halves;  // of a sum
   RDom step{0, table.dim(1).extent() / halves, "step"};
+  Func sums{"sums"};
+};
+
+// A pass of torchvision's, whose weights have `bits` of fraction in their low halves.
+struct ShortFilterLines : LinePass {
+  explicit ShortFilterLines(const Spec& spec) : LinePass(UInt(8)) {
+    FuncRef sum = sums(x, plane, o);
+    sum = 1 << u32(bits - 1);
+    sum += dot(step, 0);
+    // Each is what LLVM narrows in the fewest instructions.
+    result(x, plane, o) = unzip(spec.target.has_feature(Target::AVX512_Skylake)
+                                    ? pillow_level(sum << u32(kPillowBits - bits), 0)
+                                    : u8_sat(i16_sat(sum >> u32(bits))));
+  }
+
+  RDom step{0, table.dim(1).extent() / 2, "step"};
   Func sums{"sums"};
 };
 
@@ -104,18 +123,20 @@ struct Transpose {
   Func block{"block"}, result{"result"};
 };
 
-// Makes levels the batch's elements, with any strides and lengths. With uint8 it is a copy.
+// Makes levels the batch's elements, with any strides and lengths. With uint8 it is a copy. The
+// last dimension goes from patch to patch.
 struct Finish {
   explicit Finish(const Element& type) {
     const ImageParam mean = in.dense(Float(32), 2, "mean"),
                      deviation = in.dense(Float(32), 2, "deviation");
-    result(x, plane, y) = normalise(type, source(x, plane, y), mean(x, plane), deviation(x, plane));
+    result(x, plane, y, patch) =
+        normalise(in, type, source(x, plane, y, patch), mean(x, plane), deviation(x, plane));
     allow_any_strides(result.output_buffer());
   }
 
   Signature in;
-  ImageParam source = in.strided(UInt(8), 3, "source");
-  Var x{"x"}, plane{"plane"}, y{"y"};
+  ImageParam source = in.strided(UInt(8), 4, "source");
+  Var x{"x"}, plane{"plane"}, y{"y"}, patch{"patch"};
   Func result{"result"};
 };
 

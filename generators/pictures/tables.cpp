@@ -46,15 +46,26 @@ class Rules {
     total += shape(window.begin + t_.step);
 
     Expr first = window.begin & -field(&AxisRecord::alignment);
+    Expr one = f64(1 << u32(field(&AxisRecord::bits))), shift = u32(field(&AxisRecord::shift));
     return {first, [=, sum = Expr(total)](const Expr& k) {
-              Expr scaled = shape(first + k) / select(sum == 0, 1, sum) * (1 << kPillowBits);
-              return i32(scaled + select(scaled < 0, f64(-0.5F), f64(0.5F)));
+              Expr scaled = shape(first + k) / select(sum == 0, 1, sum) * one;
+              return i32(scaled + select(scaled < 0, f64(-0.5F), f64(0.5F))) << shift;
             }};
+  }
+
+  Taps nearest() {
+    Expr pick = field(&AxisRecord::pick), step = f32(inputs_) / f32(outputs_);
+    Expr of_opencv = i32(f64(output_) * (1 / (f64(outputs_) / f64(inputs_))));
+    Expr of_torchvision = i32(step * (f32(output_) + select(pick == kExactPick, 0.5F, 0.0F)));
+    Expr index = select(pick == kPillowPick, pillow_nearest(), pick == kOpenCvPick, of_opencv,
+                        of_torchvision);
+    return {min(index, inputs_ - 1),
+            [](const Expr& k) { return select(k == 0, 1 << kOpenCvBits, 0); }};
   }
 
   // Pillow adds the step once for each output. Between two powers of two, every addition after the
   // first moves the sum by the same rounded amount, so a round takes all of those at once.
-  Taps pillow_nearest() {
+  Expr pillow_nearest() {
     Expr step = f64(inputs_) / f64(outputs_);
     enum { kPosition, kLeft, kAdditions };
     FuncRef walk = t_.per_output(t_.lane, t_.item);
@@ -68,8 +79,7 @@ class Rules {
     t_.step = RDom(0, 2, 0, rounds_, "step");
     walk = select(t_.step.x == 0, Tuple(from, walk[kLeft], planned),
                   Tuple(moved, walk[kLeft] - walk[kAdditions], walk[kAdditions]));
-    return {min(i32(walk[kPosition]), inputs_ - 1),
-            [](const Expr& k) { return select(k == 0, 1 << kOpenCvBits, 0); }};
+    return i32(walk[kPosition]);
   }
 
   Taps opencv() const {
@@ -103,7 +113,7 @@ WeightTables::WeightTables(const Spec& spec, int lanes)
   Rules rules(*this, corner + lane, pairs);
   const Filter& filter = *spec.form.filter;
   const Taps taps = filter.antialiases() ? rules.pillow(filter)
-                    : filter.picks()     ? rules.pillow_nearest()
+                    : filter.picks()     ? rules.nearest()
                                          : rules.opencv();
   weights(lane, k, item) = taps.weight(k);
 

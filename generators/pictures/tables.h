@@ -1,7 +1,7 @@
-// Fills the tables of a list of axes, with the weights of Pillow or of OpenCV to the bit.
+// Fills the tables of a list of axes, with the weights of another library to the bit.
 //
-// The form's filter is one of Pillow's if it antialiases. Otherwise it is OpenCV's linear one, or
-// Pillow's nearest, which is written as a pair of OpenCV's weights.
+// The form's filter is one of Pillow's and torchvision's if it antialiases. Otherwise it is
+// OpenCV's linear one, or a nearest, which is written as a pair of OpenCV's weights.
 #pragma once
 
 #include "generators/pictures/records.h"

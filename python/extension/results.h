@@ -75,7 +75,11 @@ Result pixels(const Operand& x, const Dims& size, Type type) {
   return contiguous(shape, type);
 }
 
-inline Result flags(const Result& result) { return {DType::Bool, result.shape, result.strides}; }
+inline Result flags(Result result, int64_t packed_width) {
+  if (packed_width <= 0) return {DType::Bool, result.shape, result.strides};
+  result.shape[result.shape.size() - 1] = (packed_width - 1) / 8 + 1;
+  return contiguous(result.shape, DType::U8);
+}
 inline Result reduced(const Result& terms, int64_t reduction) {
   return static_cast<Reduction>(reduction) == Reduction::None ? terms : contiguous({}, terms.type);
 }

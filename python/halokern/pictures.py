@@ -1,4 +1,5 @@
-"""Turns a list of pictures into a model's batch, with the very bytes of Pillow or OpenCV.
+"""Turns a list of pictures into a model's batch, with the very bytes of Pillow, torchvision or
+OpenCV.
 
 Pillow images and NumPy arrays give a NumPy array, and need no PyTorch. Tensors give a tensor, on
 their own device.
@@ -9,33 +10,27 @@ import math
 import struct
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, wraps
-from typing import Any, Concatenate, ParamSpec, Protocol, TypedDict, cast, get_args, overload
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Protocol, TypedDict, cast, overload
 
 from numpy.typing import NDArray
 
 from ._arguments.hints import Array, ArrayT, CropLike, PictureMode, ResizeLike
+from ._arguments.pictures import LIBRARIES, PICTURE, TYPES, options_for, placement
 from ._arguments.values import choice, for_channels, integers, is_several, type_name
 from ._arrays.owners import LARGE, Loan, check_out
 from ._arrays.pictures import Library, as_array, has_alpha, library_of, listed, shape_of
-from ._generated.options import (
-    CROP_LIKES,
-    INTERPOLATION_MODES,
-    RESIZE_LIKES,
-    PreparePicturesOptions,
-)
+from ._arrays.pillow import installed_pillow
+from ._generated.options import CROP_LIKES
 from ._native import c_api as c
 
-__all__ = ["Placements", "center_crop", "letterbox", "prepare"]
+__all__ = ["Placements", "center_crop", "from_processor", "letterbox", "prepare"]
 
 Pair = Sequence[int]
 _P = ParamSpec("_P")
 
-_RESIZES = ("pillow13", *RESIZE_LIKES[1:])  # here "pillow" is the installed one
-_MODES = get_args(PictureMode)
-
-_TYPES = ("uint8", *c.FLOATS)
-_PICTURE = struct.Struct("P6q2i4qi0q")  # halokern_picture
+_LIKES = "pillow", *LIBRARIES
+_ON_THE_CPU = c.Tensor()  # NumPy and PyTorch tell a result's device from its model
 
 
 class Placements(TypedDict):
@@ -43,16 +38,6 @@ class Placements(TypedDict):
 
     resized: list[tuple[int, int]]
     offsets: list[tuple[int, int]]
-
-
-@cache
-def _installed_pillow() -> str:
-    try:
-        from PIL import __version__
-    except ImportError:
-        return "pillow13"
-    release = tuple(map(int, __version__.split(".")[:2]))
-    return "pillow13" if release >= (13, 0) else "pillow12" if release >= (12, 2) else "pillow11"
 
 
 def _size(size: int | Pair) -> tuple[int, int]:
@@ -85,7 +70,7 @@ def _records(
         pixels = library.describe(n, picture)
         try:
             (height, width), (top, left) = sides, offset
-            records.append(_PICTURE.pack(*pixels, height, width, top, left, bool(flip)))
+            records.append(PICTURE.pack(*pixels, height, width, top, left, bool(flip)))
         except (TypeError, ValueError, struct.error):
             raise ValueError(
                 f"halokern: resized and offsets must be pairs of 64-bit integers, but picture {n} "
@@ -101,7 +86,7 @@ def _alpha_flags(
 ) -> tuple[bool, ...]:
     """Whether each picture is premultiplied, or nothing if none is."""
     if alpha is not None:
-        flags = tuple(bool(alpha) and shape_of(*each)[2] % 2 == 0 for each in enumerate(pictures))
+        flags = tuple(bool(alpha) and shape_of(*each)[2] in (2, 4) for each in enumerate(pictures))
         if alpha and not any(flags):
             raise ValueError("halokern: alpha needs a picture of 2 or 4 channels")
         return flags
@@ -115,16 +100,6 @@ def _alpha_flags(
                 "weigh the colours; pass alpha=True if it is, or else alpha=False"
             )
     return tuple(map(bool, told)) if any(told) else ()
-
-
-@lru_cache(maxsize=64)
-def _options(mode: str, like: str, *lists: tuple[float, ...]) -> PreparePicturesOptions:
-    choice("like", like, ("pillow", *_RESIZES))
-    return PreparePicturesOptions(
-        INTERPOLATION_MODES.index(_MODES[choice("mode", mode, _MODES)]),
-        _RESIZES.index(_installed_pillow() if like == "pillow" else like),
-        *lists,
-    )
 
 
 class _PillowImage(Protocol):
@@ -191,18 +166,22 @@ def prepare(
     library = library_of(arrays[0])
     records = _records(library, arrays, size, resized, offsets, flips)
 
-    if not (picked := integers("channels", channels, 32)) and channels is not None:
-        raise ValueError("halokern: channels must pick at least one")
+    is_pillow = _LIKES[choice("like", like, _LIKES)].startswith("pillow")
     if mode is None:
-        mode = "bilinear" if like == "opencv" else "bicubic"
-    options = _options(
+        mode = "bicubic" if is_pillow else "bilinear"
+    picked = () if channels is None else tuple(integers("channels", channels, 32))
+    if not picked and channels is not None:
+        raise ValueError("halokern: channels must pick at least one")
+    options = options_for(
         mode,
-        like,
-        tuple(picked),
-        tuple(integers("fill", for_channels("fill", fill), 32)),
+        installed_pillow() if like == "pillow" else like,
+        picked,
+        ()
+        if type(fill) is int and not fill
+        else (*integers("fill", for_channels("fill", fill), 32),),
         tuple(for_channels("mean", mean)),
         tuple(for_channels("std", std)),
-        _alpha_flags(given, alpha, picked, blends=like != "opencv" and mode != "nearest"),
+        _alpha_flags(given, alpha, picked, blends=is_pillow and mode != "nearest"),
     )
     arguments = "prepare_pictures", records, ctypes.c_size_t(len(arrays))
 
@@ -211,30 +190,20 @@ def prepare(
         threads = 0 if torch is None else torch.get_num_threads()
     loan = Loan(arrays[:1], threads)
     shape = (len(arrays), len(picked) or shape_of(0, arrays[0])[2], *size)
-    name = None if dtype is None else type_name("dtype", dtype, _TYPES)
+    name = None if dtype is None else type_name("dtype", dtype, TYPES)
     order = [0, 2, 3, 1] if channels_last else [0, 1, 2, 3]
-    if out is None:
+    if out is not None:
+        batch = loan.view("out", out, is_written=True)
+        check_out(batch, shape, name, None if channels_last is None else order)
+    else:
         name = name or ("uint8" if mean is None and std is None else "float32")
-        model = c.unplaced(shape, c.DTYPES.index(name), *_PICTURE.unpack_from(records)[7:9])
         if math.prod(shape) >= LARGE:
-            c.rehearse(*arguments, model, options)
-        out = loan.empty(arrays[0], model, shape, order, name)
-    batch = loan.view("out", out, is_written=True)
-    check_out(batch, shape, name, None if channels_last is None else order)
-
-    library.lend_memory(loan)
-    try:
-        loan.run(*arguments, batch, options)
-    except MemoryError as error:
-        raise library.error or error from None
+            device = PICTURE.unpack_from(records)[7:9]
+            c.rehearse(*arguments, c.unplaced(shape, c.DTYPES.index(name), *device), options)
+        out = loan.empty(arrays[0], _ON_THE_CPU, shape, order, name)
+        batch = loan.view("out", out, is_written=True)
+    library.run(loan, *arguments, batch, options)
     return out
-
-
-@lru_cache(maxsize=4096)
-def _placement(function: str, sides: tuple[int, ...], option: int) -> tuple[int, ...]:
-    placement = (ctypes.c_int64 * 4)()
-    c.call(function, *map(ctypes.c_int64, sides), option, placement)
-    return tuple(placement)
 
 
 def _placements(
@@ -261,12 +230,24 @@ def center_crop(
     """
     rest = (*_size(size), *integers("shorter_side", [shorter_side]))
     code = choice("like", like, CROP_LIKES)
-    return _placements(pictures, lambda sides: _placement("center_crop", sides + rest, code))
+    return _placements(pictures, lambda sides: placement("center_crop", sides + rest, code))
 
 
 def letterbox(pictures: Sequence[Array], size: int | Pair, *, scale_up: bool = True) -> Placements:
     """Fits each whole picture into the centre, as Ultralytics does."""
     rest = _size(size)
-    return _placements(
-        pictures, lambda sides: _placement("letterbox", sides + rest, bool(scale_up))
-    )
+    return _placements(pictures, lambda sides: placement("letterbox", sides + rest, bool(scale_up)))
+
+
+def from_processor(
+    processor: Any, *, device: Any = None, dtype: Any = None
+) -> Callable[[Any], Any]:
+    """Gives a function of images that does what processor(images, return_tensors="pt") does.
+
+    Its results are on `device`, or by default on that of the images, and `dtype` is that of the
+    pixels. It raises if it does not know the processor or one of its settings, or if the two differ
+    on a trial picture.
+    """
+    from ._processors.stand_in import StandIn
+
+    return StandIn(processor, device, dtype)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "generators/logits/formulas.h"
-#include "schedules/resample/registers.h"
+#include "schedules/logits/masks.h"
 
 namespace halokern::gen {
 

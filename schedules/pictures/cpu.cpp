@@ -21,6 +21,12 @@ int bytes_in_a_vector(const Spec& spec, Knobs& knobs) {
   return knobs.fix("lanes", spec.target.natural_vector_size<uint8_t>());
 }
 
+// This is the least that Halide has a name for. LLVM then fuses each product with its sum.
+Kernel fused_if_asked(const Spec& spec, Kernel kernel) {
+  if (spec.form.layout == Layout::RowsVnni) kernel.features = {Target::AVX512_Zen4};
+  return kernel;
+}
+
 }  // namespace
 
 Kernel pictures_alpha(const Spec& spec, Knobs& knobs) {
@@ -54,6 +60,8 @@ Kernel pictures_transpose(const Spec& spec, Knobs& knobs) {
   Transpose t(type);
   Var line("line"), lane("lane");
   const int lanes = knobs.fix("lanes", spec.target.natural_vector_size(type));
+  // Longer runs of a row suit the prefetcher, and shorter ones the cache.
+  if (type.bytes() == 1) knobs.offer("tile_kb", 2, {1, 4, 8});
   t.result.split(t.i, t.i, line, t.side, TailStrategy::RoundUp)
       .split(t.j, t.j, lane, lanes, kShiftInwards)
       .reorder(line, lane, t.i, t.j)
@@ -72,9 +80,18 @@ Kernel pictures_filter(const Spec& spec, Knobs& knobs) {
   Kernel kernel = schedule_lines(p, lanes);
   keep_in_registers(p.sums, {p.result, p.x}, {{p.x, lanes}, {p.half, p.halves}});
   p.sums.update().reorder(p.x, p.half, p.step).vectorize(p.x).unroll(p.half).never_partition_all();
-  // This is the least that Halide has a name for. LLVM then fuses each product with its sum.
-  if (spec.form.layout == Layout::RowsVnni) kernel.features = {Target::AVX512_Zen4};
-  return kernel;
+  return fused_if_asked(spec, kernel);
+}
+
+Kernel pictures_short_filter(const Spec& spec, Knobs& knobs) {
+  ShortFilterLines p(spec);
+  const int lanes = bytes_in_a_vector(spec, knobs);
+  Kernel kernel = schedule_lines(p, lanes);
+  keep_in_registers(p.sums, {p.result, p.x}, {{p.x, lanes}});
+  p.sums.update().reorder(p.x, p.step).vectorize(p.x).never_partition_all();
+  // A few weights, and where their lines start, then stay in registers along a line.
+  for (const int taps : {2, 4, 6}) p.result.specialize(p.table.dim(1).extent() == taps);
+  return fused_if_asked(spec, kernel);
 }
 
 Kernel pictures_blend_across(const Spec& spec, Knobs& knobs) {
@@ -88,14 +105,19 @@ Kernel pictures_blend_down(const Spec& spec, Knobs& knobs) {
   return schedule_lines(p, bytes_in_a_vector(spec, knobs));
 }
 
-Kernel pictures_finish(const Spec& spec, Knobs& /*knobs*/) {
-  constexpr int kLanes = 16, kTile = 32;
+Kernel pictures_finish(const Spec& spec, Knobs& knobs) {
+  constexpr int kTile = 32;
   Finish f(spec.type(0));
+  knobs.offer("task_size", 1 << 16, {1 << 14, 1 << 18});
+  knobs.offer("rows", 8, {4, 16, 32});
   const Internal::Dimension from = f.source.dim(0), to = f.result.output_buffer().dim(0);
   Var lane("lane"), row("row");
-  f.result.never_partition_all()
-      .specialize(from.stride() == 1 && to.stride() == 1 && to.extent() >= kLanes)
-      .vectorize(f.x, kLanes, kShiftInwards);
+  f.result.never_partition_all();
+  // The narrower vector is for patches, which are often 14 wide.
+  for (const int lanes : {16, 8}) {
+    f.result.specialize(from.stride() == 1 && to.stride() == 1 && to.extent() >= lanes)
+        .vectorize(f.x, lanes, kShiftInwards);
+  }
   // A rotated view has its neighbours in the next row.
   f.result.tile(f.x, f.y, lane, row, kTile, kTile, kGuard)
       .reorder(lane, f.plane, row, f.x, f.y)

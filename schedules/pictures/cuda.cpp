@@ -16,7 +16,7 @@ LoopLevel item_a_thread(Func result, const RVar& item, const Record<Struct>& rec
   RVar block("block"), thread("thread");
   result.update()
       .allow_race_conditions()
-      .gpu_tile(item, block, thread, knobs.fix("threads", 128), kGuard)
+      .gpu_tile(item, block, thread, knobs.get("threads", 128, {64, 256}), kGuard)
       .never_partition_all();
   const LoopLevel level(result, thread);
   keep_in_registers(record.words, level, {{record.words.args()[1], 1}, {record.word, 0}});
@@ -25,9 +25,11 @@ LoopLevel item_a_thread(Func result, const RVar& item, const Record<Struct>& rec
 
 // Gives the loop over a thread's rows.
 LoopLevel schedule_batch(Batch& b, Knobs& knobs) {
-  item_a_thread(b.result, b.at.w, b.image, knobs);
-  b.result.update().reorder(b.at.y, b.at.x).unroll(b.at.x).unroll(b.at.y);
-  return {b.result, b.at.z};
+  knobs.offer("rows", 8, {2, 4, 16});
+  const RVar channel = b.at[Batch::kChannel], twin = b.at[Batch::kTwin];
+  item_a_thread(b.result, b.at[Batch::kItem], b.image, knobs);
+  b.result.update().reorder(twin, channel, b.at[Batch::kRepeat]).unroll(channel).unroll(twin);
+  return {b.result, b.at[Batch::kRow]};
 }
 
 // `loops` end where their one guard does.
@@ -65,6 +67,7 @@ Kernel pictures_levels(const Spec& spec, Knobs& /*knobs*/) {
 
 Kernel pictures_pass(const Spec& spec, Knobs& knobs) {
   StripPass p(spec.form);
+  knobs.offer("steps", 4, {1, 2, 8});
   const LoopLevel thread = item_a_thread(p.result, p.store.z, p.pass, knobs),
                   iteration(p.result, p.store.y);
   p.result.update().unroll(p.store.x);
@@ -94,7 +97,8 @@ Kernel pictures_down(const Spec& spec, Knobs& knobs) {
   Stage taps = b.sums.update().reorder(b.half, b.twin, b.tap.x, b.tap.y, b.tap.z);
   taps.unroll(b.half).unroll(b.twin).unroll(b.tap.x).unroll(b.tap.y);
   taps.never_partition_all().specialize(b.channels == 3);
-  return with_passes(b.result, b.in, {b.at.z.name(), b.tap.z.name()}, /*wide_offsets=*/false);
+  return with_passes(b.result, b.in, {b.at[Batch::kRow].name(), b.tap.z.name()},
+                     /*wide_offsets=*/false);
 }
 
 Kernel pictures_sample(const Spec& spec, Knobs& knobs) {
@@ -102,7 +106,7 @@ Kernel pictures_sample(const Spec& spec, Knobs& knobs) {
   const LoopLevel row = schedule_batch(b, knobs);
   keep_in_registers(b.levels, row, {{b.item, 1}, {b.twin, 2}, {b.c, kMostChannels}});
   b.levels.update().unroll(b.once.y).unroll(b.twin).never_partition_all();
-  return with_passes(b.result, b.in, {b.at.z.name()});
+  return with_passes(b.result, b.in, {b.at[Batch::kRow].name()});
 }
 
 }  // namespace halokern::gen::cuda

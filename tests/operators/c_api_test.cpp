@@ -65,6 +65,28 @@ TEST_P(CApi, APictureWithNoStridesIsRowMajor) {
       [&](T y) { return halokern_prepare_pictures(&picture, 1, y, &options, nullptr); });
 }
 
+TEST_P(CApi, PatchesHaveCanvasesAndStarts) {
+  const Tensor pixels = random(DType::U8, {5, 7, 3}, 0, 256);
+  const halokern_picture picture{static_cast<const uint8_t*>(pixels.data()),
+                                 {5, 7, 3},
+                                 {},
+                                 static_cast<int32_t>(device().type),
+                                 0,
+                                 {},
+                                 0};
+  const std::array<int64_t, 2> canvas = {4, 7};
+  const int64_t start = 4;
+  halokern_prepare_pictures_options options = HALOKERN_PREPARE_PICTURES_DEFAULTS;
+  options.canvases = canvas.data();
+  options.canvases_count = canvas.size();
+  expect_alike(
+      draw({12, 3, 1, 2, 2}),
+      [&](Out y) {
+        prepare_patches({{.pixels = pixels, .canvas = PictureSize{4, 7}}}, y, {2, {4}});
+      },
+      [&](T y) { return halokern_prepare_patches(&picture, 1, y, 2, &start, &options, nullptr); });
+}
+
 TEST_P(CApi, Resizes) {
   const Tensor x = draw(), g = draw({2, 3, 18, 36});
   const double factor = 2.3;

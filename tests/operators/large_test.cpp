@@ -183,6 +183,40 @@ TEST_P(Large, Interpolate) {
   }
 }
 
+// Each mask is set inside its box, whose height follows the period.
+TEST_P(Large, Masks) {
+  constexpr int64_t kSide = 1024;
+  const int64_t planes = limit() / (kSide * kSide) + 3;
+  Values edges;
+  for (int64_t c = 0; c < planes; ++c)
+    edges.insert(edges.end(), {0, 0, kSide, static_cast<double>(4 * (c % kPeriod))});
+  const Tensor x = of(Values(planes, 1), F32, Dims{1, planes, 1, 1}),
+               boxes = of(edges, F32, Dims{1, planes, 4});
+  const support::Memory memory(device(), planes * kSide * kSide);
+  memory.fill(std::byte{0xff});
+  interpolate_threshold(x, {memory.data(), Bool, {1, planes, kSide, kSide}, device()},
+                        {.boxes = boxes});
+  for (int64_t row = planes * kSide - 1; row >= 0; row -= 4099) {
+    std::uint8_t flag = 2;
+    memory.read(row * kSide + row % kSide, &flag, 1);
+    ASSERT_EQ(flag, row % kSide < 4 * (row / kSide % kPeriod) ? 1 : 0) << row;
+  }
+}
+
+// The pictures lie at both ends, and zeros between them.
+TEST_P(Large, Patches) {
+  const int64_t patches = count() / 1024;
+  const Tensor pixels = of({64}, U8, Dims{1, 1, 1});
+  const Picture picture{pixels, {PictureSize{64, 64}}};
+  const support::Memory memory(device(), patches * 2048);
+  memory.fill(std::byte{0xff});
+  prepare_patches({picture, picture}, {memory.data(), BF16, {patches, 1, 1, 32, 32}, device()},
+                  {1, {0, patches - 4}}, {.scale = 1});
+  EXPECT_TRUE(follows(memory, [&](int64_t i) {
+    return Expected{i / 1024 < 4 || i / 1024 >= patches - 4 ? 64.0 : 0.0, 0};
+  }));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Large, testing::Values(Target::avx2, Target::cuda), backend_name);
 
 }  // namespace

@@ -2,6 +2,8 @@
 #include "tests/reference/pictures.h"
 
 #include "kernels/pictures.h"
+#include "runtime/planning/lines/preparation.h"
+#include "runtime/planning/resample/modes.h"
 #include "tests/operators/interpolate_test.h"
 
 namespace halokern::test {
@@ -28,7 +30,8 @@ class Pictures : public BackendTest {
   void add_picture(List& list, const Dims& shape, const Placement& placement = {},
                    bool flip = false) {
     const auto [height, width, channels] = std::tuple(shape[0], shape[1], shape[2]);
-    const int64_t kind = between(0, 7), step = kind == 1 ? between(channels, 5) : channels;
+    const int64_t kind = between(0, 7),
+                  step = kind == 1 ? between(channels, std::max<int64_t>(channels, 5)) : channels;
     const Tensor owner =
         random(U8, {height, width, step}, 0, 256, kind > 5 ? one_of(kLayouts) : Layout::Contiguous);
     if (kind > 3) return list.add(owner, owner, owner.read(), placement, flip);
@@ -49,8 +52,11 @@ class Pictures : public BackendTest {
   }
 
   PreparePicturesOptions any_rule(int64_t which) {
-    if (which % 5 == 4) return {Bilinear, ResizeLike::OpenCV};
-    return {std::array{Nearest, Bilinear, Bicubic, Lanczos}.at(which % 5),
+    if (which % 5 == 4) return {between(0, 3) == 0 ? Nearest : Bilinear, ResizeLike::OpenCV};
+    const InterpolationMode mode = std::array{Nearest, Bilinear, Bicubic, Lanczos}.at(which % 5);
+    if (between(0, 2) == 0)
+      return {mode == Nearest && between(0, 1) == 0 ? NearestExact : mode, ResizeLike::Torchvision};
+    return {mode,
             one_of(std::array{ResizeLike::Pillow, ResizeLike::Pillow12, ResizeLike::Pillow11})};
   }
 
@@ -77,58 +83,106 @@ class Pictures : public BackendTest {
         << detail::concat(from, " to ", to);
   }
 
-  void check_draw(int round) {
+  // The options of a round, the batch's type and channels, and the fewest that a picture has.
+  struct Round {
+    PreparePicturesOptions options;
+    DType type;
+    int64_t channels, own_channels;
+  };
+  Round draw_round(int round) {
     const DType type = std::array{U8, U8, F16, BF16, F32, F64}.at(round % 6);
     PreparePicturesOptions options = any_rule(round);
-    const int64_t own_channels = between(1, 4);
-    for (int64_t c = between(0, 1) * between(1, 4); c > 0; --c)
+    auto some_channels = [&] { return between(1, between(0, 5) == 0 ? 9 : 4); };
+    const int64_t own_channels = some_channels();
+    for (int64_t c = between(0, 1) * some_channels(); c > 0; --c)
       options.channels.push_back(static_cast<int>(between(0, own_channels - 1)));
-    const Dims shape = {between(1, 3),
-                        options.channels.empty() ? own_channels : std::ssize(options.channels),
-                        side(), side()};
-    for (int64_t c = one_of(std::array{int64_t{0}, int64_t{1}, shape[1]}); c > 0; --c) {
+    const int64_t channels = options.channels.empty() ? own_channels : std::ssize(options.channels);
+    for (int64_t c = one_of(std::array{int64_t{0}, int64_t{1}, channels}); c > 0; --c) {
       options.fill.push_back(static_cast<int>(between(0, 255)));
       if (type == U8) continue;
       options.mean.push_back(static_cast<double>(between(0, 999)) / 1000);
       options.stddev.push_back(static_cast<double>(between(100, 999)) / 1000);
     }
+    options.scale = one_of(Values{options.scale, options.scale, 1 / 127.5, 0.125});
+    return {options, type, channels, own_channels};
+  }
 
+  Picture& add_placed(List& list, const Round& round, PictureSize canvas) {
+    const int64_t more = round.options.channels.empty() ? 0 : between(0, 2);
+    const Dims own = {side(), side(), round.own_channels + more};
+    Placement placement;
+    if (between(0, 2) > 0) {
+      placement.resized = {between(0, 5) == 0 ? own[0] : side(),
+                           between(0, 5) == 0 ? own[1] : side()};
+      placement.top = between(-placement.resized->height, canvas.height) / between(1, 3);
+      placement.left = between(-placement.resized->width, canvas.width) / between(1, 3);
+    }
+    add_picture(list, own, placement, between(0, 1) == 0);
+    list.pictures.back().has_alpha = (own[2] == 2 || own[2] == 4) && between(0, 1) == 0;
+    return list.pictures.back();
+  }
+
+  Layout batch_layout() {
+    return between(0, 3) == 0 ? one_of(kLayouts)
+                              : one_of(std::array{Layout::Contiguous, Layout::ChannelsLast});
+  }
+
+  void check_batch(const Round& round) {
+    const Dims shape = {between(1, 3), round.channels, side(), side()};
     List list;
     for (int64_t n = 0; n < shape[0]; ++n) {
-      const Dims own = {side(), side(),
-                        options.channels.empty() ? own_channels : between(own_channels, 4)};
-      Placement placement;
-      if (between(0, 2) > 0) {
-        placement.resized = {between(0, 5) == 0 ? own[0] : side(),
-                             between(0, 5) == 0 ? own[1] : side()};
-        placement.top = between(-placement.resized->height, shape[2]) / between(1, 3);
-        placement.left = between(-placement.resized->width, shape[3]) / between(1, 3);
-      }
-      add_picture(list, own, placement, between(0, 1) == 0);
-      list.pictures.back().has_alpha = own[2] % 2 == 0 && between(0, 1) == 0;
+      Picture& picture = add_placed(list, round, {shape[2], shape[3]});
+      if (between(0, 3) == 0) picture.canvas = {between(1, shape[2]), between(1, shape[3])};
     }
-    const Tensor batch =
-        empty(type, shape,
-              between(0, 3) == 0 ? one_of(kLayouts)
-                                 : one_of(std::array{Layout::Contiguous, Layout::ChannelsLast}));
-    prepare_pictures(list.pictures, batch, options);
-    ASSERT_TRUE(is_right(list, batch, options))
-        << detail::concat("round ", round, ": ", list.pictures[0].pixels.shape(), " with strides ",
+    const Tensor batch = empty(round.type, shape, batch_layout());
+    prepare_pictures(list.pictures, batch, round.options);
+    ASSERT_TRUE(is_right(list, batch, round.options))
+        << detail::concat(list.pictures[0].pixels.shape(), " with strides ",
                           list.pictures[0].pixels.strides(), " to ", shape);
+  }
+
+  void check_patches(const Round& round) {
+    PatchOrder order{static_cast<int>(between(1, 3))};
+    const int64_t height = between(1, 15), width = between(1, 20),
+                  square = int64_t{order.merge} * order.merge;
+    const bool has_gaps = between(0, 1) == 0;
+    List list;
+    int64_t count = 0;
+    for (int64_t n = between(1, 3); n > 0; --n) {
+      const PictureSize canvas{side(), side()};
+      Picture& picture = add_placed(list, round, canvas);
+      if (between(0, 1) == 0) picture.canvas = canvas;
+      const PictureSize size = picture.canvas.value_or(picture.placement.resized.value_or(
+          PictureSize{picture.pixels.shape()[0], picture.pixels.shape()[1]}));
+      if (has_gaps) order.starts.push_back(count += square * between(0, 3));
+      count += square * detail::divide_up(size.height, order.merge * height) *
+               detail::divide_up(size.width, order.merge * width);
+    }
+    const Dims shape = {count + square * between(0, 2), round.channels, between(1, 2), height,
+                        width};
+    const Tensor patches = empty(round.type, shape, batch_layout());
+    prepare_patches(list.pictures, patches, order, round.options,
+                    {.threads = static_cast<int>(between(1, 4))});
+    ASSERT_TRUE(
+        same_bits(patches.read(), reference::prepare_patches(list.pictures, list.levels, round.type,
+                                                             shape, order, round.options)))
+        << detail::concat(shape, " in squares of ", order.merge);
   }
 };
 
 TEST_P(Pictures, RandomListsHaveTheReferencesBits) {
   cover({&kernels::pictures_alpha, &kernels::pictures_tables, &kernels::pictures_halves,
-         &kernels::pictures_transpose, &kernels::pictures_filter, &kernels::pictures_blend_across,
-         &kernels::pictures_blend_down, &kernels::pictures_finish, &kernels::pictures_levels,
-         &kernels::pictures_pass, &kernels::pictures_down, &kernels::pictures_sample},
+         &kernels::pictures_transpose, &kernels::pictures_filter, &kernels::pictures_short_filter,
+         &kernels::pictures_blend_across, &kernels::pictures_blend_down, &kernels::pictures_finish,
+         &kernels::pictures_levels, &kernels::pictures_pass, &kernels::pictures_down,
+         &kernels::pictures_sample},
         [&](const auto& /*forced*/) {
           for (int round = 0; round < 1200 && !HasFailure(); ++round) {
             detail::Overrides overrides = *detail::ScopedOverrides::current();
             overrides.ignores_vnni = between(0, 1) == 0;
             const detail::ScopedOverrides scope(overrides);
-            check_draw(round);
+            SCOPED_TRACE(round);
+            round % 7 < 2 ? check_patches(draw_round(round)) : check_batch(draw_round(round));
             if (round % 3 == 0) check_interpolate();
           }
         });
@@ -229,12 +283,12 @@ TEST_P(Pictures, BadArgumentsAreNamedAndNothingIsWritten) {
   EXPECT_TRUE(
       throws(InvalidArgument, "list of pictures is empty", [&] { prepare_pictures({}, batch); }));
   EXPECT_TRUE(
-      throws(ShapeMismatch, "(1, 1 to 4 channels", [&] { prepare_pictures({{good}}, batch); }));
+      throws(ShapeMismatch, "(1, channels, height", [&] { prepare_pictures({{good}}, batch); }));
   EXPECT_TRUE(refuses(InvalidArgument, "picture 1 must not be empty", {empty(U8, {0, 6, 3})}));
   EXPECT_TRUE(
       refuses(TypeMismatch, "picture 1 must be uint8, got float32", {empty(F32, {5, 6, 3})}));
   EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 must have the shape", {empty(U8, {5, 6})}));
-  EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 must have the shape", {empty(U8, {3, 5, 6})}));
+  EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 must have the batch's 3", {empty(U8, {3, 5, 6})}));
   EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 must have the batch's 3", {empty(U8, {5, 6, 4})}));
   EXPECT_TRUE(refuses(InvalidArgument, "picture 1 has no channel 2", {empty(U8, {5, 6, 2})},
                       {.channels = {2, 1, 0}}));
@@ -248,8 +302,8 @@ TEST_P(Pictures, BadArgumentsAreNamedAndNothingIsWritten) {
   EXPECT_TRUE(refuses(LimitExceeded, "picture 1 may hold or span",
                       viewed(good.data(), {3, 1, 3}, {1 << 30, 0, 1})));
   EXPECT_TRUE(refuses(InvalidArgument, "picture 1, once resized,", {good, {PictureSize{4, -1}}}));
-  EXPECT_TRUE(refuses(InvalidArgument, "OpenCV's mode must be bilinear, got bicubic", {good},
-                      {.like = ResizeLike::OpenCV}));
+  EXPECT_TRUE(refuses(InvalidArgument, "OpenCV's mode must be bilinear or nearest, got bicubic",
+                      {good}, {.like = ResizeLike::OpenCV}));
   EXPECT_TRUE(refuses(InvalidArgument, "got area", {good}, {.mode = InterpolationMode::Area}));
   EXPECT_TRUE(refuses(InvalidArgument, "fill must be a level", {good}, {.fill = {256}}));
   EXPECT_TRUE(refuses(InvalidArgument, "fill must have 1 or 3 values", {good}, {.fill = {1, 2}}));
@@ -260,7 +314,45 @@ TEST_P(Pictures, BadArgumentsAreNamedAndNothingIsWritten) {
   EXPECT_TRUE(refuses(InvalidArgument, "divide it by 255", {good}, {.mean = {123.7}}));
   EXPECT_TRUE(
       refuses(ShapeMismatch, "picture 1 must have 2 or 4 channels", {good, {}, false, true}));
+  EXPECT_TRUE(refuses(InvalidArgument, "scale must be finite and positive", {good}, {.scale = 0}));
+  EXPECT_TRUE(refuses(InvalidArgument, "got nearest-exact", {good}, {.mode = NearestExact}));
+  EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 has a canvas of [5, 4]",
+                      {.pixels = good, .canvas = PictureSize{5, 4}}));
   EXPECT_TRUE(holds(batch, Values(96, 9)));
+}
+
+TEST_P(Pictures, PatchesThatDoNotFitAreNamed) {
+  const Tensor good = random(U8, {4, 6, 3}, 0, 256),
+               patches = of(Values(144, 9), U8, Dims{12, 3, 1, 2, 2});
+  auto refuses = [&](ErrorCode code, const char* words, const PatchOrder& order) {
+    return throws(code, words, [&] { prepare_patches({{good}, {good}}, patches, order); });
+  };
+  using enum ErrorCode;
+  EXPECT_TRUE(refuses(InvalidArgument, "merge must be positive", {0}));
+  EXPECT_TRUE(refuses(ShapeMismatch, "must come in squares of 9", {3}));
+  EXPECT_TRUE(refuses(ShapeMismatch, "picture 1 takes 8 patches from 8 on, but there are 12", {2}));
+  EXPECT_TRUE(refuses(InvalidArgument, "one for each of 2 pictures", {1, {0}}));
+  EXPECT_TRUE(
+      refuses(InvalidArgument, "picture 1 must start at a multiple of 1 from 6 on", {1, {0, 5}}));
+  EXPECT_TRUE(throws(ShapeMismatch, "(patches, channels, repeats",
+                     [&] { prepare_patches({{good}}, empty(U8, {6, 3, 2, 2})); }));
+  EXPECT_TRUE(holds(patches, Values(144, 9)));
+}
+
+// Near a power of two, the largest weight may be that of any output.
+TEST(TorchvisionsBits, AreThoseOfTheLargestWeight) {
+  for (const InterpolationMode mode : {Linear, Cubic, Lanczos}) {
+    const InterpolationMode named = mode == Linear ? Bilinear : mode == Cubic ? Bicubic : mode;
+    for (int64_t outputs = 1; outputs < 150; outputs += 1 + outputs / 30) {
+      for (int64_t inputs = 1; inputs < 4 * outputs + 40; ++inputs) {
+        if (inputs == outputs) continue;
+        ASSERT_EQ(
+            detail::pictures::torchvision_bits(*detail::find_filter(mode, true), inputs, outputs),
+            reference::torchvision_bits(named, inputs, outputs))
+            << inputs << " to " << outputs;
+      }
+    }
+  }
 }
 
 TEST_P(Pictures, ADryRunGivesEnoughScratchAndAGraphKeepsItsRecords) {

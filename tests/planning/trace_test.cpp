@@ -1,5 +1,6 @@
 // The lines that HALOKERN_TRACE=1 prints, and their parser.
-#include "bench/kernels/case.h"
+#include "bench/kernels/operators.h"
+#include "bench/kernels/workload.h"
 #include "tests/support/backend_test.h"
 
 namespace halokern::test {
@@ -45,6 +46,25 @@ TEST(Trace, APlanThatLostToAnEstimateDoesNotBlameATuningTable) {
   const Json line = Json::parse(log.substr(log.find('{')));
   EXPECT_EQ(line.at("plan"), "by_axis");
   EXPECT_EQ(line.at("declined").at("shrink"), "a later plan is expected to be faster");
+}
+
+TEST(Trace, PicturesAndMasksGiveCasesThatRunAgain) {
+  const Device cpu = Device::cpu();
+  const Tensor pixels(cpu, DType::U8, {9, 7, 3}), batch(cpu, DType::F32, {1, 3, 6, 6}),
+      patches(cpu, DType::F16, {8, 3, 2, 2, 2}), boxes(cpu, DType::F32, {1, 3, 4}),
+      bits(cpu, DType::U8, {1, 3, 9, 2});
+  const Picture picture{.pixels = pixels, .canvas = PictureSize{4, 3}};
+  testing::internal::CaptureStderr();
+  prepare_pictures({picture}, batch, {.like = ResizeLike::Torchvision});
+  prepare_patches({picture}, patches, {2, {4}});
+  interpolate_threshold(batch, bits, {{}, 0, {8, 8}, {0, 5, 1, 8}, boxes, 11});
+  const auto cases = bench::parse_cases(testing::internal::GetCapturedStderr(), "the log");
+  ASSERT_EQ(cases.size(), 3);
+  EXPECT_EQ(cases[0].args.at("like"), "torchvision");
+  EXPECT_EQ(cases[1].args.at("starts"), Json::array({4}));
+  EXPECT_EQ(cases[2].args.at("size"), Json::array({9, 11}));
+  for (const bench::Case& c : cases)
+    EXPECT_EQ(bench::Workload(bench::recipe_for(c), DeviceType::Cpu, 1).check(), std::nullopt);
 }
 
 TEST(Trace, ADeeplyNestedLineIsRefusedWithItsNumber) {

@@ -27,56 +27,87 @@ double shape_at(InterpolationMode mode, double d) {
   return d < 1 ? (1.5 * d - 2.5) * d * d + 1 : d < 2 ? (((d - 5) * d + 8) * d - 4) * -0.5 : 0;
 }
 
-Plane pillow_rows(const Plane& plane, int64_t width, InterpolationMode mode) {
-  const auto inputs = static_cast<double>(plane[0].size());
-  const double step = inputs / static_cast<double>(width), stretch = std::max(step, 1.0);
-  if (step == 1) return plane;
+struct Window {
+  size_t first;
+  Values weights;  // that add up to 1
+};
+
+Window window_of(InterpolationMode mode, int64_t length, int64_t outputs, int64_t o) {
+  const auto inputs = static_cast<double>(length);
+  const double step = inputs / static_cast<double>(outputs), stretch = std::max(step, 1.0);
   const double radius = mode == InterpolationMode::Bilinear  ? 1
                         : mode == InterpolationMode::Bicubic ? 2
                                                              : 3;
+  const double centre = (static_cast<double>(o) + 0.5) * step;
+  const auto first = static_cast<size_t>(std::max(centre - radius * stretch + 0.5, 0.0));
+  Values weights(static_cast<size_t>(std::min(centre + radius * stretch + 0.5, inputs)) - first);
+  double total = 0;
+  for (size_t k = 0; k < weights.size(); ++k) {
+    total += weights[k] =
+        shape_at(mode, std::abs((static_cast<double>(first + k) - centre + 0.5) * (1 / stretch)));
+  }
+  for (double& weight : weights) weight /= total;
+  return {first, weights};
+}
+
+bool picks(const PreparePicturesOptions& options) {
+  return options.mode == InterpolationMode::Nearest ||
+         options.mode == InterpolationMode::NearestExact;
+}
+
+Plane nearest_rows(const Plane& plane, int64_t width, const PreparePicturesOptions& options) {
+  const auto inputs = static_cast<double>(plane[0].size()), outputs = static_cast<double>(width);
+  const float phase = options.mode == InterpolationMode::Nearest ? 0 : 0.5F;
   Plane result(plane.size());
-  double position = step / 2;
-  for (int o = 0; o < width; ++o, position += step) {
-    const double centre = (o + 0.5) * step;
-    auto first = static_cast<size_t>(position);
-    Values weights = {1};
-    if (mode != InterpolationMode::Nearest) {
-      first = static_cast<size_t>(std::max(centre - radius * stretch + 0.5, 0.0));
-      weights.resize(static_cast<size_t>(std::min(centre + radius * stretch + 0.5, inputs)) -
-                     first);
-      for (size_t k = 0; k < weights.size(); ++k)
-        weights[k] = shape_at(
-            mode, std::abs((static_cast<double>(first + k) - centre + 0.5) * (1 / stretch)));
-    }
-    double total = 0;
-    for (const double weight : weights) total += weight;
+  double sum = inputs / outputs / 2;
+  for (int o = 0; o < width; ++o, sum += inputs / outputs) {
+    double position = options.like == ResizeLike::OpenCV ? o * (1 / (outputs / inputs)) : sum;
+    if (options.like == ResizeLike::Torchvision)
+      position = (static_cast<float>(o) + phase) * static_cast<float>(inputs / outputs);
+    for (size_t y = 0; y < plane.size(); ++y)
+      result[y].push_back(plane[y][static_cast<size_t>(std::min(position, inputs - 1))]);
+  }
+  return result;
+}
+
+Plane resized_rows(const Plane& plane, int64_t width, const PreparePicturesOptions& options) {
+  const int64_t inputs = std::ssize(plane[0]);
+  if (inputs == width) return plane;
+  if (picks(options)) return nearest_rows(plane, width, options);
+  const int bits =
+      options.like == ResizeLike::Torchvision ? torchvision_bits(options.mode, inputs, width) : 22;
+  Plane result(plane.size());
+  for (int o = 0; o < width; ++o) {
+    const auto [first, weights] = window_of(options.mode, inputs, width, o);
     Line fixed;
     for (const double weight : weights)
-      fixed.push_back(static_cast<int>(std::lround(weight / total * 0x1p22)));
+      fixed.push_back(static_cast<int>(std::lround(std::ldexp(weight, bits))));
     for (size_t y = 0; y < plane.size(); ++y) {
-      int sum = 1 << 21;
+      int sum = 1 << (bits - 1);
       for (size_t k = 0; k < fixed.size(); ++k) sum += plane[y][first + k] * fixed[k];
-      result[y].push_back(std::clamp(sum >> 22, 0, 255));
+      result[y].push_back(std::clamp(sum >> bits, 0, 255));
     }
   }
   return result;
 }
 
-Plane pillow(const Plane& plane, PictureSize size, const PreparePicturesOptions& options) {
+Plane by_passes(const Plane& plane, PictureSize size, const PreparePicturesOptions& options) {
   const auto height = std::ssize(plane), width = std::ssize(plane[0]);
-  auto across = [&](const Plane& p) { return pillow_rows(p, size.width, options.mode); };
+  auto across = [&](const Plane& p) { return resized_rows(p, size.width, options); };
   auto down = [&](const Plane& p) {
-    return transposed(pillow_rows(transposed(p), size.height, options.mode));
+    return transposed(resized_rows(transposed(p), size.height, options));
   };
   const bool is_tall = options.like == ResizeLike::Pillow12
                            ? height > 100 * width
                            : height - size.height > 2 * (width - size.width);
-  if (options.like == ResizeLike::Pillow11) return down(across(plane));
+  if (options.like == ResizeLike::Pillow11 || options.like == ResizeLike::Torchvision)
+    return down(across(plane));
   return is_tall && size.height < height ? across(down(plane)) : down(across(plane));
 }
 
 Plane opencv(const Plane& plane, PictureSize size, int64_t channels) {
-  const bool takes_means = channels == 2 && std::ssize(plane) == 2 * size.height &&
+  const bool takes_means = (channels == 2 || channels > 4) &&
+                           std::ssize(plane) == 2 * size.height &&
                            std::ssize(plane[0]) == 2 * size.width;
   struct Pair {
     int64_t a, b;
@@ -129,11 +160,10 @@ Plane resized_channel(const Picture& picture, const Values& levels, int64_t chan
     return plane;
   };
   auto resized = [&](const Plane& plane) {
-    return options.like == ResizeLike::OpenCV ? opencv(plane, size, shape[2])
-                                              : pillow(plane, size, options);
+    return options.like == ResizeLike::OpenCV && !picks(options) ? opencv(plane, size, shape[2])
+                                                                 : by_passes(plane, size, options);
   };
-  const bool copies = options.mode == InterpolationMode::Nearest ||
-                      (size.height == shape[0] && size.width == shape[1]);
+  const bool copies = picks(options) || (size.height == shape[0] && size.width == shape[1]);
   if (!picture.has_alpha || copies || channel == shape[2] - 1) return resized(plane_of(channel));
   const Plane alpha = plane_of(shape[2] - 1);
   auto multiply = [](int level, int a) { return static_cast<int>(std::lround(level * a / 255.0)); };
@@ -147,31 +177,92 @@ T of_channel(const std::vector<T>& values, int64_t c, T usual) {
   return values.empty() ? usual : values[values.size() > 1 ? c : 0];
 }
 
+// One channel of a picture's canvas, and 0 around it.
+class Canvas {
+ public:
+  Canvas(const Picture& picture, const Values& levels, int64_t c, DType type, PictureSize usual,
+         const PreparePicturesOptions& options)
+      : resized_(picture.placement.resized.value_or(picture.canvas.value_or(usual))),
+        picture_(picture),
+        options_(options),
+        c_(c),
+        type_(type),
+        plane_(resized_channel(picture, levels, options.channels.empty() ? c : options.channels[c],
+                               resized_, options)) {}
+
+  PictureSize resized() const { return resized_; }
+  double at(PictureSize size, int64_t row, int64_t column) const {
+    if (row >= size.height || column >= size.width) return 0;
+    const int64_t y = row - picture_.placement.top, x = column - picture_.placement.left;
+    const bool is_covered = y >= 0 && y < resized_.height && x >= 0 && x < resized_.width;
+    const int level = is_covered ? plane_[y][picture_.flip ? resized_.width - 1 - x : x]
+                                 : of_channel(options_.fill, c_, 0);
+    const auto mean = static_cast<float>(of_channel(options_.mean, c_, 0.0)),
+               stddev = static_cast<float>(of_channel(options_.stddev, c_, 1.0));
+    if (type_ == DType::U8) return level;
+    return rounded(type_, (static_cast<float>(level * options_.scale) - mean) / stddev);
+  }
+
+ private:
+  PictureSize resized_;
+  const Picture& picture_;
+  const PreparePicturesOptions& options_;
+  int64_t c_;
+  DType type_;
+  Plane plane_;
+};
+
 }  // namespace
+
+int torchvision_bits(InterpolationMode mode, int64_t inputs, int64_t outputs) {
+  double largest = 0;
+  for (int64_t o = 0; o < outputs; ++o)
+    largest = std::max(largest, std::ranges::max(window_of(mode, inputs, outputs, o).weights));
+  int bits = 0;
+  while (bits < 22 && std::lround(std::ldexp(largest, bits + 1)) < 1 << 15) ++bits;
+  return bits;
+}
 
 Values prepare_pictures(const std::vector<Picture>& pictures, const std::vector<Values>& levels,
                         DType type, const Dims& shape, const PreparePicturesOptions& options) {
+  const PictureSize size{shape[2], shape[3]};
   Values batch;
   for (int64_t i = 0; i < shape[0] * shape[1]; ++i) {
-    const int64_t n = i / shape[1], c = i % shape[1];
-    const auto& [pixels, placement, flip, has_alpha] = pictures[n];
-    const PictureSize size = placement.resized.value_or(PictureSize{shape[2], shape[3]});
-    const Plane plane = resized_channel(
-        pictures[n], levels[n], options.channels.empty() ? c : options.channels[c], size, options);
-
-    const auto mean = static_cast<float>(of_channel(options.mean, c, 0.0)),
-               stddev = static_cast<float>(of_channel(options.stddev, c, 1.0));
-    for (int64_t p = 0; p < shape[2] * shape[3]; ++p) {
-      const int64_t y = p / shape[3] - placement.top, x = p % shape[3] - placement.left;
-      const bool is_covered = y >= 0 && y < size.height && x >= 0 && x < size.width;
-      const int level =
-          is_covered ? plane[y][flip ? size.width - 1 - x : x] : of_channel(options.fill, c, 0);
-      batch.push_back(type == DType::U8
-                          ? level
-                          : rounded(type, (static_cast<float>(level) / 255 - mean) / stddev));
-    }
+    const int64_t n = i / shape[1];
+    const Canvas canvas(pictures[n], levels[n], i % shape[1], type, size, options);
+    for (int64_t p = 0; p < shape[2] * shape[3]; ++p)
+      batch.push_back(canvas.at(pictures[n].canvas.value_or(size), p / shape[3], p % shape[3]));
   }
   return batch;
+}
+
+Values prepare_patches(const std::vector<Picture>& pictures, const std::vector<Values>& levels,
+                       DType type, const Dims& shape, const PatchOrder& order,
+                       const PreparePicturesOptions& options) {
+  const int64_t channels = shape[1], height = shape[3], width = shape[4], merge = order.merge;
+  const int64_t of_channel = shape[2] * height * width;
+  Values patches(shape[0] * channels * of_channel);
+  for (int64_t c = 0; c < channels; ++c) {
+    int64_t patch = 0;
+    for (size_t n = 0; n < pictures.size(); ++n) {
+      const Dims& own = pictures[n].pixels.shape();
+      const Canvas canvas(pictures[n], levels[n], c, type, {own[0], own[1]}, options);
+      const PictureSize size = pictures[n].canvas.value_or(canvas.resized());
+      auto add_square = [&](int64_t top, int64_t left) {
+        for (int64_t i = 0; i < merge * merge; ++i, ++patch) {
+          for (int64_t k = 0; k < of_channel; ++k) {
+            patches[(patch * channels + c) * of_channel + k] =
+                canvas.at(size, top + i / merge * height + k / width % height,
+                          left + i % merge * width + k % width);
+          }
+        }
+      };
+      if (!order.starts.empty()) patch = order.starts[n];
+      for (int64_t top = 0; top < size.height; top += merge * height)
+        for (int64_t left = 0; left < size.width; left += merge * width) add_square(top, left);
+    }
+  }
+  return patches;
 }
 
 }  // namespace halokern::reference

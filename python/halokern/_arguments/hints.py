@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union
 
 if TYPE_CHECKING:
     import torch
+    from numpy.typing import NDArray
 
 # Those that the operators on enlarged logits take.
 LogitMode = Literal["nearest", "nearest-exact", "linear", "bilinear", "trilinear"]
@@ -13,8 +14,8 @@ Mode = Literal[LogitMode, "area", "cubic", "bicubic", "tricubic", "lanczos"]
 LogitModes = LogitMode | Sequence[LogitMode]
 Modes = Mode | Sequence[Mode]
 
-PictureMode = Literal["nearest", "bilinear", "bicubic", "lanczos"]
-ResizeLike = Literal["pillow", "pillow11", "pillow12", "pillow13", "opencv"]
+PictureMode = Literal["nearest", "nearest-exact", "bilinear", "bicubic", "lanczos"]
+ResizeLike = Literal["pillow", "pillow11", "pillow12", "pillow13", "opencv", "torchvision"]
 CropLike = Literal["torchvision", "transformers"]
 Reduction = Literal["none", "mean", "sum"]
 Approximate = Literal["none", "tanh"]
@@ -25,6 +26,8 @@ Activation = str | tuple[Any, ...] | None
 Size = int | Sequence[int]
 PooledSize = int | None | Sequence[int | None]
 Window = Sequence[tuple[float, float]] | None
+Crop = Sequence[tuple[int, int]] | None
+Numbers = Union["torch.Tensor", "NDArray[Any]", Sequence[Any], None]
 Weights = Union["torch.Tensor", Sequence[float], float, None]
 Array = Any
 # A result belongs to the library of its input.

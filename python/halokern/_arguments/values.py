@@ -42,9 +42,12 @@ def real(value: Any) -> float:
 
 def integers(name: str, values: Any, bits: int = 64) -> list[int]:
     """For C, where ctypes would wrap a larger one round."""
-    numbers = [whole(name, value) for value in listed(values)]
-    if any(not -(1 << bits - 1) <= number < 1 << bits - 1 for number in numbers):
-        raise BadValue(f"halokern: {name} must fit in {bits} bits, got {values!r}")
+    numbers, limit = listed(values), 1 << bits - 1
+    for i, number in enumerate(numbers):
+        if type(number) is not int:
+            numbers[i] = number = whole(name, number)
+        if not -limit <= number < limit:
+            raise BadValue(f"halokern: {name} must fit in {bits} bits, got {values!r}")
     return numbers
 
 

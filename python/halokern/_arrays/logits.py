@@ -1,13 +1,19 @@
 """Labels and masks from small logits, and the loss of those at full size."""
 
+import ctypes
 from typing import Any
 
-from .._arguments.logits import label_type, read_enlargement, read_reduction
+from .._arguments.logits import label_type, read_detour, read_enlargement, read_reduction
 from .._arguments.resizes import check_sizes
 from .._arguments.values import integers
 from .._generated import arguments, options, results
 from .._native.c_api import DTYPES
 from .call import Call
+
+
+def _detour(call: Call, a: Any) -> tuple[list[int], list[int]]:
+    via, crop = read_detour(call.input.shape, a)
+    return integers("via", via), integers("crop", crop)
 
 
 def interpolate_argmax(call: Call, a: arguments.InterpolateArgmax) -> Any:
@@ -19,7 +25,8 @@ def interpolate_argmax(call: Call, a: arguments.InterpolateArgmax) -> Any:
         input=call.input, size=sizes, dtype=code, return_max=a.return_max
     )
     planned = labels, maxima if a.return_max else None
-    given = options.InterpolateArgmaxOptions(*resize)
+    scores = call.wide_pointer("scores", a.scores)
+    given = options.InterpolateArgmaxOptions(*resize, *_detour(call, a), scores)
     arrays = call.run("interpolate_argmax", planned, given, any_type=a.dtype is None)
     return tuple(arrays) if a.return_max else arrays[0]
 
@@ -27,8 +34,13 @@ def interpolate_argmax(call: Call, a: arguments.InterpolateArgmax) -> Any:
 def interpolate_threshold(call: Call, a: arguments.InterpolateThreshold) -> Any:
     sizes, resize = read_enlargement(call.input.shape, a.size, a)
     check_sizes(call.input.shape, sizes)
-    planned = results.of_interpolate_threshold(input=call.input, size=sizes)
-    given = options.InterpolateThresholdOptions(*resize, a.threshold)
+    width, boxes = sizes[-1] if a.packed else 0, None
+    if a.boxes is not None:
+        boxes = ctypes.pointer(call.floats("boxes", a.boxes, DTYPES.index("float64")))
+    planned = results.of_interpolate_threshold(input=call.input, size=sizes, packed_width=width)
+    given = options.InterpolateThresholdOptions(
+        *resize, a.threshold, *_detour(call, a), boxes, width
+    )
     return call.run("interpolate_threshold", planned, given)[0]
 
 

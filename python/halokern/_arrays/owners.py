@@ -127,13 +127,15 @@ class _PyTorch(Owner):
         return torch.as_tensor(values, dtype=getattr(torch, dtype), device=like.device)
 
 
-PYTORCH = _PyTorch()
-_OWNERS = ("numpy", "ndarray", _NumPy()), ("torch", "Tensor", PYTORCH), ("cupy", "ndarray", _CuPy())
+_NUMPY, PYTORCH = _NumPy(), _PyTorch()
+_OWNERS = ("numpy", "ndarray", _NUMPY), ("torch", "Tensor", PYTORCH), ("cupy", "ndarray", _CuPy())
 _UNKNOWN = Owner()
 
 
 def owner_of(array: Array) -> Owner:
     """Whoever made the array has imported its library."""
+    if type(array) is np.ndarray:
+        return _NUMPY
     for module, kind, owner in _OWNERS:
         if isinstance(array, getattr(sys.modules.get(module), kind, ())):
             return owner

@@ -11,16 +11,17 @@ from .._arguments.hints import Array
 from .._native import c_api as c
 from . import views
 from .owners import PYTORCH, Loan, owner_of
+from .pillow import is_image, pixels_of
 
-MOST_CHANNELS = 4
+# The start of a halokern_picture: its address, shape, strides and device.
+Pixels = tuple[Any, ...]
 
-
-def _is_image(picture: Any) -> bool:
-    return isinstance(picture, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+# A picture of a few rows and many channels was meant as (C, H, W).
+_FEW, _MANY = 4, 16
 
 
 def listed(pictures: Sequence[Array]) -> list[Array]:
-    if _is_image(pictures) or getattr(pictures, "ndim", 4) != 4:
+    if is_image(pictures) or getattr(pictures, "ndim", 4) != 4:
         raise TypeError("halokern: pictures must be a list; for one picture, pass [picture]")
     if not (each := list(pictures)):
         raise ValueError("halokern: the list of pictures is empty")
@@ -29,18 +30,20 @@ def listed(pictures: Sequence[Array]) -> list[Array]:
 
 def shape_of(n: int, picture: Any) -> tuple[int, ...]:
     """(H, W, C), without reading a pixel."""
-    if _is_image(picture):
+    if is_image(picture):
         return picture.height, picture.width, len(picture.getbands())
     if not hasattr(picture, "shape"):
         raise TypeError(
             f"halokern: picture {n} must be a Pillow image, a NumPy array or a tensor, "
             f"got {type(picture).__name__}"
         )
-    shape = (*picture.shape, 1) if len(picture.shape) == 2 else tuple(picture.shape)
-    if len(shape) != 3 or not 1 <= shape[2] <= MOST_CHANNELS:
+    shape = tuple(picture.shape)
+    if len(shape) == 2:
+        shape = (*shape, 1)
+    elif len(shape) != 3 or shape[2] == 0 or (shape[0] <= _FEW < shape[1] and shape[2] > _MANY):
         raise ValueError(
-            f"halokern: picture {n} must have the shape (H, W) or (H, W, 1 to 4 channels), got "
-            f"{tuple(picture.shape)}; if it is (C, H, W), move its first axis to the end"
+            f"halokern: picture {n} must have the shape (H, W) or (H, W, C), got {shape}; if it is "
+            "(C, H, W), move its first axis to the end"
         )
     if 0 in shape:
         raise ValueError(f"halokern: picture {n} must not be empty, got the shape {shape}")
@@ -50,20 +53,20 @@ def shape_of(n: int, picture: Any) -> tuple[int, ...]:
 def has_alpha(picture: Any) -> bool | None:
     """Whether its last channel is alpha, and its colours are not premultiplied. An array of 2 or 4
     channels does not say."""
-    if _is_image(picture):
+    if is_image(picture):
         return picture.mode in ("LA", "RGBA")
-    return None if picture.ndim == 3 and picture.shape[2] % 2 == 0 else False
+    return None if picture.ndim == 3 and picture.shape[2] in (2, 4) else False
 
 
 def as_array(n: int, picture: Any) -> Array:
-    if not _is_image(picture):
+    if not is_image(picture):
         return picture
     if picture.mode in ("P", "PA"):
         raise ValueError(
             f'halokern: picture {n} has a palette; pass picture.convert("RGB") for its colours, or '
             "numpy.asarray(picture) for its indices"
         )
-    return np.asarray(picture.convert("L") if picture.mode == "1" else picture)
+    return pixels_of(picture.convert("L") if picture.mode == "1" else picture)
 
 
 class Library:
@@ -76,9 +79,9 @@ class Library:
         self.held: list[Array] = []  # until the call has read them
         self.error: Exception | None = None  # of a callback, which cannot raise through C
 
-    def describe(self, n: int, picture: Any) -> tuple[int, ...]:
-        """The start of a halokern_picture: its address, shape, strides and device."""
-        shape = shape_of(n, picture)
+    def describe(self, n: int, picture: Any, is_planar: bool = False) -> Pixels:
+        """A planar one is (C, H, W)."""
+        shape = picture.shape if is_planar else shape_of(n, picture)
         if not isinstance(picture, self.kind):
             wanted = f"a {self.kind.__module__}.{self.kind.__name__}, like picture 0"
             raise TypeError(
@@ -88,8 +91,10 @@ class Library:
         if picture.dtype != self.uint8:
             raise TypeError(f"halokern: picture {n} must be uint8, got {picture.dtype}")
         address, strides, device = self._place(n, picture)
+        if is_planar:
+            shape, strides = (shape[1], shape[2], shape[0]), (strides[1], strides[2], strides[0])
         if not any(strides := (*strides, 0)[:3]):  # which the C API would take for row-major
-            self.held.append(pixel := picture[:1, :1] + 0)
+            self.held.append(pixel := (picture[:, :1, :1] if is_planar else picture[:1, :1]) + 0)
             address, strides = self._place(n, pixel)[0], (0, 0, 1)
         return address, *shape, *strides, *device
 
@@ -98,8 +103,15 @@ class Library:
             views.check_unmasked(f"picture {n}", picture)
         return picture.ctypes.data, picture.strides, (c.CPU, 0)
 
-    def lend_memory(self, loan: Loan) -> None:
+    def _lend_memory(self, loan: Loan) -> None:
         """Gives the call its scratch memory, if the library has an allocator for that."""
+
+    def run(self, loan: Loan, *arguments: Any) -> None:
+        self._lend_memory(loan)
+        try:
+            loan.run(*arguments)
+        except MemoryError as error:
+            raise self.error or error from None
 
 
 class _Tensors(Library):
@@ -115,7 +127,7 @@ class _Tensors(Library):
         device = views.device_of_tensor(f"picture {n}", picture)
         return picture.data_ptr(), picture.stride(), device
 
-    def lend_memory(self, loan: Loan) -> None:
+    def _lend_memory(self, loan: Loan) -> None:
         """PyTorch's allocator frees it in the stream's order."""
 
         def allocate(_: int, size: int) -> int | None:

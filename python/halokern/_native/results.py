@@ -104,8 +104,10 @@ def pixels(x: Operand, size: Sequence[int], dtype: int) -> Result:
     return Result(dtype, [x.shape[0], *size])
 
 
-def flags(result: Result) -> Result:
-    return result._replace(dtype=_BOOL)
+def flags(result: Result, packed_width: int) -> Result:
+    if packed_width <= 0:
+        return result._replace(dtype=_BOOL)
+    return Result(_UINT8, [*result.shape[:-1], (packed_width + 7) // 8])
 
 
 def reduced(terms: Result, reduction: int) -> Result:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._arguments.logits import check_target
-from .._native.errors import BadType
+from .._native.errors import BadType, BadValue
 from .internals import as_plain, only_carries_metadata
 from .support import INTEGERS, ORDINARY
 
@@ -73,6 +73,30 @@ def read_labels(input: Tensor, target: Any) -> Tensor:
 
 def read_class_weights(input: Tensor, weight: Any) -> Tensor | None:
     return None if weight is None else _operand(weight, input).to(wide_type(input))
+
+
+def _of_planes(name: str, values: Any, input: Tensor, *inner: int) -> Tensor:
+    tensor, shape = _operand(values, input).detach(), (*input.shape[:2], *inner)
+    if is_data(values) and tensor.numel() == 0 and 0 in shape:  # such a list has lost its axes
+        tensor = tensor.view(shape)
+    if tensor.shape != shape:
+        raise BadValue(
+            f"halokern: {name} must have the shape {list(shape)}, got {list(tensor.shape)}"
+        )
+    return tensor
+
+
+def read_scores(input: Tensor, scores: Any) -> Tensor | None:
+    return None if scores is None else _of_planes("scores", scores, input).to(wide_type(input))
+
+
+def read_boxes(input: Tensor, boxes: Any) -> Tensor | None:
+    if boxes is None:
+        return None
+    if input.dim() != 4:
+        raise BadValue(f"halokern: boxes need two spatial axes, got {list(input.shape)}")
+    edges = _of_planes("boxes", boxes, input, 4)
+    return edges if edges.is_floating_point() else edges.double()
 
 
 def read_binary(input: Tensor, target: Any, *weights: Any) -> list[Any]:

@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[3]
 PILLOWS = Path(os.environ.get("HALOKERN_PILLOWS", ROOT / ".tools/python"))
 
 
-@pytest.mark.parametrize("like", ["pillow13", "pillow12", "pillow11", "opencv"])
+@pytest.mark.parametrize("like", ["pillow13", "pillow12", "pillow11", "opencv", "torchvision"])
 @pytest.mark.parametrize(
     "target", ["baseline", "avx2", "avx512", pytest.param("cuda", marks=NEEDS_GPU)]
 )
@@ -267,7 +267,7 @@ TENSOR = torch.from_numpy(GOOD)
         (GOOD, {}, TypeError, r"pass \[picture\]"),
         ([GOOD, GOOD[:0]], {}, ValueError, "picture 1 must not be empty"),
         ([GOOD[..., :0]], {}, ValueError, "picture 0 must have the shape"),
-        ([TENSOR.permute(2, 0, 1)], {}, ValueError, "picture 0 must have the shape"),
+        ([torch.zeros(3, 20, 30).byte()], {}, ValueError, "picture 0 must have the shape"),
         ([GOOD, GOOD[0, 0]], {}, ValueError, "picture 1 must have the shape"),
         ([GOOD, GOOD[..., :1]], {}, ValueError, "picture 1 must have the batch's 3 channels"),
         ([GOOD, GOOD, GOOD / 2], {}, TypeError, "picture 2 must be uint8, got float64"),

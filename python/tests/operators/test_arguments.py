@@ -115,6 +115,11 @@ OTHER = {
     "std": 0.5,
     "channels_last": True,
     "shorter_side": 12,
+    "via": 3,
+    "crop": [(0, 3), (1, 4)],
+    "boxes": torch.tensor([1.0, 1, 5, 5]).repeat(2, 3, 1),
+    "packed": True,
+    "scores": SHARES[:, :, 0, 0],
     "scale_up": False,
     "num_groups": 3,
     "eps": 1.0,
@@ -134,7 +139,8 @@ OTHER_OF = {
     **{name: {"weight": OTHER["bias"]} for name in NORMS},
 }
 MUST_NOT_MATTER = {"threads": 1}
-FUNCTIONS = [(m, name) for m in (H, A, P) for name in m.__all__ if name != "Placements"]
+APART = "Placements", "from_processor"  # test_processors.py has the second
+FUNCTIONS = [(m, name) for m in (H, A, P) for name in m.__all__ if name not in APART]
 
 
 def outcome(function, arguments):

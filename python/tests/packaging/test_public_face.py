@@ -43,7 +43,7 @@ def test_help_works_without_pytorch():
 def test_the_hinted_names_are_those_that_are_taken():
     assert {*get_args(hints.Mode)} == {*INTERPOLATION_MODES}
     assert {*get_args(hints.Reduction)} == {*REDUCTIONS}
-    assert {*get_args(hints.ResizeLike)} == {"pillow", *pictures._RESIZES}
+    assert {*get_args(hints.ResizeLike)} == {*pictures._LIKES}
     for mode in get_args(hints.LogitMode):
         check_modes([mode] * (3 if mode == "trilinear" else 2))
     for mode in {*INTERPOLATION_MODES} - {*get_args(hints.LogitMode)}:

@@ -16,15 +16,19 @@ void check_mode(const Call& call, InterpolationMode mode) {
             name_of_mode(mode));
 }
 
+InterpolateOptions options_for(const LogitsResize& resize) {
+  return {.mode = resize.mode,
+          .align_corners = resize.align_corners,
+          .modes = resize.modes,
+          .window = resize.window};
+}
+
 LogitProblem enlargement_to(Call& call, const Operand& input, const Operand& target,
                             const Dims& shape, const LogitsResize& resize) {
   check_float(call, input);
   check_sizes(call, target.name, shape);
   for (const Operand& operand : {input, target}) check_spatial_strides(call, operand, 0);
-  const InterpolateOptions options{.mode = resize.mode,
-                                   .align_corners = resize.align_corners,
-                                   .modes = resize.modes,
-                                   .window = resize.window};
+  const InterpolateOptions options = options_for(resize);
   if (resize.modes.empty()) check_mode(call, resize.mode);
   for (const InterpolationMode mode : resize.modes) check_mode(call, mode);
   const std::array<Band, 3> bands =
@@ -76,6 +80,58 @@ LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, con
   Dims shape = input->shape();
   for (int axis = 2; axis < shape.size(); ++axis) shape[axis] = labels->shape()[axis - 1];
   return enlargement_to(call, input, labels, shape, resize);
+}
+
+std::optional<Detour> checked_detour(Call& call, const Problem& enlargement,
+                                     const LogitsResize& resize, const Dims& via,
+                                     const Dims& crop) {
+  if (via.size() == 0 && crop.size() == 0) return std::nullopt;
+  const Dims& input = enlargement.source.shape();
+  const int axes = input.size() - 2;
+  if (!resize.window.empty())
+    call.fail(ErrorCode::InvalidArgument, "window goes with neither via nor crop");
+  if (via.size() != 0 && via.size() != axes) {
+    call.fail(ErrorCode::InvalidArgument, "via must have a size for each of the ", axes,
+              " spatial axes, got ", via);
+  }
+  if (crop.size() != 0 && crop.size() != 2 * axes) {
+    call.fail(ErrorCode::InvalidArgument, "crop must have a start and a stop for each of the ",
+              axes, " spatial axes, got ", crop);
+  }
+
+  // Only the lengths matter, so one plane stands for all.
+  Dims from = {1, 1}, between = from, kept = from, to = from;
+  Detour detour{};
+  for (int axis = 0; axis < axes; ++axis) {
+    const int64_t length = via.size() > 0 ? via[axis] : input[2 + axis];
+    const int64_t start = crop.size() > 0 ? crop[2 * axis] : 0,
+                  stop = crop.size() > 0 ? crop[2 * axis + 1] : length;
+    if (length < 1) call.fail(ErrorCode::InvalidArgument, "via must be positive, got ", via);
+    if (start < 0 || start >= stop || stop > length) {
+      call.fail(ErrorCode::InvalidArgument, "crop needs 0 <= start < stop <= ", length,
+                " on spatial axis ", axis, ", got (", start, ", ", stop, ")");
+    }
+    from.push_back(input[2 + axis]);
+    between.push_back(length);
+    kept.push_back(stop - start);
+    to.push_back(enlargement.bands[axes - 1 - axis].outputs);
+    detour.starts[axes - 1 - axis] = start;
+  }
+  check_sizes(call, "via", between);
+  detour.before = checked_bands(call, from, between, options_for(resize), /*transposed=*/false);
+  detour.after = checked_bands(call, kept, to, options_for(resize), /*transposed=*/false);
+  if (Trace* trace = call.trace())
+    trace->list("via", via, std::identity()).list("crop", crop, std::identity());
+  return detour;
+}
+
+void check_plane(const Call& call, const Problem& enlargement) {
+  int64_t pixels = 1;
+  for (const Band& band : enlargement.bands)
+    pixels = std::min(pixels * band.outputs, kMostPixels + 1);
+  if (pixels <= kMostPixels) return;
+  call.fail(ErrorCode::LimitExceeded, "with via, crop, boxes or packing, a mask may have ",
+            kMostPixels, " pixels, got ", enlargement.target.shape());
 }
 
 void check_full_size(Call& call, const Operand& input, const Operand& labels) {

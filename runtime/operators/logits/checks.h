@@ -3,6 +3,7 @@
 
 #include "glue/logits.h"
 #include "runtime/planning/logits/enlargement.h"
+#include "runtime/planning/logits/masks.h"
 
 namespace halokern::detail {
 
@@ -12,6 +13,10 @@ LogitProblem checked_enlargement(Call& call, const Operand& input, const Operand
                                  const LogitsResize& resize);
 LogitProblem checked_enlargement_to_labels(Call& call, const Operand& input, const Operand& labels,
                                            const LogitsResize& resize);
+// Nothing without `via` and `crop`. The enlargement has been checked.
+std::optional<Detour> checked_detour(Call& call, const Problem& enlargement,
+                                     const LogitsResize& resize, const Dims& via, const Dims& crop);
+void check_plane(const Call& call, const Problem& enlargement);
 void check_full_size(Call& call, const Operand& input, const Operand& labels);
 
 // These pass an absent operand.

@@ -1,16 +1,23 @@
+// The checks of prepare_pictures and prepare_patches that need no placement.
 #pragma once
 
 #include "runtime/planning/lines/preparation.h"
 
 namespace halokern::detail::pictures {
 
-inline void check_size(const Call& call, std::string_view name, PictureSize size,
-                       int64_t longest = kLongestSide) {
-  const Dims sides = {size.height, size.width};
-  if (std::min(size.height, size.width) < 1)
-    call.fail(ErrorCode::InvalidArgument, name, " must not be empty, got the size ", sides);
-  if (std::max(size.height, size.width) > longest)
-    call.fail(ErrorCode::LimitExceeded, name, " may have sides of ", longest, ", got ", sides);
-}
+inline constexpr int64_t kMostChannelsInAll = 1 << 16;
+
+void check_size(const Call& call, std::string_view name, PictureSize size,
+                int64_t longest = kLongestSide);
+// `batch` is (N, C, height, width) or (P, C, T, height, width), and has passed a check of its rank.
+void check_batch(const Call& call, const Operand& batch);
+// All but the mode and the library.
+void check_options(const Call& call, const PreparePicturesOptions& options,
+                   const ConstTensorView& batch);
+const Filter& checked_filter(const Call& call, const PreparePicturesOptions& options);
+void check_picture(const Call& call, const Operand& picture, int64_t channels,
+                   const PreparePicturesOptions& options);
+
+std::string_view name_of_library(ResizeLike like);
 
 }  // namespace halokern::detail::pictures

@@ -11,6 +11,7 @@ struct Lines {
   const void* data;
   int64_t length, planes, plane_stride, count, line_stride;
   int64_t step = 1;
+  int64_t patches = 1, patch_stride = 0;  // that have such lines each
 };
 struct LinesBuffer : Buffer {
   explicit LinesBuffer(const Lines& lines) : Buffer(lines.data) {
@@ -23,33 +24,43 @@ struct LinesBuffer : Buffer {
 struct Weights {
   const int* words = nullptr;
   int64_t pitch = 0, rows = 0, taps = 0;
+  int bits = 0;  // of short weights
 
-  Weights from(int64_t output) const { return {words + output, pitch, rows, taps}; }
+  Weights from(int64_t output) const { return {words + output, pitch, rows, taps, bits}; }
 };
 
 // The two passes of one arithmetic, and what lies between them.
 struct Passes {
+  const Kernel *across_kernel, *down_kernel;
   const Variant *across, *iteration_back, *down;
   int parts;  // the lines that a value takes
   int bytes;  // of an element of such a line
 };
-// Nothing if the build lacks them. With `rounds_once`, they are interpolate's.
-std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool rounds_once);
+enum class Arithmetic { OfTheFilter, Short, RoundingOnce };  // the last is interpolate's
+// Nothing if the build lacks them.
+std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithmetic arithmetic);
 
 // For interpolate, whose tables serve every image.
 struct GivenWeights {
   Weights across, down;
 };
 
+// Pixels of an image.
+struct Area {
+  int64_t top, rows, left, columns;
+};
+
 class CpuBatch {
  public:
   CpuBatch(const Preparation& job, const GivenWeights* given);
 
-  // The part of image `n` that these rows and columns cover.
-  Lines part(int64_t n, int64_t top, int64_t rows, int64_t left, int64_t columns) const;
-  // Writes levels to such a part.
-  void finish(const Lines& levels, const Lines& part) const;
-  void fill(const Lines& part) const;
+  // An area that lies within one patch.
+  Lines part(const Frame& frame, const Area& area) const;
+  // Writes levels to any area.
+  void finish(const Lines& levels, const Frame& frame, const Area& area) const;
+  // With the fill, and with zeros.
+  void fill(const Frame& frame, const Area& area) const { paint(fill_, frame, area); }
+  void clear(const Frame& frame, const Area& area) const { paint(zeros_, frame, area); }
   void copy_bytes(const Lines& from, const Lines& to) const;
 
   const Preparation& job;
@@ -59,14 +70,23 @@ class CpuBatch {
   const Variant &tables, &transpose;
   Passes passes;
   int64_t lanes;
+  const Variant& finishing;
 
  private:
-  void convert(const Variant& variant, const Lines& from, const Lines& to) const;
+  // For each element of each plane of a line of a patch.
+  struct Palette {
+    std::vector<std::uint8_t> levels;
+    std::vector<float> mean, deviation;
+  };
 
-  const Variant &finish_, &copy_;
-  // For each element of each plane of a line.
-  std::vector<float> mean_, deviation_;
-  std::vector<std::uint8_t> fill_;
+  void write(const Lines& levels, const Palette& palette, const Frame& frame,
+             const Area& area) const;
+  void paint(const Palette& palette, const Frame& frame, const Area& area) const;
+  void convert(const Variant& variant, const Palette& palette, const Lines& from,
+               const Lines& to) const;
+
+  const Variant& copy_;
+  Palette fill_, zeros_;
 };
 
 // The tables of the part of an image that its axes name, in the thread's workspace.
@@ -79,7 +99,7 @@ struct BandWeights {
 // A wide band goes in parts of so many bytes a row, so that its ring stays in cache.
 inline constexpr int64_t kRowBytes = 3072;
 
-void resize_band(const CpuBatch& batch, int64_t n, const Axis& y);
+void resize_band(const CpuBatch& batch, Image part);
 void run_on_cpu(Preparation job, const GivenWeights* given = nullptr);
 
 }  // namespace halokern::detail::pictures

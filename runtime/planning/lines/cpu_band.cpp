@@ -16,11 +16,6 @@ namespace {
 using Range = Axis::Range;
 
 constexpr int64_t kCacheLine = cpu::kCacheLineBytes, kTransposed = 16;
-// The bytes of a row that are transposed at once. Longer runs suit the prefetcher, and shorter
-// ones the cache.
-constexpr int64_t kTileBytes = 2048;
-// The rows that wait to be normalised.
-constexpr int64_t kRowsAtOnce = 8;
 
 // An odd number of cache lines, so that rows do not compete for a few sets.
 int64_t pitch_for(int64_t bytes) { return round_up(bytes, kCacheLine) | kCacheLine; }
@@ -46,21 +41,23 @@ Range reach_of(const Weights& table, int64_t count, int64_t inputs) {
 // The first inputs and the weights of some outputs.
 struct TableBuffers {
   TableBuffers(const Weights& table, const int* own_firsts, Range outputs)
-      : firsts(own_firsts + outputs.begin), weights(table.words + table.pitch + outputs.begin) {
+      : firsts(own_firsts + outputs.begin),
+        weights(table.words + table.pitch + outputs.begin),
+        bits(table.bits) {
     firsts.then(outputs.end - outputs.begin, 1);
     weights.then(outputs.end - outputs.begin, 1).then(table.rows, table.pitch);
   }
 
   Buffer firsts, weights;
+  int bits;
 };
 
 class Band {
  public:
-  Band(const CpuBatch& batch, int64_t n, const Image& image)
+  Band(const CpuBatch& batch, const Image& image)
       : batch_(batch),
         job_(batch.job),
         image_(image),
-        n_(n),
         y_(image.y),
         lanes_(batch.lanes),
         passes_(batch.passes),
@@ -71,11 +68,13 @@ class Band {
         source_columns_(reach_of(weights_.across, image_.x.count, image_.x.inputs)),
         source_rows_(reach_of(image_.is_vertical_first ? weights_.down_first : weights_.down,
                               y_.count, y_.inputs)),
-        length_(image_.x.count * batch.interleaved) {
+        length_(image_.x.count * batch.interleaved),
+        slot_count_(count_slots()) {
     for (const Strip& strip : image_.strips) add_source(strip);
     take_memory();
     list_slots();
     list_lines();
+    list_starts();
   }
 
   void run() {
@@ -127,7 +126,8 @@ class Band {
     line_count_ = plane_pitch_ * batch_.planes;
     ring_pitch_ = pitch_for((line_count_ + lanes_ * passes_.parts) * passes_.bytes);
     ring_rows_ = static_cast<int64_t>(std::bit_ceil(static_cast<size_t>(taps_ + lanes_)));
-    tile_bytes_ = std::max(kTileBytes, 2 * weights_.across.rows * kMostChannels);
+    tile_bytes_ = std::max(int64_t{batch_.transpose.knobs.tile_kb} << 10,
+                           2 * weights_.across.rows * kMostChannels);
     int64_t widest = 0;
     for (const Source& source : sources_)
       widest = std::max(widest, source.bytes.end - source.bytes.begin);
@@ -138,10 +138,15 @@ class Band {
       place(slots_, y_.count);
       place(lines_, line_count_);
       place(shrunk_, lanes_ * shrunk_pitch_);
-      place(columns_, lanes_ * std::min(widest, tile_bytes_));
+      place(column_starts_, source_columns_.end - source_columns_.begin + weights_.across.rows);
+      place(ring_starts_, slot_count_ + weights_.down.rows);
+      if (image_.is_vertical_first)
+        place(row_starts_, source_rows_.end - source_rows_.begin + weights_.down_first.rows);
+      // A last tap of weight 0 may lie a pixel outside the tile.
+      place(columns_, lanes_ * (std::min(widest, tile_bytes_) + 2 * kMostChannels));
       place(filtered_, lanes_ * filtered_lines_ * passes_.bytes);
       place(ring_, ring_rows_ * ring_pitch_);
-      place(levels_, kRowsAtOnce * batch_.planes * level_pitch_);
+      place(levels_, rows_at_once_ * batch_.planes * level_pitch_);
     };
     int64_t bytes = 0;
     void* memory = nullptr;
@@ -152,16 +157,35 @@ class Band {
     place_all(place);
     memory = cpu::workspace(0, std::exchange(bytes, 0));
     place_all(place);
+    columns_ += lanes_ * kMostChannels;
   }
 
   // A slot is a row that goes through the ring. Those that no output reads are left out.
+  int first_slot(int64_t o) const {
+    return static_cast<int>(skips_rows_ ? o * taps_
+                                        : weights_.down.words[o] - weights_.down.words[0]);
+  }
+  int64_t count_slots() const {
+    const int64_t count = first_slot(y_.count - 1) + taps_;
+    if (skips_rows_ || image_.is_vertical_first) return count;
+    return std::min(count, source_rows_.end - weights_.down.words[0]);
+  }
   void list_slots() {
-    const int* first = weights_.down.words;
-    for (int64_t o = 0; o < y_.count; ++o)
-      slots_[o] = static_cast<int>(skips_rows_ ? o * taps_ : first[o] - first[0]);
-    slot_count_ = slots_[y_.count - 1] + taps_;
-    if (!skips_rows_ && !image_.is_vertical_first)
-      slot_count_ = std::min(slot_count_, source_rows_.end - first[0]);
+    for (int64_t o = 0; o < y_.count; ++o) slots_[o] = first_slot(o);
+  }
+
+  // Past the last line that a pass reads, that one repeats. All strips have the same strides.
+  void list_starts() {
+    auto list = [](int* starts, Range lines, const Weights& table, int64_t stride,
+                   int64_t mask = -1) {
+      for (int64_t i = lines.begin; i < lines.end + table.rows; ++i)
+        *starts++ = static_cast<int>((std::min(i, lines.end - 1) & mask) * stride);
+    };
+    list(column_starts_, source_columns_, weights_.across, sources_[0].step * lanes_);
+    list(ring_starts_, {0, slot_count_}, weights_.down, ring_pitch_ / passes_.parts / passes_.bytes,
+         ring_rows_ - 1);
+    if (image_.is_vertical_first)
+      list(row_starts_, source_rows_, weights_.down_first, sources_[0].row_stride);
   }
 
   int row_in(int64_t slot) const {
@@ -197,17 +221,18 @@ class Band {
                    .target = &target.then(std::ssize(lines), 1).then(length, pitch)});
   }
 
-  // Lines of `from` past `last` repeat it, and `mask` wraps them round.
-  void pass(const Variant& variant, const Lines& from, const TableBuffers& table, int64_t last,
-            int64_t mask, const Buffer& to) const {
+  // `starts` begins with that of the line `first`.
+  void pass(const Variant& variant, const Lines& from, const int* starts, int64_t first,
+            const TableBuffers& table, const Buffer& to) const {
     const LinesBuffer source(from);
+    Buffer list(offset_by(starts, -first * int64_t{sizeof(int)}));
     job_.call.run(kernels::pictures_filter, variant,
                   {.source = &source,
+                   .starts = &list.then(1, 1),
                    .firsts = &table.firsts,
                    .weights = &table.weights,
-                   .last = last,
-                   .mask = mask,
                    .rounds_to_even = image_.rounds_to_even,
+                   .bits = table.bits,
                    .target = &to});
   }
 
@@ -222,18 +247,17 @@ class Band {
 
   Source shrink_rows(Source source, Range slots) const {
     const auto [begin, end] = source.bytes;
-    pass(*passes_.down,
-         {offset_by(source.data, begin), end - begin, 1, 0, kLongestSide, source.row_stride},
-         {weights_.down_first, weights_.down_first.words, slots}, source_rows_.end - 1, -1,
+    pass(*passes_.down, {offset_by(source.data, begin), end - begin, 1, 0, 1, 1}, row_starts_,
+         source_rows_.begin, {weights_.down_first, weights_.down_first.words, slots},
          LinesBuffer({shrunk_, end - begin, 1, 0, slots.end - slots.begin, shrunk_pitch_}));
     source.data = static_cast<const std::uint8_t*>(offset_by(shrunk_, -begin));
     source.row_stride = shrunk_pitch_;
     return source;
   }
 
-  // Some outputs of the horizontal pass, and the columns and bytes of a row that they read.
+  // Some outputs of the horizontal pass, and the bytes of a row that they read.
   struct Tile {
-    Range outputs, columns, bytes;
+    Range outputs, bytes;
   };
   Tile tile_from(const Source& source, int64_t first) const {
     const int* firsts = weights_.across.words;
@@ -244,7 +268,7 @@ class Band {
                              [&](int input) { return std::abs(input - firsts[first]) <= apart; }) -
         firsts;
     const Range columns = reach_of(weights_.across.from(first), end - first, image_.x.inputs);
-    return {{first, end}, columns, widened(bytes_of(source, columns), lanes_, source.bytes)};
+    return {{first, end}, widened(bytes_of(source, columns), lanes_, source.bytes)};
   }
 
   void filter_columns(const Source& source, const Tile& tile, Range outputs) const {
@@ -255,9 +279,9 @@ class Band {
     if (passes_.parts > 1) target.then(passes_.parts, lanes_);
     target.then(source.planes, line).then(outputs.end - outputs.begin, source.planes * line);
     pass(*passes_.across,
-         {offset_by(columns_, -tile.bytes.begin * lanes_), lanes_, source.planes, lanes_,
-          kLongestSide, source.step * lanes_},
-         {weights_.across, weights_.across.words, outputs}, tile.columns.end - 1, -1, target);
+         {offset_by(columns_, -tile.bytes.begin * lanes_), lanes_, source.planes, lanes_, 1, 1},
+         column_starts_, source_columns_.begin, {weights_.across, weights_.across.words, outputs},
+         target);
   }
 
   void filter_block(const Source& given, Range slots) const {
@@ -294,39 +318,41 @@ class Band {
   }
 
   void write(Range rows) const {
-    for (int64_t o = rows.begin; o < rows.end; o += kRowsAtOnce) {
-      const int64_t count = std::min(kRowsAtOnce, rows.end - o);
-      const Lines part = batch_.part(n_, y_.place + o, count, image_.x.place, image_.x.count);
-      const bool is_direct = job_.batch.dtype() == DType::U8 && part.step == 1 && length_ >= lanes_;
+    for (int64_t o = rows.begin; o < rows.end; o += rows_at_once_) {
+      const int64_t count = std::min(rows_at_once_, rows.end - o);
+      const Area area{y_.place + o, count, image_.x.place, image_.x.count};
+      const Lines part = batch_.part(image_.frame, area);
+      const bool is_direct = job_.patches.dtype() == DType::U8 && part.step == 1 &&
+                             length_ >= lanes_ && job_.is_one_patch(image_.frame);
       const Lines levels{levels_,      level_pitch_, part.planes,
                          level_pitch_, count,        part.planes * level_pitch_};
-      pass(*passes_.down,
-           {ring_, level_pitch_, part.planes, plane_pitch_ / passes_.parts, ring_rows_,
-            ring_pitch_ / passes_.parts / passes_.bytes},
-           {weights_.down, slots_, {o, o + count}}, slot_count_ - 1, ring_rows_ - 1,
+      pass(*passes_.down, {ring_, level_pitch_, part.planes, plane_pitch_ / passes_.parts, 1, 1},
+           ring_starts_, 0, {weights_.down, slots_, {o, o + count}},
            LinesBuffer(is_direct ? part : levels));
-      if (!is_direct) batch_.finish(levels, part);
+      if (!is_direct) batch_.finish(levels, image_.frame, area);
     }
   }
 
   const CpuBatch& batch_;
   const Preparation& job_;
   const Image& image_;
-  int64_t n_;
   const Axis& y_;
   int64_t lanes_;
+  int64_t rows_at_once_ = batch_.finishing.knobs.rows;  // that wait to be normalised
   const Passes& passes_;
   BandWeights weights_;
   int64_t taps_;  // of the last pass
   bool skips_rows_;
   Range source_columns_, source_rows_;
   int64_t length_;  // of a line of the batch, as far as the picture covers it
+  int64_t slot_count_;
   ShortList<Source, kMostChannels> sources_;
   std::array<std::vector<std::uint8_t>, kMostChannels> copies_;
 
-  int64_t filtered_lines_ = 0, line_count_ = 0, slot_count_ = 0, tile_bytes_ = 0, ring_rows_ = 0;
+  int64_t filtered_lines_ = 0, line_count_ = 0, tile_bytes_ = 0, ring_rows_ = 0;
   int64_t shrunk_pitch_ = 0, plane_pitch_ = 0, ring_pitch_ = 0, level_pitch_ = 0;
   int *slots_ = nullptr, *lines_ = nullptr;
+  int *column_starts_ = nullptr, *ring_starts_ = nullptr, *row_starts_ = nullptr;
   // `shrunk_` has the rows of a vertical pass that comes first.
   std::uint8_t *shrunk_ = nullptr, *columns_ = nullptr, *filtered_ = nullptr, *ring_ = nullptr,
                *levels_ = nullptr;
@@ -334,16 +360,14 @@ class Band {
 
 }  // namespace
 
-void resize_band(const CpuBatch& batch, int64_t n, const Axis& y) {
-  Image part = batch.job.images[n];
+void resize_band(const CpuBatch& batch, Image part) {
   const Axis x = part.x;
   const int64_t bytes = int64_t{batch.job.channels()} * batch.passes.parts * batch.passes.bytes;
   const int64_t width =
       round_up(divide_up(x.count, divide_up(x.count * bytes, kRowBytes)), batch.lanes);
-  part.y = y;
   for (int64_t skipped = 0; skipped < x.count; skipped += width) {
     part.x = x.part(skipped, std::min(width, x.count - skipped));
-    Band(batch, n, part).run();
+    Band(batch, part).run();
   }
 }
 

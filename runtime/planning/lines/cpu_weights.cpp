@@ -26,7 +26,7 @@ Weights in_halves(const CpuBatch& batch, const Weights& floats, int64_t count) {
 
 }  // namespace
 
-std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool rounds_once) {
+std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithmetic arithmetic) {
   using enum DType;
   const bool fuses =
       cpu::has_vnni() && (call.overrides() == nullptr || !call.overrides()->ignores_vnni);
@@ -35,14 +35,20 @@ std::optional<Passes> find_passes(const Call& call, const Filter& filter, bool r
     const Variant* fused = fuses ? call.find(need, {Layout::RowsVnni}) : nullptr;
     return fused != nullptr ? fused : call.find(need, {Layout::Rows});
   };
-  const Kernel &taps = kernels::pictures_filter, &iteration = kernels::pictures_transpose;
-  const Passes passes =
-      rounds_once
-          ? Passes{find(taps, U8, F32), find(iteration, I32, I32), find(taps, F32, U8), 1, 4}
-      : filter.antialiases()
-          ? Passes{find(taps, U8, U8), find(iteration, U8, U8), find(taps, U8, U8), 1, 1}
-          : Passes{find(kernels::pictures_blend_across, U8, U8), find(iteration, U8, U8),
-                   find(kernels::pictures_blend_down, U8, U8), 2, 1};
+  const bool rounds_once = arithmetic == Arithmetic::RoundingOnce,
+             blends = !rounds_once && !filter.antialiases();
+  const Kernel& taps =
+      arithmetic == Arithmetic::Short ? kernels::pictures_short_filter : kernels::pictures_filter;
+  const Kernel &across = blends ? kernels::pictures_blend_across : taps,
+               &down = blends ? kernels::pictures_blend_down : taps;
+  const DType between = rounds_once ? F32 : U8, moved = rounds_once ? I32 : U8;
+  const Passes passes{&across,
+                      &down,
+                      find(across, U8, between),
+                      find(kernels::pictures_transpose, moved, moved),
+                      find(down, between, U8),
+                      blends ? 2 : 1,
+                      static_cast<int>(size_of(between))};
   return passes.across != nullptr && passes.down != nullptr ? std::optional(passes) : std::nullopt;
 }
 
@@ -60,6 +66,7 @@ BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
   int64_t used = 0;
   for (size_t i = 0; i < count; ++i) {
     records[i] = axes[i].record(job.filter, static_cast<int>(used));
+    if (job.has_short_weights) records[i].shift = 0;
     used += words_of(records[i].table);
   }
   int* words = take_words(used);
@@ -68,7 +75,7 @@ BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
                                Buffer(words).then(1, 1)));
   auto filled = [&](int i) -> Weights {
     const auto [start, pitch, pairs] = records[i].table;
-    return {words + start, pitch, int64_t{2} * pairs, axes[i].taps(job.filter)};
+    return {words + start, pitch, int64_t{2} * pairs, axes[i].taps(job.filter), records[i].bits};
   };
   across = filled(0);
   down = filled(1);

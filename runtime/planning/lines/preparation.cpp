@@ -35,6 +35,8 @@ Axis::Range Axis::reach(const Filter& filter) const {
 
 AxisRecord Axis::record(const Filter& filter, int start, int alignment, int run) const {
   auto narrow = [](int64_t value) { return static_cast<int>(value); };
+  // A weight of 1 has no room for more in its low half.
+  const int own_bits = inputs == outputs ? kFewestTorchvisionBits : bits;
   return {.table = {start, narrow(round_up(count, kTableAlignment)),
                     narrow(round_up(taps(filter) + alignment - 1, run) / 2)},
           .inputs = narrow(inputs),
@@ -43,7 +45,10 @@ AxisRecord Axis::record(const Filter& filter, int start, int alignment, int run)
           .direction = is_flipped ? -1 : 1,
           .count = narrow(count),
           .alignment = alignment,
-          .is_vertical = is_vertical ? 1 : 0};
+          .is_vertical = is_vertical ? 1 : 0,
+          .bits = own_bits,
+          .shift = kPillowBits - own_bits,
+          .pick = pick};
 }
 
 void Image::find_strips(const ConstTensorView& pixels, std::span<const int> channels) {
@@ -70,6 +75,33 @@ void Image::find_strips(const ConstTensorView& pixels, std::span<const int> chan
     }
   }
 }
+
+TensorView as_patches(const TensorView& batch) {
+  const Dims &shape = batch.shape(), &strides = batch.strides();
+  return {batch.data(),
+          batch.dtype(),
+          {shape[0], shape[1], 1, shape[2], shape[3]},
+          {strides[0], strides[1], 0, strides[2], strides[3]},
+          batch.device()};
+}
+
+int64_t span_from(const ConstTensorView& view, int first_axis) {
+  int64_t span = 0;
+  for (int axis = first_axis; axis < view.rank(); ++axis)
+    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
+  return span;
+}
+
+Preparation Preparation::of_one(Image image, const TensorView& levels) const {
+  const PictureSize size{levels.shape()[2], levels.shape()[3]};
+  image.frame = {0, size, size};
+  return {call, as_patches(levels), filter, has_short_weights, 1, {image}};
+}
+
+Scale::Scale(double whole)
+    : leading(
+          std::bit_cast<float>(std::bit_cast<std::uint32_t>(static_cast<float>(whole)) & ~0xffU)),
+      rest(static_cast<float>(whole - leading)) {}
 
 PicturesTablesArguments table_arguments(std::span<const AxisRecord> axes, const Buffer& records,
                                         const Buffer& scratch) {

@@ -59,19 +59,18 @@ class Transparent {
   }
 
   Image result(std::span<const int> channels) const {
-    Image image{image_.x.from_its_own(), image_.y.from_its_own(), false, false, {}, {}};
+    Image image{image_.frame, image_.x.from_its_own(), image_.y.from_its_own()};
     image.find_strips(resized_, channels);
     return image;
   }
 
  private:
   Preparation alone(const Preparation& job) const {
-    Image image{image_.x.into_its_own(),
+    Image image{{},
+                image_.x.into_its_own(),
                 image_.y.into_its_own(),
                 image_.is_vertical_first,
-                image_.rounds_to_even,
-                {},
-                {}};
+                image_.rounds_to_even};
     image.find_strips(premultiplied_, {});
     return job.of_one(image, levels_);
   }
@@ -83,28 +82,29 @@ class Transparent {
 
 }  // namespace
 
-void run_with_alpha(Preparation job, const std::vector<Picture>& pictures,
-                    std::span<const int> channels) {
-  std::vector<std::pair<size_t, Image>> transparent;
-  size_t kept_bytes = 0, work_bytes = 0;
+JobWithAlpha::JobWithAlpha(Preparation job, const std::vector<Picture>& pictures,
+                           std::vector<int> channels)
+    : job_(std::move(job)), pictures_(pictures), channels_(std::move(channels)) {
   for (size_t n = 0; n < pictures.size(); ++n) {
-    if (!is_premultiplied(job, pictures[n], job.images[n])) continue;
-    const Transparent steps(job.images[n], pictures[n].pixels, nullptr, nullptr);
-    kept_bytes += steps.resized_bytes();
-    work_bytes = std::max(work_bytes, steps.work_bytes(job));
-    transparent.emplace_back(n, std::exchange(job.images[n], steps.result(channels)));
+    if (!is_premultiplied(job_, pictures[n], job_.images[n])) continue;
+    const Transparent steps(job_.images[n], pictures[n].pixels, nullptr, nullptr);
+    kept_bytes_ += steps.resized_bytes();
+    work_bytes_ = std::max(work_bytes_, steps.work_bytes(job_));
+    transparent_.emplace_back(n, std::exchange(job_.images[n], steps.result(channels_)));
   }
-  if (job.call.on_cuda()) work_bytes = std::max(work_bytes, scratch_on_cuda(job));
+  if (job_.call.on_cuda()) work_bytes_ = std::max(work_bytes_, scratch_on_cuda(job_));
+}
 
-  Arena all(job.call.scratch(kept_bytes + work_bytes)), kept(all.take(kept_bytes));
+void JobWithAlpha::run(std::byte* scratch) && {
+  Arena all(scratch), kept(all.take(kept_bytes_));
   std::byte* const work = all.rest();
-  for (const auto& [n, image] : transparent) {
-    const Transparent steps(image, pictures[n].pixels, kept.rest(), work);
-    steps.resize(job);
-    job.images[n] = steps.result(channels);
+  for (const auto& [n, image] : transparent_) {
+    const Transparent steps(image, pictures_[n].pixels, kept.rest(), work);
+    steps.resize(job_);
+    job_.images[n] = steps.result(channels_);
     kept.take(steps.resized_bytes());
   }
-  job.call.on_cuda() ? run_on_cuda(job, work) : run_on_cpu(std::move(job));
+  job_.call.on_cuda() ? run_on_cuda(job_, work) : run_on_cpu(std::move(job_));
 }
 
 }  // namespace halokern::detail::pictures

@@ -7,8 +7,20 @@
 
 namespace halokern::detail::pictures {
 
-// Takes the call's scratch memory, and runs the whole job. Its images are those of `pictures`.
-void run_with_alpha(Preparation job, const std::vector<Picture>& pictures,
-                    std::span<const int> channels);
+class JobWithAlpha {
+ public:
+  // The job's first images are those of `pictures`, with these of their channels.
+  JobWithAlpha(Preparation job, const std::vector<Picture>& pictures, std::vector<int> channels);
+
+  size_t scratch_bytes() const { return kept_bytes_ + work_bytes_; }
+  void run(std::byte* scratch) &&;
+
+ private:
+  Preparation job_;
+  const std::vector<Picture>& pictures_;
+  std::vector<int> channels_;
+  std::vector<std::pair<size_t, Image>> transparent_;
+  size_t kept_bytes_ = 0, work_bytes_ = 0;
+};
 
 }  // namespace halokern::detail::pictures

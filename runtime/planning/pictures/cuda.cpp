@@ -12,8 +12,6 @@ namespace {
 constexpr int64_t kGroupWords = 1 << 26;
 // With fewer threads than this, each should do less.
 constexpr int64_t kEnoughThreads = 1 << 18;
-// What one thread may take: packs of lines in a pass, and rows of the batch.
-constexpr int64_t kMostIterations = 4, kMostRows = 8;
 
 int narrow(int64_t value) { return static_cast<int>(value); }
 
@@ -32,16 +30,19 @@ bool has_dense_pixels(const Strip& strip) {
 // The records of one launch of the pass kernel.
 struct Passes {
   // Deals the lines out to tasks.
-  void finish() {
+  void finish(const Call& call) {
+    if (records.empty()) return;
+    variant = &call.require({kernels::pictures_pass, all_of(DType::U8)}, form);
     int64_t threads = 0;
     for (const PassRecord& pass : records) {
       most_outputs = std::max(most_outputs, pass.outputs);
       most_pairs = std::max(most_pairs, pass.table.pairs);
       threads += divide_up(pass.lines, kPack) * pass.outputs;
     }
-    iterations = interleave > 1
-                     ? 1
-                     : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, kMostIterations));
+    iterations =
+        interleave > 1
+            ? 1
+            : narrow(std::clamp<int64_t>(threads / kEnoughThreads, 1, variant->knobs.steps));
     for (size_t i = 0; i < records.size(); ++i) {
       records[i].first_task = narrow(std::ssize(tasks));
       tasks.insert(tasks.end(),
@@ -52,6 +53,7 @@ struct Passes {
 
   Form form;
   int interleave;
+  const Variant* variant = nullptr;
   std::vector<PassRecord> records = {};
   std::vector<int> tasks = {};
   int most_outputs = 0, most_pairs = 0, iterations = 1;
@@ -69,12 +71,11 @@ class Group {
   // `scratch` may be null, to learn the group's size.
   Group(const Preparation& job, size_t first, std::byte* scratch)
       : job_(job), first_(first), scratch_(scratch) {
-    int64_t threads = threads_for(first);
     do {
       add(end());
-    } while (end() < job.images.size() && words_ < kGroupWords &&
-             (threads += threads_for(end())) < kMaxKernelIndex);
-    for (Passes& passes : passes_) passes.finish();
+    } while (end() < job.images.size() && words_ < kGroupWords && has_room_for(job.images[end()]));
+    for (Passes& passes : passes_) passes.finish(job.call);
+    deal_out_images();
   }
 
   size_t end() const { return first_ + images_.size(); }
@@ -97,7 +98,7 @@ class Group {
     // Nothing is written unless the build has the batch's type.
     Call& call = job_.call;
     const Variant& levels =
-        call.require({kernels::pictures_levels, all_of(job_.batch.dtype())}, {Layout::Dense});
+        call.require({kernels::pictures_levels, all_of(job_.patches.dtype())}, {Layout::Dense});
     const Variant& tables =
         call.require({kernels::pictures_tables, all_of(DType::U8)}, {.filter = &job_.filter});
     call.upload(on_device, std::move(all));
@@ -105,18 +106,19 @@ class Group {
     const List numbers(lists[kMeans]);
     Buffer elements(word_at(levels_));
     call.launch(kernels::pictures_levels, levels, "any",
-                {&numbers, &elements.then(kLevels, 1).then(job_.channels(), kLevels)});
+                {&numbers, job_.scale.leading, job_.scale.rest,
+                 &elements.then(kLevels, 1).then(job_.channels(), kLevels)});
     if (!axes_.empty()) {
       call.launch(kernels::pictures_tables, tables, "any",
                   table_arguments(axes_, List(lists[kAxes]), List(scratch_)));
     }
     for (size_t i = 0; i < passes_.size(); ++i)
       launch(passes_[i], List(lists[kPasses + 2 * i]), List(lists[kPasses + 2 * i + 1]));
-    write_batch(lists[kImages]);
+    write_batch(List(lists[kImages]), List(lists[kTasks]));
   }
 
  private:
-  enum { kMeans, kDeviations, kAxes, kImages, kPasses };
+  enum { kMeans, kDeviations, kAxes, kImages, kTasks, kPasses };
 
   template <class Visit>
   void each_list(Visit visit) const {
@@ -124,6 +126,7 @@ class Group {
     visit(job_.deviation);
     visit(axes_);
     visit(images_);
+    visit(tasks_);
     for (const Passes& passes : passes_) {
       visit(passes.records);
       visit(passes.tasks);
@@ -132,12 +135,28 @@ class Group {
 
   void* word_at(int64_t index) const { return offset_by(scratch_, index * int64_t{sizeof(int)}); }
 
-  // At most, in any launch, as the longest axis of the group sets every picture's.
-  int64_t threads_for(size_t n) const {
-    const Image& image = job_.images[n];
-    const int64_t lines = std::max({image.x.inputs, image.y.inputs, job_.height(), job_.width()});
-    return (lines + int64_t{kPack} * kInterleave) *
-           round_up(std::max(job_.height(), job_.width()), kTableAlignment);
+  // What bounds the threads of a launch, and its offsets into the batch.
+  struct Extent {
+    int64_t lines = 0, outputs = 0, pixels = 0;
+    int64_t first_patch = std::numeric_limits<int64_t>::max(), end_patch = 0;
+  };
+  Extent with(const Image& image) const {
+    const auto& [patch, size, canvas] = image.frame;
+    const int64_t outputs = std::max(image.x.count, image.y.count);
+    const int64_t lines = std::max({image.x.inputs, image.y.inputs, outputs});
+    return {extent_.lines + lines + int64_t{kPack} * kInterleave,
+            std::max(extent_.outputs, round_up(outputs, kTableAlignment)),
+            extent_.pixels + size.height * size.width + kItemsInTask,
+            std::min(extent_.first_patch, patch),
+            std::max(extent_.end_patch, patch + job_.patches_in(image.frame))};
+  }
+
+  // In a pass, the longest axis of the group sets every picture's.
+  bool has_room_for(const Image& image) const {
+    const Extent next = with(image);
+    const int64_t span =
+        (next.end_patch - next.first_patch - 1) * std::abs(job_.patches.strides()[0]);
+    return std::max({next.lines * next.outputs, next.pixels, span + patch_span_}) < kMaxKernelIndex;
   }
 
   int take(int64_t words) {
@@ -153,6 +172,12 @@ class Group {
   void add(size_t n) {
     const Image& image = job_.images[n];
     ImageRecord& record = images_.emplace_back();
+    extent_ = with(image);
+    is_tiled_ |= !job_.is_one_patch(image.frame);
+    record.height = narrow(image.frame.size.height);
+    record.width = narrow(image.frame.size.width);
+    record.canvas_height = narrow(image.frame.canvas.height);
+    record.canvas_width = narrow(image.frame.canvas.width);
     record.fill = job_.fill;
     if (!image.is_seen()) return;
     record.top = narrow(image.y.place);
@@ -251,9 +276,8 @@ class Group {
 
   void launch(const Passes& passes, const List& records, const List& tasks) const {
     if (passes.tasks.empty()) return;
-    const auto& kernel = kernels::pictures_pass;
     const List words(scratch_), memory(nullptr);
-    job_.call.launch(kernel, job_.call.require({kernel, all_of(DType::U8)}, passes.form), "any",
+    job_.call.launch(kernels::pictures_pass, *passes.variant, "any",
                      {.most_outputs = passes.most_outputs,
                       .interleave = passes.interleave,
                       .iterations = passes.iterations,
@@ -267,43 +291,48 @@ class Group {
                       .target = &words});
   }
 
-  void write_batch(const void* records) const {
-    const TensorView& batch = job_.batch;
-    const int64_t count = std::ssize(images_), stride = stride_along(batch, 0);
-    const int64_t rows = std::clamp<int64_t>(
-        count * job_.height() * job_.width() / 2 / kEnoughThreads, 1, kMostRows);
+  void deal_out_images() {
+    const Types types = bits_of_size(size_of(job_.patches.dtype()));
+    const Kernel &down = kernels::pictures_down, &sample = kernels::pictures_sample;
+    batch_variant_ = &job_.call.require({job_.filter.antialiases() ? down : sample, types},
+                                        {is_tiled_ ? Layout::Tiled : Layout::Strided});
+    rows_ = std::clamp<int64_t>(extent_.pixels / 2 / kEnoughThreads, 1, batch_variant_->knobs.rows);
+    for (size_t i = 0; i < images_.size(); ++i) {
+      ImageRecord& image = images_[i];
+      image.first_patch = narrow(job_.images[first_ + i].frame.first_patch - extent_.first_patch);
+      image.first_item = narrow(std::ssize(tasks_) * kItemsInTask);
+      const int64_t items = divide_up(image.height, rows_) * divide_up(image.width, 2);
+      tasks_.insert(tasks_.end(), divide_up(items, kItemsInTask), static_cast<int>(i));
+    }
+  }
+
+  void write_batch(const List& records, const List& tasks) const {
+    const TensorView& patches = job_.patches;
+    const List words(scratch_), levels(word_at(levels_)), memory(nullptr);
+    Buffer target(element_at(patches, extent_.first_patch * stride_along(patches, 0)));
+    for (int axis = 4; axis > 0; --axis)
+      target.then(patches.shape()[axis], patches.strides()[axis]);
+    target.then(extent_.end_patch - extent_.first_patch, patches.strides()[0]);
+    const BatchGroup shared{.channels = job_.channels(),
+                            .rows = rows_,
+                            .tasks = &tasks,
+                            .records = &records,
+                            .scratch = &words,
+                            .levels = &levels,
+                            .repeats = job_.repeats(),
+                            .items = std::ssize(tasks_) * kItemsInTask,
+                            .patch_height = job_.patch().height,
+                            .patch_width = job_.patch().width,
+                            .merge = job_.merge};
     int most_pairs = 0;
     for (const ImageRecord& image : images_)
       most_pairs = std::max(most_pairs, image.vertical.pairs);
-
-    // A launch has 32-bit offsets into the batch.
-    const int64_t most =
-        1 + (kMaxKernelIndex - job_.image_span) / std::max<int64_t>(std::abs(stride), 1);
-    const List words(scratch_), levels(word_at(levels_)), memory(nullptr);
-    for (int64_t n = 0; n < count; n += most) {
-      const int64_t together = std::min(most, count - n);
-      const List own(offset_by(records, n * int64_t{sizeof(ImageRecord)}));
-      Buffer target(element_at(batch, (static_cast<int64_t>(first_) + n) * stride));
-      for (int axis = 3; axis > 0; --axis) target.then(batch.shape()[axis], batch.strides()[axis]);
-      target.then(together, stride);
-      const BatchGroup shared{
-          .width = job_.width(),
-          .height = job_.height(),
-          .channels = job_.channels(),
-          .rows = rows,
-          .records = &own,
-          .scratch = &words,
-          .levels = &levels,
-          .items = together * divide_up(job_.height(), rows) * divide_up(job_.width(), 2)};
-      auto launch = [&](const auto& kernel, auto extra) {
-        const Need need{kernel, bits_of_size(size_of(batch.dtype()))};
-        job_.call.launch(kernel, job_.call.require(need, {Layout::Strided}), "any",
-                         {shared, extra, &target});
-      };
-      job_.filter.antialiases()
-          ? launch(kernels::pictures_down, most_pairs)
-          : launch(kernels::pictures_sample, static_cast<const Buffer*>(&memory));
-    }
+    auto launch = [&](const auto& kernel, auto extra) {
+      job_.call.launch(kernel, *batch_variant_, "any", {shared, extra, &target});
+    };
+    job_.filter.antialiases()
+        ? launch(kernels::pictures_down, most_pairs)
+        : launch(kernels::pictures_sample, static_cast<const Buffer*>(&memory));
   }
 
   const Preparation& job_;
@@ -321,6 +350,12 @@ class Group {
                                     {{.layout = Layout::Rows, .factor = 3}, 1},
                                     {{.layout = Layout::Rows, .factor = 4}, 1}}};
   std::vector<ImageRecord> images_;
+  int64_t patch_span_ = span_from(job_.patches, 1);
+  Extent extent_;
+  bool is_tiled_ = false;
+  const Variant* batch_variant_ = nullptr;
+  int64_t rows_ = 1;  // of an item
+  std::vector<int> tasks_;
 };
 
 }  // namespace

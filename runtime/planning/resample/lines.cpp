@@ -7,10 +7,8 @@ namespace halokern::detail {
 namespace {
 
 bool is_within_limits(const ConstTensorView& view) {
-  int64_t span = 0;
-  for (int axis = 1; axis < 4; ++axis)
-    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
-  return std::max(span, view.element_count() / view.shape()[0]) <= kMaxKernelIndex &&
+  return std::max(pictures::span_from(view, 1), view.element_count() / view.shape()[0]) <=
+             kMaxKernelIndex &&
          std::max(view.shape()[2], view.shape()[3]) <= pictures::kLongestSide;
 }
 
@@ -34,7 +32,7 @@ Offer offer_lines(const Call& call, const Problem& problem) {
   if (x.filter->window == Filter::Window::Area || std::abs(x.coefficient) > 1)
     return "its horizontal weights have 22 bits";
   if (!problem.has_few_taps()) return kManyTaps;
-  const auto passes = pictures::find_passes(call, *x.filter, /*rounds_once=*/true);
+  const auto passes = pictures::find_passes(call, *x.filter, pictures::Arithmetic::RoundingOnce);
   if (!passes) return kNoVariant;
 
   const Choice choice{Arrangement::pixels(problem, /*any_strides=*/true),
@@ -51,10 +49,11 @@ Offer offer_lines(const Call& call, const Problem& problem) {
 void run_lines(const Resampling& job) {
   const auto &from = job.problem.source, &to = job.problem.target;
   const TensorView batch(const_cast<void*>(to.data()), DType::U8, to.shape(), to.strides());
-  pictures::Preparation list{job.call, batch, 0, *job.problem.bands[1].filter, {}, {}, {}, {}};
+  pictures::Preparation list{job.call, pictures::as_patches(batch), *job.problem.bands[1].filter};
   const auto& [x, y, z] = job.problem.bands;
   for (int64_t n = 0; n < from.shape()[0]; ++n) {
     pictures::Image& image = list.images.emplace_back();
+    image.frame = {n, list.patch(), list.patch()};
     image.x = {x.inputs, x.outputs, 0, x.outputs, 0};
     image.y = {y.inputs, y.outputs, 0, y.outputs, 0};
     image.find_strips({element_at(from, n * stride_along(from, 0)),

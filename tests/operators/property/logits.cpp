@@ -38,6 +38,10 @@ struct Logits {
     }
   }
 
+  // One of the result's own size changes nothing but the kernels.
+  Dims any_via(Trial& t) const {
+    return t.one_in(2) ? Dims() : Dims(std::vector(to.begin() + 2, to.end()));
+  }
   Operand labels(Trial& t) const {
     return t.input(t.one_of({I64, U8, I16, I32}), pixels,
                    {0, std::max(0.0, static_cast<double>(from[1]) - 1)});
@@ -77,8 +81,8 @@ void try_argmax(Trial& t) {
   const Operand x = t.input(l.type, l.from);
   const Operand labels = t.output(t.one_of({I64, U8, I16, I32}), l.pixels, Role::Output),
                 maxima = t.output(l.type, l.pixels, Role::Output);
-  if (!t.call([&](const Context& c) { interpolate_argmax(x, labels, maxima, {l.resize}, c); }))
-    return;
+  const InterpolateArgmaxOptions o{l.resize, l.any_via(t)};
+  if (!t.call([&](const Context& c) { interpolate_argmax(x, labels, maxima, o, c); })) return;
   const reference::EnlargedLogits z = l.enlarged(x);
   t.expect_each("enlarged maxima", maxima,
                 [&](int64_t p) { return Expected{z.largest(p), z.error}; });
@@ -88,8 +92,8 @@ void try_threshold(Trial& t) {
   const Logits l(t, /*has_labels=*/false);
   const double threshold = t.scalar(0.5);
   const Operand x = t.input(l.type, l.from), mask = t.output(Bool, l.to, Role::Output);
-  if (!t.call([&](const Context& c) { interpolate_threshold(x, mask, {l.resize, threshold}, c); }))
-    return;
+  const InterpolateThresholdOptions o{l.resize, threshold, l.any_via(t)};
+  if (!t.call([&](const Context& c) { interpolate_threshold(x, mask, o, c); })) return;
   const reference::EnlargedLogits z = l.enlarged(x);
   t.expect_each("enlarged threshold", mask, [&](int64_t i) {
     const bool is_close = std::abs(z.z[i] - threshold) <= z.error;

@@ -21,8 +21,10 @@ void try_pictures(Trial& t) {
   using enum InterpolationMode;
   PreparePicturesOptions options{t.one_in(32) ? Area
                                               : t.one_of({Bilinear, Bicubic, Nearest, Lanczos})};
+  if (t.one_in(3)) options.like = ResizeLike::Torchvision;
   if (t.one_in(options.mode == Bilinear ? 2 : 32)) options.like = ResizeLike::OpenCV;
-  t.require(options.like == ResizeLike::OpenCV ? options.mode == Bilinear : options.mode != Area,
+  t.require(options.like == ResizeLike::OpenCV ? options.mode == Bilinear || options.mode == Nearest
+                                               : options.mode != Area,
             InvalidArgument);
   auto side = [&](int64_t longest = 1 << 20) {
     const int64_t length = t.length(4);
@@ -33,7 +35,7 @@ void try_pictures(Trial& t) {
   // Unsigned, as a wild length may be any number.
   auto offset = [&] { return static_cast<int64_t>(static_cast<std::uint64_t>(t.length(4)) - 4); };
 
-  const Dims shape = {t.between(1, 3), t.between(1, 4), side(), side()};
+  const Dims shape = {t.between(1, 3), t.between(1, 6), side(), side()};
   std::vector<Picture> pictures;
   std::vector<Values> levels;
   for (int64_t n = 0; n < shape[0]; ++n) {

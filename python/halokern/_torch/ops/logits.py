@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, is_grad_enabled
 
-from ..._arguments.logits import check_names, label_type, read_reduction
+from ..._arguments.logits import check_names, label_type, read_detour, read_reduction
 from ..._arguments.resizes import MODES
 from ..._arguments.values import choice, whole
 from ..._generated import arguments
@@ -24,9 +24,11 @@ from ..targets import (
     loss_type,
     plain,
     read_binary,
+    read_boxes,
     read_class_weights,
     read_labels,
     read_overlap_target,
+    read_scores,
     why_not_of_pixels,
     wide_type,
 )
@@ -111,20 +113,31 @@ def _refuse_while_compiling(a: arguments.CrossEntropy, labels: Tensor, weight: A
         raise Refusal("halokern: the kernel does not take these sizes or this label_smoothing")
 
 
-def _argmax(input: Tensor, resize: Sequence[Any], dtype: torch.dtype, return_max: bool) -> Any:
+def _argmax(
+    input: Tensor,
+    resize: Sequence[Any],
+    dtype: torch.dtype,
+    return_max: bool = False,
+    scores: Tensor | None = None,
+    detour: Sequence[Any] = ((), ()),
+) -> Any:
     code = DTYPES.index(label_type(dtype, input.size(1)))
-    given = resize[0], code, return_max, *resize[1:]
+    given = resize[0], code, return_max, scores, *resize[1:], *detour
     labels, maxima = operator_named("interpolate_argmax")(input.detach(), *given)
     return (labels, maxima) if return_max else labels
 
 
 def interpolate_argmax(a: arguments.InterpolateArgmax) -> Any:
-    return _argmax(a.input, _resize(a, a.size), a.dtype, a.return_max)
+    resize, scores = _resize(a, a.size), read_scores(a.input, a.scores)
+    return _argmax(a.input, resize, a.dtype, a.return_max, scores, read_detour(a.input.shape, a))
 
 
 def interpolate_threshold(a: arguments.InterpolateThreshold) -> Tensor:
-    options = *_resize(a, a.size), float(a.threshold)
-    return operator_named("interpolate_threshold")(a.input.detach(), *options)
+    sizes, *resize = _resize(a, a.size)
+    options = float(a.threshold), *read_detour(a.input.shape, a), sizes[-1] if a.packed else 0
+    return operator_named("interpolate_threshold")(
+        a.input.detach(), sizes, read_boxes(a.input, a.boxes), *resize, *options
+    )
 
 
 def cross_entropy(a: arguments.CrossEntropy) -> Tensor:
@@ -146,7 +159,7 @@ def interpolate_cross_entropy(a: arguments.InterpolateCrossEntropy) -> Any:
     resize = _resize(a, target.shape[1:])
     options = *resize[1:], whole("ignore_index", a.ignore_index), float(a.label_smoothing), code
     loss, _ = operator_named("interpolate_cross_entropy")(a.input, target, weight, *options)
-    return (loss, _argmax(a.input, resize, target.dtype, False)) if a.return_argmax else loss
+    return (loss, _argmax(a.input, resize, target.dtype)) if a.return_argmax else loss
 
 
 def interpolate_binary_cross_entropy_with_logits(

@@ -1,12 +1,13 @@
 """The operators on enlarged logits, which store them here."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ..._arguments.logits import check_modes, label_type, read_reduction
+from ..._arguments.logits import check_modes, label_type, read_detour, read_reduction
 from ..._arguments.resizes import per_axis
 from ..._arguments.values import choice
 from ..._generated import arguments, options
@@ -16,9 +17,11 @@ from ..targets import (
     as_tensor,
     loss_type,
     read_binary,
+    read_boxes,
     read_class_weights,
     read_labels,
     read_overlap_target,
+    read_scores,
     why_not_of_pixels,
     wide_type,
 )
@@ -48,6 +51,20 @@ def _to_compare(a: Any, size: Any) -> Tensor:
     return interpolate(wide.clamp(-far, far), size, None, a.mode, a.align_corners or None)
 
 
+def _by_way_of_crop(a: Any, enlarge: Callable[[Any, Any], Tensor]) -> Tensor:
+    via, ends = read_detour(a.input.shape, a)
+    between = enlarge(a, via) if via else a.input
+    for axis, (start, stop) in enumerate(zip(ends[::2], ends[1::2], strict=True)):
+        between = between.narrow(2 + axis, start, stop - start)
+    return enlarge(a._replace(input=between), a.size).detach()
+
+
+def _packed(mask: Tensor) -> Tensor:
+    bits = F.pad(mask.int(), (0, -mask.size(-1) % 8))
+    values = torch.tensor([128 >> bit for bit in range(8)], dtype=bits.dtype, device=bits.device)
+    return (bits.unflatten(-1, (bits.size(-1) // 8, 8)) * values).sum(-1).to(torch.uint8)
+
+
 def _sorted(target: Tensor, logits: Tensor, ignore_index: int) -> tuple[Tensor, Tensor, Tensor]:
     """The labels, which of them count, and the logits as they count.
 
@@ -66,14 +83,20 @@ def _sorted(target: Tensor, logits: Tensor, ignore_index: int) -> tuple[Tensor, 
 
 
 def interpolate_argmax(a: arguments.InterpolateArgmax) -> Any:
-    logits = (_enlarged if a.return_max else _to_compare)(a, a.size).detach()
+    logits = _by_way_of_crop(a, _enlarged if a.return_max else _to_compare)
+    if (scores := read_scores(a.input, a.scores)) is not None:
+        logits = scores[(..., *[None] * (logits.dim() - 2))] * logits.sigmoid()
     labels = logits.argmax(1).to(getattr(torch, label_type(a.dtype, a.input.size(1))))
     return (labels, logits.amax(1).to(a.input.dtype)) if a.return_max else labels
 
 
 def interpolate_threshold(a: arguments.InterpolateThreshold) -> Tensor:
-    enlarge = _to_compare if abs(a.threshold) < 1e30 else _enlarged
-    return enlarge(a, a.size) > a.threshold
+    mask = _by_way_of_crop(a, _to_compare if abs(a.threshold) < 1e30 else _enlarged) > a.threshold
+    if (boxes := read_boxes(a.input, a.boxes)) is not None:
+        left, top, right, bottom = boxes.to(wide_type(boxes))[..., None, None].unbind(2)
+        y, x = (torch.arange(n, device=mask.device) for n in mask.shape[2:])
+        mask = mask & (left <= x) & (x < right) & (top <= y[:, None]) & (y[:, None] < bottom)
+    return _packed(mask) if a.packed else mask
 
 
 def _cross_entropy(logits: Tensor, target: Tensor, weight: Any, reduction: str, a: Any) -> Tensor:

@@ -1,0 +1,1 @@
+"""from_processor: it reads a Transformers image processor, and has our kernels do its work."""
