@@ -70,8 +70,8 @@ _OPTIONS = Options(
             "mode",
             MODE,
             "Bicubic",
-            "Nearest or bilinear. All but OpenCV have bicubic and Lanczos too, and torchvision "
-            "has nearest-exact.",
+            "Nearest or bilinear. All but OpenCV have bicubic and Lanczos too, and "
+            "torchvision has nearest-exact.",
         ),
         Option("like", _LIKE, "Pillow"),
         _per_channel(

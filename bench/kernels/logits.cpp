@@ -63,7 +63,8 @@ class Boxes {
     }
   }
 
-  ConstTensorView on(Device device) {
+  ConstTensorView on(Device device, const Context& context) {
+    if (context.dry_run != nullptr) return {nullptr, DType::F32, shape_, device};
     return tensors_.try_emplace(device.type, device, DType::F32, shape_, edges_).first->second;
   }
 
@@ -111,7 +112,7 @@ class LogitsCase {
     auto boxes = field(c_.args, "boxes", false) ? std::make_shared<Boxes>(large_) : nullptr;
     recipe.call = [given, boxes](Views v, const Context& context) {
       InterpolateThresholdOptions options = given;
-      if (boxes) options.boxes = boxes->on(v[0].device());
+      if (boxes) options.boxes = boxes->on(v[0].device(), context);
       interpolate_threshold(v[0], v[1], options, context);
     };
   }

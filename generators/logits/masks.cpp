@@ -50,14 +50,15 @@ Winners::Winners(const Spec& spec, LogitBlock block)
   Expr image = Gather::as_index(plane());
   enlarge({0, 0, width_, height_}, c, image);
   scores(c, item) = only_if(has_scores, given(min(c, extent(3) - 1), image), cast(type.compute, 0));
-  Expr value = select(has_scores, scores(c, item) * math::rough_sigmoid(logit()), logit());
+  values(x, row, c, step, item) =
+      select(has_scores, scores(c, item) * math::rough_sigmoid(logit()), logit());
 
   FuncRef so_far = best(x, row, step, item);
-  so_far = Best::none(value);
+  so_far = Best::none(logit());
   Tuple next = so_far;
   for (int i = 0; i < block.classes; ++i) {
     Expr klass = blocks * block.classes + i;
-    next = Best::with(next, klass, with(value, {{c, klass}}));
+    next = Best::with(next, klass, values(x, row, klass, step, item));
   }
   so_far = next;
   scatter(block.lanes, {site_.x, site_.y, site_.z, image}, Best::result(spec, so_far), width_);

@@ -19,7 +19,7 @@ struct Winners : Banded {
 
   Expr has_scores;
   RDom blocks;  // of classes
-  Func scores{"scores"}, best{"best"};
+  Func scores{"scores"}, values{"values"}, best{"best"};
 };
 
 }  // namespace halokern::gen
