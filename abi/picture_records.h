@@ -17,7 +17,10 @@ inline constexpr int kTableAlignment = 16;
 inline constexpr int kPack = 4;
 
 // On CUDA so many items of the batch's kernels share one entry in the list of their records.
-inline constexpr int kItemsInTask = 128;
+inline constexpr int kItemsInTask = 1024;
+
+// A warp goes along the rows of wider patches, and through the pixels of narrower ones.
+inline constexpr int kWidePatch = 32;
 
 // Whose nearest it is.
 enum Pick : std::uint8_t { kPillowPick, kOpenCvPick, kTorchvisionPick, kExactPick };
@@ -32,6 +35,7 @@ struct Address {
 // two weights, those of the taps 2p and 2p + 1. Taps past the input's end weigh 0.
 struct Table {
   int start, pitch, pairs;
+  int bits;  // of fraction in a filter's weights
 };
 
 // The outputs `first`, `first + direction` and so on, of one axis of one picture.
@@ -39,9 +43,9 @@ struct AxisRecord {
   Table table;
   int inputs, outputs;
   int first, direction, count;
-  int alignment;  // of the first inputs, as a power of two
+  int alignment;  // a power of two: the weights start at a multiple of it, at or before the first
+                  // input
   int is_vertical;
-  int bits, shift;  // a filter's weight is rounded to `bits`, and then moved up by `shift`
   int pick;
 };
 
@@ -67,7 +71,7 @@ struct ImageRecord {
   int row_stride, step, last_row, last_column, rounds_to_even;
   // For Pillow's filters: where the horizontal pass left each channel, and from which row.
   std::array<int, kMostChannels> planes;
-  int first_pack, last_pack;
+  int first_pack, last_pack, vertical_taps;
   std::array<int, kMostChannels> fill;
 };
 

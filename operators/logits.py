@@ -77,6 +77,7 @@ _ARGMAX = Operator(
     ],
     kernels=[
         _kernel("argmax", "argmax", "argmax"),
+        _kernel("scored_argmax", "scored_argmax", "scored_argmax"),
         Kernel("logits_winners", "winners", "winners_kernel"),
     ],
     signature=Signature(

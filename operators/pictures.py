@@ -197,7 +197,9 @@ _PREPARE = Operator(
         Kernel("pictures_alpha", "picture_alpha"),
         Kernel("pictures_levels", "picture_levels"),
         Kernel("pictures_pass", "picture_pass"),
-        Kernel("pictures_down", "picture_batch"),
+        Kernel("pictures_short_pass", "picture_short_pass"),
+        Kernel("pictures_down", "picture_down"),
+        Kernel("pictures_short_down", "picture_down"),
         Kernel("pictures_sample", "picture_batch"),
     ],
 )

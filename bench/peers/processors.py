@@ -28,12 +28,14 @@ PROCESSORS: dict[str, dict[str, Any]] = {
     "Siglip2": {},
     "LlavaNext": {"size": {"shortest_edge": 336}, "crop_size": 336},
 }
+# The range of their sides. The small ones are like COCO's, and the large have up to 3 megapixels.
+PHOTOGRAPHS = {"small": (400, 600), "large": (480, 1700)}
 
 
-def photographs(count: int) -> list[Image.Image]:
-    """Each has a size of its own, from a quarter of a megapixel to three."""
+def photographs(count: int, shortest: int, longest: int) -> list[Image.Image]:
+    """Each has a size of its own."""
     random, originals = np.random.default_rng(0), (skimage.data.coffee(), skimage.data.astronaut())
-    sides = np.exp(random.uniform(np.log(480), np.log(1700), (count, 1)))
+    sides = np.exp(random.uniform(np.log(shortest), np.log(longest), (count, 1)))
     sizes = (sides * random.uniform(0.75, 1.3, (count, 2))).astype(int).tolist()
     return [Image.fromarray(originals[n % 2]).resize(size) for n, size in enumerate(sizes)]
 
@@ -52,19 +54,24 @@ def compare(processor: Any, images: list[Image.Image], flags: argparse.Namespace
     return median_seconds(timers, flags.device, flags.seconds)
 
 
+def table(title: str, images: list[Image.Image], backend: str, flags: argparse.Namespace) -> None:
+    print(f"{title:44}{'halokern':>9}{'processor':>14}")
+    speedups = []
+    for kind, settings in PROCESSORS.items():
+        name = f"{kind}ImageProcessor{backend}"
+        a, b = compare(getattr(transformers, name)(**settings), images, flags)
+        speedups.append(b / a)
+        print(f"{name:44}{1e3 * a:9.2f}{1e3 * b:14.2f}{b / a:7.2f}x", flush=True)
+    mean = statistics.geometric_mean(speedups)
+    print(f"geometric mean {mean:.2f}x, and at worst {min(speedups):.2f}x\n")
+
+
 def processors(flags: argparse.Namespace) -> None:
     on_cuda = flags.device == "cuda"
-    images = photographs(64 if on_cuda else 16)
-    for threads in [flags.threads] if on_cuda else sorted({1, flags.threads}):
-        torch.set_num_threads(threads)
-        title = f"{len(images)} photographs, " + ("" if on_cuda else f"{threads} threads, ") + "ms"
-        print(f"{title:38}{'halokern':>9}{'processor':>14}")
-        for backend in [""] if on_cuda else ["", "Pil"]:
-            speedups = []
-            for kind, settings in PROCESSORS.items():
-                name = f"{kind}ImageProcessor{backend}"
-                a, b = compare(getattr(transformers, name)(**settings), images, flags)
-                speedups.append(b / a)
-                print(f"{name:38}{1e3 * a:9.2f}{1e3 * b:14.2f}{b / a:7.2f}x", flush=True)
-            mean = statistics.geometric_mean(speedups)
-            print(f"geometric mean {mean:.2f}x, and at worst {min(speedups):.2f}x\n")
+    for size, sides in PHOTOGRAPHS.items():
+        images = photographs(64 if on_cuda else 16, *sides)
+        for threads in sorted({flags.threads, flags.threads if on_cuda else 1}):
+            torch.set_num_threads(threads)
+            title = f"{len(images)} {size} photographs, {threads} threads, ms"
+            for backend in [""] if on_cuda else ["", "Pil"]:
+                table(title, images, backend, flags)

@@ -18,11 +18,23 @@ Expr Best::result(const Spec& spec, const Tuple& best) {
   return is_float ? target.round(best[kLargest]) : cast(target.storage, best[kClass]);
 }
 
-void argmax(Sweep& s, const Spec& spec) {
+namespace {
+
+void argmax_of(Sweep& s, const Spec& spec, const Expr& value) {
   FuncRef best = s.running();
-  best = Best::none(s.logit);
-  best = s.fold(best, [&](const Tuple& so_far) { return Best::with(so_far, s.site.c, s.logit); });
+  best = Best::none(value);
+  best = s.fold(best, [&](const Tuple& so_far) { return Best::with(so_far, s.site.c, value); });
   s.define(Tuple(Best::result(spec, best)));
+}
+
+}  // namespace
+
+void argmax(Sweep& s, const Spec& spec) { argmax_of(s, spec, s.logit); }
+
+void scored_argmax(Sweep& s, const Spec& spec) {
+  const ImageParam scores = s.in.strided(spec.compute_type(), 2, "scores");
+  Expr score = s.fetch(scores(min(s.site.c, s.extent(3) - 1), s.site.n));
+  argmax_of(s, spec, s.once(score * math::rough_sigmoid(s.logit)));
 }
 
 }  // namespace halokern::gen

@@ -16,6 +16,8 @@ struct Best {
 };
 
 void argmax(Sweep& s, const Spec& spec);
+// Of each class's score times the sigmoid of its logit.
+void scored_argmax(Sweep& s, const Spec& spec);
 
 // Each pixel's log of the sum of exponentials, its loss, and its weight in the mean. The last two
 // are NaN where the label is out of range.

@@ -80,6 +80,11 @@ Expr Sweep::fold(const Expr& start, const std::function<Expr(const Expr&)>& step
 
 Expr Sweep::presence() { return fetch(cast(logit.type(), clamp(extent(3) - c, 0, 1))); }
 
+Expr Sweep::once(const Expr& value) {
+  values(vars()) = value;
+  return values(vars());
+}
+
 void Sweep::define(const Tuple& values) { scatter({site.x, site.y, site.z, site.n}, values); }
 
 PlaneSums::PlaneSums(const Spec& spec, LogitBlock block) : Items(spec, block) {

@@ -46,6 +46,8 @@ struct Sweep : StoringItems {
   Expr fold(const Expr& start, const std::function<Expr(const Expr&)>& step) const;
   // 1, or 0 for such a repeat.
   Expr presence();
+  // A value of each logit, computed ahead of the fold, whose expression would otherwise repeat it.
+  Expr once(const Expr& value);
 
   // Assign the first state to this, and then the next. Halide may store one part of the next before
   // it computes the following, so a part that others read goes last.
@@ -53,7 +55,7 @@ struct Sweep : StoringItems {
   void define(const Halide::Tuple& values);
 
   RDom blocks;
-  Func state{"state"};
+  Func values{"values"}, state{"state"};
 };
 
 // Sums over the pixels of each class and image. The results are (x, slot, c, n), where each slot

@@ -26,6 +26,14 @@ Expr pillow_level(const Expr& low_sum, const Expr& high_sum) {
   return u8_sat(i16(joined(low_sum, high_sum) >> kPillowBits));
 }
 
+Expr Sums::start(const Expr& half) const {
+  return weights == Weights::Long ? pillow_start(half) : 1 << u32(bits - 1);
+}
+
+Expr Sums::level(const std::function<Expr(int)>& sum) const {
+  return weights == Weights::Long ? pillow_level(sum(0), sum(1)) : u8_sat(sum(0) >> u32(bits));
+}
+
 Expr unrounded_level(const Expr& low_sum, const Expr& high_sum) {
   return f32(joined(low_sum, high_sum)) * (1.0F / (1 << kPillowBits));
 }

@@ -2,7 +2,7 @@
 //
 // A weight of Pillow's has 22 bits of fraction. Both devices multiply pairs of bytes by pairs of
 // 16-bit numbers, so a sum is kept as two: of the weights' low halves, and of their high halves.
-// Those of torchvision have only a low half. Moved up to 22 bits, they give the same levels.
+// Those of torchvision are short: they have only a low half.
 #pragma once
 
 #include "abi/picture_records.h"
@@ -21,7 +21,18 @@ Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half);
 Expr pillow_start(const Expr& half);
 Expr pillow_level(const Expr& low_sum, const Expr& high_sum);
 
-// The same from sums that started at 0, in float32; and the level nearest to such a value.
+// The same for either kind of weights. `bits` are those of a short one's fraction.
+enum class Weights { Short, Long };
+struct Sums {
+  int halves() const { return weights == Weights::Long ? 2 : 1; }
+  Expr start(const Expr& half) const;
+  Expr level(const std::function<Expr(int half)>& sum) const;
+
+  Weights weights;
+  Expr bits;
+};
+
+// As pillow_level, from sums that started at 0, in float32; and the level nearest to such a value.
 Expr unrounded_level(const Expr& low_sum, const Expr& high_sum);
 Expr nearest_level(const Expr& value);
 

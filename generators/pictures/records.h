@@ -40,6 +40,7 @@ class TableReader {
   template <class Struct>
   TableReader(ImageParam scratch, const Record<Struct>& record, const Table& table)
       : pairs(record[table.pairs]),
+        bits(record[table.bits]),
         scratch_(std::move(scratch)),
         start_(record[table.start]),
         pitch_(record[table.pitch]) {}
@@ -50,7 +51,7 @@ class TableReader {
     return row(o, 1 + 2 * pair + half);
   }
 
-  Expr pairs;
+  Expr pairs, bits;
 
  private:
   Expr row(const Expr& o, const Expr& index) const {

@@ -1,5 +1,5 @@
-// A pass of Pillow's on CUDA, which leaves its levels in scratch memory, four lines to a word. The
-// lines are the rows of a horizontal pass, and the columns of a vertical one.
+// A pass of Pillow's or torchvision's on CUDA, which leaves its levels in scratch memory, four
+// lines to a word. The lines are the rows of a horizontal pass, and the columns of a vertical one.
 //
 // A task is a band of one strip's lines. `tasks` has the record of each, so a ragged list leaves
 // few threads idle. A thread takes one output of a pack of lines in each of its `iterations`. Its
@@ -23,11 +23,12 @@ using namespace Halide::ConciseCasts;
 inline constexpr const PassRecord& kPass = Record<PassRecord>::fields;
 
 struct StripPass {
-  explicit StripPass(const Form& shape)
+  StripPass(const Form& shape, Weights weights)
       : form(shape),
-        planes(form.layout == Layout::Strided ? kMostChannels : std::max(form.factor, 1)) {
+        planes(form.layout == Layout::Strided ? kMostChannels : std::max(form.factor, 1)),
+        kind{weights, table.bits} {
     first(item) = table.first(output);
-    Expr start = pillow_start(half);
+    Expr start = kind.start(half);
     if (form.layout == Layout::Rows) start += touch_ahead();
     sums(half, line, plane, iteration, item) = start;
     if (form.layout == Layout::Rows) add_words_of_taps();
@@ -129,7 +130,7 @@ struct StripPass {
     Expr word = u32(0);
     for (int i = 0; i < kPack; ++i) {
       auto sum = [&](int which) { return sums(which, i, plane, iteration, item); };
-      word = word | u32(pillow_level(sum(0), sum(1))) << 8 * i;
+      word = word | u32(kind.level(sum)) << 8 * i;
     }
     Expr place = pass[kPass.target] + plane * pass[kPass.plane_pitch] +
                  pack() * pass[kPass.pack_pitch] + output * pass[kPass.output_pitch];
@@ -147,6 +148,7 @@ struct StripPass {
   Expr task = item / interleave / width;
   Record<PassRecord> pass{in, item, in.dense(Int(32), 1, "tasks")(as_offset(task))};
   TableReader table{in.dense(Int(32), 1, "tables"), pass, kPass.table};
+  Sums kind;
   Memory bytes{in, UInt(8), "bytes"}, words{in, UInt(32), "words"};
   Expr band = task - pass[kPass.first_task];
   Expr output = min(item / interleave % width, pass[kPass.outputs] - 1);

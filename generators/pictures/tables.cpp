@@ -46,10 +46,10 @@ class Rules {
     total += shape(window.begin + t_.step);
 
     Expr first = window.begin & -field(&AxisRecord::alignment);
-    Expr one = f64(1 << u32(field(&AxisRecord::bits))), shift = u32(field(&AxisRecord::shift));
-    return {first, [=, sum = Expr(total)](const Expr& k) {
+    Expr one = f64(1 << u32(t_.axis[t_.axis.fields.table.bits]));
+    return {window.begin, [=, sum = Expr(total)](const Expr& k) {
               Expr scaled = shape(first + k) / select(sum == 0, 1, sum) * one;
-              return i32(scaled + select(scaled < 0, f64(-0.5F), f64(0.5F))) << shift;
+              return i32(scaled + select(scaled < 0, f64(-0.5F), f64(0.5F)));
             }};
   }
 

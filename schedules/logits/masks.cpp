@@ -114,7 +114,8 @@ Kernel winners_kernel(const Spec& spec, Knobs& knobs) {
   step.vectorize(w.x).unroll(w.row).never_partition_all();
   keep_in_registers(w.scores, classes, {{w.item, 1}, {w.c, block.classes}});
   add_rows_at(w, classes, loops.block);
-  keep_in_registers(w.values, classes, {{w.x, block.lanes}, {w.row, block.rows}, {w.c, block.classes}});
+  keep_in_registers(w.values, classes,
+                    {{w.x, block.lanes}, {w.row, block.rows}, {w.c, block.classes}});
   w.values.specialize(w.has_scores);
   return banded_kernel(spec, knobs, w, 80);
 }

@@ -229,6 +229,10 @@ Generator kernel_of(LogitFormula<Sweep> formula) {
     step.reorder(s.x, s.row, s.blocks).vectorize(s.x).unroll(s.row).never_partition_all();
     fetch_at(s, {item, classes, item, iteration});
     enlarge_at(s, classes, item);
+    if (s.values.defined()) {
+      keep_in_registers(s.values, classes,
+                        {{s.x, s.block.lanes}, {s.row, s.block.rows}, {s.c, s.block.classes}});
+    }
     specialize(spec, s, step);
     return finish(spec, knobs, s, 80, {s.store[2].name()});
   };

@@ -27,7 +27,7 @@ LoopLevel item_a_thread(Func result, const RVar& item, const Record<Struct>& rec
 LoopLevel schedule_batch(Batch& b, Knobs& knobs) {
   knobs.offer("rows", 8, {2, 4, 16});
   const RVar channel = b.at[Batch::kChannel], twin = b.at[Batch::kTwin];
-  item_a_thread(b.result, b.at[Batch::kItem], b.image, knobs);
+  keep_in_registers(b.start, item_a_thread(b.result, b.at[Batch::kItem], b.image, knobs), {});
   b.result.update().reorder(twin, channel, b.at[Batch::kRepeat]).unroll(channel).unroll(twin);
   return {b.result, b.at[Batch::kRow]};
 }
@@ -40,6 +40,43 @@ Kernel with_passes(const Func& result, const Signature& in, const std::vector<st
           {resolve_register_indices(), end_loops_at_their_guards(loops), divide_by_multiplying(),
            keep_products_apart()},
           wide_offsets};
+}
+
+Kernel pass_with(Weights weights, const Spec& spec, Knobs& knobs) {
+  StripPass p(spec.form, weights);
+  knobs.offer("steps", 4, {1, 2, 8});
+  const LoopLevel thread = item_a_thread(p.result, p.store.z, p.pass, knobs),
+                  iteration(p.result, p.store.y);
+  p.result.update().unroll(p.store.x);
+  keep_in_registers(p.first, thread, {});
+  if (p.touched.defined()) keep_in_registers(p.touched, thread, {});
+  keep_in_registers(p.sums, iteration,
+                    {{p.item, 1}, {p.half, p.kind.halves()}, {p.line, kPack}, {p.plane, p.planes}});
+  Stage bytes = p.sums.update(p.sums.num_update_definitions() - 1);
+  bytes.reorder(p.half, p.line, p.by_bytes.x, p.by_bytes.y).never_partition_all();
+  bytes.unroll(p.half).unroll(p.line).unroll(p.by_bytes.y);
+  std::vector<std::string> loops = {p.store.y.name(), p.by_bytes.x.name()};
+  if (p.fits.defined()) {
+    const RDom& at = p.by_words;
+    keep_in_registers(p.fits, iteration, {});
+    Stage words = p.sums.update(0).reorder(p.half, at.x, at.y, p.line, at.z);
+    words.unroll(p.half).unroll(at.x).unroll(at.y).unroll(p.line).never_partition_all();
+    loops.push_back(at.z.name());
+  }
+  return with_passes(p.result, p.in, loops);
+}
+
+Kernel down_with(Weights weights, const Spec& spec, Knobs& knobs) {
+  Down b(spec, weights);
+  const LoopLevel row = schedule_batch(b, knobs);
+  keep_in_registers(b.packs, row, {});
+  keep_in_registers(b.sums, row,
+                    {{b.item, 1}, {b.half, b.kind.halves()}, {b.twin, 2}, {b.c, kMostChannels}});
+  Stage taps = b.sums.update().reorder(b.half, b.twin, b.tap.x, b.tap.y, b.tap.z);
+  taps.unroll(b.half).unroll(b.twin).unroll(b.tap.x).unroll(b.tap.y);
+  taps.never_partition_all().specialize(b.channels == 3);
+  return with_passes(b.result, b.in, {b.at[Batch::kRow].name(), b.tap.z.name()},
+                     /*wide_offsets=*/false);
 }
 
 }  // namespace
@@ -66,39 +103,19 @@ Kernel pictures_levels(const Spec& spec, Knobs& /*knobs*/) {
 }
 
 Kernel pictures_pass(const Spec& spec, Knobs& knobs) {
-  StripPass p(spec.form);
-  knobs.offer("steps", 4, {1, 2, 8});
-  const LoopLevel thread = item_a_thread(p.result, p.store.z, p.pass, knobs),
-                  iteration(p.result, p.store.y);
-  p.result.update().unroll(p.store.x);
-  keep_in_registers(p.first, thread, {});
-  if (p.touched.defined()) keep_in_registers(p.touched, thread, {});
-  keep_in_registers(p.sums, iteration,
-                    {{p.item, 1}, {p.half, 2}, {p.line, kPack}, {p.plane, p.planes}});
-  Stage bytes = p.sums.update(p.sums.num_update_definitions() - 1);
-  bytes.reorder(p.half, p.line, p.by_bytes.x, p.by_bytes.y).never_partition_all();
-  bytes.unroll(p.half).unroll(p.line).unroll(p.by_bytes.y);
-  std::vector<std::string> loops = {p.store.y.name(), p.by_bytes.x.name()};
-  if (p.fits.defined()) {
-    const RDom& at = p.by_words;
-    keep_in_registers(p.fits, iteration, {});
-    Stage words = p.sums.update(0).reorder(p.half, at.x, at.y, p.line, at.z);
-    words.unroll(p.half).unroll(at.x).unroll(at.y).unroll(p.line).never_partition_all();
-    loops.push_back(at.z.name());
-  }
-  return with_passes(p.result, p.in, loops);
+  return pass_with(Weights::Long, spec, knobs);
+}
+
+Kernel pictures_short_pass(const Spec& spec, Knobs& knobs) {
+  return pass_with(Weights::Short, spec, knobs);
 }
 
 Kernel pictures_down(const Spec& spec, Knobs& knobs) {
-  Down b(spec);
-  const LoopLevel row = schedule_batch(b, knobs);
-  keep_in_registers(b.packs, row, {});
-  keep_in_registers(b.sums, row, {{b.item, 1}, {b.half, 2}, {b.twin, 2}, {b.c, kMostChannels}});
-  Stage taps = b.sums.update().reorder(b.half, b.twin, b.tap.x, b.tap.y, b.tap.z);
-  taps.unroll(b.half).unroll(b.twin).unroll(b.tap.x).unroll(b.tap.y);
-  taps.never_partition_all().specialize(b.channels == 3);
-  return with_passes(b.result, b.in, {b.at[Batch::kRow].name(), b.tap.z.name()},
-                     /*wide_offsets=*/false);
+  return down_with(Weights::Long, spec, knobs);
+}
+
+Kernel pictures_short_down(const Spec& spec, Knobs& knobs) {
+  return down_with(Weights::Short, spec, knobs);
 }
 
 Kernel pictures_sample(const Spec& spec, Knobs& knobs) {

@@ -143,9 +143,10 @@ TEST_P(LogitMasks, RandomMasksAgreeWithFloat64) {
 }
 
 TEST_P(LogitMasks, RandomWinnersAgreeWithFloat64) {
-  check_detours({&kernels::logits_winners}, 640, [&](const Detoured& in, int round) {
-    check_winners(in, kLabelTypes[round % 4], between(0, 2) > 0);
-  });
+  check_detours({&kernels::logits_winners, &kernels::logits_scored_argmax}, 960,
+                [&](const Detoured& in, int round) {
+                  check_winners(in, kLabelTypes[round % 4], between(0, 2) > 0);
+                });
 }
 
 // Items then take several blocks each, and a row several warps.

@@ -143,7 +143,7 @@ class Pictures : public BackendTest {
 
   void check_patches(const Round& round) {
     PatchOrder order{static_cast<int>(between(1, 3))};
-    const int64_t height = between(1, 15), width = between(1, 20),
+    const int64_t height = between(1, 15), width = between(1, one_of(std::array{16, 50})),
                   square = int64_t{order.merge} * order.merge;
     const bool has_gaps = between(0, 1) == 0;
     List list;
@@ -174,8 +174,8 @@ TEST_P(Pictures, RandomListsHaveTheReferencesBits) {
   cover({&kernels::pictures_alpha, &kernels::pictures_tables, &kernels::pictures_halves,
          &kernels::pictures_transpose, &kernels::pictures_filter, &kernels::pictures_short_filter,
          &kernels::pictures_blend_across, &kernels::pictures_blend_down, &kernels::pictures_finish,
-         &kernels::pictures_levels, &kernels::pictures_pass, &kernels::pictures_down,
-         &kernels::pictures_sample},
+         &kernels::pictures_levels, &kernels::pictures_pass, &kernels::pictures_short_pass,
+         &kernels::pictures_down, &kernels::pictures_short_down, &kernels::pictures_sample},
         [&](const auto& /*forced*/) {
           for (int round = 0; round < 1200 && !HasFailure(); ++round) {
             detail::Overrides overrides = *detail::ScopedOverrides::current();

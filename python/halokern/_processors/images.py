@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from .._arguments.pictures import PICTURE, options_for
 from .._arrays.owners import Loan
 from .._arrays.pictures import Library, Pixels, library_of
 from .._arrays.pillow import is_image, pixels_of
+from .._arrays.views import device_of_tensor
 from .._native import c_api as c
 from .settings import Placement, Settings, Size
 
@@ -21,6 +23,7 @@ Placed = tuple[Pixels, Placement, Size]
 
 _ARRAYS = Tensor, np.ndarray
 _CHANNELS = 1, 3, 4
+_KIND_OF_TENSOR = operator.attrgetter("dtype", "device", "layout")
 
 
 def _flattened(images: Any, processor: Any) -> Sequence[Any]:
@@ -52,10 +55,33 @@ def _as_array(image: Any, processor: Any, stays_here: bool) -> tuple[Any, bool]:
     return processor.process_image(image, do_convert_rgb=converts, input_data_format=layout), True
 
 
+def _planar_tensors(
+    images: Any, processor: Any, device: torch.device | None
+) -> list[Pixels] | None:
+    """A list of RGB tensors (3, H, W) that are in place, as a decoder gives them. On a GPU the
+    general way would take longer than the kernels."""
+    if type(images) not in (list, tuple) or {*map(type, images)} != {Tensor}:
+        return None
+    first = images[0]
+    usual = {(torch.uint8, device or first.device, torch.strided)}
+    if {*map(_KIND_OF_TENSOR, images)} != usual or processor.input_data_format == "channels_last":
+        return None
+    where = device_of_tensor("picture 0", first)
+    pictures = [
+        (x.data_ptr(), shape[1], shape[2], 3, strides[1], strides[2], strides[0], *where)
+        for x in images
+        if len(shape := x.shape) == 3 and shape[0] == 3 and (strides := x.stride())[1]
+    ]
+    return pictures if len(pictures) == len(images) else None
+
+
 class Images:
     def __init__(self, images: Any, settings: Settings, device: Any, dtype: torch.dtype) -> None:
         processor = settings.processor
-        if not (given := _flattened(images, processor)):
+        if device is not None and device.type == "cuda" and device.index is None:
+            device = torch.device("cuda", torch.cuda.current_device())
+        planar = _planar_tensors(images, processor, device)
+        if not (given := images if planar else _flattened(images, processor)):
             raise ValueError("halokern: the list of pictures is empty")
         if device is None:
             device = given[0].device if isinstance(given[0], Tensor) else "cpu"
@@ -65,11 +91,11 @@ class Images:
         # torchvision's normalisation spreads one channel over those of its mean.
         spreads = not settings.is_pillow and 3 in (len(settings.mean), len(settings.std))
         self._spreads_grey = processor.do_convert_rgb or spreads
-        is_here = model.is_cpu
-        self.pictures = [
-            self.read(n, *_as_array(image, processor, is_here)) for n, image in enumerate(given)
+        self.pictures = planar or [
+            self.read(n, *_as_array(image, processor, model.is_cpu))
+            for n, image in enumerate(given)
         ]
-        self.sizes: list[Size] = [(each[1], each[2]) for each in self.pictures]
+        self.sizes: list[Size] = [each[1:3] for each in self.pictures]
         self.channels = self.pictures[0][3]
 
     def read(self, n: int, array: Any, is_planar: bool) -> Pixels:
@@ -104,11 +130,12 @@ class Images:
 
     def _run(self, function: str, placed: Sequence[Placed], output: Tensor, *order: Any) -> None:
         s, pack = self.settings, PICTURE.pack
-        for n, (_, placement, _) in enumerate(placed):
-            if placement[0] == 0:  # which the C API takes for the default
-                raise ValueError(f"halokern: picture {n}, once resized, must not be empty")
-        records = b"".join([pack(*pixels, *placement, 0) for pixels, placement, _ in placed])
-        canvases = tuple(itertools.chain.from_iterable(each[2] for each in placed))
+        pictures, placements, sizes = zip(*placed, strict=True)
+        if min(placements)[0] == 0:  # which the C API takes for the default
+            n = placements.index(min(placements))
+            raise ValueError(f"halokern: picture {n}, once resized, must not be empty")
+        records = b"".join([pack(*each, 0) for each in map(operator.add, pictures, placements)])
+        canvases = tuple(itertools.chain.from_iterable(sizes))
         normal = (s.mean, s.std) if output.is_floating_point() else ((), ())
         alpha = (True,) if s.is_pillow and self.channels in (2, 4) else ()
         options = options_for(s.mode, s.like, (), (), *normal, alpha, s.scale, canvases)

@@ -30,6 +30,8 @@ def _as_they_are(images: Images, sizes: Sequence[Size]) -> list[Placed]:
 
 
 def _cropped(images: Images, sizes: Sequence[Size]) -> list[Placed]:
+    if not images.settings.processor.do_center_crop:
+        return _as_they_are(images, sizes)
     crop = images.settings.cropped
     return [(each, *crop(size)) for each, size in zip(images.pictures, sizes, strict=True)]
 
@@ -47,12 +49,12 @@ def _below(lengths: Tensor, most: int, dtype: torch.dtype) -> Tensor:
 
 def _plain(images: Images) -> Features:
     s = images.settings
-    placed = _cropped(images, [*map(s.resized, images.sizes)])
+    placed = _cropped(images, s.resized(images.sizes))
     return {"pixel_values": _batch(images, placed, s.processor.do_pad)}
 
 
 def _only_resized(images: Images) -> Features:
-    placed = _as_they_are(images, [*map(images.settings.resized, images.sizes)])
+    placed = _as_they_are(images, images.settings.resized(images.sizes))
     return {"pixel_values": _batch(images, placed, pads=False)}
 
 
@@ -60,7 +62,7 @@ def _with_pixel_mask(images: Images) -> Features:
     s = images.settings
     if not s.processor.do_pad:
         return _only_resized(images)
-    sizes = [*map(s.resized, images.sizes)]
+    sizes = s.resized(images.sizes)
     batch = _batch(images, _as_they_are(images, sizes), pads=True)
     ends = images.integers(sizes)
     rows, columns = (_below(ends[:, i], batch.size(2 + i), torch.int64) for i in range(2))
@@ -140,7 +142,10 @@ def _tiles_resized_again(images: Images, tiled: list[Placed], side: int) -> list
     (first, _, _, *rest), step = images.read(0, tiles[0, :, 0], is_planar=True), tiles.stride(0)
     addresses = itertools.count(first, step)
     return [
-        [((next(addresses), *size, *rest), *s.cropped(s.resized(size))) for size in of_picture]
+        [
+            ((next(addresses), *size, *rest), *s.cropped(resized))
+            for size, resized in zip(of_picture, s.resized(of_picture), strict=True)
+        ]
         for of_picture in sizes
     ]
 
@@ -151,11 +156,11 @@ def _llava_next(images: Images) -> Features:
     side = p.crop_size.height if p.crop_size else whole[0]
     sides = tuple(itertools.chain.from_iterable(p.image_grid_pinpoints))
     tiled: list[Placed] = [(each, *tiling(each[1:3], sides)) for each in images.pictures]
-    counts = [1 + len(_tile_sizes(canvas, side)) for _, _, canvas in tiled]
+    counts = [1 + -(-height // side) * -(-width // side) for _, _, (height, width) in tiled]
     most = max(counts) if p.do_pad else _the_same("number of tiles", counts)
 
     placement, size = s.cropped(whole)
-    are_final = s.cropped(s.resized((side, side))) == ((side, side, 0, 0), size)
+    are_final = s.cropped(*s.resized([(side, side)])) == ((side, side, 0, 0), size)
     if are_final and size == (side, side) and not any(n % side for n in sides):
         parts = [[each] for each in tiled]
     else:

@@ -80,16 +80,18 @@ class Settings:
         mean, std = (np.ravel(x).astype(np.float32) * factor for x in (p.image_mean, p.image_std))
         return scale if self.is_pillow else 1.0, tuple(mean.tolist()), tuple(std.tolist())
 
-    def resized(self, size: Size) -> Size:
+    def resized(self, sizes: list[Size]) -> list[Size]:
         """By the rule that most processors have."""
         to = self.processor.size
         if not self.processor.do_resize:
-            return size
+            return sizes
         if to.shortest_edge:
-            return fitted("fit_shorter_side", *size, to.shortest_edge, to.longest_edge or 0)
-        if to.max_height and to.max_width:
-            return fitted("fit_within", *size, to.max_height, to.max_width)
-        return _sides(to, "size")
+            function, bounds = "fit_shorter_side", (to.shortest_edge, to.longest_edge or 0)
+        elif to.max_height and to.max_width:
+            function, bounds = "fit_within", (to.max_height, to.max_width)
+        else:
+            return [_sides(to, "size")] * len(sizes)
+        return [fitted(function, *size, *bounds) for size in sizes]
 
     def cropped(self, size: Size) -> tuple[Placement, Size]:
         """The placement of a resized picture, and its canvas."""

@@ -78,7 +78,7 @@ class StandIn:
 
     def _check(self, dtype: torch.dtype) -> None:
         image, theirs = self._trial()
-        ours = self._kind.prepare(Images([image], self._settings, "cpu", dtype))
+        ours = self._kind.prepare(Images([image], self._settings, torch.device("cpu"), dtype))
         for key in sorted({*ours, *theirs}):
             if difference := _difference(ours.get(key), theirs.get(key)):
                 raise RuntimeError(

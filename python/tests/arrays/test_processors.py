@@ -110,7 +110,7 @@ def test_without_conversion_it_takes_just_what_the_processor_takes(name, backend
         try:
             expected = processor(image, return_tensors="pt")
         except (ValueError, RuntimeError):
-            with pytest.raises(ValueError, match="must have 1 or"):
+            with pytest.raises(ValueError, match=r"must have 1 or|channel dimension"):
                 ours(image)
         else:
             assert_same(ours(image), expected, device)
@@ -118,6 +118,7 @@ def test_without_conversion_it_takes_just_what_the_processor_takes(name, backend
 
 @pytest.mark.parametrize("backend", ["", "Pil"])
 def test_images_may_come_as_the_processor_takes_them(backend, photographs, unusual, device):
+    pytest.importorskip("transformers", "5.27", reason="earlier ones convert only Pillow's images")
     processor = getattr(transformers, f"CLIPImageProcessor{backend}")()
     ours = from_processor(processor, device=device)
     cat, faded, grey = (np.array(each) for each in (photographs[0], unusual[2], unusual[0]))

@@ -57,21 +57,7 @@ void interpolate_argmax(const ConstTensorView& input, const TensorView& labels,
   if (Trace* trace = call.trace(); trace != nullptr && scores) trace->flag("scores", true);
   call.begin({logits, scores}, {classes, values}, /*in_place=*/false);
   if (labels.element_count() == 0) return;
-  if (detour || scores) return write_winners(call, problem, detour, options.scores, labels, maxima);
-
-  const auto& kernel = kernels::logits_argmax;
-  auto sweep_to = [&](DType type) {
-    return Enlargement(call, {kernel, {input.dtype(), type, type}}, problem, {values});
-  };
-  Enlargement of_labels = sweep_to(labels.dtype()), of_maxima = sweep_to(input.dtype());
-  std::byte* tables = call.scratch(std::max(of_labels.table_bytes(), of_maxima.table_bytes()));
-  auto launch = [&](Enlargement& sweep, const TensorView& output) {
-    const PixelBuffer target(output);
-    call.launch(kernel, sweep.variant, "any",
-                {.logits = sweep.prepare_sweep(tables), .items = sweep.items(), .target = &target});
-  };
-  launch(of_labels, labels);
-  if (maxima) launch(of_maxima, *maxima);
+  write_labels(call, problem, detour, options.scores, labels, maxima);
 }
 
 void interpolate_threshold(const ConstTensorView& input, const TensorView& mask,

@@ -65,8 +65,7 @@ BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
   std::array<AxisRecord, 3> records{};
   int64_t used = 0;
   for (size_t i = 0; i < count; ++i) {
-    records[i] = axes[i].record(job.filter, static_cast<int>(used));
-    if (job.has_short_weights) records[i].shift = 0;
+    records[i] = axes[i].record(job, static_cast<int>(used));
     used += words_of(records[i].table);
   }
   int* words = take_words(used);
@@ -74,8 +73,8 @@ BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
                table_arguments(std::span(records).first(count), Buffer(records.data()).then(1, 1),
                                Buffer(words).then(1, 1)));
   auto filled = [&](int i) -> Weights {
-    const auto [start, pitch, pairs] = records[i].table;
-    return {words + start, pitch, int64_t{2} * pairs, axes[i].taps(job.filter), records[i].bits};
+    const auto [start, pitch, pairs, bits] = records[i].table;
+    return {words + start, pitch, int64_t{2} * pairs, axes[i].taps(job.filter), bits};
   };
   across = filled(0);
   down = filled(1);

@@ -33,12 +33,11 @@ Axis::Range Axis::reach(const Filter& filter) const {
   return {edge(lowest, -support - 1), edge(lowest + count - 1, support + 1)};
 }
 
-AxisRecord Axis::record(const Filter& filter, int start, int alignment, int run) const {
+AxisRecord Axis::record(const Preparation& job, int start, int alignment, int run) const {
   auto narrow = [](int64_t value) { return static_cast<int>(value); };
-  // A weight of 1 has no room for more in its low half.
-  const int own_bits = inputs == outputs ? kFewestTorchvisionBits : bits;
   return {.table = {start, narrow(round_up(count, kTableAlignment)),
-                    narrow(round_up(taps(filter) + alignment - 1, run) / 2)},
+                    narrow(round_up(taps(job.filter) + alignment - 1, run) / 2),
+                    job.has_short_weights && inputs == outputs ? kFewestTorchvisionBits : bits},
           .inputs = narrow(inputs),
           .outputs = narrow(outputs),
           .first = narrow(first),
@@ -46,8 +45,6 @@ AxisRecord Axis::record(const Filter& filter, int start, int alignment, int run)
           .count = narrow(count),
           .alignment = alignment,
           .is_vertical = is_vertical ? 1 : 0,
-          .bits = own_bits,
-          .shift = kPillowBits - own_bits,
           .pick = pick};
 }
 

@@ -15,6 +15,8 @@ inline constexpr int64_t kLongestSide = 1 << 20;
 // Only the part that lies on the batch is computed, so a resized picture may be longer.
 inline constexpr int64_t kLongestResizedSide = 1 << 30;
 
+struct Preparation;
+
 // The part of one axis of a resized picture that lies on the batch.
 struct Axis {
   int64_t inputs, outputs;
@@ -41,7 +43,7 @@ struct Axis {
   };
   Range reach(const Filter& filter) const;
   // Its table, where each output's taps start at a multiple of `alignment`, and come in `run`s.
-  AxisRecord record(const Filter& filter, int start, int alignment = 1, int run = 2) const;
+  AxisRecord record(const Preparation& job, int start, int alignment = 1, int run = 2) const;
 };
 
 // The most bits of fraction with which every weight of the axis fits in 16.

@@ -58,14 +58,13 @@ const Variant& BandedLogits::choose(const Need& need, bool is_narrow) const {
   auto are_close = [&](int axis, int neighbours) {
     return taps(axis, neighbours) <= int64_t{4} * neighbours;
   };
-  const bool is_forced = call_.overrides() != nullptr && call_.overrides()->plan == "strided";
   const bool has_one_slice = before_.bands[2].inputs == 1 && last_.bands[2].outputs == 1;
   const int64_t own_taps = std::clamp<int64_t>(taps(0, 1), 2, kPairedTaps);
   const Form form{.layout = Layout::Unaligned,
                   .taps = call_.on_cuda() ? static_cast<int>(own_taps) : 0};
   const Variant* blocked = call_.find(need, form, [&](const Variant& v) {
-    return is_narrow && !is_forced && are_close(0, group_of(v)) && are_close(1, v.knobs.group) &&
-           (call_.on_cuda() ? has_one_slice : are_close(2, 1));
+    return is_narrow && !is_forced_to_be_general(call_) && are_close(0, group_of(v)) &&
+           are_close(1, v.knobs.group) && (call_.on_cuda() ? has_one_slice : are_close(2, 1));
   });
   return blocked != nullptr ? *blocked : call_.require(need, {Layout::Strided});
 }

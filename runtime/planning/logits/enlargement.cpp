@@ -26,14 +26,12 @@ const Variant& choose(const Call& call, const Need& need, const Problem& problem
                       Predicate fits) {
   bool is_narrow = has_narrow_offsets(problem.source) && has_narrow_offsets(problem.target);
   for (const Operand& other : others) is_narrow &= !other || has_narrow_offsets(*other.view);
-  const bool is_forced = call.overrides() != nullptr && call.overrides()->plan == "strided";
-  if (is_forced || !is_narrow) return call.require(need, {Layout::Strided});
+  if (is_forced_to_be_general(call) || !is_narrow) return call.require(need, {Layout::Strided});
 
-  const bool has_one_slice = problem.bands[2].inputs == 1 && problem.bands[2].outputs == 1;
   const Variant* best = nullptr;
   for (const int classes : {0, 2, 3, 6}) {
     const Form form{.layout = Layout::Unaligned,
-                    .axes = call.on_cuda() && has_one_slice ? 2 : 0,
+                    .axes = Enlargement::is_a_picture_on_cuda(call, problem) ? 2 : 0,
                     .factor = classes};
     const Variant* next = call.find(need, form, [&](const Variant& v) {
       return gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v);
@@ -140,6 +138,11 @@ Enlargement::Enlargement(Call& call, const Need& need, const Problem& problem, O
       shares_(std::max<int64_t>(
           1, (problem.bands[1].outputs / gaps_ + variant.knobs.group / 2) / variant.knobs.group)),
       tables_(call, problem, variant.knobs, 0, gaps_ < problem.bands[1].inputs) {}
+
+bool Enlargement::is_a_picture_on_cuda(const Call& call, const Problem& problem) {
+  const Band& z = problem.bands[2];
+  return call.on_cuda() && z.inputs == 1 && z.outputs == 1 && !is_forced_to_be_general(call);
+}
 
 int64_t Enlargement::items_in_plane() const {
   const auto& [x, y, z] = problem_.bands;

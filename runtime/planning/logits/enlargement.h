@@ -37,6 +37,9 @@ class Enlargement {
  public:
   Enlargement(Call& call, const Need& need, const Problem& problem, Others others = {});
 
+  // Whether it would take the form for two axes, if its offsets are narrow.
+  static bool is_a_picture_on_cuda(const Call& call, const Problem& problem);
+
   size_t table_bytes() const { return tables_.bytes(); }
   // Fills the tables. A unit of the kernel's parallel loop takes so many items of one class.
   LogitsGroup prepare(std::byte* tables, int64_t items_in_unit);

@@ -62,35 +62,4 @@ void write_masks(Call& call, const Problem& problem, const std::optional<Detour>
   });
 }
 
-void write_winners(Call& call, const Problem& problem, const std::optional<Detour>& detour,
-                   const std::optional<ConstTensorView>& scores, const ConstTensorView& labels,
-                   const std::optional<TensorView>& maxima) {
-  const auto& kernel = kernels::logits_winners;
-  auto logits_for = [&](const ConstTensorView& output) {
-    const DType type = output.dtype();
-    const bool is_narrow = has_narrow_offsets(problem.source) && has_narrow_offsets(output) &&
-                           (!scores || has_narrow_offsets(*scores));
-    return BandedLogits(call, {kernel, {problem.source.dtype(), type, type}}, problem, detour,
-                        is_narrow);
-  };
-  BandedLogits of_labels = logits_for(labels), of_maxima = logits_for(maxima ? *maxima : labels);
-  std::byte* tables = call.scratch(std::max(of_labels.table_bytes(), of_maxima.table_bytes()));
-
-  const LogitBuffer source(problem.source);
-  Buffer given(scores ? scores->data() : nullptr);
-  for (const int axis : {1, 0})
-    given.then(problem.source.shape()[axis], scores ? stride_along(*scores, axis) : 0);
-  auto launch = [&](BandedLogits& logits, const ConstTensorView& output) {
-    const PixelBuffer target(output);
-    logits.fill_tables(tables);
-    call.launch(kernel, logits.variant, "any",
-                {.banded = logits.arguments(source, output.shape()[0], problem.channels()),
-                 .has_scores = scores.has_value(),
-                 .given_scores = &given,
-                 .target = &target});
-  };
-  launch(of_labels, labels);
-  if (maxima) launch(of_maxima, *maxima);
-}
-
 }  // namespace halokern::detail

@@ -1,4 +1,4 @@
-// Masks and labels from the kernels of generators/logits/masks.h.
+// Masks from the kernels of generators/logits/masks.h, and labels from those or from a sweep.
 #pragma once
 
 #include "runtime/planning/logits/operands.h"
@@ -19,8 +19,8 @@ struct MaskOptions {
 
 void write_masks(Call& call, const Problem& problem, const std::optional<Detour>& detour,
                  const MaskOptions& options, const ConstTensorView& masks);
-void write_winners(Call& call, const Problem& problem, const std::optional<Detour>& detour,
-                   const std::optional<ConstTensorView>& scores, const ConstTensorView& labels,
-                   const std::optional<TensorView>& maxima);
+void write_labels(Call& call, const Problem& problem, const std::optional<Detour>& detour,
+                  const std::optional<ConstTensorView>& scores, const ConstTensorView& labels,
+                  const std::optional<TensorView>& maxima);
 
 }  // namespace halokern::detail

@@ -36,6 +36,11 @@ struct LogitBuffer : PixelBuffer {
   explicit LogitBuffer(const ConstTensorView& view) : PixelBuffer(view, 2) {}
 };
 
+// By a test.
+inline bool is_forced_to_be_general(const Call& call) {
+  return call.overrides() != nullptr && call.overrides()->plan == "strided";
+}
+
 ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape);
 bool has_narrow_offsets(const ConstTensorView& view);
 // Contiguous, with the shape and the device of `model`.

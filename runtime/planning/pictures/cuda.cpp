@@ -27,12 +27,19 @@ bool has_dense_pixels(const Strip& strip) {
   return strip.step >= strip.planes && strip.step <= kMostChannels;
 }
 
+const auto& pass_kernel(const Preparation& job) {
+  return job.has_short_weights ? kernels::pictures_short_pass : kernels::pictures_pass;
+}
+const auto& down_kernel(const Preparation& job) {
+  return job.has_short_weights ? kernels::pictures_short_down : kernels::pictures_down;
+}
+
 // The records of one launch of the pass kernel.
 struct Passes {
   // Deals the lines out to tasks.
-  void finish(const Call& call) {
+  void finish(const Preparation& job) {
     if (records.empty()) return;
-    variant = &call.require({kernels::pictures_pass, all_of(DType::U8)}, form);
+    variant = &job.call.require({pass_kernel(job), all_of(DType::U8)}, form);
     int64_t threads = 0;
     for (const PassRecord& pass : records) {
       most_outputs = std::max(most_outputs, pass.outputs);
@@ -74,7 +81,7 @@ class Group {
     do {
       add(end());
     } while (end() < job.images.size() && words_ < kGroupWords && has_room_for(job.images[end()]));
-    for (Passes& passes : passes_) passes.finish(job.call);
+    for (Passes& passes : passes_) passes.finish(job);
     deal_out_images();
   }
 
@@ -164,7 +171,7 @@ class Group {
   }
 
   Table add_table(const Axis& axis, int alignment, int run) {
-    Table& table = axes_.emplace_back(axis.record(job_.filter, 0, alignment, run)).table;
+    Table& table = axes_.emplace_back(axis.record(job_, 0, alignment, run)).table;
     table.start = take(words_of(table));
     return table;
   }
@@ -235,6 +242,7 @@ class Group {
     const Table across = add_table(image.x, 1, kPack),
                 down_first = image.is_vertical_first ? add_table(image.y, 1, kPack) : Table{};
     record.vertical = add_table(last, kPack, kPack);
+    record.vertical_taps = narrow(last.taps(job_.filter));
     Axis::Range rows = last.reach(job_.filter);
     record.first_pack = narrow(rows.begin / kPack);
     record.last_pack = narrow((rows.end - 1) / kPack);
@@ -277,7 +285,7 @@ class Group {
   void launch(const Passes& passes, const List& records, const List& tasks) const {
     if (passes.tasks.empty()) return;
     const List words(scratch_), memory(nullptr);
-    job_.call.launch(kernels::pictures_pass, *passes.variant, "any",
+    job_.call.launch(pass_kernel(job_), *passes.variant, "any",
                      {.most_outputs = passes.most_outputs,
                       .interleave = passes.interleave,
                       .iterations = passes.iterations,
@@ -291,9 +299,16 @@ class Group {
                       .target = &words});
   }
 
+  int64_t items_of(const ImageRecord& image) const {
+    const int64_t width = job_.patch().width;
+    if (!is_tiled_ || width >= kWidePatch)
+      return divide_up(image.height, rows_) * divide_up(image.width, 2);
+    return image.height * width * divide_up(divide_up(image.width / width, 2), rows_);
+  }
+
   void deal_out_images() {
     const Types types = bits_of_size(size_of(job_.patches.dtype()));
-    const Kernel &down = kernels::pictures_down, &sample = kernels::pictures_sample;
+    const Kernel &down = down_kernel(job_), &sample = kernels::pictures_sample;
     batch_variant_ = &job_.call.require({job_.filter.antialiases() ? down : sample, types},
                                         {is_tiled_ ? Layout::Tiled : Layout::Strided});
     rows_ = std::clamp<int64_t>(extent_.pixels / 2 / kEnoughThreads, 1, batch_variant_->knobs.rows);
@@ -301,8 +316,7 @@ class Group {
       ImageRecord& image = images_[i];
       image.first_patch = narrow(job_.images[first_ + i].frame.first_patch - extent_.first_patch);
       image.first_item = narrow(std::ssize(tasks_) * kItemsInTask);
-      const int64_t items = divide_up(image.height, rows_) * divide_up(image.width, 2);
-      tasks_.insert(tasks_.end(), divide_up(items, kItemsInTask), static_cast<int>(i));
+      tasks_.insert(tasks_.end(), divide_up(items_of(image), kItemsInTask), static_cast<int>(i));
     }
   }
 
@@ -315,15 +329,15 @@ class Group {
     target.then(extent_.end_patch - extent_.first_patch, patches.strides()[0]);
     const BatchGroup shared{.channels = job_.channels(),
                             .rows = rows_,
+                            .patch_height = job_.patch().height,
+                            .patch_width = job_.patch().width,
+                            .merge = job_.merge,
                             .tasks = &tasks,
                             .records = &records,
                             .scratch = &words,
                             .levels = &levels,
                             .repeats = job_.repeats(),
-                            .items = std::ssize(tasks_) * kItemsInTask,
-                            .patch_height = job_.patch().height,
-                            .patch_width = job_.patch().width,
-                            .merge = job_.merge};
+                            .items = std::ssize(tasks_) * kItemsInTask};
     int most_pairs = 0;
     for (const ImageRecord& image : images_)
       most_pairs = std::max(most_pairs, image.vertical.pairs);
@@ -331,7 +345,7 @@ class Group {
       job_.call.launch(kernel, *batch_variant_, "any", {shared, extra, &target});
     };
     job_.filter.antialiases()
-        ? launch(kernels::pictures_down, most_pairs)
+        ? launch(down_kernel(job_), most_pairs)
         : launch(kernels::pictures_sample, static_cast<const Buffer*>(&memory));
   }
 
