@@ -165,6 +165,7 @@ def prepare(
     arrays = [as_array(n, picture) for n, picture in enumerate(given)]
     library = library_of(arrays[0])
     records = _records(library, arrays, size, resized, offsets, flips)
+    first = PICTURE.unpack_from(records)
 
     is_pillow = _LIKES[choice("like", like, _LIKES)].startswith("pillow")
     if mode is None:
@@ -172,13 +173,13 @@ def prepare(
     picked = () if channels is None else tuple(integers("channels", channels, 32))
     if not picked and channels is not None:
         raise ValueError("halokern: channels must pick at least one")
+    is_black = type(fill) is int and fill == 0
+    levels = () if is_black else tuple(integers("fill", for_channels("fill", fill), 32))
     options = options_for(
         mode,
         installed_pillow() if like == "pillow" else like,
         picked,
-        ()
-        if type(fill) is int and not fill
-        else (*integers("fill", for_channels("fill", fill), 32),),
+        levels,
         tuple(for_channels("mean", mean)),
         tuple(for_channels("std", std)),
         _alpha_flags(given, alpha, picked, blends=is_pillow and mode != "nearest"),
@@ -189,7 +190,7 @@ def prepare(
         torch = sys.modules.get("torch")
         threads = 0 if torch is None else torch.get_num_threads()
     loan = Loan(arrays[:1], threads)
-    shape = (len(arrays), len(picked) or shape_of(0, arrays[0])[2], *size)
+    shape = (len(arrays), len(picked) or first[3], *size)
     name = None if dtype is None else type_name("dtype", dtype, TYPES)
     order = [0, 2, 3, 1] if channels_last else [0, 1, 2, 3]
     if out is not None:
@@ -198,8 +199,7 @@ def prepare(
     else:
         name = name or ("uint8" if mean is None and std is None else "float32")
         if math.prod(shape) >= LARGE:
-            device = PICTURE.unpack_from(records)[7:9]
-            c.rehearse(*arguments, c.unplaced(shape, c.DTYPES.index(name), *device), options)
+            c.rehearse(*arguments, c.unplaced(shape, c.DTYPES.index(name), *first[7:9]), options)
         out = loan.empty(arrays[0], _ON_THE_CPU, shape, order, name)
         batch = loan.view("out", out, is_written=True)
     library.run(loan, *arguments, batch, options)

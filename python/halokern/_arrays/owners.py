@@ -150,13 +150,14 @@ class Loan:
     """The arrays of one call, which runs on `stream`, or else on that of the first that has one."""
 
     def __init__(self, arrays: Sequence[Array], threads: Any, stream: Any = None) -> None:
-        known = (owner_of(array).stream(array) for array in arrays)
-        if stream is None:
-            stream = next((each for each in known if each is not None), 0)
-        handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
-        self.stream = whole("stream", handle)
+        for array in arrays if stream is None else ():
+            if (stream := owner_of(array).stream(array)) is not None:
+                break
+        self.stream = 0
+        if stream is not None:
+            self.stream = whole("stream", getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
         count = max(-1, min(whole("threads", threads), 1 << 20))
-        self.execution = c.Execution(stream=self.stream, threads=count)
+        self.execution = c.execution(self.stream, threads=count)
         self.views: list[c.Tensor] = []
         self.others: set[tuple[int, int | None]] = set()  # the owners' devices and streams
 

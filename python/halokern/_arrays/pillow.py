@@ -42,6 +42,8 @@ class _Lent:
 
 
 def is_image(picture: Any) -> bool:
+    if type(picture) is np.ndarray:
+        return False
     return isinstance(picture, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 

@@ -5,6 +5,8 @@ import math
 import sys
 from typing import Any
 
+import numpy as np
+
 from .._arguments.values import type_name
 from .._native.c_api import CPU, CUDA, DTYPES, Tensor, array_of, call
 
@@ -37,7 +39,8 @@ def check_unmasked(name: str, array: Any) -> None:
 
 
 def view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
-    check_unmasked(name, array)
+    if type(array) is not np.ndarray:
+        check_unmasked(name, array)
     dtype, size = array.dtype, array.itemsize
     if (code := _NUMPY_TYPES.get(dtype)) is None:
         if dtype.name not in DTYPES or not dtype.isnative:
@@ -50,8 +53,8 @@ def view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
         n > 1 and s % size for n, s in zip(array.shape, array.strides, strict=True)
     ):
         raise ValueError(f"halokern: the strides of {name} are not whole elements: {array.strides}")
-    kind = ctypes.c_int64 * array.ndim
-    shape, strides = kind(*array.shape), kind(*[stride // size for stride in array.strides])
+    shape, strides = (kind := ctypes.c_int64 * array.ndim)(), kind()
+    shape[:], strides[:] = array.shape, array.strides if size == 1 else [s // size for s in array.strides]
     view = Tensor(array.ctypes.data, code, array.ndim, shape, strides, CPU)
     view.array = array  # which holds the memory
     return view, array.flags.writeable

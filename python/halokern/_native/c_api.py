@@ -1,6 +1,7 @@
 """The C API of the package's library, as ctypes sees it. A call through it releases the GIL."""
 
 import ctypes
+import functools
 from collections.abc import Sequence
 from ctypes import POINTER, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
@@ -67,8 +68,8 @@ class Execution(ctypes.Structure):
         ("threads", c_int32),
     )
 
-    def __init__(self, **fields: Any) -> None:
-        super().__init__(ctypes.sizeof(self), **fields)
+
+execution = functools.partial(Execution, ctypes.sizeof(Execution))
 
 
 def unplaced(shape: Sequence[int], dtype: int, *device: int) -> Tensor:
@@ -78,7 +79,7 @@ def unplaced(shape: Sequence[int], dtype: int, *device: int) -> Tensor:
 
 def rehearse(function: str, *arguments: Any) -> None:
     """Raises what the call would, but needs no memory."""
-    call(function, *arguments, Execution(dry_run=ctypes.pointer(c_size_t())))
+    call(function, *arguments, execution(dry_run=ctypes.pointer(c_size_t())))
 
 
 def shape_from(function: str, shape: Sequence[int], *arguments: Any) -> list[int]:
