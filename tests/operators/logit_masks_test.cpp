@@ -194,7 +194,7 @@ TEST_P(LogitMasks, BadArgumentsAreNamedAndNothingIsWritten) {
   using enum ErrorCode;
   EXPECT_TRUE(refuses(InvalidArgument, "via must have a size for each of the 2", {.via = {8}}));
   EXPECT_TRUE(refuses(InvalidArgument, "via must be positive", {.via = {8, 0}}));
-  EXPECT_TRUE(refuses(LimitExceeded, "via", {.via = {8, int64_t{1} << 40}}));
+  EXPECT_TRUE(refuses(LimitExceeded, "via may have sizes of", {.via = {8, int64_t{1} << 40}}));
   EXPECT_TRUE(refuses(InvalidArgument, "crop must have a start and a stop", {.crop = {0, 1}}));
   EXPECT_TRUE(refuses(InvalidArgument, "stop <= 8 on spatial axis 1, got (0, 9)",
                       {.via = {9, 8}, .crop = {0, 9, 0, 9}}));

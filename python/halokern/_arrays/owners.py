@@ -155,7 +155,9 @@ class Loan:
                 break
         self.stream = 0
         if stream is not None:
-            self.stream = whole("stream", getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
+            self.stream = whole(
+                "stream", getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+            )
         count = max(-1, min(whole("threads", threads), 1 << 20))
         self.execution = c.execution(self.stream, threads=count)
         self.views: list[c.Tensor] = []

@@ -54,7 +54,10 @@ def view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
     ):
         raise ValueError(f"halokern: the strides of {name} are not whole elements: {array.strides}")
     shape, strides = (kind := ctypes.c_int64 * array.ndim)(), kind()
-    shape[:], strides[:] = array.shape, array.strides if size == 1 else [s // size for s in array.strides]
+    shape[:], strides[:] = (
+        array.shape,
+        array.strides if size == 1 else [s // size for s in array.strides],
+    )
     view = Tensor(array.ctypes.data, code, array.ndim, shape, strides, CPU)
     view.array = array  # which holds the memory
     return view, array.flags.writeable

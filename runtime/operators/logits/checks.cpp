@@ -9,6 +9,8 @@ namespace {
 
 // So that whole blocks past the last pixel still have 32-bit indices.
 constexpr int64_t kMostPixels = kMaxKernelIndex / 2;
+// The table of the first resize covers all of it, however little the crop keeps.
+constexpr int64_t kLongestVia = 1 << 22;
 
 void check_mode(const Call& call, InterpolationMode mode) {
   if (mode != InterpolationMode::Area && mode <= InterpolationMode::Trilinear) return;
@@ -107,6 +109,8 @@ std::optional<Detour> checked_detour(Call& call, const Problem& enlargement,
     const int64_t start = crop.size() > 0 ? crop[2 * axis] : 0,
                   stop = crop.size() > 0 ? crop[2 * axis + 1] : length;
     if (length < 1) call.fail(ErrorCode::InvalidArgument, "via must be positive, got ", via);
+    if (via.size() > 0 && length > kLongestVia)
+      call.fail(ErrorCode::LimitExceeded, "via may have sizes of ", kLongestVia, ", got ", via);
     if (start < 0 || start >= stop || stop > length) {
       call.fail(ErrorCode::InvalidArgument, "crop needs 0 <= start < stop <= ", length,
                 " on spatial axis ", axis, ", got (", start, ", ", stop, ")");
@@ -117,7 +121,6 @@ std::optional<Detour> checked_detour(Call& call, const Problem& enlargement,
     to.push_back(enlargement.bands[axes - 1 - axis].outputs);
     detour.starts[axes - 1 - axis] = start;
   }
-  check_sizes(call, "via", between);
   detour.before = checked_bands(call, from, between, options_for(resize), /*transposed=*/false);
   detour.after = checked_bands(call, kept, to, options_for(resize), /*transposed=*/false);
   if (Trace* trace = call.trace())
