@@ -72,6 +72,7 @@ Recipe pictures_recipe(const Case& c) {
   };
   recipe.check = [=, type = c.dtype.value(), shape = c.shape](const Reader& read) {
     std::vector<reference::Values> levels;
+    levels.reserve(pictures.size());
     for (const Picture& picture : pictures)
       levels.push_back(read(levels.size(), 0, picture.pixels.element_count()));
     const reference::Values wanted =

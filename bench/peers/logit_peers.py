@@ -120,9 +120,9 @@ def theirs(case: Case) -> Callable[..., Tensor]:
     via, crop = case.get("args", {}).get("via"), [slice(*ends) for ends in _crop(case)]
 
     def function(x: Tensor, *target: Tensor) -> Tensor:
-        x = resize(x, via) if via else x
-        x = x[(..., *crop)] if crop else x
-        return reduce(x if is_at_full_size(case) else resize(x, size_of(case)), *target)
+        x = resize(x, size=via) if via else x
+        x = x[(slice(None), slice(None), *crop)]
+        return reduce(x if is_at_full_size(case) else resize(x, size=size_of(case)), *target)
 
     return partial(_under_autocast, function) if case["op"] in LOSSES else function
 

@@ -15,8 +15,8 @@ using ClassTerms = std::function<std::vector<Term>(const Expr& c)>;
 // The results are (bundle, tile). A slot adds a column in each of its turns, and a bundle adds some
 // slots.
 struct PixelSums {
-  PixelSums(Tile& t, Expr slots, Expr turns)
-      : t(t), slots(std::move(slots)), turn(0, std::move(turns), "turn") {}
+  PixelSums(Tile& t, Expr slots, const Expr& turns)
+      : t(t), slots(std::move(slots)), turn(0, turns, "turn") {}
   void define(const PixelTerms& terms);
 
   Tile& t;

@@ -111,6 +111,7 @@ void Banded::scatter(int lanes, const std::vector<Expr>& place, const Expr& valu
   }
 
   std::vector<Expr> at;
+  at.reserve(place.size());
   for (const Expr& index : place) at.push_back(stored(index));
   result(std::vector<Var>(place.size())) = undef(value.type());
   result(at) = stored(value);

@@ -18,9 +18,9 @@ double shape_at(int radius, double d) {
 
 double largest_weight(int radius, int64_t inputs, double step, int64_t output) {
   const double centre = (static_cast<double>(output) + 0.5) * step, reach = radius * step;
-  const int64_t end = std::min(static_cast<int64_t>(centre + reach + 0.5), inputs);
+  const int64_t end = std::min<int64_t>(std::llround(centre + reach), inputs);
   double largest = 0, total = 0;
-  for (auto i = static_cast<int64_t>(std::max(centre - reach + 0.5, 0.0)); i < end; ++i) {
+  for (int64_t i = std::llround(std::max(centre - reach, 0.0)); i < end; ++i) {
     const double weight = shape_at(radius, std::abs(static_cast<double>(i) + 0.5 - centre) / step);
     largest = std::max(largest, weight);
     total += weight;
