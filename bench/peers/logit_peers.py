@@ -115,7 +115,7 @@ def ours(case: Case) -> Callable[..., Tensor]:
 
 def theirs(case: Case) -> Callable[..., Tensor]:
     mode = ("linear", "bilinear", "trilinear")[len(case["shape"]) - 3]
-    resize = partial(F.interpolate, mode=mode, **_options(case, "align_corners"))
+    resize: Any = partial(F.interpolate, mode=mode, **_options(case, "align_corners"))
     reduce = partial(OPERATORS[case["op"]], **_options(case, "focal_gamma", "packed"))
     via, crop = case.get("args", {}).get("via"), [slice(*ends) for ends in _crop(case)]
 
