@@ -103,7 +103,8 @@ def resizes(flags: argparse.Namespace) -> None:
         pillow = partial(
             Image.fromarray(picture).resize, size[::-1], Image.Resampling[mode.upper()]
         )
-        calls: Calls = dict(zip(columns, (short, exact, pillow), strict=False))
+        # Pillow goes between our two, so that neither warms the caches for the other.
+        calls: Calls = {columns[0]: short, "Pillow": pillow, columns[1]: exact}
         times = milliseconds(calls | peers, flags.seconds)
         if "pic-scale" in times:
             times["pic-scale"] -= times.pop("its copy")

@@ -19,7 +19,7 @@ from ._arguments.hints import Array, ArrayT, CropLike, PictureMode, ResizeLike
 from ._arguments.pictures import LIBRARIES, PICTURE, TYPES, options_for, placement
 from ._arguments.values import choice, for_channels, integers, is_several, type_name
 from ._arrays.owners import LARGE, Loan, check_out
-from ._arrays.pictures import Library, as_array, has_alpha, library_of, listed, shape_of
+from ._arrays.pictures import Pixels, as_array, has_alpha, library_of, listed, rgb_tensors, shape_of
 from ._arrays.pillow import installed_pillow
 from ._generated.options import CROP_LIKES
 from ._native import c_api as c
@@ -55,9 +55,10 @@ def _for_each(name: str, values: Any, count: int, usual: Any) -> Sequence[Any]:
     return values.tolist() if hasattr(values, "tolist") else values
 
 
-def _records(
-    library: Library, pictures: list[Array], size: Pair, resized: Any, offsets: Any, flips: Any
-) -> bytes:
+def _records(pictures: list[Pixels], size: Pair, resized: Any, offsets: Any, flips: Any) -> bytes:
+    if resized is None and offsets is None and flips is None:
+        rest = *size, 0, 0, 0
+        return b"".join([PICTURE.pack(*(pixels + rest)) for pixels in pictures])
     count, records = len(pictures), []
     placed = zip(
         pictures,
@@ -66,8 +67,7 @@ def _records(
         _for_each("flips", flips, count, False),
         strict=True,
     )
-    for n, (picture, sides, offset, flip) in enumerate(placed):
-        pixels = library.describe(n, picture)
+    for n, (pixels, sides, offset, flip) in enumerate(placed):
         try:
             (height, width), (top, left) = sides, offset
             records.append(PICTURE.pack(*pixels, height, width, top, left, bool(flip)))
@@ -162,10 +162,11 @@ def prepare(
     `alpha` says whether the last of 2 or 4 channels is alpha, which a Pillow image says itself.
     """
     given, size = listed(pictures), _size(size)
-    arrays = [as_array(n, picture) for n, picture in enumerate(given)]
+    usual = rgb_tensors(given, is_planar=False)
+    arrays = given if usual else [as_array(n, picture) for n, picture in enumerate(given)]
     library = library_of(arrays[0])
-    records = _records(library, arrays, size, resized, offsets, flips)
-    first = PICTURE.unpack_from(records)
+    pixels = usual or [library.describe(n, array) for n, array in enumerate(arrays)]
+    records, first = _records(pixels, size, resized, offsets, flips), pixels[0]
 
     is_pillow = _LIKES[choice("like", like, _LIKES)].startswith("pillow")
     if mode is None:
@@ -182,7 +183,7 @@ def prepare(
         levels,
         tuple(for_channels("mean", mean)),
         tuple(for_channels("std", std)),
-        _alpha_flags(given, alpha, picked, blends=is_pillow and mode != "nearest"),
+        _alpha_flags(given, alpha, picked, blends=is_pillow and mode != "nearest" and not usual),
     )
     arguments = "prepare_pictures", records, ctypes.c_size_t(len(arrays))
 

@@ -1,6 +1,7 @@
 """The libraries that own arrays, and the rules of each that a call must keep."""
 
 import ctypes
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -81,12 +82,17 @@ class _CuPy(Owner):
             return sys.modules["cupy"].asarray(values, dtype)
 
 
+@functools.cache
+def _internals() -> Any:
+    from .._torch import internals
+
+    return internals
+
+
 class _PyTorch(Owner):
     def check(self, name: str, tensor: Array) -> None:
         """That its memory holds its values, and that nothing must see the operators on it."""
-        from .._torch import internals
-
-        torch = sys.modules["torch"]
+        torch, internals = sys.modules["torch"], _internals()
         if torch.jit.is_tracing() or internals.has_observing_dispatch_mode():
             raise RuntimeError(
                 "halokern: a tracer cannot record this call; make it before the traced function, "
@@ -112,8 +118,7 @@ class _PyTorch(Owner):
         return view
 
     def stream(self, array: Array) -> int | None:
-        cuda = sys.modules["torch"].cuda
-        return cuda.current_stream(array.device).cuda_stream if array.is_cuda else None
+        return _internals().current_stream(array.get_device()) if array.is_cuda else None
 
     def empty(self, like: Array, view: c.Tensor, shape: Sequence[int], dtype: str) -> Array:
         torch = sys.modules["torch"]

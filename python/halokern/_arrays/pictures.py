@@ -1,6 +1,7 @@
 """The kinds of picture that halokern.pictures takes. A list may hold hundreds, so each is read
 directly, which takes a fifth of the time of DLPack."""
 
+import operator
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -18,6 +19,7 @@ Pixels = tuple[Any, ...]
 
 # A picture of a few rows and many channels was meant as (C, H, W).
 _FEW, _MANY = 4, 16
+_KIND_OF_TENSOR = operator.attrgetter("dtype", "device", "layout")
 
 
 def listed(pictures: Sequence[Array]) -> list[Array]:
@@ -67,6 +69,25 @@ def as_array(n: int, picture: Any) -> Array:
             "numpy.asarray(picture) for its indices"
         )
     return pixels_of(picture.convert("L") if picture.mode == "1" else picture)
+
+
+def rgb_tensors(pictures: Sequence[Any], is_planar: bool) -> list[Pixels]:
+    """Describes plain uint8 tensors of three channels on one device, and gives nothing for any
+    other list. On a GPU, to take them one by one would take longer than the kernels."""
+    torch: Any = sys.modules.get("torch")
+    if torch is None or {*map(type, pictures)} != {torch.Tensor}:
+        return []
+    if {*map(_KIND_OF_TENSOR, pictures)} != {(torch.uint8, pictures[0].device, torch.strided)}:
+        return []
+    device_type, index = views.device_of_tensor("picture 0", pictures[0])
+    y, x, colour = (1, 2, 0) if is_planar else (0, 1, 2)
+    described = [
+        (each.data_ptr(), shape[y], shape[x], 3, step[y], step[x], step[colour], device_type, index)
+        for each in pictures
+        if len(shape := each.shape) == 3 and shape[colour] == 3 and all(shape)
+        if (step := each.stride())[colour]
+    ]
+    return described if len(described) == len(pictures) else []
 
 
 class Library:

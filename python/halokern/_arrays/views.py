@@ -53,11 +53,8 @@ def view_of_numpy(name: str, array: Any) -> tuple[Tensor, bool]:
         n > 1 and s % size for n, s in zip(array.shape, array.strides, strict=True)
     ):
         raise ValueError(f"halokern: the strides of {name} are not whole elements: {array.strides}")
-    shape, strides = (kind := ctypes.c_int64 * array.ndim)(), kind()
-    shape[:], strides[:] = (
-        array.shape,
-        array.strides if size == 1 else [s // size for s in array.strides],
-    )
+    shape = array_of(ctypes.c_int64, array.shape)
+    strides = array_of(ctypes.c_int64, [stride // size for stride in array.strides])
     view = Tensor(array.ctypes.data, code, array.ndim, shape, strides, CPU)
     view.array = array  # which holds the memory
     return view, array.flags.writeable

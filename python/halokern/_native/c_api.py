@@ -34,7 +34,9 @@ def current_device() -> int:
 
 
 def array_of(kind: Any, values: Any) -> Any:
-    return (kind * len(values))(*values)
+    array = (kind * len(values))()
+    array[:] = values  # which is several times as fast as the constructor
+    return array
 
 
 def counted(kind: Any, values: Any) -> tuple[Any, int]:

@@ -12,9 +12,9 @@ from torch import Tensor
 
 from .._arguments.pictures import PICTURE, options_for
 from .._arrays.owners import Loan
-from .._arrays.pictures import Library, Pixels, library_of
+from .._arrays.pictures import Library, Pixels, library_of, rgb_tensors
 from .._arrays.pillow import is_image, pixels_of
-from .._arrays.views import device_of_tensor
+from .._arrays.views import view_of_tensor
 from .._native import c_api as c
 from .settings import Placement, Settings, Size
 
@@ -23,7 +23,6 @@ Placed = tuple[Pixels, Placement, Size]
 
 _ARRAYS = Tensor, np.ndarray
 _CHANNELS = 1, 3, 4
-_KIND_OF_TENSOR = operator.attrgetter("dtype", "device", "layout")
 
 
 def _flattened(images: Any, processor: Any) -> Sequence[Any]:
@@ -55,43 +54,21 @@ def _as_array(image: Any, processor: Any, stays_here: bool) -> tuple[Any, bool]:
     return processor.process_image(image, do_convert_rgb=converts, input_data_format=layout), True
 
 
-def _planar_tensors(
-    images: Any, processor: Any, device: torch.device | None
-) -> list[Pixels] | None:
-    """A list of RGB tensors (3, H, W) that are in place, as a decoder gives them. On a GPU the
-    general way would take longer than the kernels."""
-    if type(images) not in (list, tuple) or {*map(type, images)} != {Tensor}:
-        return None
-    first = images[0]
-    usual = {(torch.uint8, device or first.device, torch.strided)}
-    if {*map(_KIND_OF_TENSOR, images)} != usual or processor.input_data_format == "channels_last":
-        return None
-    where = device_of_tensor("picture 0", first)
-    pictures = [
-        (x.data_ptr(), shape[1], shape[2], 3, strides[1], strides[2], strides[0], *where)
-        for x in images
-        if len(shape := x.shape) == 3 and shape[0] == 3 and (strides := x.stride())[1]
-    ]
-    return pictures if len(pictures) == len(images) else None
-
-
 class Images:
     def __init__(self, images: Any, settings: Settings, device: Any, dtype: torch.dtype) -> None:
         processor = settings.processor
-        if device is not None and device.type == "cuda" and device.index is None:
-            device = torch.device("cuda", torch.cuda.current_device())
-        planar = _planar_tensors(images, processor, device)
-        if not (given := images if planar else _flattened(images, processor)):
+        is_planar = processor.input_data_format != "channels_last"
+        usual = rgb_tensors(images, is_planar) if type(images) in (list, tuple) else []
+        if not (given := images if usual else _flattened(images, processor)):
             raise ValueError("halokern: the list of pictures is empty")
-        if device is None:
-            device = given[0].device if isinstance(given[0], Tensor) else "cpu"
-        model = torch.empty(0, dtype=torch.uint8, device=device)
+        own = given[0].device if isinstance(given[0], Tensor) else "cpu"
+        model = torch.empty(0, dtype=torch.uint8, device=device or own)
         self.settings, self.device, self.dtype = settings, model.device, dtype
         self._tensors, self._arrays = library_of(model), Library()
         # torchvision's normalisation spreads one channel over those of its mean.
         spreads = not settings.is_pillow and 3 in (len(settings.mean), len(settings.std))
         self._spreads_grey = processor.do_convert_rgb or spreads
-        self.pictures = planar or [
+        self.pictures = (usual if own == self.device else []) or [
             self.read(n, *_as_array(image, processor, model.is_cpu))
             for n, image in enumerate(given)
         ]
@@ -140,5 +117,5 @@ class Images:
         alpha = (True,) if s.is_pillow and self.channels in (2, 4) else ()
         options = options_for(s.mode, s.like, (), (), *normal, alpha, s.scale, canvases)
         loan = Loan([output], torch.get_num_threads())
-        arguments = records, ctypes.c_size_t(len(placed)), loan.view("output", output), *order
+        arguments = records, ctypes.c_size_t(len(placed)), view_of_tensor("output", output), *order
         self._tensors.run(loan, function, *arguments, options)

@@ -117,14 +117,15 @@ def _siglip2(images: Images) -> Features:
     patch, most, count = p.patch_size, p.max_num_patches, len(sizes)
     if p.do_resize:
         sizes = [fitted("fit_patches", *size, patch, most) for size in sizes]
-    grids = images.integers(_grids(sizes, patch))
+    grids = _grids(sizes, patch)
     patches = images.empty(count * most, 1, patch, patch, images.channels)
     starts = range(0, count * most, most)
     images.write_patches(_as_they_are(images, sizes), patches.movedim(4, 1), starts=starts)
+    shapes = images.integers(grids)
     return {
         "pixel_values": patches.view(count, most, -1),
-        "pixel_attention_mask": _below(grids.prod(1), most, torch.int32),
-        "spatial_shapes": grids,
+        "pixel_attention_mask": _below(shapes.prod(1), most, torch.int32),
+        "spatial_shapes": shapes,
     }
 
 

@@ -58,6 +58,10 @@ has_function_mode = find(
 has_functorch_transform = find("torch._C:_are_functorch_transforms_active", lambda: True)
 saved_tensor_hooks = find("torch._C._autograd:_top_saved_tensors_default_hooks", lambda _: True)
 increment_versions = find("torch._C:_increment_version", torch.autograd.graph.increment_version)
+# Of a CUDA device's index. The public way makes an object, which takes longer than a launch.
+current_stream = find(
+    "torch._C:_cuda_getCurrentRawStream", lambda index: torch.cuda.current_stream(index).cuda_stream
+)
 without_dispatch_modes = find(
     "torch.utils._python_dispatch:_disable_current_modes", contextlib.nullcontext
 )

@@ -148,11 +148,11 @@ void prepare(Call& call, const std::vector<Picture>& pictures, const Operand& ou
   each_picture([&](const Operand& input) { call.admit(input, output); });
 
   std::vector<JobWithAlpha> jobs;
-  size_t bytes = 0;
-  for (int first = 0; first < patches.shape()[1]; first += kMostChannels) {
+  for (int first = kMostChannels; first < patches.shape()[1]; first += kMostChannels)
     jobs.push_back(of_channels(job, pictures, options, first));
-    bytes = std::max(bytes, jobs.back().scratch_bytes());
-  }
+  jobs.push_back(of_channels(std::move(job), pictures, options, 0));
+  size_t bytes = 0;
+  for (const JobWithAlpha& each : jobs) bytes = std::max(bytes, each.scratch_bytes());
   std::byte* scratch = call.scratch(bytes);
   for (JobWithAlpha& each : jobs) std::move(each).run(scratch);
 }
