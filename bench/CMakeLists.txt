@@ -7,6 +7,7 @@ file(CONFIGURE OUTPUT "${HALOKERN_GENERATED}/grid.inc" CONTENT "R\"json(@grid@)j
 
 add_library(halokern_timing STATIC
   kernels/activations.cpp kernels/case.cpp kernels/logits.cpp kernels/norms.cpp kernels/operators.cpp
+  kernels/sampling.cpp
   kernels/pictures.cpp kernels/recipe.cpp kernels/resizes.cpp kernels/selection.cpp kernels/workload.cpp)
 halokern_add_kernels(halokern_timing baseline)
 target_link_libraries(halokern_timing PUBLIC halokern_support halokern_tables halokern_cli)

@@ -6,7 +6,11 @@ CORE = Family(
     "core",
     None,
     ["core"],
-    kernels=[Kernel("repack", "repack"), Kernel("logits_partial_sums", "logit_lists")],
+    kernels=[
+        Kernel("repack", "repack"),
+        Kernel("resample_fill", "fill"),
+        Kernel("logits_partial_sums", "logit_lists"),
+    ],
 )
 
 # What interpolate and pictures share: the filters, and the CPU's passes over lines of bytes.

@@ -9,8 +9,9 @@ constexpr auto kGuard = Halide::TailStrategy::GuardWithIf;
 constexpr auto kShiftInwards = Halide::TailStrategy::ShiftInwards;
 
 // Fuses adjacent loops, given from the innermost, into one.
-inline Var fuse_all(Halide::Stage stage, const std::vector<Var>& loops) {
-  Var fused("fused");
+template <class Loop = Var>
+Loop fuse_all(Halide::Stage stage, const std::vector<Loop>& loops) {
+  Loop fused("fused");
   stage.fuse(loops[0], loops[1], fused);
   for (size_t i = 2; i < loops.size(); ++i) stage.fuse(fused, loops[i], fused);
   return fused;
@@ -18,11 +19,13 @@ inline Var fuse_all(Halide::Stage stage, const std::vector<Var>& loops) {
 
 // The same, where an intermediate is indexed by those loops. Halide has no exact bounds for nested
 // `%`, so a split by 1 gives each of their values a name.
-inline Var fuse_exactly(Halide::Stage stage, const std::vector<Var>& loops) {
+template <class Loop = Var>
+Loop fuse_exactly(Halide::Stage stage, const std::vector<Loop>& loops) {
   std::vector<Halide::VarOrRVar> order;
-  for (const Var& loop : loops) {
-    const Var once(loop.name() + "_once");
-    stage.split(loop, loop, once, 1, Halide::TailStrategy::RoundUp);
+  for (const Loop& loop : loops) {
+    const Loop once(loop.name() + "_once");
+    stage.split(loop, loop, once, 1,
+                std::is_same_v<Loop, Var> ? Halide::TailStrategy::RoundUp : kGuard);
     order.emplace_back(once);
   }
   order.insert(order.end(), loops.begin(), loops.end());

@@ -5,6 +5,7 @@
 #include "bench/kernels/norms.h"
 #include "bench/kernels/pictures.h"
 #include "bench/kernels/resizes.h"
+#include "bench/kernels/sampling.h"
 #include "halokern/halokern.h"
 #include "runtime/operators/activations/list.h"
 #include "tests/reference/losses.h"
@@ -120,6 +121,8 @@ Recipe recipe_for(const Case& c) {
       {"interpolate_overlap", logits_recipe},
       {"prepare_pictures", pictures_recipe},
       {"prepare_patches", pictures_recipe},
+      {"grid_sample", sampling_recipe},
+      {"warp_affine", sampling_recipe},
       {"group_norm", norm_recipe},
       {"instance_norm", norm_recipe},
       {"batch_norm", norm_recipe},

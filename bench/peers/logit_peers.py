@@ -1,5 +1,6 @@
 """The operators on logits, as a model has them in PyTorch's operators."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -74,6 +75,10 @@ def is_at_full_size(case: Case) -> bool:
 def floor_bytes(logits: Tensor, labels: Tensor) -> tuple[int, int]:
     """Of each direction at full size."""
     return logits.nbytes + labels.nbytes, 2 * logits.nbytes + labels.nbytes
+
+
+def for_the_cpu(case: Case) -> Case:
+    return case | {"shape": [math.ceil(case["shape"][0] / 8), *case["shape"][1:]]}
 
 
 def make_target(case: Case, device: str) -> list[Tensor]:

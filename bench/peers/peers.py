@@ -18,6 +18,7 @@ import logit_peers
 import norm_peers
 import onednn
 import onednn_norms
+import sampling_peers
 import torch
 import torch._functorch.config
 import torch.nn.functional as F
@@ -46,6 +47,8 @@ def make_inputs(case: Case, dtype: torch.dtype, device: str) -> list[Tensor]:
         return [x, *logit_peers.make_target(case, device)]
     if case["op"] in norm_peers.OPERATORS:
         return [x.requires_grad_(), *norm_peers.operands_beside(case, x)]
+    if case["op"] in sampling_peers.OPERATORS:
+        return sampling_peers.make_inputs(case, x)
     return [x.requires_grad_(), *([uniform(0, 1)] if "cross_entropy" in case["op"] else [])]
 
 
@@ -107,7 +110,7 @@ def time_both_ways(
     """A CPU is shared with other work, so its rivals take turns. On CUDA each runs alone."""
     groups = [list(functions)] if flags.device == "cpu" else [[name] for name in functions]
     seconds: dict[str, list[float]] = {name: [] for name in functions}
-    ways = (forward_timer, backward_timer) if sets[0][0].requires_grad else (forward_timer,)
+    ways = (forward_timer, backward_timer) if leaves(sets[0]) else (forward_timer,)
     for group, make_timer in itertools.product(groups, ways):
         timers = [make_timer(functions[name], sets, flags.device) for name in group]
         medians = median_seconds(timers, flags.device, flags.seconds)
@@ -149,14 +152,12 @@ def copy_rate(device: str) -> float:
 
 
 def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[str, Any]:
-    is_fused = case["op"] in logit_peers.OPERATORS
-    if is_fused and flags.device == "cpu":  # their batches are a GPU's
-        case = case | {"shape": [math.ceil(case["shape"][0] / 8), *case["shape"][1:]]}
-    is_norm = case["op"] in norm_peers.OPERATORS
-    if is_norm and flags.device == "cpu":
-        case = norm_peers.for_the_cpu(case)
+    families = logit_peers, norm_peers, sampling_peers
+    family = next((each for each in families if case["op"] in each.OPERATORS), None)
+    is_fused, is_norm = family is logit_peers, family is norm_peers
+    if family and flags.device == "cpu":  # their batches are a GPU's
+        case = family.for_the_cpu(case)
     sets = [make_inputs(case, dtype, flags.device)]
-    family = logit_peers if is_fused else norm_peers if is_norm else None
     (family.check if family else check)(case, sets[0])
     ours, eager = (
         (family.ours(case), family.theirs(case))
@@ -186,6 +187,11 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
         "dtype": str(dtype).removeprefix("torch."),
         "seconds": seconds,
         "step_speedup": speedup,
+        "forward_speedup": (
+            min(seconds[name][0] for name in rivals) / seconds["halokern"][0]
+            if rivals and family is sampling_peers
+            else None
+        ),
         "over_onednn": sum(seconds["onednn"]) / sum(seconds["halokern"]) if library else None,
     }
     if is_norm or logit_peers.is_at_full_size(case):
@@ -209,7 +215,7 @@ def measure(case: Case, dtype: torch.dtype, flags: argparse.Namespace) -> dict[s
 def parse_flags() -> argparse.Namespace:
     parser = argparse.ArgumentParser("./run bench --peers", description=__doc__)
     parser.add_argument(
-        "--cases", type=Path, help="default: the grid, and the logits and the norms"
+        "--cases", type=Path, help="default: the grid, the logits, the norms and sampling"
     )
     parser.add_argument("--op", help="only this operator")
     parser.add_argument("--match", default="", help="only the cases whose name matches")
@@ -219,7 +225,8 @@ def parse_flags() -> argparse.Namespace:
     parser.add_argument(
         "--dtype",
         help="such as float32,bfloat16 (default: float32, and float16 on CUDA, where the "
-        "norms take bfloat16 for float16, and the operators on enlarged logits take that alone)",
+        "norms and sampling take bfloat16 for float16, and the operators on enlarged logits take "
+        "that alone)",
     )
     parser.add_argument("--threads", type=int, default=torch.get_num_threads())
     parser.add_argument("--seconds", type=float, default=0.1, help="how long to repeat each timing")
@@ -236,7 +243,14 @@ def parse_flags() -> argparse.Namespace:
     flags.dtypes = [getattr(torch, name) for name in names]
     files = [
         Path(__file__).parents[1] / "cases" / name
-        for name in ("grid.json", "logits.json", "masks.json", "full_size.json", "norms.json")
+        for name in (
+            "grid.json",
+            "logits.json",
+            "masks.json",
+            "full_size.json",
+            "norms.json",
+            "sampling.json",
+        )
     ]
     try:
         listed = [
@@ -258,7 +272,7 @@ def parse_flags() -> argparse.Namespace:
 
 def dtypes_of(case: Case, flags: argparse.Namespace) -> list[torch.dtype]:
     is_usual = flags.dtype is None and flags.device == "cuda"
-    if is_usual and case["op"] in norm_peers.OPERATORS:
+    if is_usual and case["op"] in (*norm_peers.OPERATORS, *sampling_peers.OPERATORS):
         return [torch.float32, torch.bfloat16]
     return [torch.bfloat16] if is_usual and case["op"] in logit_peers.OPERATORS else flags.dtypes
 
@@ -269,6 +283,9 @@ def summarise(results: list[dict[str, Any]], key: str, title: str) -> None:
         if r.get(key):
             kind = "norms" if r["op"] in norm_peers.OPERATORS else r["op"]
             kind += " at full size" if "step_share" in r and "interpolate" in kind else ""
+            if r["op"] == "grid_sample":
+                is_labels = r["args"].get("mode") == "labels"
+                kind += " of labels" if is_labels else f" in {len(r['shape']) - 2}-D"
             groups.setdefault(f"{kind}, {r['dtype']}", []).append((r[key], r["name"]))
     if groups:
         print(f"\n{title}: the geometric mean, and the worst case")
@@ -309,6 +326,7 @@ def main() -> None:
         print(f"{label}{times}{speedup:9.2f}x{memory}{library}", flush=True)
 
     summarise(results, "step_speedup", "Speed-up of a step over the faster of PyTorch's")
+    summarise(results, "forward_speedup", "The same of the forward alone")
     summarise(results, "over_onednn", "Speed-up of a step over oneDNN")
     for way in ("forward", "backward", "step"):
         summarise(results, f"{way}_share", f"The floor over the time of the {way}")

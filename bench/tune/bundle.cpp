@@ -46,7 +46,10 @@ bool is_worth_tuning(std::string_view kernel) {
                                  "norm_statistics",
                                  "norm_frozen_statistics",
                                  "norm_slopes",
-                                 "norm_running_statistics"};
+                                 "norm_running_statistics",
+                                 "sampling_affine_sums",
+                                 "sampling_largest",
+                                 "sampling_finish"};
   return std::ranges::find(kBrief, kernel) == kBrief.end();
 }
 

@@ -227,7 +227,7 @@ class Signature:
 
     With the flag `pair` it has two results. With `of_numpy`, its result for a NumPy array, it is in
     halokern.arrays too, from _arrays/. The flag `retypes` gives that array another type. `module`
-    names a class of halokern.nn that calls it.
+    names a class of halokern.nn that calls it. With `takes_integers`, its input may hold any.
     """
 
     name: str
@@ -238,6 +238,7 @@ class Signature:
     of_numpy: str = ""
     retypes: str = ""
     module: str = ""
+    takes_integers: bool = False
 
 
 @dataclass
@@ -264,6 +265,7 @@ class Operator:
     functional: Sequence[str] = ()
     signature: Signature | None = None  # of one that the build writes
     modules: Sequence[Module] = ()  # with any, patch and convert switch it
+    is_switched: bool = False  # whether patch does so, though it has no module
     is_in_arrays: bool = False  # whether the build writes it for halokern.arrays
 
     def all(self, kind: type[T]) -> list[T]:

@@ -167,7 +167,8 @@ def _functional(headers: Sequence[Header], operators: Sequence[Operator]) -> Ite
         if _signatures([header]):
             yield f"from .._torch.ops import {header.name}"
             yield f"from .._torch.portable import {header.name} as portable_{header.name}"
-    yield "from .._torch.rule import served, whole_under_fx\nfrom . import arguments, options\n"
+    yield "from .._torch.rule import served, whole_under_fx"
+    yield "from .._torch.support import REALS\nfrom . import arguments, options\n"
     yield f"__all__ = {_functional_names(operators)}"
     yield from starmap(signatures.for_functional, _signatures(headers))
     for each in operators:
@@ -215,7 +216,8 @@ def _names(operators: Sequence[Operator]) -> Iterator[str]:
         if isinstance(each, Activation)
     }
     yield f"ACTIVATIONS: dict[str, dict[str, float]] = {defaults}"
-    yield f"MODULES = { {each.name: _module_names(each) for each in operators if each.modules} }"
+    switched = {op.name: _module_names(op) for op in operators if op.modules or op.is_switched}
+    yield f"MODULES: dict[str, list[str]] = {switched}"
 
 
 def modules(headers: Sequence[Header]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from .text import lines
 _FOR_ARRAYS = {
     "torch.dtype = torch.int64": "Any = None",
     "Tensor | None": "Array",
-    "target: Tensor": "target: Array",
+    **{f"{name}: Tensor": f"{name}: Array" for name in ("target", "grid", "theta")},
     "Tensor": "ArrayT",
 }
 
@@ -66,7 +66,8 @@ def for_arrays(signature: Signature, header: str) -> str:
 
 def for_functional(signature: Signature, header: str) -> str:
     name, parameters = signature.name, signature.parameters
-    decorator = f'@served(whole_under_fx("{name}", _{name}), unsupported={header}.unsupported)\n'
+    rule = f"unsupported={header}.unsupported" + ", types=REALS" * signature.takes_integers
+    decorator = f'@served(whole_under_fx("{name}", _{name}), {rule})\n'
     return f"""
 def _{name}({parameters}) -> Any:
     return portable_{header}.{name}({_packed(signature)})

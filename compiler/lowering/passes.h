@@ -44,6 +44,9 @@ Pass branch_on_strides(const std::vector<std::string>& buffers);
 // Makes the stores of numerics/in_passing.h. Run it before any pass that looks at stores.
 Pass store_in_passing();
 
+// Makes the atomic updates of numerics/flagged_sum.h, on CUDA.
+Pass branch_in_atomics();
+
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
 
@@ -58,6 +61,9 @@ Pass stream_stores(const Outputs& streamed);
 Pass prefetch_ahead(const Outputs& streamed);
 // The same for inputs alone, in loops that jump from row to row.
 Pass prefetch_past_each_load();
+// The same for a kernel that goes from tensor to tensor within a tile, and gathers from one of
+// them. Of the `unrolled` points in a turn of the gathering loop, the first stands for all.
+Pass prefetch_next_tile(const std::string& gathered, int unrolled);
 
 // Stores the guarded last vector of a row as a few narrower ones. Short of AVX-512, a masked store
 // goes lane by lane or, on AMD, takes some twenty cycles.

@@ -6,16 +6,6 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-// A page ahead, since the hardware's own prefetcher stops at the end of each.
-constexpr int kDistance = 4096;
-
-// Halide's own prefetch skips the second-level cache. Its runtime declares LLVM's, which may be
-// called by name, and becomes one instruction.
-Stmt prefetch(const Expr& address) {
-  constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
-  return call_hook("llvm.prefetch.p0", {address, kRead, kSecondLevel, kData});
-}
-
 // The dense accesses to tensors in the body of a loop, which move as it turns.
 struct Accesses : IRVisitor {
   struct Access {
@@ -80,10 +70,7 @@ class PrefetchAhead : public PassWithTraffic {
 
     std::vector<Stmt> fetches;
     for (const auto& [tensor, type, first] : accesses.found) {
-      std::vector<Stmt> lines;
-      for (int at = 0; at < type.lanes() * type.bytes(); at += kCacheLineBytes)
-        lines.push_back(prefetch(address_of(tensor, type, first, kDistance + at)));
-      const Stmt fetch = Block::make(lines);
+      const Stmt fetch = prefetch_past(tensor, type, first);
       fetches.push_back(
           may_stream(tensor) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch) : fetch);
     }

@@ -64,4 +64,18 @@ inline Halide::Expr address_of(const std::string& buffer, Halide::Type type,
                                    cast<int64_t>(index) * type.bytes() + further_bytes);
 }
 
+// Asks for the lines a page past an access, since the hardware's own prefetcher stops at the end of
+// each. Halide's prefetch skips the second-level cache. Its runtime declares LLVM's, which may be
+// called by name, and becomes one instruction.
+inline Halide::Internal::Stmt prefetch_past(const std::string& buffer, Halide::Type type,
+                                            const Halide::Expr& first) {
+  constexpr int kDistance = 4096, kRead = 0, kSecondLevel = 2, kData = 1;
+  std::vector<Halide::Internal::Stmt> lines;
+  for (int at = 0; at < type.lanes() * type.bytes(); at += kCacheLineBytes) {
+    lines.push_back(call_hook("llvm.prefetch.p0", {address_of(buffer, type, first, kDistance + at),
+                                                   kRead, kSecondLevel, kData}));
+  }
+  return Halide::Internal::Block::make(lines);
+}
+
 }  // namespace halokern::gen

@@ -1,5 +1,6 @@
 #include "generators/resample/filters.h"
 
+#include "generators/numerics/cubic.h"
 #include "generators/numerics/math.h"
 
 namespace halokern::gen {
@@ -18,10 +19,9 @@ Expr distance(const Expr& a, const Expr& b) { return max(a - b, b - a); }
 Expr triangle(const Expr& d) { return select(d < 1, 1 - d, 0); }
 
 Expr keys(const Expr& d, const Expr& a) {
-  return select(d < 1, ((a + 2) * d - (a + 3)) * d * d + 1,  //
-                d < 2, (((d - 5) * d + 8) * d - 4) * a, 0);
+  return select(d < 1, cubic::inner(d, a), d < 2, cubic::outer(d, a), 0);
 }
-Expr sharp_cubic(const Expr& d) { return keys(d, f64(-0.75F)); }
+Expr sharp_cubic(const Expr& d) { return keys(d, f64(cubic::kSharp)); }
 Expr catmull_rom(const Expr& d) { return keys(d, f64(-0.5F)); }
 
 Expr sinc(const Expr& d) {

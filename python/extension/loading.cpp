@@ -6,6 +6,7 @@
 #include "kernels/losses.h"
 #include "kernels/norms.h"
 #include "kernels/pictures.h"
+#include "kernels/sampling.h"
 #include "operators.h"
 #include "runtime/core/call.h"
 
@@ -17,18 +18,20 @@ bool may_serve(const Kernel& kernel, const Variant& variant, DType type) {
   auto is_among = [&](std::initializer_list<const Kernel*> kernels) {
     return std::find(kernels.begin(), kernels.end(), &kernel) != kernels.end();
   };
-  if (is_among({&kernels::resample_totals, &kernels::repack, &kernels::logits_bad_labels,
-                &kernels::pictures_alpha, &kernels::pictures_tables, &kernels::pictures_pass}))
+  if (is_among({&kernels::resample_totals, &kernels::resample_fill, &kernels::repack,
+                &kernels::logits_bad_labels, &kernels::pictures_alpha, &kernels::pictures_tables,
+                &kernels::pictures_pass}))
     return true;
   if (is_among({&kernels::resample_tables, &kernels::sum, &kernels::logits_gaps,
-                &kernels::logits_partial_sums}))
+                &kernels::logits_partial_sums, &kernels::sampling_affine_sums}))
     return own == compute_type(type);
   if (is_among({&kernels::norm_statistics, &kernels::norm_frozen_statistics, &kernels::norm_slopes,
-                &kernels::norm_running_statistics}))
+                &kernels::norm_running_statistics, &kernels::sampling_largest}))
     return own == type || own == compute_type(type);
-  const bool copies_bits = is_among({&kernels::resample_nearest, &kernels::resample_fill,
-                                     &kernels::pictures_down, &kernels::pictures_sample}) ||
-                           (&kernel == &kernels::resample_spread && !is_float(own));
+  if (&kernel == &kernels::sampling_labels) return !is_float(type) && size_of(own) == size_of(type);
+  const bool copies_bits =
+      is_among({&kernels::resample_nearest, &kernels::pictures_down, &kernels::pictures_sample}) ||
+      (&kernel == &kernels::resample_spread && !is_float(own));
   if (!copies_bits) return own == type;
   return size_of(own) == size_of(type) || variant.form.runs_along_channels();
 }

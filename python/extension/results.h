@@ -67,6 +67,17 @@ inline Result reshaped(const Operand& x, const Dims& shape) {
 inline Result resized(const Operand& x, const Dims& size) {
   return reshaped(x, interpolate_shape(x.shape(), size));
 }
+inline Result sampled(const Operand& x, const Dims& size, bool is_channels_last) {
+  Dims shape = {length(x, 0), length(x, 1)};
+  for (int axis = 0; axis < std::min(size.size(), kMaxRank - 2); ++axis)
+    shape.push_back(size[axis]);
+  return {x.dtype(), shape, (is_channels_last ? channels_last_strides : contiguous_strides)(shape)};
+}
+inline Dims points_of(const Operand& grid) {
+  Dims size;
+  for (int axis = 1; axis + 1 < grid.rank(); ++axis) size.push_back(grid.shape()[axis]);
+  return size;
+}
 template <class Type>
 Result pixels(const Operand& x, const Dims& size, Type type) {
   const Dims enlarged = interpolate_shape(x.shape(), size);

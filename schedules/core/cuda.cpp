@@ -1,5 +1,6 @@
 #include "schedules/core/cuda.h"
 
+#include "generators/core/fill.h"
 #include "generators/core/partial_sums.h"
 #include "generators/core/repack.h"
 #include "schedules/loops.h"
@@ -20,6 +21,13 @@ Func schedule_tiles(Tiles tiles, int threads) {
 Kernel repack(const Spec& spec, Knobs& /*knobs*/) {
   const Repack k(spec);
   return {schedule_tiles({k.result, {k.source}}, 256), k.in, {divide_by_multiplying()}};
+}
+
+Kernel resample_fill(const Spec& spec, Knobs& knobs) {
+  Fill k(spec);
+  spread_over_threads(k.result, fuse_all(k.result, {k.d0, k.d1, k.d2, k.d3}),
+                      knobs.get("threads", 128, {256}), knobs.get("rows", 4, {2, 8}));
+  return {k.result, k.in, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 
 Kernel logits_partial_sums(const Spec& spec, Knobs& knobs) {

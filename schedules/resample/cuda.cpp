@@ -1,5 +1,4 @@
 // The resampling kernels that need no shared memory: one item a thread, in one flat grid.
-#include "generators/resample/fill.h"
 #include "generators/resample/nearest.h"
 #include "generators/resample/tables.h"
 #include "schedules/resample/registers.h"
@@ -117,13 +116,6 @@ Kernel resample_nearest(const Spec& spec, Knobs& knobs) {
           k.in,
           {resolve_register_indices(), divide_by_multiplying(), widen_accesses()},
           /*wide_offsets=*/spec.form.layout == Layout::Strided};
-}
-
-Kernel resample_fill(const Spec& spec, Knobs& knobs) {
-  Fill k(spec);
-  spread_over_threads(k.result, fuse_all(k.result, {k.d0, k.d1, k.d2, k.d3}),
-                      knobs.get("threads", 128, {256}), knobs.get("rows", 4, {2, 8}));
-  return {k.result, k.in, {divide_by_multiplying()}, /*wide_offsets=*/true};
 }
 
 }  // namespace halokern::gen::cuda

@@ -123,6 +123,24 @@ TEST_P(Large, Norms) {
   }
 }
 
+// Each image is mirrored, and so is its gradient.
+TEST_P(Large, Sampling) {
+  constexpr int64_t kSide = 512, kImage = 9 * kSide * kSide;
+  const int64_t images = limit() / kImage + 1;
+  const support::Memory first(device(), 2 * images * kImage), second(device(), 2 * images * kImage);
+  fill(first);
+  const Dims shape = {images, 9, kSide, kSide};
+  const TensorView x(first.data(), BF16, shape, device()), y(second.data(), BF16, shape, device());
+  const Tensor mirror = of({-1, 0, 0, 0, 1, 0});
+  const ConstTensorView theta(mirror.data(), F32, {images, 2, 3}, {0, 3, 1}, device());
+  auto mirrored = [](int64_t i) { return Expected{value_at(i ^ (kSide - 1)), 0}; };
+  warp_affine(x, theta, y);
+  EXPECT_TRUE(follows(second, mirrored));
+  second.fill(std::byte{0xff});
+  warp_affine_backward(x, x, theta, y, {});
+  EXPECT_TRUE(follows(second, mirrored));
+}
+
 TEST_P(Large, Losses) {
   const support::Memory first(device(), 2 * count()), second(device(), 2 * count());
   const TensorView x = flat(first), t = flat(second);

@@ -21,6 +21,7 @@ expect_refusal "needs baseline" cmake -S consumer -B refused --fresh "${subdirec
 expect_built "activations cpu:bfloat16" "${subdirectory[@]}" \
   -DHALOKERN_FAMILIES=activations -DHALOKERN_TYPES=bf16 -DHALOKERN_TARGETS=baseline
 expect_built $'activations cpu:bfloat16\nnorms cpu:bfloat16' -DHALOKERN_FAMILIES=norms
+expect_built "sampling cpu:bfloat16" -DHALOKERN_FAMILIES=sampling
 expect_built "pictures cpu:bfloat16" -DHALOKERN_FAMILIES=pictures "-DHALOKERN_TYPES=bf16;u8"
 # Every type's passes along one axis go through float32, so that is never left out.
 expect_built "interpolate cpu:bfloat16 cpu:float32" -DHALOKERN_FAMILIES=interpolate

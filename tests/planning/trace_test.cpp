@@ -67,6 +67,23 @@ TEST(Trace, PicturesAndMasksGiveCasesThatRunAgain) {
     EXPECT_EQ(bench::Workload(bench::recipe_for(c), DeviceType::Cpu, 1).check(), std::nullopt);
 }
 
+TEST(Trace, SamplingsGiveCasesThatRunAgain) {
+  const Device cpu = Device::cpu();
+  const Tensor x(cpu, DType::BF16, {2, 3, 6, 7}), y(cpu, DType::BF16, {2, 3, 4, 5}),
+      grid(cpu, DType::F32, {2, 4, 5, 2}), theta(cpu, DType::F32, {2, 2, 3}),
+      slopes(cpu, DType::F32, {2, 2, 3});
+  testing::internal::CaptureStderr();
+  grid_sample(x, grid, y,
+              {.mode = SamplingMode::Bicubic, .coordinates = CoordinateSystem::Offsets});
+  warp_affine_backward(y, x, theta, {}, slopes);
+  const auto cases = bench::parse_cases(testing::internal::GetCapturedStderr(), "the log");
+  ASSERT_EQ(cases.size(), 2);
+  EXPECT_EQ(cases[0].args.at("coordinates"), "offsets");
+  EXPECT_EQ(cases[1].args.at("of_input"), false);
+  for (const bench::Case& c : cases)
+    EXPECT_EQ(bench::Workload(bench::recipe_for(c), DeviceType::Cpu, 1).check(), std::nullopt);
+}
+
 TEST(Trace, ADeeplyNestedLineIsRefusedWithItsNumber) {
   std::string log = R"(halokern: {"op": "leaky_relu", "shape": [2], "args": )";
   log.append(200'000, '[').append(200'000, ']').append("}");

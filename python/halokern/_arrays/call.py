@@ -70,14 +70,23 @@ class Call:
         dtype = (like or self.input).dtype
         return None if values is None else ctypes.pointer(self.floats(name, values, dtype))
 
-    def wide_pointer(self, name: str, values: Any) -> Any:
-        """To an option that must have the compute type."""
-        if values is None:
-            return None
+    def _wide(self, name: str, values: Any) -> c.Tensor:
         view = self.floats(name, values, dtype := wide(self.input))
         if view.dtype != dtype:
             view = self.loan.view(name, owner_of(values).converted(values, values, c.DTYPES[dtype]))
-        return ctypes.pointer(view)
+        return view
+
+    def wide_pointer(self, name: str, values: Any) -> Any:
+        """To an option that must have the compute type."""
+        return None if values is None else ctypes.pointer(self._wide(name, values))
+
+    def read_wide(self, name: str, values: Any, images: int | None = None) -> Operand:
+        """The next input, in the compute type. With `images`, one matrix serves so many."""
+        view = self._wide(name, values)
+        if images is not None and view.rank == 2:
+            view = c.repeated(view, images)
+        self.views.append(view)
+        return _operand(view, values)
 
     def labels(self, name: str, values: Any) -> Operand:
         """The next input, of integers in a type that the kernels take."""

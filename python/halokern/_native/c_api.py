@@ -79,6 +79,16 @@ def unplaced(shape: Sequence[int], dtype: int, *device: int) -> Tensor:
     return Tensor(None, dtype, len(shape), array_of(c_int64, shape), None, *device)
 
 
+def repeated(matrix: Tensor, count: int) -> Tensor:
+    """With a first axis, along which it is the same."""
+    shape = matrix.shape[:2]
+    strides = matrix.strides[:2] if matrix.strides else [shape[1], 1]
+    layout = (array_of(c_int64, each) for each in ([count, *shape], [0, *strides]))
+    view = Tensor(matrix.data, matrix.dtype, 3, *layout, matrix.device_type, matrix.device_index)
+    view.array = matrix  # which holds the memory
+    return view
+
+
 def rehearse(function: str, *arguments: Any) -> None:
     """Raises what the call would, but needs no memory."""
     call(function, *arguments, execution(dry_run=ctypes.pointer(c_size_t())))

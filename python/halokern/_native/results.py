@@ -100,6 +100,15 @@ def resized(x: Operand, size: Sequence[int]) -> Result:
     return reshaped(x, [*x.shape[:2], *size])
 
 
+def sampled(x: Operand, size: Sequence[int], is_channels_last: bool) -> Result:
+    shape = [length(x, 0), length(x, 1), *size]
+    return Result(x.dtype, shape, dense_strides(shape, True) if is_channels_last else ())
+
+
+def points_of(grid: Operand) -> Sequence[int]:
+    return grid.shape[1:-1]
+
+
 def pixels(x: Operand, size: Sequence[int], dtype: int) -> Result:
     return Result(dtype, [x.shape[0], *size])
 

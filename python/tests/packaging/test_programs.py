@@ -8,7 +8,7 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
 ROOT = Path(__file__).parents[3]
 
@@ -64,6 +64,31 @@ def test_the_benchmark_checks_and_times_the_norms(device, tmp_path):
     run("bench/peers/peers.py", *files, "--device", device, "--no-compile", "--seconds", "0")
     results = json.loads((tmp_path / "results.json").read_text())["results"]
     assert {r["op"] for r in results if r["backward_share"]} == {c["op"] for c in cases}
+
+
+def test_the_benchmark_checks_and_times_sampling(device, tmp_path):
+    cases = json.loads((ROOT / "bench/cases/sampling.json").read_text())
+    for case in cases:
+        axes = len(case["args"]["size"])
+        case["shape"], case["args"]["size"] = [2, 3, *[6] * axes], [7] * axes
+    (tmp_path / "cases.json").write_text(json.dumps(cases))
+    flags = "--cases", tmp_path / "cases.json", "--device", device, "--dtype", "float32"
+    output = run("bench/peers/peers.py", *flags, "--no-compile", "--seconds", "0")
+    assert all(kind in output for kind in ("in 2-D", "in 3-D", "of labels", "forward alone"))
+
+
+def test_two_photographs_are_registered(device, tmp_path):
+    flags = "--device", device, "--steps", "30", "--output", tmp_path / "registered.png"
+    output = run("examples/register_pictures.py", *flags)
+    given, by_matrix, by_flow = map(float, re.findall(r"difference (\S+)", output))
+    assert by_flow < 0.7 * by_matrix < 0.7 * 0.8 * given
+    assert Image.open(tmp_path / "registered.png").size == (3 * 741, 500)
+
+
+def test_the_picture_of_the_paddings_is_the_examples(tmp_path):
+    run("examples/compare_paddings.py", "--output", tmp_path / "paddings.png")
+    drawn, shown = map(Image.open, (tmp_path / "paddings.png", ROOT / "docs/sampling.png"))
+    assert max(ImageStat.Stat(ImageChops.difference(drawn, shown)).mean) < 1
 
 
 def test_the_fused_resnet_starts_as_torchvisions_and_learns(device):

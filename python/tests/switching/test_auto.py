@@ -1,5 +1,6 @@
 """ops="auto" takes our kernel only where it wins, and a choice by size changes no bits."""
 
+import itertools
 import math
 
 import pytest
@@ -57,6 +58,19 @@ def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device)
                 F.batch_norm(x, *running, training=training)
         report = halokern.report(reset=True)
         assert [(calls.ran, calls.left.total()) for calls in report.values()] == [(1, 2), (1, 1)]
+
+
+def test_sampling_is_taken_on_the_cpu_if_it_is_large_and_on_cuda_in_deterministic_mode(device):
+    x = torch.randn(2, 3, 8, 8, device=device)
+    for side, is_deterministic in itertools.product((8, 200), (False, True)):
+        torch.use_deterministic_algorithms(is_deterministic)
+        try:
+            with halokern.patch():
+                F.grid_sample(x, x.new_zeros(2, side, side, 2), align_corners=False)
+        finally:
+            torch.use_deterministic_algorithms(False)
+        is_taken = is_deterministic if device == "cuda" else side == 200
+        assert halokern.report(reset=True)["grid_sample"].ran == is_taken
 
 
 @NEEDS_GPU

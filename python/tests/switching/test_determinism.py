@@ -1,4 +1,4 @@
-"""Under patch(), unchanged segmentation models train in deterministic mode, to the same bits."""
+"""Under patch(), unchanged models train in deterministic mode, to the same bits."""
 
 import pytest
 import torch
@@ -52,20 +52,63 @@ def segresnet():
     return model, (4, 48, 48, 48), lambda x, labels: F.cross_entropy(model(x), labels)
 
 
-def trained(build):
+def raft():
+    model = torchvision.models.optical_flow.raft_small()
+
+    def loss_of(x, labels):
+        flows = model(x[:, :3], x[:, 3:], num_flow_updates=3)
+        return sum((flow - labels[:, None]).abs().mean() for flow in flows)
+
+    return model, (6, 128, 384), loss_of
+
+
+def mask2former():
+    backbone = transformers.SwinConfig(embed_dim=24, depths=[1] * 4, out_indices=[1, 2, 3, 4])
+    config = transformers.Mask2FormerConfig(
+        backbone_config=backbone,
+        encoder_layers=2,
+        decoder_layers=3,
+        num_queries=20,
+        train_num_points=1024,
+        num_labels=CLASSES,
+    )
+    model = transformers.Mask2FormerForUniversalSegmentation(config)
+
+    def loss_of(x, labels):
+        classes = torch.arange(4, device=x.device)
+        masks = [(each == classes[:, None, None]).float() for each in labels]
+        return model(x, mask_labels=masks, class_labels=[classes] * len(x)).loss
+
+    return model, (3, 128, 128), loss_of
+
+
+def trained(build, device):
     torch.manual_seed(0)
-    with torch.device("cuda"):
+    with torch.device(device):
         model, shape, loss_of = build()
         x, labels = torch.randn(2, *shape), torch.randint(CLASSES, (2, *shape[1:]))
     optimizer = torch.optim.SGD(model.train().parameters(), lr=0.01, momentum=0.9)
     for _ in range(5):
-        with torch.autocast("cuda", torch.bfloat16):
+        with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             loss = loss_of(x, labels)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
     assert loss.isfinite()
     return model.state_dict()
+
+
+def check_two_runs(build, device, operators, monkeypatch):
+    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    torch.use_deterministic_algorithms(True)
+    try:
+        with halokern.patch():
+            torch.testing.assert_close(
+                trained(build, device), trained(build, device), rtol=0, atol=0
+            )
+    finally:
+        torch.use_deterministic_algorithms(False)
+    assert all(halokern.report()[name].ran for name in operators)
 
 
 @NEEDS_GPU
@@ -79,12 +122,10 @@ def trained(build):
         (segresnet, ["interpolate", "group_norm"]),
     ],
 )
-def test_two_runs_end_with_the_same_bits(build, operators, monkeypatch):
-    monkeypatch.setenv("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-    torch.use_deterministic_algorithms(True)
-    try:
-        with halokern.patch():
-            torch.testing.assert_close(trained(build), trained(build), rtol=0, atol=0)
-    finally:
-        torch.use_deterministic_algorithms(False)
-    assert all(halokern.report()[name].ran for name in ("cross_entropy", *operators))
+def test_two_runs_of_a_segmenter_end_with_the_same_bits(build, operators, monkeypatch):
+    check_two_runs(build, "cuda", ["cross_entropy", *operators], monkeypatch)
+
+
+@pytest.mark.parametrize("build", [raft, mask2former])
+def test_so_do_those_of_a_model_that_samples(build, device, monkeypatch):
+    check_two_runs(build, device, ["grid_sample"], monkeypatch)

@@ -93,6 +93,9 @@ def assert_alike(function, *args, seeds=range(4), **kwargs):
                 tolerance = 100
             elif "binary" in str(function).lower() and expected[0].dim() == 0:
                 tolerance *= 1 + size_of_terms(function, args, kwargs)
+            elif function is F.grid_sample and expected[0].element_size() == 2:
+                # On the CPU, PyTorch works out its positions in 16 bits.
+                expected[0].copy_(function(*(x.float() for x in args), **kwargs))
             assert [*map(strides, actual)] == [*map(strides, expected)], case
             torch.testing.assert_close(
                 actual,

@@ -1,7 +1,6 @@
 #include "runtime/planning/norms/norm.h"
 
-#include "runtime/core/arena.h"
-#include "runtime/planning/core/repack.h"
+#include "runtime/planning/core/packed.h"
 #include "runtime/planning/norms/groups.h"
 
 namespace halokern::detail {
@@ -9,43 +8,11 @@ namespace {
 
 Fused identity() { return *fused_form("none", {}); }
 
-// A tensor as the passes take it: itself if it has their layout, and else a copy in scratch memory.
-class Dense {
- public:
-  Dense(const Arrangement& of, const Operand& given) : given_(given.view) {
-    if (given && !of.holds(*given_)) copy_.emplace(like(of, *given_));
-  }
-  // One that only the passes use.
-  Dense(const Arrangement& of, const ConstTensorView& model, bool is_needed) {
-    if (is_needed) copy_.emplace(like(of, model));
-  }
-
-  size_t bytes() const { return copy_ ? Arena::padded(*copy_) : 0; }
-  void place(std::byte* memory) {
-    if (copy_)
-      copy_ = TensorView(memory, copy_->dtype(), copy_->shape(), copy_->strides(), copy_->device());
-  }
-  void read(Call& call, std::byte* memory) {
-    place(memory);
-    if (copy_) repack(call, *given_, *copy_);
-  }
-  void write_back(Call& call) const {
-    if (copy_ && given_ != nullptr) repack(call, *copy_, *given_);
-  }
-  const ConstTensorView* view() const { return copy_ ? &*copy_ : given_; }
-  TensorView writable() const {
-    const ConstTensorView& v = *view();
-    return {const_cast<void*>(v.data()), v.dtype(), v.shape(), v.strides(), v.device()};
-  }
-
- private:
-  static TensorView like(const Arrangement& of, const ConstTensorView& model) {
-    return {nullptr, model.dtype(), model.shape(), of.strides(model.shape()), model.device()};
-  }
-
-  const ConstTensorView* given_ = nullptr;
-  std::optional<TensorView> copy_;
-};
+// A tensor as the passes take it.
+Packed packed(const Arrangement& of, const Operand& given) {
+  return given && !of.holds(*given.view) ? Packed(*given.view, of.strides(given->shape()))
+                                         : Packed(given.view);
+}
 
 const PassKernel& forward_kernel(const Norm& norm) {
   return norm.residual ? kernels::norm_residual_forward : kernels::norm_forward;
@@ -69,7 +36,7 @@ void run_norm(Call& call, const Norm& norm, const Operand& output, const Operand
   const Walk summing = passes.walk(kernels::norm_moments, nullptr);
   const Walk mapping = passes.walk(forward_kernel(norm), fused.value_or(identity()).epilogue);
 
-  Dense x(of, norm.input), residual(of, norm.residual), y(of, output);
+  Packed x = packed(of, norm.input), residual = packed(of, norm.residual), y = packed(of, output);
   const auto [of_x, of_residual, of_y, of_sums, of_record, spare] =
       split_scratch(call, x.bytes(), residual.bytes(), y.bytes(),
                     norm.is_frozen ? 0 : PartialSums::bytes(summing, type, 3),
@@ -110,12 +77,13 @@ void run_norm_backward(Call& call, const Norm& norm, const Operand& grad_output,
   const Walk summing = passes.walk(sums_kernel, applied.epilogue);
   const bool needs_sums = gradients.weight || gradients.bias || !norm.is_frozen;
 
-  Dense x(of, norm.input), g(of, grad_output), dx(of, gradients.input);
-  Dense residual = reads_residual ? Dense(of, norm.residual) : Dense(of, *norm.input.view, false);
+  Packed x = packed(of, norm.input), g = packed(of, grad_output), dx = packed(of, gradients.input);
+  Packed residual = reads_residual ? packed(of, norm.residual) : Packed();
   // The gradient of the activation's input, where it is stored.
-  Dense inner = fuses_residual && gradients.residual
-                    ? Dense(of, gradients.residual)
-                    : Dense(of, *grad_output.view, fuses_residual || !fused);
+  Packed inner = fuses_residual && gradients.residual ? packed(of, gradients.residual)
+                 : fuses_residual || !fused
+                     ? Packed::temporary(*grad_output.view, of.strides(grad_output->shape()))
+                     : Packed();
   const auto [of_x, of_g, of_dx, of_residual, of_inner, of_sums, slopes, spare] =
       split_scratch(call, x.bytes(), g.bytes(), dx.bytes(), residual.bytes(), inner.bytes(),
                     needs_sums ? PartialSums::bytes(summing, type, 2) : 0, Groups::bytes(of, type),

@@ -1,7 +1,7 @@
 // Fills what a resampling leaves of its target.
 #pragma once
 
-#include "runtime/core/call.h"
+#include "runtime/planning/core/fill.h"
 
 namespace halokern::detail {
 
@@ -14,7 +14,6 @@ struct Box {
   Dims begin, end;
 };
 
-void fill(Call& call, const ConstTensorView& target, std::uint64_t bits);
 // Sets the elements outside `box` to `value`, rounded as a kernel would store it.
 void fill_outside(Call& call, const ConstTensorView& target, const Box& box, double value);
 

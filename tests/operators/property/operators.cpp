@@ -241,6 +241,9 @@ void try_any_function(Trial& trial) {
                 try_norm,
                 try_norm,
                 try_norm,
+                try_sampling,
+                try_sampling,
+                try_sampling,
                 try_pictures})(trial);
 }
 

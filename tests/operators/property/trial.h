@@ -95,6 +95,7 @@ void try_interpolate(Trial& trial);
 void try_onnx_resize(Trial& trial);
 void try_enlarged_logits(Trial& trial);
 void try_norm(Trial& trial);
+void try_sampling(Trial& trial);
 void try_pictures(Trial& trial);
 // Draws one of the API's functions, and tries it.
 void try_any_function(Trial& trial);

@@ -19,7 +19,7 @@ foreach(unwanted IN ITEMS halokern_tests halokern_bench halokern_torch fit_pictu
 endforeach()
 
 add_executable(what_is_built what_is_built.cpp)
-foreach(family IN ITEMS activations norms losses interpolate logits pictures)
+foreach(family IN ITEMS activations norms losses interpolate logits pictures sampling)
   if(TARGET halokern::${family})
     target_link_libraries(what_is_built PRIVATE halokern::${family})
   else()

@@ -72,5 +72,13 @@ int main() {
     hk::prepare_pictures({{pixels}}, {y, x.dtype(), {1, 1, 1, 3}, x.device()}, {}, context);
   });
 #endif
+#ifndef WITHOUT_sampling
+  report("sampling", [](View x, void* y, const hk::Context& context) {
+    const hk::Dims shape = {1, 1, 1, 1};
+    hk::grid_sample({x.data(), x.dtype(), shape, x.device()},
+                    {x.data(), x.dtype(), {1, 1, 1, 2}, x.device()},
+                    {y, x.dtype(), shape, x.device()}, {}, context);
+  });
+#endif
   return 0;
 }

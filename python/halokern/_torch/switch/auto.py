@@ -25,8 +25,10 @@ from ..targets import why_not_of_pixels
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
 _SMALL = "the tensor is too small to gain"
+_NOT_DETERMINISTIC = "deterministic mode is off"
 _LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
 _NEAREST_ON_CUDA = 4 << 20  # elements
+_SAMPLES_ON_THE_CPU, _POINTS_ON_THE_CPU = 1 << 16, 32  # of the result, and of one of its images
 # The least that a norm gains on: in bytes, and for a plane in elements.
 _NORM_ON_THE_CPU, _PLANE_ON_THE_CPU = 1 << 20, 256
 _NORMS_ON_CUDA, _PLANE_ON_CUDA = (
@@ -126,6 +128,20 @@ def _cross_entropy(input: Tensor, target: Any = None, *_: Any, **__: Any) -> str
     return why_not_of_pixels(input, target)
 
 
+def _grid_sample(input: Tensor, grid: Any = None, *_: Any, **__: Any) -> str | None:
+    """On CUDA, PyTorch has no gradient for deterministic mode."""
+    if input.is_cuda:
+        return None if torch.are_deterministic_algorithms_enabled() else _NOT_DETERMINISTIC
+    if not is_eager(input):
+        return _FUSED if is_compiling() else _TIE
+    points = math.prod(getattr(grid, "shape", ())[1:-1])
+    is_small = (
+        points < _POINTS_ON_THE_CPU or points * math.prod(input.shape[:2]) < _SAMPLES_ON_THE_CPU
+    )
+    # In 16 bits, PyTorch's positions are so coarse that a choice by size would change the picture.
+    return _SMALL if is_small and input.element_size() > 2 else None
+
+
 def _norm(name: str) -> Reason:
     def no_gain(input: Tensor, *args: Any, **named: Any) -> str | None:
         if not is_eager(input):
@@ -161,6 +177,7 @@ NO_GAIN: dict[str, Reason] = dict.fromkeys(MODULES, _nowhere) | {
     "binary_cross_entropy_with_logits": _everywhere,
     "cross_entropy": _cross_entropy,
     "interpolate": _interpolate,
+    "grid_sample": _grid_sample,
     **dict.fromkeys(POOLS, _pool),
     **{name: _norm(name) for name in _NORMS_ON_CUDA},
 }

@@ -8,9 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..._generated import arguments
 from ..._native.errors import BadType, OutOfRange
 from ..._native.results import dense_strides
 from ..internals import while_tracing, without_dispatch_modes
+from ..ops import sampling
 from ..ops.interpolate import resize
 from ..ops.losses import loss_unsupported
 from ..ops.pooling import POOLS, pool_by
@@ -234,7 +236,48 @@ def _entropy_unsupported(
     return loss_unsupported(input, target, weight)
 
 
-_FOLLOWERS: dict[str, Function] = {"interpolate": _interpolate, "cross_entropy": _cross_entropy}
+@functools.lru_cache(maxsize=128)
+def _known_sampling(setting: Any, dtypes: Any, rank: int, *options: str) -> torch.dtype | None:
+    shapes = [1] * rank, [*[1] * (rank - 1), rank - 2]
+    with without_dispatch_modes():
+        pairs = zip(shapes, dtypes, strict=True)
+        tensors = [torch.zeros(shape, dtype=dtype, device=setting[0]) for shape, dtype in pairs]
+        result = rehearse("grid_sample", *tensors, *options, False)
+    return None if result is None else result.dtype
+
+
+@while_tracing
+def _traced_sampling(*key: Any) -> torch.dtype | None:
+    return _known_sampling(*key)
+
+
+def _grid_sample(name: str, ours: Function, keep_format: bool) -> Function:
+    def grid_sample(
+        input: Tensor,
+        grid: Tensor,
+        mode: str = "bilinear",
+        padding_mode: str = "zeros",
+        align_corners: bool | None = None,
+    ) -> Tensor:
+        is_flag = align_corners is None or isinstance(align_corners, bool)
+        if not (isinstance(grid, Tensor) and is_flag and input.dim() in (4, 5)):
+            raise BadForPyTorch(REFUSED)
+        known = _known_sampling if is_eager(input) else _traced_sampling
+        dtype = known(setting_of(input), (input.dtype, grid.dtype), input.dim(), mode, padding_mode)
+        if dtype is None:
+            raise BadForPyTorch(REFUSED)
+        given: Any = grid, mode, padding_mode, align_corners, "normalized"
+        a = arguments.GridSample(input if keep_format else input.to(dtype), *given)
+        return sampling.grid_sample(a, keeps_layout=keep_format)
+
+    return grid_sample
+
+
+_FOLLOWERS: dict[str, Function] = {
+    "interpolate": _interpolate,
+    "cross_entropy": _cross_entropy,
+    "grid_sample": _grid_sample,
+}
 _FOLLOWERS |= dict.fromkeys(POOLS, _pooling)
 _UNSUPPORTED: dict[str, Function] = {
     "interpolate": interpolate_unsupported,

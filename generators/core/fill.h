@@ -1,4 +1,4 @@
-// Writes the same bits to every element: what a resize leaves of its target where it has no source.
+// Writes the same bits to every element.
 #pragma once
 
 #include "generators/signature.h"
