@@ -63,6 +63,9 @@ def theirs(case: Case) -> Callable[..., Tensor]:
     options = _options(case)
 
     def function(x: Tensor, grid: Tensor) -> Tensor:
+        # As under autocast. In bfloat16, PyTorch 2.11's CPU kernel writes outside a large gradient.
+        if x.is_cpu and x.dtype in (torch.float16, torch.bfloat16):
+            return function(x.float(), grid.float()).to(x.dtype)
         if case["op"] == "warp_affine":
             shape = [*x.shape[:2], *case["args"]["size"]]
             grid = F.affine_grid(grid, shape, options["align_corners"])

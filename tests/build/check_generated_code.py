@@ -77,10 +77,11 @@ class GeneratedCode(unittest.TestCase):
             loads = not kernel.endswith(("expand", "spread")) and not re.match(
                 r"aligned_(rows|\dtaps)", form
             )
-            stores = not kernel.endswith(("shrink", "collect", "sum"))
+            stores = not kernel.endswith(("shrink", "collect", "sum", "slopes"))
             # Only an interleaved gradient goes out through shared memory.
             stores &= not is_tile or (kernel.endswith("backward") and form == "aligned_channels")
-            read = sizes[: 1 if kernel == "bce_logits_target_backward" else 2]  # it needs no target
+            # The first of these needs no target, and the second reads a grid point by point.
+            read = sizes[: 1 if kernel in ("bce_logits_target_backward", "sampling_slopes") else 2]
             written = sizes[1 if "exceeds" in form else 0]
             with self.subTest(path.name):
                 ptx = path.read_text()

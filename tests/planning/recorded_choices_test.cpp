@@ -13,7 +13,8 @@ namespace {
 
 using detail::concat;
 
-constexpr int kCalls = 2000;
+// Samplings have the last seeds.
+constexpr int kCalls = 2200, kFirstSampling = 2000;
 
 struct DrawnCall {
   std::string description;
@@ -25,14 +26,15 @@ class Draw {
  public:
   Draw(int seed, Device device) : random_(seed), device_(device) {}
 
-  DrawnCall call() {
-    const int64_t kind = between(0, 19);
+  DrawnCall call(bool samples) {
+    const int64_t kind = samples ? 20 : between(0, 19);
     if (kind == 0) return pictures();
-    bench::Case c = kind < 3   ? activation()
-                    : kind < 5 ? loss()
-                    : kind < 8 ? logits()
-                    : kind < 9 ? onnx_resize()
-                               : interpolate();
+    bench::Case c = kind < 3    ? activation()
+                    : kind < 5  ? loss()
+                    : kind < 8  ? logits()
+                    : kind < 9  ? onnx_resize()
+                    : kind < 20 ? interpolate()
+                                : sampling();
     c.channels_last = c.shape.size() > 3 && one_in(3);
     if (!c.dtype) c.dtype = one_of({DType::F16, DType::BF16, DType::F32, DType::F32, DType::F64});
     if (!c.direction) c.direction = one_of({bench::Direction::Forward, bench::Direction::Backward});
@@ -149,6 +151,19 @@ class Draw {
     return c;
   }
 
+  bench::Case sampling() {
+    bench::Case c;
+    c.op = one_in(3) ? "warp_affine" : "grid_sample";
+    c.shape = {length(4), length(7)};
+    const int axes = one_in(3) ? 3 : 2;
+    for (int axis = 0; axis < axes; ++axis) {
+      c.shape.push_back(length(16 / axes));
+      c.args["size"].push_back(length(16 / axes));
+    }
+    c.args["mode"] = one_of({"bilinear", "bilinear", "nearest", "bicubic", "labels"});
+    return c;
+  }
+
   DrawnCall pictures() {
     const int64_t channels = between(1, 4), count = length(3);
     const bool is_opencv = one_in(3), has_alpha = !is_opencv && channels % 2 == 0 && one_in(2);
@@ -207,7 +222,7 @@ TEST_P(RecordedChoices, AreUnchanged) {
   const Device device = GetParam() == Target::cuda ? Device::cuda(0) : Device::cpu();
   std::vector<std::string> lines;
   for (int seed = 0; seed < kCalls; ++seed) {
-    const DrawnCall call = Draw(seed, device).call();
+    const DrawnCall call = Draw(seed, device).call(seed >= kFirstSampling);
     lines.push_back(concat(call.description, " -> ", choices_of(call, GetParam())));
   }
   if (std::getenv("HALOKERN_RECORD") != nullptr) {
