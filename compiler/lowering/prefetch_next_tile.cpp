@@ -17,7 +17,7 @@ class PrefetchNextTile : public IRMutator {
   // The first turn of an unrolled loop stands for the others.
   Stmt visit(const For* loop) override {
     const ScopedValue<int> seen(gathers_, 0), wanted(wanted_, 0);
-    const Stmt mutated = IRMutator::visit(loop);
+    Stmt mutated = IRMutator::visit(loop);
     if (gathers_ == 0) return mutated;
     wanted_ = (std::exchange(gathers_, 0) + unrolled_ - 1) / unrolled_;
     return IRMutator::visit(loop);
