@@ -114,8 +114,12 @@ Expr Window::offset(const Values& corner, const Expr& point, const Expr& image) 
   Expr first = unsafe_promise_clamped(reinterpret<int>(table(point, image)[0]), -reach, reach),
        step = 0;
   for (int axis = 0; axis < axes && taps > 1; ++axis) {
-    Expr along = min(corner[axis], lengths[axis] - 1) * strides[axis];
-    step += axis == 0 && alignment == 1 ? select(is_contiguous, corner[0], along) : along;
+    Expr last = lengths[axis] - 1, stride = strides[axis];
+    if (axis == 0 && alignment == 1) {
+      last = select(is_contiguous, taps - 1, last);
+      stride = select(is_contiguous, 1, stride);
+    }
+    step += min(corner[axis], last) * stride;
   }
   return (first + step) * alignment;
 }

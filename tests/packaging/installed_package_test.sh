@@ -17,7 +17,7 @@ examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
 
 quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;norms;losses;resample;sampling"
 quietly cmake --build consumer/build
-[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 6 ]] || fail "a family does not work"
+[[ $(consumer/build/what_is_built | grep -c cpu:float32) == 7 ]] || fail "a family does not work"
 expect_refusal "and not pooling" cmake -S consumer -B consumer/build -DCOMPONENTS=pooling
 
 # A grey picture stays grey.

@@ -66,7 +66,7 @@ class _Sampler:
             # A view stands for each, as one may depend on the other.
             input, grid = operands = input.view_as(input), positions.view_as(positions)
             if self.is_affine:
-                grid = portable.affine_grid(grid, grad.shape[2:], align_corners)
+                grid = portable.affine_grid(grid, grad.shape[2:], bool(align_corners))
             given: Any = input, grid, *names, align_corners, COORDINATE_SYSTEMS[coordinates]
             output = in_pytorch(portable.by_gathering, (arguments.GridSample(*given),), {})
         wanted = [each for each, is_needed in zip(operands, needed, strict=True) if is_needed]
