@@ -12,7 +12,8 @@ namespace halokern::gen {
 
 struct LogitGradient : Enlarged {
   // The slopes along a band's edges are worked out by its neighbours too.
-  LogitGradient(const Spec& spec, LogitBlock block, int band_rows, int band_slices);
+  // A run is whole groups of inputs, and those of a group share their loads.
+  LogitGradient(const Spec& spec, LogitBlock block, int band_rows, int band_slices, int group);
 
   // Of the loss, at `logit` and `site`. A pixel that does not count may have any slope.
   void define(const Expr& slope, const Expr& counts = Halide::Internal::const_true());
@@ -20,6 +21,7 @@ struct LogitGradient : Enlarged {
   int band_rows, band_slices;
   Gather across, through;  // the transposed tables
   Expr run, span, threads;
+  Expr lines;  // of a band, which on the CPU has no more than the source
   Var y{"y"}, z{"z"}, n{"n"};
   Var r{"r"};                        // the run. Within its span, a column is `x`.
   Var band{"band"}, line{"line"};    // the band along y, and a source row within it
@@ -34,6 +36,7 @@ struct LogitGradient : Enlarged {
   Expr start_of(const Expr& index) const;
   Expr top_of(const Expr& source_row) const;
 
+  Expr groups_;         // of a run
   Var slice_{"slice"};  // among those that read a slab
 };
 

@@ -44,6 +44,7 @@ class Gather {
 
  private:
   Sum kind_;
+  bool has_masks_;
   ImageParam table_;
   Expr taps_;
 };

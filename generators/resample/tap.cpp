@@ -11,7 +11,9 @@ Expr add_tap(const Expr& sum, const Expr& weight, const Expr& value, ZeroWeights
   if (Internal::is_const_one(weight)) return sum.defined() ? sum + value : value;
   Expr next = sum.defined() ? math::multiply_add(weight, value, sum) : weight * value;
   if (zeros == ZeroWeights::Absent) return next;
-  return select(weight != 0, next, sum.defined() ? sum : cast(next.type(), 0));
+  // Halide turns != round, and LLVM then follows the product with a masked move.
+  return select(zeros == ZeroWeights::Masked ? abs(weight) > 0 : weight != 0, next,
+                sum.defined() ? sum : cast(next.type(), 0));
 }
 
 // Kahan's sum. An infinite total has no error to carry, and must not turn into NaN.

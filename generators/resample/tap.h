@@ -8,6 +8,7 @@ namespace halokern::gen {
 // A tap of weight 0 must be skipped, so that a NaN outside a window stays outside.
 enum class ZeroWeights {
   Skipped,  // by add_tap
+  Masked,   // the same, in one instruction of AVX-512
   Absent,   // the caller branches round them, or knows that only constants are 0
 };
 

@@ -1,5 +1,6 @@
 // An item is the same on both devices: a block of logits that is whole vectors wide on the CPU, and
-// one column wide on CUDA. The general form, "strided", takes one logit at a time.
+// one column wide on CUDA. In the CPU's form "rows" it has a single row. The general form,
+// "strided", takes one logit at a time.
 #include "schedules/logits/schedules.h"
 
 #include "generators/logits/bad_labels.h"
@@ -11,17 +12,19 @@ using namespace Halide;
 namespace {
 
 bool is_general(const Spec& spec) { return spec.form.layout == Layout::Strided; }
+bool is_by_rows(const Spec& spec) { return spec.form.layout == Layout::Rows; }
 
-enum class Pattern { Map, Sweep, Gradient };
+enum class Pattern { Map, Sums, Sweep, Gradient };
 
 // A form's factor is the classes in a block, where that is not the usual number.
 constexpr int kUsualClasses = 4;
 
 // A formula is one long chain of instructions, so a CPU needs several vectors of it at once. A
-// sweep has them in its classes.
+// sweep has them in its classes. A single row gains more from the fewer taps of one vector.
 LogitBlock block_for_a_cpu(const Spec& spec, Knobs& knobs, Pattern pattern) {
   const bool is_sweep = pattern == Pattern::Sweep;
   const int vector = spec.target.natural_vector_size(spec.compute_type());
+  if (is_by_rows(spec)) return {knobs.fix("lanes", vector), 1, 1};
   return {knobs.get("lanes", is_sweep ? vector : 2 * vector, {vector, 2 * vector, 4 * vector}),
           knobs.get("group", is_sweep ? 4 : 2, {1, 2, 4, 8}), 1};
 }
@@ -40,6 +43,9 @@ LogitBlock block_of(const Spec& spec, Knobs& knobs, Classes classes, Pattern pat
     block.classes = knobs.fix("planes", spec.form.factor);
   } else if (classes == Classes::Together) {
     block.classes = knobs.get("planes", kUsualClasses, {8});
+  } else if (is_by_rows(spec) && pattern != Pattern::Map) {
+    // One vector of one class would wait for each of its taps.
+    block.classes = knobs.fix("planes", 2);
   }
   return block;
 }
@@ -77,7 +83,10 @@ void enlarge_at(Enlarged& e, const LoopLevel& level, const LoopLevel& column) {
   accumulate_at(horizontal, level, {{e.x, e.block.lanes}, {e.side, 2}, {e.c, e.block.classes}});
   // On CUDA a picture has a form of its own, as a second slice's addresses would take its
   // registers.
-  if (e.block.lanes > 1) horizontal.sum.update().specialize(e.is_flat());
+  if (e.block.lanes > 1) {
+    Stage flat = horizontal.sum.update().specialize(e.is_flat());
+    if (e.block.rows == 1) flat.specialize(e.extent(1) == 1);  // both sides of a signal are one
+  }
   // A single column has two weights, which serve all its rows and classes.
   if (e.block.lanes == 1)
     keep_in_registers(horizontal.weights, column,
@@ -160,10 +169,11 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
   g.result.tile(g.x, g.y, place, row, g.run, g.band_rows, kGuard)
       .split(g.c, g.c, klass, g.block.classes, kGuard)
       .split(g.z, g.z, slice, g.band_slices, TailStrategy::PredicateStores)
-      .reorder(row, place, klass, slice, g.x, g.y, g.z, g.c)
-      .unroll(row);
+      .reorder(row, place, klass, slice, g.x, g.y, g.z, g.c);
+  const bool takes_rows_together = !is_by_rows(spec);
+  if (takes_rows_together) g.result.unroll(row);
   g.sums.bound_extent(g.x, g.span).bound_extent(g.c, g.block.classes);
-  g.sums.bound(g.line, 0, g.band_rows).bound(g.layer, 0, g.band_slices);
+  g.sums.bound(g.line, 0, g.lines).bound(g.layer, 0, g.band_slices);
   for (const Var& var : {g.r, g.band, g.slab, g.n}) g.sums.bound_extent(var, 1);
   Stage zeros = g.sums, gaps = g.sums.update();
   if (on_cuda(spec)) {
@@ -181,7 +191,8 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
     zeros.reorder(g.c, g.line, g.layer, g.x, item).unroll(g.line).unroll(g.layer);
     gaps.reorder(g.c, g.side_of_gap, g.side_of_slice, g.gap, g.slice, g.x, item);
   } else {
-    g.result.reorder(klass, place);
+    g.result.split(place, place, lane, g.across.group, kGuard).vectorize(lane);
+    g.result.reorder(lane, row, klass, place);
     g.sums.compute_at(share_out(spec, knobs, g.result, g.x, {g.y, g.z, g.c, g.n}, g.items_per_task))
         .align_storage(g.x, lanes);
     for (Stage stage : {zeros, gaps})
@@ -189,8 +200,9 @@ LoopLevel stage_columns(const Spec& spec, Knobs& knobs, LogitGradient& g) {
     gaps.reorder(lane, g.c, g.side_of_gap, g.side_of_slice, g.gap, g.slice, g.x);
   }
   for (Stage stage : {zeros, gaps}) stage.unroll(g.c).never_partition_all();
-  accumulate_at(g.across, {g.result, on_cuda(spec) ? place : klass},
-                {{g.x, 1}, {g.y, g.band_rows}});
+  const Var& across_at = on_cuda(spec) ? place : takes_rows_together ? klass : row;
+  accumulate_at(g.across, {g.result, across_at},
+                {{g.x, g.across.group}, {g.y, takes_rows_together ? g.band_rows : 1}});
   return {g.sums, g.x};
 }
 
@@ -240,7 +252,7 @@ Generator kernel_of(LogitFormula<Sweep> formula) {
 
 Generator kernel_of(LogitFormula<PlaneSums> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
-    PlaneSums p(spec, block_of(spec, knobs, classes, Pattern::Map));
+    PlaneSums p(spec, block_of(spec, knobs, classes, Pattern::Sums));
     formula(p, spec);
     knobs.offer("steps", on_cuda(spec) ? 8 : 256, {4, 8, 16, 64, 256});
     Var klass("klass");
@@ -271,9 +283,12 @@ Generator kernel_of(LogitFormula<LogitGradient> formula, Classes classes) {
   return [=](const Spec& spec, Knobs& knobs) {
     const LogitBlock block = block_of(spec, knobs, classes, Pattern::Gradient);
     const bool has_slabs = on_cuda(spec) && !is_general(spec) && spec.form.axes == 0;
+    const int vector = spec.target.natural_vector_size(spec.compute_type());
+    const int group = block.lanes > 1 ? knobs.fix("group_x", vector) : 1;
     LogitGradient g(
         spec, block, is_general(spec) ? 1 : knobs.get("rows", 8, {4, 16}),
-        has_slabs ? knobs.get("slices", classes == Classes::Apart ? 4 : 1, {1, 2, 4, 8}) : 1);
+        has_slabs ? knobs.get("slices", classes == Classes::Apart ? 4 : 1, {1, 2, 4, 8}) : 1,
+        group);
     formula(g, spec);
     const LoopLevel column = (is_general(spec) ? recompute_columns : stage_columns)(spec, knobs, g),
                     slice(g.sums, g.slice), gap(g.sums, g.gap);

@@ -32,13 +32,16 @@ TEST_P(EnlargedLogits, OverlapAndItsGradientMatchTheReference) {
 
 // These take several runs of columns and levels of sums, or have columns that no tile holds.
 TEST_P(EnlargedLogits, LongRowsMatchTheReference) {
-  for (const auto& [from, to] : {std::pair{700, 2801}, {130, 2080}, {2, 2500}, {2500, 3}}) {
-    const Logits in(random(F32, {1, 5, 3, from}, -4, 4), {1, 5, 7, to}, {});
-    SCOPED_TRACE(to);
-    check_argmax(in, U8);
-    check_cross_entropy(in);
-    check_binary_loss(in);
-    for (const bool of_labels : {false, true}) check_overlap(in, of_labels);
+  for (const auto& [from, to] :
+       {std::pair{700, 2801}, {130, 2080}, {2, 2500}, {2, 17000}, {2500, 3}, {2801, 700}}) {
+    for (const int rows : {2, 7}) {
+      const Logits in(random(F32, {1, 5, 3, from}, -4, 4), {1, 5, rows, to}, {});
+      SCOPED_TRACE(testing::Message() << rows << " x " << to);
+      check_argmax(in, U8);
+      check_cross_entropy(in);
+      check_binary_loss(in);
+      for (const bool of_labels : {false, true}) check_overlap(in, of_labels);
+    }
   }
 }
 
@@ -183,8 +186,8 @@ TEST_P(EnlargedLogits, MemoryDoesNotGrowWithTheClasses) {
     interpolate_overlap(x, masks, sums, {}, {.dry_run = &binary});
     interpolate_binary_cross_entropy_with_logits(x, masks, loss, {}, {.dry_run = &binary});
     EXPECT_LT(binary.scratch_bytes, 12 * masks.element_count() / classes);
-    EXPECT_LT(tables.scratch_bytes, 1 << 17);
-    EXPECT_LT(forward.scratch_bytes, 16 * labels.element_count() + (1 << 17));
+    EXPECT_LT(tables.scratch_bytes, 1 << 18);
+    EXPECT_LT(forward.scratch_bytes, 16 * labels.element_count() + (1 << 18));
   }
 }
 

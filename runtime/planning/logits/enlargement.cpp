@@ -11,7 +11,7 @@ constexpr TableShape kTwoTaps = {.unroll = 2};
 
 // Neighbours gain by sharing their loads only while those lie close together.
 bool gains_by_sharing(const Band& band, int neighbours) {
-  return band.taps(neighbours) <= int64_t{4} * neighbours;
+  return band.taps(neighbours) <= int64_t{16} * neighbours;
 }
 
 // What a pixel's classes cost in blocks. Each block reads the pixel's operands again, and the last
@@ -28,18 +28,21 @@ const Variant& choose(const Call& call, const Need& need, const Problem& problem
   for (const Operand& other : others) is_narrow &= !other || has_narrow_offsets(*other.view);
   if (is_forced_to_be_general(call) || !is_narrow) return call.require(need, {Layout::Strided});
 
+  const Variant* by_rows = call.find(need, {Layout::Rows}, fits);
+  // Unless the rows are enlarged, no two lie in one gap.
+  if (by_rows != nullptr && problem.bands[1].outputs <= problem.bands[1].inputs) return *by_rows;
+
   const Variant* best = nullptr;
   for (const int classes : {0, 2, 3, 6}) {
     const Form form{.layout = Layout::Unaligned,
                     .axes = Enlargement::is_a_picture_on_cuda(call, problem) ? 2 : 0,
                     .factor = classes};
-    const Variant* next = call.find(need, form, [&](const Variant& v) {
-      return gains_by_sharing(problem.bands[0], v.knobs.lanes) && fits(v);
-    });
+    const Variant* next = call.find(need, form, fits);
     if (next != nullptr && (best == nullptr || cost_in_blocks(problem.channels(), *next) <
                                                    cost_in_blocks(problem.channels(), *best)))
       best = next;
   }
+  if (best == nullptr) best = by_rows;
   return best != nullptr ? *best : call.require(need, {Layout::Strided});
 }
 
@@ -59,27 +62,39 @@ int64_t iterations_of(const Problem& problem, int64_t rows) {
   return divide_up(transpose(problem).bands[1].taps(), rows);
 }
 
+// The items that split a gap's rows among them. Each enlarges the two source rows again, which a
+// block of one row cannot afford.
+int64_t shares_of_a_gap(int64_t rows, const Variant& variant) {
+  const int64_t group = variant.knobs.group;
+  return variant.form.layout == Layout::Rows ? 1 : std::max<int64_t>(1, (rows + group / 2) / group);
+}
+
 // The columns that a run of inputs reads, from the start of a vector to the end of one.
 int64_t span_of(const Band& x, const Knobs& knobs, int64_t run) {
-  return round_up(std::min(x.span(run) + knobs.lanes - 1, x.outputs), knobs.lanes);
+  return round_up(std::min(x.span(run, knobs.group_x) + knobs.lanes - 1, x.outputs), knobs.lanes);
 }
 
 // Of the runs whose columns nearly fill a tile, the one that leaves the fewest threads idle.
-int64_t best_run(const Band& x, const Variant& variant) {
+int64_t best_run(const Band& x, const Knobs& knobs) {
   constexpr int kCandidates = 4;
-  const int64_t columns = variant.knobs.tile_width;
-  const int64_t longest = largest_that(std::min(x.inputs, columns), [&](int64_t run) {
-    return span_of(x, variant.knobs, run) <= columns;
+  const int64_t group = knobs.group_x, groups = divide_up(x.inputs, group);
+  const int64_t longest = largest_that(std::min<int64_t>(groups, knobs.tile_width), [&](int64_t n) {
+    return span_of(x, knobs, n * group) <= knobs.tile_width;
   });
   auto threads = [&](int64_t run) {
-    return divide_up(x.inputs, run) * round_up(span_of(x, variant.knobs, run), kWarp);
+    return divide_up(x.inputs, run) * round_up(span_of(x, knobs, run), kWarp);
   };
-  int64_t best = even_share(x.inputs, longest);
+  int64_t best = even_share(groups, longest) * group;
   for (int more = 1; more < kCandidates; ++more) {
-    const int64_t run = divide_up(x.inputs, divide_up(x.inputs, longest) + more);
+    const int64_t run = divide_up(groups, divide_up(groups, longest) + more) * group;
     if (threads(run) < threads(best)) best = run;
   }
   return best;
+}
+
+// The CPU works out every group of its last run.
+TableShape across_table(const Band& x, const Knobs& knobs, int64_t run) {
+  return {.group = knobs.group_x, .targets = knobs.group_x > 1 ? round_up(x.inputs, run) : 0};
 }
 
 }  // namespace
@@ -131,12 +146,13 @@ LogitsGroup LogitTables::fill(std::byte* scratch, int items_per_task, int64_t it
 
 // Where most source rows have no enlarged row below them, each of those has a gap of its own.
 Enlargement::Enlargement(Call& call, const Need& need, const Problem& problem, Others others)
-    : variant(choose(call, need, problem, others, [](const Variant&) { return true; })),
+    : variant(choose(
+          call, need, problem, others,
+          [&](const Variant& v) { return gains_by_sharing(problem.bands[0], v.knobs.lanes); })),
       call_(call),
       problem_(problem),
       gaps_(std::min(problem.bands[1].inputs, problem.bands[1].outputs)),
-      shares_(std::max<int64_t>(
-          1, (problem.bands[1].outputs / gaps_ + variant.knobs.group / 2) / variant.knobs.group)),
+      shares_(shares_of_a_gap(problem.bands[1].outputs / gaps_, variant)),
       tables_(call, problem, variant.knobs, 0, gaps_ < problem.bands[1].inputs) {}
 
 bool Enlargement::is_a_picture_on_cuda(const Call& call, const Problem& problem) {
@@ -223,13 +239,15 @@ LogitGradient::LogitGradient(Call& call, const Need& need, const LogitProblem& p
       transposed_(transpose(problem)),
       variant(choose(call, need, problem, others,
                      [&](const Variant& v) {
-                       return span_of(transposed_.bands[0], v.knobs, 1) <= v.knobs.tile_width;
+                       return span_of(transposed_.bands[0], v.knobs, v.knobs.group_x) <=
+                              int64_t{v.knobs.tile_width} * v.knobs.group_x;
                      })),
-      run_(best_run(transposed_.bands[0], variant)),
+      run_(best_run(transposed_.bands[0], variant.knobs)),
       span_(span_of(transposed_.bands[0], variant.knobs, run_)),
       forward_(call, problem, variant.knobs, problem.bands[0].outputs + span_,
                /*gaps_by_output=*/false),
-      backward_(call, transposed_, {3}) {}
+      backward_(call, transposed_,
+                {3, {{across_table(transposed_.bands[0], variant.knobs, run_)}}}) {}
 
 LogitsGroup LogitGradient::prepare(std::byte* tables) {
   const Knobs& knobs = variant.knobs;
