@@ -6,6 +6,21 @@ namespace halokern::gen {
 
 using namespace Halide;
 
+namespace {
+
+// A choice between a value and 0, as an `and`. LLVM would load the value under the choice's mask,
+// and so only once the other input has arrived from memory.
+Expr without_masked_loads(const Expr& value) {
+  const auto* choice = value.as<Internal::Select>();
+  if (choice == nullptr || !Internal::is_const_zero(Internal::simplify(choice->false_value)))
+    return value;
+  const Type bits = value.type().with_code(Type::UInt);
+  return reinterpret(value.type(), reinterpret(bits, choice->true_value) &
+                                       select(choice->condition, bits.max(), bits.min()));
+}
+
+}  // namespace
+
 Expr Map::load(const std::string& name, int group, bool contiguous, bool is_one_value) {
   const Element& type = spec.type(group);
   std::vector<Expr> at;
@@ -30,8 +45,11 @@ Expr Map::optional_factor(const std::string& name, int group) {
   return spec.form.layout == Layout::Weighted || strided() ? select(present, value, one) : one;
 }
 
-void Map::output(const Expr& value, int group) {
+void Map::output(const Expr& formula, int group) {
   const Element& type = spec.type(group);
+  // A narrower type is widened after its load.
+  Expr value =
+      choices.has_masked_loads && type.bytes() >= 4 ? without_masked_loads(formula) : formula;
   Expr chosen = choices.spares_arithmetic ? chosen_without_rounding(value, type) : Expr();
   Expr shared = Internal::common_subexpression_elimination(value);
   Expr stored = chosen.defined() ? cast(type.storage, chosen) : type.round(shared);

@@ -34,6 +34,7 @@ struct MapChoices {
   // rounded, but chosen from their stored bits, in lanes of at least this size.
   bool spares_arithmetic;
   int least_lane_bytes;
+  bool has_masked_loads;
   // In the form `channels`: the elements that draw together, and the blocks that they draw at once.
   int run = 0, blocks_at_once = 0;
 };
@@ -50,7 +51,7 @@ class Map {
   Expr scalar(const std::string& name) const { return in.scalar(spec.compute_type(), name); }
   // A value in [0, 1) that depends on the seed, the offset and the element's logical index alone.
   Expr uniform();
-  void output(const Expr& value, int group = 0);
+  void output(const Expr& formula, int group = 0);
 
   // Defines the Func that rounds and stores every output. With `overshoots`, a schedule may compute
   // it past the last z.

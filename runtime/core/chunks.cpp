@@ -170,4 +170,11 @@ int loop_to_cut(const Loops& chunk, int kernel_rank, const Footprint& footprint)
   return offsets_fit && elements <= kMaxKernelIndex / 2 ? -1 : widest;
 }
 
+ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape) {
+  Dims strides;
+  for (int axis = view.rank() - shape.size(); axis < view.rank(); ++axis)
+    strides.push_back(axis < 0 ? 0 : stride_along(view, axis));
+  return {view.data(), view.dtype(), shape, strides, view.device()};
+}
+
 }  // namespace halokern::detail

@@ -27,6 +27,9 @@ struct Loops {
   void push_back(const Loop& loop) {
     if (loop.extent != 1) loops[rank++] = loop;
   }
+  void append(const Loops& outer) {
+    for (int d = 0; d < outer.rank; ++d) loops[rank++] = outer.loops[d];
+  }
   int64_t points_from(int first) const {
     int64_t points = 1;
     for (int d = first; d < rank; ++d) points *= loops[d].extent;
@@ -88,8 +91,9 @@ void for_each_chunk(const Loops& loops, int kernel_rank, const Footprint& footpr
 // Calls visit(box, offsets) for boxes that cover the points [begin, end) of `loops`, in order.
 template <class Visit>
 void for_each_box(const Loops& loops, int64_t begin, int64_t end, Visit visit) {
+  Loops box;  // a whole copy would cost as much as a short box
+  box.append(loops);
   while (begin < end) {
-    Loops box = loops;
     PerOperand offsets = {};
     int64_t rest = begin, points = 1;
     bool is_whole = true;  // along the loops so far
@@ -138,6 +142,9 @@ inline void* element_at(const ConstTensorView& view, int64_t offset) {
 inline int64_t stride_along(const ConstTensorView& view, int axis) {
   return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
 }
+
+// The view with this shape, matched from the right. Along an axis of one element it repeats.
+ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape);
 
 // Whether its elements lie where these strides would put them.
 inline bool has_strides(const ConstTensorView& view, const Dims& strides) {

@@ -56,24 +56,29 @@ Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
 
 }  // namespace
 
-// A task is a run of segments, and a segment is a piece of one row. Tails are guarded, never
-// shifted inwards: an element that is computed twice is wrong in place.
+// A task is a run of segments. A segment is a piece of one row, or several short ones, which then
+// share the finding of their start and of their tail. Tails are guarded, never shifted inwards: an
+// element that is computed twice is wrong in place.
 Kernel schedule_map(Map& map, Knobs& knobs) {
   Func result = map.store();
   const int lanes = choose_lanes(map, knobs);
   const int segment = knobs.fix("segment", 2048);
   map.align_rows(1);
 
-  Var piece("piece"), task("task"), vector("vector"), lane("lane");
+  const OutputImageParam shape = result.output_buffers().front();
+  Expr rows = max(min(segment / max(shape.width(), 1), shape.height()), 1);
+  Var piece("piece"), task("task"), row("row"), vector("vector"), lane("lane");
   // Vectors come first, so that a short segment ends at its last one, not after many masked ones.
   result.split(map.x, vector, lane, lanes, kGuard)
       .split(vector, piece, vector, segment / lanes, kGuard)
       .vectorize(lane)
+      .split(map.y, map.y, row, rows, kGuard)
+      .reorder(row, piece)
       .fuse(piece, map.y, piece)
       .fuse(piece, map.z, piece)
-      .split(piece, task, piece, map.units_per_task, kGuard)
+      .split(piece, task, piece, max(map.units_per_task / rows, 1), kGuard)
       .parallel(task)
-      .never_partition({piece, task});
+      .never_partition_all();
 
   draw_at(map, {result, task}, {result, vector}, lanes);
   return finish(map, result, result.output_buffers());

@@ -6,10 +6,12 @@ namespace {
 MapChoices choices_for(const Spec& spec) {
   // An item of the mask is a thread and one byte. A GPU has no narrow registers.
   // A block keeps a run of random words in shared memory.
-  if (on_cuda(spec)) return {{std::max(4, 16 / spec.type(0).bytes()), 32}, false, 0, 8192, 256};
+  if (on_cuda(spec))
+    return {{std::max(4, 16 / spec.type(0).bytes()), 32}, false, 0, false, 8192, 256};
   // An item is the whole block: each vector gives one bit of 32 bytes, and no bit changes lanes.
   // Without mask registers, narrowing each comparison costs more than narrowing the result.
-  return {{32, 1}, true, spec.target.has_feature(Halide::Target::AVX512) ? 2 : 4};
+  const bool has_masks = spec.target.has_feature(Halide::Target::AVX512);
+  return {{32, 1}, true, has_masks ? 2 : 4, has_masks};
 }
 
 }  // namespace

@@ -128,6 +128,42 @@ TEST_P(Activations, ABroadcastGradientIsAnInputWithZeroStrides) {
   EXPECT_TRUE(holds(dx, {4, 8, 4, 8}));
 }
 
+TEST_P(Activations, ViewsGiveTheBitsOfTheirDenseCopies) {
+  const Dims shape = {3, 5, 97, 210};
+  // Expanded along several axes, a slice of the channels, and rows that share a segment.
+  const std::vector<std::pair<Dims, Dims>> views = {
+      {shape, {5, 1, 0, 0}},         {shape, {0, 0, 0, 0}},
+      {shape, {0, 97, 1, 0}},        {shape, {150001, 97 * 210, 210, 1}},
+      {{7, 301, 25}, {9000, 29, 1}}, {{2, 40, 333}, {14000, 340, 1}}};
+  for (const DType type : {DType::BF16, DType::F32}) {
+    const Tensor memory = random(type, {450000}, -3, 3);
+    for (const auto& [sides, strides] : views) {
+      SCOPED_TRACE(detail::concat(type, " with strides ", strides));
+      const ConstTensorView x(memory.data(), type, sides, strides, device());
+      const Tensor copy = empty(type, sides), expected = empty(type, sides), y = empty(type, sides);
+      const Values all = memory.read();
+      Values values(x.element_count());
+      for (int64_t i = 0; i < x.element_count(); ++i) {
+        int64_t offset = 0, rest = i;
+        for (int axis = sides.size() - 1; axis >= 0; rest /= sides[axis--])
+          offset += rest % sides[axis] * strides[axis];
+        values[i] = all[offset];
+      }
+      copy.write(values);
+
+      silu(copy, expected);
+      silu(x, y);
+      EXPECT_TRUE(same_bits(y.read(), expected.read()));
+      const Activation& f = *detail::find_activation("leaky_relu");
+      const Mask mask(copy);
+      f.backward(f.defaults, {}, copy, copy, expected);
+      f.with_mask(f.defaults, {}, x, y, mask.view);
+      f.backward_from_mask(f.defaults, {}, x, mask.view, y);
+      EXPECT_TRUE(same_bits(y.read(), expected.read()));
+    }
+  }
+}
+
 TEST_P(Activations, GradientsAgreeWithFiniteDifferences) {
   const Values xs = {-6.5, -2.2, -0.7, -0.1, 0.3, 0.9, 1.6, 4.1, 7};
   const Tensor x = of(xs, DType::F64), g = of(Values(xs.size(), 1), DType::F64);

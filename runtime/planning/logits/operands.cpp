@@ -27,13 +27,6 @@ PixelBuffer::PixelBuffer(const ConstTensorView& view, int leading_axes) : Buffer
   for (int axis = leading_axes - 1; axis >= 0; --axis) add(axis);
 }
 
-ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape) {
-  Dims strides;
-  for (int axis = view.rank() - shape.size(); axis < view.rank(); ++axis)
-    strides.push_back(axis < 0 ? 0 : stride_along(view, axis));
-  return {view.data(), view.dtype(), shape, strides, view.device()};
-}
-
 bool has_narrow_offsets(const ConstTensorView& view) {
   int64_t span = 0;
   for (int axis = 0; axis < view.rank(); ++axis)

@@ -41,7 +41,6 @@ inline bool is_forced_to_be_general(const Call& call) {
   return call.overrides() != nullptr && call.overrides()->plan == "strided";
 }
 
-ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape);
 bool has_narrow_offsets(const ConstTensorView& view);
 // Contiguous, with the shape and the device of `model`.
 inline ConstTensorView list_like(const ConstTensorView& model, const void* data, DType type) {

@@ -1,5 +1,6 @@
 #include "runtime/planning/pointwise/map.h"
 
+#include "runtime/planning/core/repack.h"
 #include "runtime/planning/pointwise/packed_tiles.h"
 
 namespace halokern::detail {
@@ -73,12 +74,49 @@ bool run_by_channels(Call& call, const PointwiseKernel& kernel, const Need& need
   return true;
 }
 
+// Whether every input has one value for a whole row of the outputs, as an expanded tensor has.
+bool repeats_along_rows(const PointwiseOperands& operands) {
+  constexpr int64_t kShortestRow = 8;
+  const Loops::Loop& row = operands.loops.loops[0];
+  bool repeats = !operands.has_mask() && row.extent >= kShortestRow;
+  for (int i = 0; i < operands.size(); ++i)
+    repeats &= operands[i].role == Port::Output || row.strides[i] == 0;
+  return repeats;
+}
+
+// Works out each distinct value once, at its first place in the outputs, and copies it from there.
+void run_once_and_copy(Call& call, const PointwiseKernel& kernel, const Types& types, Ports ports,
+                       const Options& options) {
+  const Ports whole = ports;
+  Dims distinct = ports[0].view->shape();
+  for (int axis = 0; axis < distinct.size(); ++axis) {
+    auto moves = [&](const Port& port) {
+      return port.role != Port::Output && port.view != nullptr &&
+             broadcast(*port.view, whole[0].view->shape()).strides()[axis] != 0;
+    };
+    if (std::ranges::none_of(whole, moves)) distinct[axis] = 1;
+  }
+
+  std::array<std::optional<ConstTensorView>, kMaxOperands> firsts;
+  auto first = firsts.begin();
+  for (Port& port : ports) {
+    if (port.view != nullptr) port.view = &(first++)->emplace(broadcast(*port.view, distinct));
+  }
+  run_map(call, kernel, types, ports, options);
+  for (int i = 0; i < whole.size(); ++i) {
+    if (whole[i].role == Port::Output)
+      repack(call, broadcast(*ports[i].view, whole[i].view->shape()), *whole[i].view);
+  }
+}
+
 }  // namespace
 
 void run_map(Call& call, const PointwiseKernel& kernel, const Types& types, const Ports& ports,
              const Options& options, const RandomStream* random) {
   if (ports.begin()->view->element_count() == 0) return;
   const PointwiseOperands given(ports, random != nullptr);
+  if (!call.on_cuda() && random == nullptr && repeats_along_rows(given))
+    return run_once_and_copy(call, kernel, types, ports, options);
   const Need need{kernel, types, given.shape_class()};
   if (random != nullptr && run_by_channels(call, kernel, need, ports, given, options, *random))
     return;

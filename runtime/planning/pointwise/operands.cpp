@@ -29,9 +29,7 @@ PointwiseOperands::PointwiseOperands(const Ports& ports, bool counts_elements) :
 
 // Scattered writes cost more than scattered reads, so an output leads if there is one. The bits of
 // a mask share bytes, and can be written only in their own order.
-int PointwiseOperands::leader() const {
-  return writes_mask() ? 1 : ports_[size() - 1].role == Port::Output ? size() - 1 : 0;
-}
+int PointwiseOperands::leader() const { return writes_mask() ? 1 : is_map() ? size() - 1 : 0; }
 
 int64_t PointwiseOperands::bytes() const {
   return element_count() * static_cast<int64_t>(size_of(ports_[0].view->dtype()));

@@ -42,6 +42,7 @@ class PointwiseOperands {
   std::string_view shape_class() const;
   bool is_one_row() const;  // and contiguous in all
   void plan_traffic(Call& call) const;
+  bool is_map() const { return ports_[size() - 1].role == Port::Output; }  // and not a sum
   // A mask is the second port.
   bool has_mask() const { return ports_[1].is_mask(); }
   bool writes_mask() const { return ports_[1].role == Port::MaskOutput; }

@@ -15,9 +15,15 @@ constexpr int64_t kLongRow = 256;
 // strided form, which has only the baseline's instructions.
 constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
 
-// A shorter row is mostly its guarded tail, and the finding of its start.
-bool fills_vectors(int64_t row, int lanes) {
-  return row >= std::max(96, 3 * lanes) || (row >= 64 && row % lanes == 0);
+// A shorter row is mostly its guarded tail, which without masked accesses goes lane by lane. A sum
+// must also find the start of each.
+bool fills_vectors(const PointwiseOperands& operands, const Variant& variant) {
+  const int64_t row = operands.loops.loops[0].extent;
+  const bool has_masks = variant.target == Target::avx512 ||
+                         (variant.target == Target::avx2 && size_of(variant.types[0]) >= 4);
+  const int lanes = variant.knobs.lanes;
+  return row >= (has_masks && operands.is_map() ? 24 : std::max(96, 3 * lanes)) ||
+         (row >= 64 && row % lanes == 0);
 }
 
 int64_t element_bytes(const Port& port) {
@@ -57,17 +63,16 @@ class PackedTiles::Packer {
     return rows_.rank == 0 && row_.rank == 1 && row_.loops[0].strides[apart_] == 0;
   }
   void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
-  // Where the tile lies in the tensor, if it has no gap there.
-  void* in_place(const Loops& tile, int64_t x) const {
+  // Whether so many elements from `x` have no gap in the tensor, and where that one lies.
+  bool is_in_place(int64_t x, int64_t count) const {
     const Loops::Loop& run = row_.loops[0];
-    void* first = nullptr;
-    if (rows_.rank == 0 && run.strides[apart_] == 1 &&
-        x % run.extent + tile.loops[0].extent <= run.extent) {
-      for_each_box(row_, x, x + 1, [&](const Loops& /*point*/, const PerOperand& offsets) {
-        first = element_at(*view_, offsets[apart_]);
-      });
-    }
-    return first;
+    return rows_.rank == 0 && run.strides[apart_] == 1 && x % run.extent + count <= run.extent;
+  }
+  void* element(int64_t x) const {
+    int64_t offset = 0;
+    for (int d = 0; d < row_.rank; x /= row_.loops[d++].extent)
+      offset += x % row_.loops[d].extent * row_.loops[d].strides[apart_];
+    return element_at(*view_, offset);
   }
 
   void copy(const Loops& tile, int64_t x, int64_t y, void* workspace) const {
@@ -96,9 +101,11 @@ class PackedTiles::Packer {
     return loops;
   }
 
-  static Loops joined(Loops inner, const Loops& outer) {
-    for (int d = 0; d < outer.rank; ++d) inner.loops[inner.rank++] = outer.loops[d];
-    return inner;
+  static Loops joined(const Loops& inner, const Loops& outer) {
+    Loops all;
+    all.append(inner);
+    all.append(outer);
+    return all;
   }
 
   const ConstTensorView* view_;
@@ -153,8 +160,7 @@ std::optional<PackedTiles> PackedTiles::of(const Call& call, const Need& need,
   if (call.on_cuda() || operands.element_count() < kFewestStrided) return std::nullopt;
   const Variant& unpacked = operands.choose(call, need);
   if (unpacked.form.layout != Layout::Strided &&
-      (operands.element_count() < kFewestInRows ||
-       fills_vectors(operands.loops.loops[0].extent, unpacked.knobs.lanes)))
+      (operands.element_count() < kFewestInRows || fills_vectors(operands, unpacked)))
     return std::nullopt;
 
   for (const bool may_have_rows : {true, false}) {
@@ -184,17 +190,17 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     repeats[i] = packers[i]->repeats();
     bytes += width_ * height_ * element_bytes(packed_[i]);
   }
-  // Sums and the writers of masks need a tile as it is.
-  const bool folds = repeats != decltype(repeats){} && !packed_.writes_mask() &&
-                     packed_[packed_.size() - 1].role == Port::Output;
+  // A sum needs each tile as it is, and the writer of a mask needs one row.
+  const bool folds = packed_.is_map() && repeats != decltype(repeats){} && !packed_.writes_mask();
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
 
-  auto run_tile = [&](int64_t index, void* workspace, bool is_first) {
+  auto run_tile = [&](int64_t index, int64_t width, void* workspace, bool is_first) {
     const int64_t x = index % across() * width_, y = index / across() * height_;
-    Loops tile = packed_.loops;
+    Loops tile;
+    tile.append(packed_.loops);
     Loops::Loop &row = tile.loops[0], &rows = tile.loops[1];
-    row.extent = std::min(width_, row.extent - x);
+    row.extent = std::min(width, row.extent - x);
     rows.extent = std::min(height_, rows.extent - y);
     PerOperand offsets;
     for (int i = 0; i < kMaxOperands; ++i) {
@@ -203,7 +209,8 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     }
 
     PointwiseArguments arguments(need.types[0], options);
-    const Loops seen = folds ? folded(tile, repeats) : tile;
+    std::optional<Loops> short_rows;
+    const Loops& seen = folds ? short_rows.emplace(folded(tile, repeats)) : tile;
     packed_.describe(arguments, seen, offsets);
     complete(arguments, seen, offsets, index);
     arguments.units_per_task = kMostElements;  // all of them
@@ -211,9 +218,10 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     for (int i = 0; i < packed_.size(); ++i) {
       if (!packers[i]) continue;
       const Packer& packer = *packers[i];
-      void* whole = packer.in_place(tile, x);
-      (arguments.*packed_[i].field).point_at(whole != nullptr ? whole : packer.start(workspace));
-      if (whole != nullptr || (repeats[i] && !is_first)) continue;
+      const bool is_in_place = packer.is_in_place(x, row.extent);
+      (arguments.*packed_[i].field)
+          .point_at(is_in_place ? packer.element(x) : packer.start(workspace));
+      if (is_in_place || (repeats[i] && !is_first)) continue;
       packer.unpacks() ? outputs.push_back(&packer) : packer.copy(tile, x, y, workspace);
     }
     call.run(kernel, variant, arguments);
@@ -221,9 +229,18 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
   };
   const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
   auto run_task = [&](int task) {
+    const int64_t first = task * per_task, width = per_task * width_;
+    // Tiles that need no workspace, as most of a slice's do, go as one.
+    auto needs_no_copy = [&](const std::optional<Packer>& packer) {
+      return !packer || packer->is_in_place(first * width_, width);
+    };
+    if (packed_.is_map() && packed_.loops.loops[1].extent == 1 &&
+        std::ranges::all_of(packers, needs_no_copy))
+      return run_tile(first, width, nullptr, /*is_first=*/true);
+
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
-    for (int64_t i = task * per_task; i < std::min((task + 1) * per_task, count()); ++i)
-      run_tile(i, workspace.data(), i == task * per_task);
+    for (int64_t i = first; i < std::min(first + per_task, count()); ++i)
+      run_tile(i, width_, workspace.data(), i == first);
   };
 
   call.share_work(packed_.element_count(), variant.knobs);
