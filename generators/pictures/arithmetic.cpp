@@ -26,6 +26,11 @@ Expr pillow_level(const Expr& low_sum, const Expr& high_sum) {
   return u8_sat(i16(joined(low_sum, high_sum) >> kPillowBits));
 }
 
+// Taking 1 from a sum changes its level only in a tie.
+Expr even_level(const Expr& low_sum, const Expr& high_sum) {
+  return pillow_level(low_sum - (joined(low_sum, high_sum) >> kPillowBits & 1), high_sum);
+}
+
 Expr Sums::start(const Expr& half) const {
   return weights == Weights::Long ? pillow_start(half) : 1 << u32(bits - 1);
 }

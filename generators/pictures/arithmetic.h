@@ -20,6 +20,7 @@ Expr pair_of_halves(const Expr& first, const Expr& second, const Expr& half);
 // What the sum of each half starts from, and the level that the two come to.
 Expr pillow_start(const Expr& half);
 Expr pillow_level(const Expr& low_sum, const Expr& high_sum);
+Expr even_level(const Expr& low_sum, const Expr& high_sum);  // where Pillow rounds a tie up
 
 // The same for either kind of weights. `bits` are those of a short one's fraction.
 enum class Weights { Short, Long };

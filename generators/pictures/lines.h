@@ -38,7 +38,8 @@ struct LinePass {
   Func result{"result"};
 };
 
-// From bytes to bytes it is a pass of Pillow's. Those to float32 and back are interpolate's.
+// From bytes to bytes it is a pass of Pillow's, or with `rounds_to_even` the only one of an
+// interpolate. Those to float32 and back are interpolate's too.
 struct FilterLines : LinePass {
   explicit FilterLines(const Spec& spec)
       : LinePass(spec.type(0).storage), halves(spec.type(0).name == "f32" ? 1 : 2) {
@@ -52,7 +53,9 @@ struct FilterLines : LinePass {
     } else {
       sum = to_floats ? 0 : pillow_start(half);
       sum += dot(step, half);
-      result(x, plane, o) = unzip((to_floats ? unrounded_level : pillow_level)(total(0), total(1)));
+      result(x, plane, o) = unzip(to_floats ? unrounded_level(total(0), total(1))
+                                            : select(rounds_to_even, even_level(total(0), total(1)),
+                                                     pillow_level(total(0), total(1))));
     }
   }
 

@@ -80,6 +80,7 @@ Kernel pictures_filter(const Spec& spec, Knobs& knobs) {
   Kernel kernel = schedule_lines(p, lanes);
   keep_in_registers(p.sums, {p.result, p.x}, {{p.x, lanes}, {p.half, p.halves}});
   p.sums.update().reorder(p.x, p.half, p.step).vectorize(p.x).unroll(p.half).never_partition_all();
+  if (spec.type(0).name == spec.type(1).name) p.result.specialize(p.rounds_to_even);
   return fused_if_asked(spec, kernel);
 }
 

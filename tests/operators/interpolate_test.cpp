@@ -69,6 +69,22 @@ TEST_P(Interpolate, ImagesOfManyTiles) {
   }
 }
 
+TEST_P(Interpolate, BytesAlongTheVerticalAlone) {
+  for (const InterpolateOptions& options : kModes) {
+    for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast, Layout::PaddedRows}) {
+      check({U8, {2, 3, 300, 701}, {2, 3, 131, 701}, options, layout, layout});
+      check({U8, {1, 4, 3, 65}, {1, 4, 50, 65}, options, layout, layout});
+    }
+  }
+  // Ties go to the even level, as they do in every other plan.
+  Values rows;
+  for (const double level : {1, 2, 2, 3}) rows.insert(rows.end(), 100, level);
+  const Tensor x = empty(U8, {1, 1, 4, 100}), y = empty(U8, {1, 1, 2, 100});
+  x.write(rows);
+  interpolate(x, y, {Bilinear});
+  EXPECT_TRUE(holds(y, Values(200, 2)));
+}
+
 TEST_P(Interpolate, ExtremeRatios) {
   for (const InterpolateOptions& options :
        {kModes[0], kModes[2], kModes[3], kModes[7], kModes[11]}) {

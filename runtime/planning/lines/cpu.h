@@ -27,6 +27,27 @@ struct Weights {
   int bits = 0;  // of short weights
 
   Weights from(int64_t output) const { return {words + output, pitch, rows, taps, bits}; }
+  int64_t words_for(int64_t outputs) const {
+    return round_up(outputs, kTableAlignment) * (1 + rows);
+  }
+};
+
+// A pass over bytes takes integers. This writes `count` outputs of interpolate's table as those.
+Weights in_halves(const Call& call, const Variant& variant, const Weights& floats, int64_t count,
+                  int* words);
+
+// The first inputs and the weights of some outputs.
+struct TableBuffers {
+  TableBuffers(const Weights& table, const int* own_firsts, Axis::Range outputs)
+      : firsts(own_firsts + outputs.begin),
+        weights(table.words + table.pitch + outputs.begin),
+        bits(table.bits) {
+    firsts.then(outputs.end - outputs.begin, 1);
+    weights.then(outputs.end - outputs.begin, 1).then(table.rows, table.pitch);
+  }
+
+  Buffer firsts, weights;
+  int bits;
 };
 
 // The two passes of one arithmetic, and what lies between them.
@@ -38,6 +59,7 @@ struct Passes {
 };
 enum class Arithmetic { OfTheFilter, Short, RoundingOnce };  // the last is interpolate's
 // Nothing if the build lacks them.
+const Variant* find_pass(const Call& call, const Kernel& kernel, DType from, DType to);
 std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithmetic arithmetic);
 
 // For interpolate, whose tables serve every image.

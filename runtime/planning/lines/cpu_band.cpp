@@ -38,20 +38,6 @@ Range reach_of(const Weights& table, int64_t count, int64_t inputs) {
   return {std::max(low, 0), std::min(high + table.taps, inputs)};
 }
 
-// The first inputs and the weights of some outputs.
-struct TableBuffers {
-  TableBuffers(const Weights& table, const int* own_firsts, Range outputs)
-      : firsts(own_firsts + outputs.begin),
-        weights(table.words + table.pitch + outputs.begin),
-        bits(table.bits) {
-    firsts.then(outputs.end - outputs.begin, 1);
-    weights.then(outputs.end - outputs.begin, 1).then(table.rows, table.pitch);
-  }
-
-  Buffer firsts, weights;
-  int bits;
-};
-
 class Band {
  public:
   Band(const CpuBatch& batch, const Image& image)

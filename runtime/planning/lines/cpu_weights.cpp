@@ -12,29 +12,28 @@ int* take_words(int64_t count) {
   return static_cast<int*>(cpu::workspace(kWorkspaceSlot, count * int64_t{sizeof(int)}));
 }
 
-// The horizontal pass takes integers.
-Weights in_halves(const CpuBatch& batch, const Weights& floats, int64_t count) {
+}  // namespace
+
+Weights in_halves(const Call& call, const Variant& variant, const Weights& floats, int64_t count,
+                  int* words) {
   const int64_t pitch = round_up(count, kTableAlignment);
-  int* words = take_words(pitch * (1 + floats.rows));
   Buffer source(floats.words), target(words);
   source.then(pitch, 1).then(1 + floats.rows, floats.pitch);
   target.then(pitch, 1).then(1 + floats.rows, pitch);
-  batch.job.call.run(kernels::pictures_halves, batch.tables,
-                     {.floats = &source, .target = &target});
+  call.run(kernels::pictures_halves, variant, {.floats = &source, .target = &target});
   return {words, pitch, floats.rows, floats.taps};
 }
 
-}  // namespace
+const Variant* find_pass(const Call& call, const Kernel& kernel, DType from, DType to) {
+  const bool fuses =
+      cpu::has_vnni() && (call.overrides() == nullptr || !call.overrides()->ignores_vnni);
+  const Need need{kernel, {from, to, to}};
+  const Variant* fused = fuses ? call.find(need, {Layout::RowsVnni}) : nullptr;
+  return fused != nullptr ? fused : call.find(need, {Layout::Rows});
+}
 
 std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithmetic arithmetic) {
   using enum DType;
-  const bool fuses =
-      cpu::has_vnni() && (call.overrides() == nullptr || !call.overrides()->ignores_vnni);
-  auto find = [&](const Kernel& kernel, DType from, DType to) {
-    const Need need{kernel, {from, to, to}};
-    const Variant* fused = fuses ? call.find(need, {Layout::RowsVnni}) : nullptr;
-    return fused != nullptr ? fused : call.find(need, {Layout::Rows});
-  };
   const bool rounds_once = arithmetic == Arithmetic::RoundingOnce,
              blends = !rounds_once && !filter.antialiases();
   const Kernel& taps =
@@ -44,9 +43,9 @@ std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithm
   const DType between = rounds_once ? F32 : U8, moved = rounds_once ? I32 : U8;
   const Passes passes{&across,
                       &down,
-                      find(across, U8, between),
-                      find(kernels::pictures_transpose, moved, moved),
-                      find(down, between, U8),
+                      find_pass(call, across, U8, between),
+                      find_pass(call, kernels::pictures_transpose, moved, moved),
+                      find_pass(call, down, between, U8),
                       blends ? 2 : 1,
                       static_cast<int>(size_of(between))};
   return passes.across != nullptr && passes.down != nullptr ? std::optional(passes) : std::nullopt;
@@ -55,7 +54,9 @@ std::optional<Passes> find_passes(const Call& call, const Filter& filter, Arithm
 BandWeights::BandWeights(const CpuBatch& batch, const Image& image) {
   const Axis& y = image.y;
   if (batch.given != nullptr) {
-    across = in_halves(batch, batch.given->across.from(image.x.first), image.x.count);
+    const Weights floats = batch.given->across.from(image.x.first);
+    across = in_halves(batch.job.call, batch.tables, floats, image.x.count,
+                       take_words(floats.words_for(image.x.count)));
     down = batch.given->down.from(y.first);
     return;
   }

@@ -18,6 +18,86 @@ pictures::Weights weights_of(const Tables& tables, int axis, int run) {
           tables.taps(axis)};
 }
 
+// The rows of a tensor as runs of bytes: (run, channel, row, image). Interleaved channels are one.
+std::optional<Loops> runs_of(const Problem& problem) {
+  auto along = [&](int axis) {
+    return Loops::Loop{problem.target.shape()[axis],
+                       {stride_along(problem.source, axis), stride_along(problem.target, axis)}};
+  };
+  Loops runs;
+  for (const int axis : {3, 1}) runs.push_back(along(axis));
+  runs.sort_and_merge(kTarget);
+  runs.fit_to(2);
+  const PerOperand& steps = runs.loops[0].strides;
+  if (steps[kSource] != 1 || steps[kTarget] != 1) return std::nullopt;
+  for (const int axis : {2, 0}) runs.loops[runs.rank++] = along(axis);
+  return runs;
+}
+
+// Where the width stays, one pass from bytes to bytes does it all, and nothing is transposed.
+std::optional<Choice> choose_one_pass(const Call& call, const Problem& problem) {
+  const Band& y = problem.bands[1];
+  const Variant* variant =
+      pictures::find_pass(call, kernels::pictures_filter, DType::U8, DType::U8);
+  const std::optional<Loops> runs = runs_of(problem);
+  if (!problem.bands[0].is_identity || variant == nullptr || !runs ||
+      runs->loops[0].extent < variant->knobs.lanes)
+    return std::nullopt;
+  const int64_t taps = round_up(y.taps(), 2);
+  const int64_t words = pictures::Weights{.rows = taps}.words_for(y.outputs) + y.inputs + taps;
+  return Choice{.arrangement = Arrangement::pixels(problem, /*any_strides=*/true),
+                .variant = variant,
+                .tables = {2, {{{}, {.unroll = 2}}}},
+                .scratch_bytes = words * sizeof(int)};
+}
+
+void run_one_pass(const Resampling& job, const Loops& runs) {
+  constexpr int64_t kTaskBytes = 1 << 17;
+  constexpr int kRows = 2, kFirstRow = 2;  // a loop, and a third operand
+  Call& call = job.call;
+  const Variant& halves =
+      call.require({kernels::pictures_halves, all_of(DType::U8)}, {Layout::Rows});
+  call.announce({kernels::pictures_halves, halves, "any"});
+  call.announce({kernels::pictures_filter, *job.variant, "any"});
+  if (call.is_dry_run()) return;
+
+  const Band& y = job.problem.bands[1];
+  const pictures::Weights table = pictures::in_halves(
+      call, halves, weights_of(job.weights, 1, 2), y.outputs, reinterpret_cast<int*>(job.scratch));
+  int* starts = reinterpret_cast<int*>(job.scratch) + table.words_for(y.outputs);
+  for (int64_t i = 0; i < y.inputs + table.rows; ++i)
+    starts[i] = static_cast<int>(std::min(i, y.inputs - 1) * runs.loops[kRows].strides[kSource]);
+
+  // The source's place along the rows counts the outputs, as the table finds their inputs.
+  Loops loops = runs;
+  loops.loops[kRows].strides[kSource] = 0;
+  loops.loops[kRows].strides[kFirstRow] = 1;
+  Tiles tiles(loops);
+  int64_t left = kTaskBytes;
+  for (const int d : {0, 1}) left /= tiles.cut(d, kMaxKernelIndex);
+  tiles.cut(kRows, left);
+  call.share_tasks(tiles.count());
+  call.run_tasks(tiles.count(), [&](int index) {
+    const auto [box, offsets] = tiles[index];
+    const auto &run = box.loops[0], &planes = box.loops[1], &rows = box.loops[kRows];
+    const pictures::LinesBuffer source({element_at(job.problem.source, offsets[kSource]),
+                                        run.extent, planes.extent, planes.strides[kSource], 1, 1}),
+        target({element_at(job.problem.target, offsets[kTarget]), run.extent, planes.extent,
+                planes.strides[kTarget], rows.extent, rows.strides[kTarget]});
+    const pictures::TableBuffers weights(table, table.words,
+                                         {offsets[kFirstRow], offsets[kFirstRow] + rows.extent});
+    Buffer list(starts);
+    call.run(kernels::pictures_filter, *job.variant,
+             {.source = &source,
+              .starts = &list.then(1, 1),
+              .firsts = &weights.firsts,
+              .weights = &weights.weights,
+              .rounds_to_even = true,
+              .bits = 0,
+              .target = &target});
+  });
+}
+
 }  // namespace
 
 Offer offer_lines(const Call& call, const Problem& problem) {
@@ -27,11 +107,13 @@ Offer offer_lines(const Call& call, const Problem& problem) {
       problem.channels() > pictures::kMostChannels || !is_within_limits(problem.source) ||
       !is_within_limits(problem.target))
     return "it is for pictures of up to four channels";
-  const Band& x = problem.bands[0];
+  const auto& [x, y, z] = problem.bands;
   // Equal weights would all be rounded the same way, and large ones would overflow.
-  if (x.filter->window == Filter::Window::Area || std::abs(x.coefficient) > 1)
-    return "its horizontal weights have 22 bits";
+  const Band& first = x.is_identity ? y : x;
+  if (first.filter->window == Filter::Window::Area || std::abs(first.coefficient) > 1)
+    return "the weights of its first pass have 22 bits";
   if (!problem.has_few_taps()) return kManyTaps;
+  if (const std::optional<Choice> choice = choose_one_pass(call, problem)) return *choice;
   const auto passes = pictures::find_passes(call, *x.filter, pictures::Arithmetic::RoundingOnce);
   if (!passes) return kNoVariant;
 
@@ -40,13 +122,13 @@ Offer offer_lines(const Call& call, const Problem& problem) {
                       "any",
                       {2, {{{.unroll = 2}}}}};
   // A block has as many rows as a vector has bytes, and the horizontal pass always comes first.
-  const Band& y = problem.bands[1];
   const bool is_wasteful = 4 * y.inputs < passes->across->knobs.lanes ||
                            (x.outputs > 2 * x.inputs && y.inputs > 2 * y.outputs);
   return is_wasteful ? Offer(choice, 2, "most of its horizontal pass would be wasted") : choice;
 }
 
 void run_lines(const Resampling& job) {
+  if (job.variant->types[1] == DType::U8) return run_one_pass(job, runs_of(job.problem).value());
   const auto &from = job.problem.source, &to = job.problem.target;
   const TensorView batch(const_cast<void*>(to.data()), DType::U8, to.shape(), to.strides());
   pictures::Preparation list{job.call, pictures::as_patches(batch), *job.problem.bands[1].filter};
