@@ -22,7 +22,7 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   // A Philox block takes a 64-bit lane, and gives four elements.
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
   // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
-  // are loaded one by one, and would make that much code.
+  // may have to be loaded one by one, which would make that much code.
   const int several = is_bound_by_arithmetic(map) ? 4 * native : std::min(32, 4 * native);
   const int lanes = map.spec.form.layout == Layout::Weighted ? native : several;
   return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
@@ -48,10 +48,15 @@ Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
       !is_bound_by_arithmetic(map) &&
       map.spec.target.has_feature(is_long(map) ? Target::AVX512_Skylake : Target::AVX);
   const Outputs streamed = streams ? tensors : Outputs();
-  return {result,
-          map.in,
-          {load_before_storing(), prefetch_ahead(streamed), divide_by_multiplying(),
-           stream_stores(streamed)}};
+  std::vector<Pass> passes = {load_before_storing(), prefetch_ahead(streamed),
+                              divide_by_multiplying(), stream_stores(streamed)};
+  // A weight is nearly always contiguous along a row, or the same for all of it.
+  if (map.spec.form.layout == Layout::Weighted) {
+    std::vector<std::string> names;
+    for (const ImageParam& source : map.sources) names.push_back(source.name());
+    passes.insert(passes.begin(), branch_on_strides(names));
+  }
+  return {result, map.in, passes};
 }
 
 }  // namespace
