@@ -21,6 +21,7 @@ set(HALOKERN_TYPES "${halokern_all_types}" CACHE STRING "Element types to build"
 set(HALOKERN_TARGETS "${halokern_all_targets}" CACHE STRING "Instruction sets and devices to build")
 set(HALOKERN_CUDA_ARCHITECTURES "" CACHE STRING "Cards to embed machine code for, such as 80;90")
 set(HALOKERN_TUNING_TABLE "" CACHE FILEPATH "A tuning table to apply over the shipped ones")
+set(HALOKERN_RATES "" CACHE FILEPATH "Rates of the cost model to apply over the shipped ones")
 set(HALOKERN_HOST_BUILD "" CACHE PATH "A native build of this checkout, whose kernel compilers to use")
 option(HALOKERN_BUILD_TESTS "Build the tests, the benchmark and the tuner" ${PROJECT_IS_TOP_LEVEL})
 option(HALOKERN_BUILD_PYTHON "Build the PyTorch extension" ${HALOKERN_BUILD_TESTS})

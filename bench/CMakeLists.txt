@@ -16,6 +16,9 @@ target_compile_options(halokern_timing PUBLIC -O1)
 add_executable(halokern_bench kernels/bench.cpp)
 target_link_libraries(halokern_bench PRIVATE halokern_timing)
 
+add_executable(halokern_plans plans/draws.cpp plans/main.cpp)
+target_link_libraries(halokern_plans PRIVATE halokern_timing)
+
 add_executable(halokern_small_calls kernels/small_calls.cpp)
 target_link_libraries(halokern_small_calls PRIVATE halokern_support)
 

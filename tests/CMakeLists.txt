@@ -59,7 +59,7 @@ halokern_add_tests(halokern_tests ${others} platform/cuda_test.cpp)
 target_link_libraries(halokern_tests PRIVATE halokern_timing halokern_dlpack)
 set(is_default false)
 if(HALOKERN_TYPES STREQUAL halokern_all_types AND HALOKERN_TARGETS STREQUAL "baseline;avx2;avx512;cuda"
-   AND NOT HALOKERN_TUNING_TABLE)
+   AND NOT HALOKERN_TUNING_TABLE AND NOT HALOKERN_RATES)
   set(is_default true)
 endif()
 target_compile_definitions(halokern_tests PRIVATE

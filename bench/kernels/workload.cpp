@@ -13,17 +13,23 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-// Several times the last-level cache of an H100, or of a server CPU.
-constexpr double kBytesInRotation = 400e6;
 constexpr std::byte kUnwritten{0xff};
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// With any gaps between them.
+int64_t elements_in_memory(const Operand& operand) {
+  int64_t last = 0;
+  for (int axis = 0; axis < operand.shape.size(); ++axis)
+    last += (operand.shape[axis] - 1) * operand.strides[axis];
+  return std::min<int64_t>(support::element_count(operand.shape), 1) * (last + 1);
+}
+
 void fill_input(const support::Memory& memory, const Operand& operand, size_t seed) {
   const size_t size = size_of(operand.type);
-  const int64_t count = std::min(kPeriod, support::element_count(operand.shape));
+  const int64_t count = std::min(kPeriod, elements_in_memory(operand));
   std::mt19937_64 random(seed);
   std::vector<std::byte> period(count * size);
   size_t next = 0;
@@ -65,7 +71,7 @@ bool holds_unwritten(const std::vector<std::byte>& bytes, size_t element_size) {
 
 }  // namespace
 
-Workload::Workload(Recipe recipe, DeviceType device, int threads)
+Workload::Workload(Recipe recipe, DeviceType device, int threads, double bytes_in_rotation)
     : recipe_(std::move(recipe)), device_{device, 0}, threads_(threads) {
   for (const Operand& operand : recipe_.operands) {
     const size_t bytes = support::element_count(operand.shape) * size_of(operand.type);
@@ -73,7 +79,7 @@ Workload::Workload(Recipe recipe, DeviceType device, int threads)
   }
   const double fewest = device == DeviceType::Cuda ? 3 : 1;
   const auto count =
-      static_cast<size_t>(std::clamp(std::ceil(kBytesInRotation / bytes_), fewest, 24.0));
+      static_cast<size_t>(std::clamp(std::ceil(bytes_in_rotation / bytes_), fewest, 24.0));
   while (sets_.size() < count) sets_.push_back(make_set());
 }
 
@@ -81,8 +87,8 @@ Workload::Set Workload::make_set() const {
   Set set;
   for (const Operand& operand : recipe_.operands) {
     const size_t index = set.memory.size();
-    const support::Memory& memory = set.memory.emplace_back(
-        device_, support::element_count(operand.shape) * size_of(operand.type));
+    const support::Memory& memory =
+        set.memory.emplace_back(device_, elements_in_memory(operand) * size_of(operand.type));
     // Filling touches every page, which keeps page faults out of the timings.
     if (operand.is_output) {
       memory.fill(kUnwritten);

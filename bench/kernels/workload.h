@@ -14,7 +14,8 @@ struct Timing {
 // A call with several sets of tensors, so that it never finds its data in the cache.
 class Workload {
  public:
-  Workload(Recipe recipe, DeviceType device, int threads);
+  // The usual rotation is several times the last-level cache of an H100, or of a server CPU.
+  Workload(Recipe recipe, DeviceType device, int threads, double bytes_in_rotation = 400e6);
 
   // What the plain operator must move: each input read once, and each output written once.
   double bytes() const { return bytes_; }

@@ -1,11 +1,14 @@
-"""Writes all that follows from the descriptions in operators/. Usage: -m compiler.glue FOLDER."""
+"""Writes all that follows from the descriptions in operators/.
+
+Usage: -m compiler.glue FOLDER RATES...
+"""
 
 import importlib
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from . import c, cpp, families, python, pytorch
+from . import c, cpp, families, python, pytorch, rates
 from .activation import Activation
 from .description import Family, Function, Header, Operator, Options, ShapeFunction
 from .text import includes, lines
@@ -57,7 +60,8 @@ def _files(described: Sequence[Family]) -> Iterator[tuple[str, str]]:
 
 
 def main() -> None:
-    for name, text in _files(_described()):
+    table = rates.table([Path(name) for name in sys.argv[2:]])
+    for name, text in [*_files(_described()), ("glue/rates.inc", table)]:
         path = Path(sys.argv[1], name)
         if not path.exists() or path.read_text() != text:  # so that only what changed is rebuilt
             path.parent.mkdir(parents=True, exist_ok=True)

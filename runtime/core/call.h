@@ -81,6 +81,7 @@ class Call {
       if (target == Target::baseline || target == Target::cuda) return nullptr;
     }
   }
+  Target best_target() const { return best_target_; }
   const Variant* find(const Need& need, const Form& form) const {
     return find(need, form, [](const Variant&) { return true; });
   }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "runtime/core/kernel.h"
@@ -20,6 +21,7 @@ struct Launch {
 struct Verdict {
   std::string_view plan;
   bool applies, is_taken;
+  std::span<const double> work;  // a count for each term of the cost model, if it applies
 };
 
 struct Overrides {

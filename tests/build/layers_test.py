@@ -22,7 +22,7 @@ MAY_INCLUDE = {
     "compiler/": (*PUBLIC, "schedules/", "runtime/cuda/inflate.h", "runtime/cuda/ptx.h"),
     **dict.fromkeys(BASE, (*PUBLIC, *BASE)),
     "runtime/c/": (*PUBLIC, *BASE),
-    "runtime/planning/": (*PUBLIC, *BASE, "kernels/"),
+    "runtime/planning/": (*PUBLIC, *BASE, "kernels/", "glue/rates.inc"),
     "runtime/operators/": (*PUBLIC, *BASE, "kernels/", "glue/", "runtime/planning/"),
     "runtime/": PUBLIC,
 }

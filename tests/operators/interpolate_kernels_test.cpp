@@ -34,9 +34,14 @@ class InterpolateKernels : public InterpolateTest {
                                                       {{1, 64, 2, 3, 2}, {1, 64, 3, 4, 5}},
                                                       {{1, 67, 2, 3, 2}, {1, 67, 3, 4, 5}}};
     for (const auto& [small, large] : pairs) {
-      const Layout layout = small[1] >= 64 ? Layout::ChannelsLast : Layout::Contiguous;
-      ASSERT_NO_FATAL_FAILURE(check({type, small, large, options, layout}));
-      ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}));
+      // A CPU's choice among these follows its rates, which must not decide what is tested.
+      const bool is_direct = small[1] >= 64;
+      const Layout layout = is_direct ? Layout::ChannelsLast : Layout::Contiguous;
+      auto on_a_cpu = [](std::string_view plan) { return GetParam() == Target::cuda ? "" : plan; };
+      ASSERT_NO_FATAL_FAILURE(
+          check({type, small, large, options, layout}, on_a_cpu(is_direct ? "direct" : "expand")));
+      ASSERT_NO_FATAL_FAILURE(
+          check({type, large, small, options, layout}, on_a_cpu(is_direct ? "direct" : "shrink")));
     }
     check({type, {2, 64, 3, 4}, {2, 64, 7, 6}, options, Layout::ChannelsLast}, "direct");
     for (const char* plan : {"expand", "shrink"})  // with compensated sums

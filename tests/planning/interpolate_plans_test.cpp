@@ -28,15 +28,17 @@ TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
   overrides.on_launch = [&](const detail::Launch& launch) {
     if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;
   };
-  ASSERT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"expand", "shrink"}));
+  const Plans usual = plans_of(c, &Verdict::is_taken, overrides);
+  ASSERT_TRUE(usual.contains("expand") && !usual.contains("strided"));
 
   overrides.on_launch = nullptr;
   overrides.rival_kernel = "resample_expand";
   overrides.rival = &rival;
   rival.plan = "strided";
-  EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"strided", "shrink"}));
+  const Plans sent = plans_of(c, &Verdict::is_taken, overrides);
+  EXPECT_TRUE(sent.contains("strided") && !sent.contains("expand"));
   rival.plan = "whole_factor";  // which does not apply
-  EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), (Plans{"expand", "shrink"}));
+  EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), usual);
 }
 
 TEST_P(InterpolatePlans, TheScratchOfADryRunServesEveryAlignment) {

@@ -28,8 +28,8 @@ TEST(Trace, ALogReadsBackThoughSomeCallsWereEmpty) {
 }
 
 TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
-  const Tensor x(Device::cpu(), DType::F32, {1, 2, 9, 9}),
-      y(Device::cpu(), DType::F32, {1, 2, 4, 4});
+  const Tensor x(Device::cpu(), DType::F32, {1, 2, 300, 300}),
+      y(Device::cpu(), DType::F32, {1, 2, 130, 130});
   const std::string log = trace_of_a_resize(x, y, InterpolationMode::Bicubic);
   const Json line = Json::parse(log.substr(log.find('{')));
   EXPECT_EQ(line.at("plan"), "shrink");

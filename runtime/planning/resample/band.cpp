@@ -64,6 +64,10 @@ int64_t Band::taps(int64_t count) const {
   return is_identity ? count : at_most(unbounded_taps(*this, count), sources());
 }
 
+double Band::share_that_is_read() const {
+  return std::min(1.0, static_cast<double>(targets() * taps()) / static_cast<double>(sources()));
+}
+
 int64_t Band::span(int64_t count, int group) const {
   // From the first target to the one that leads the last group.
   const int64_t distance = (std::min(count, targets()) - 1) / group * group;

@@ -18,6 +18,7 @@ struct Band : AxisMap {
 
   // The most sources that `count` neighbouring targets read.
   int64_t taps(int64_t count = 1) const;
+  double share_that_is_read() const;  // of the sources, at most
   // The most sources that their table entries cover, if each `group` of them shares its taps.
   int64_t span(int64_t count, int group = 1) const;
 

@@ -1,6 +1,5 @@
 // The plan that takes one axis at a time. Its time follows the taps, whatever the shape.
 #include "runtime/planning/resample/batch_chunks.h"
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 #include "runtime/planning/resample/run_pass.h"
 
@@ -26,23 +25,24 @@ struct Room {
 };
 
 // The chunks, and the passes over each.
-std::pair<BatchChunks, Passes> route_of(const Problem& problem) {
+std::pair<BatchChunks, Passes> route_of(const Call& call, const Problem& problem) {
+  const Rates rates(call.best_target(), problem.source.dtype());
   const bool in_vectors = may_pass_in_vectors(problem);
-  const Passes whole = passes_of(problem, in_vectors);
+  const Passes whole = passes_of(problem, rates, in_vectors);
   size_t bytes = 0;
   for (int i = 1; i < whole.size(); ++i)
     bytes += Arena::padded(view_of(whole[i].ends[kSource], nullptr));
   const BatchChunks chunks(problem, bytes);
   if (chunks.count() == 1) return {chunks, whole};
   const auto [source, target] = chunks[0];
-  return {chunks, passes_of(problem.between(source, target), in_vectors)};
+  return {chunks, passes_of(problem.between(source, target), rates, in_vectors)};
 }
 
 }  // namespace
 
 Offer offer_by_axis(const Call& call, const Problem& problem) {
   if (problem.epilogue != nullptr) return "it has no epilogue";
-  const auto [chunks, passes] = route_of(problem);
+  const auto [chunks, passes] = route_of(call, problem);
   if (passes.size() == 0) return "no axis changes";
 
   Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
@@ -58,14 +58,17 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
     choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
   }
-  if (!call.on_cuda())
-    choice.nanoseconds = static_cast<double>(chunks.count()) * nanoseconds_of(passes);
-  if (call.on_cuda() && !problem.has_few_taps()) return choice;
-  return {choice, call.on_cuda() ? 15.0 : 25.0, "it goes over the tensors once for each axis"};
+  if (!call.on_cuda()) {
+    // The tensors come from memory, even where one chunk of them would fit a cache.
+    choice.work = traffic_of(problem, "chunks_uncached");
+    choice.work.add(work_of(passes), chunks.count());
+  }
+  if (!call.on_cuda() || !problem.has_few_taps()) return choice;
+  return {choice, 15, "it goes over the tensors once for each axis"};
 }
 
 void run_by_axis(const Resampling& job) {
-  const std::pair<BatchChunks, Passes> route = route_of(job.problem);
+  const std::pair<BatchChunks, Passes> route = route_of(job.call, job.problem);
   const Passes& passes = route.second;
   std::array<std::optional<Room>, kMostPasses> rooms;
   Arena arena(job.scratch);

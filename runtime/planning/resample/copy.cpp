@@ -69,6 +69,18 @@ Offer offer_copy(const Call& call, const Problem& problem) {
   if (!choice) return kNoVariant;
   if (choice->variant->form.filter != nullptr)
     choice->tables = {.axes = 3, .has_indices_alone = true};
+
+  const Form& form = choice->variant->form;
+  const int64_t targets = problem.target.element_count();
+  Work& work = choice->work = traffic_of(problem, "nearest_uncached");
+  if (form.runs_along_channels()) {
+    work.add("nearest_pixel", targets / problem.channels());
+    work.add("nearest_byte", targets, size_of(problem.target.dtype()));
+  } else {
+    work.add("nearest_row", targets / choice->arrangement.extent(kTarget, 0));
+    work.add(form.layout == Layout::Strided ? Term("nearest_strided") : Term("nearest_element"),
+             targets);
+  }
   return *choice;
 }
 

@@ -1,21 +1,80 @@
-// Estimates of one CPU thread's time. A plan that is fast on the shapes of models can waste nearly
-// all of its work on others, and these show it. They are fitted to timings of random calls, and
-// are good to a factor of two.
+// The cost model. A plan counts its work in the terms below, and its time is the sum of each count
+// times a rate. The rates are in schedules/tuned/rates/, and `./run tune rates` fits them.
 #pragma once
 
-#include "runtime/planning/resample/passes.h"
-#include "runtime/planning/resample/plans.h"
+#include <limits>
+
+#include "runtime/core/kernel.h"
 
 namespace halokern::detail {
 
-// To move the elements that the call must touch.
-double least_nanoseconds(const Problem& problem);
+// Each name is a kernel, and then what is counted of it.
+inline constexpr auto kTerms = std::to_array<std::string_view>({
+    // clang-format off
+    "call", "byte", "byte_past_1mb", "chunks_uncached",
+    "table", "table_entry", "table_area_entry", "table_total_tap",
+    "repack", "repack_uncached", "repack_row", "repack_byte", "repack_transposed", "repack_gathered", "repack_distant",
+    "spread_uncached", "spread_element", "spread_tap", "spread_channel",
+    "collect_uncached", "collect_element", "collect_tap", "collect_channel",
+    "nearest_uncached", "nearest_pixel", "nearest_byte", "nearest_row", "nearest_element", "nearest_strided",
+    "lines", "lines_uncached", "lines_row", "lines_source", "lines_copied", "lines_column", "lines_column_tap",
+    "lines_row_tap", "lines_scattered", "lines_only_tap",
+    "direct_uncached", "direct_row", "direct_block", "direct_window", "direct_element", "direct_load", "direct_tap",
+    "strided_element", "strided_tap",
+    "staged_tile", "staged_source", "staged_short_source", "staged_column",
+    "staged_column_tap", "staged_gap", "staged_distant", "staged_compensated_tap",
+    "expand_uncached", "expand_row", "expand_slice_tap", "expand_target", "expand_tap",
+    "shrink_uncached", "shrink_row", "shrink_target", "shrink_row_tap", "shrink_tap", "shrink_short_tap",
+    "pass", "pass_weight", "pass_area_window", "pass_zero", "pass_distant_tap",
+    "gather_uncached", "scatter_uncached",
+    "window_sum", "window_tap", "window_strided_tap",
+    "gather32_sum", "gather32_tap", "gather8_sum", "gather8_tap",
+    "gather4_sum", "gather4_tap", "gather1_sum", "gather1_tap",
+    "scatter32_sum", "scatter32_tap", "scatter8_sum", "scatter8_tap",
+    "scatter4_sum", "scatter4_tap", "scatter1_sum", "scatter1_tap",
+    // clang-format on
+});
 
-double nanoseconds_of(const Pass& pass);
-double nanoseconds_of(const Passes& passes);
-// These two give 0 for a short call.
-double nanoseconds_of_staged(const Problem& problem, const Choice& choice, bool expands);
-double nanoseconds_of_direct(const Problem& problem, const Choice& choice);
-double nanoseconds_to_repack(const ConstTensorView& source);
+// A name that is not in the list does not compile.
+struct Term {
+  consteval Term(const char* name) {
+    while (kTerms.at(index) != name) ++index;
+  }
+
+  size_t index = 0;
+};
+
+struct Work {
+  // Adds the product of the counts.
+  template <class... Counts>
+  void add(Term term, Counts... factors) {
+    counts[term.index] += (1.0 * ... * static_cast<double>(factors));
+  }
+  void add(const Work& part, int64_t times = 1);
+  // The bytes of one kernel. Those that no cache holds have a term for each kernel, as some hide
+  // the wait behind their arithmetic.
+  void add_traffic(Term uncached, double bytes);
+
+  std::array<double, kTerms.size()> counts{};
+  // The most threads that it can keep busy.
+  int64_t tasks = std::numeric_limits<int64_t>::max();
+};
+
+// Those of the cache lines that hold its elements.
+double bytes_touched(const ConstTensorView& view);
+
+// Nanoseconds for one of each term.
+class Rates {
+ public:
+  Rates(Target target, DType type);
+
+  double nanoseconds(const Work& work) const;
+  // By which plans are compared. A plan must not depend on the threads, as the bits then would. So
+  // this counts those as busy that too few tasks would leave idle, of a usual number.
+  double cost(const Work& work) const;
+
+ private:
+  const std::array<double, kTerms.size()>* rates_;
+};
 
 }  // namespace halokern::detail

@@ -1,6 +1,5 @@
 // The plans for the kernel of generators/resample/direct.h.
 #include "kernels/interpolate.h"
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 
 namespace halokern::detail {
@@ -16,17 +15,43 @@ bool has_few_long_sums(const Problem& problem) {
 }
 
 const char* drawback_of(const Call& call, const Problem& problem, const Variant& variant) {
+  if (!call.on_cuda()) return nullptr;
   if (problem.channels() <= kMostInterleavedIfAligned) return "there are few channels";
-  if (!call.on_cuda() || problem.channels() > kMostInterleaved) return nullptr;
+  if (problem.channels() > kMostInterleaved) return nullptr;
   if (has_few_long_sums(problem)) return "a few long sums would leave the GPU idle";
   if (problem.taps_of_a_target() > 110) return "a tile shares so many taps better";
   return variant.form.layout != Layout::Aligned ? "the pixels are not whole vectors" : nullptr;
 }
 
+// A whole block of pixels is computed, even where the target has fewer.
+Work work_of_blocks(const Problem& problem, const Knobs& k) {
+  const auto& [x, y, z] = problem.bands;
+  const int64_t targets = problem.target.element_count();
+  const int64_t rows =
+      targets / problem.channels() / x.targets() / y.targets() * divide_up(y.targets(), k.group);
+  Work work = traffic_of(problem, "direct_uncached");
+  work.tasks = rows;
+  if (k.lanes == 1) {
+    work.add("strided_element", targets);
+    work.add("strided_tap", targets, problem.taps_of_a_target());
+    return work;
+  }
+  const int64_t blocks =
+      rows * divide_up(x.targets(), k.group_x) * divide_up(problem.channels(), k.lanes);
+  const int64_t lines = y.taps(k.group) * z.taps();
+  work.add("direct_row", rows);
+  work.add("direct_block", blocks);
+  work.add("direct_window", blocks, lines, x.taps(k.group_x));
+  work.add("direct_element", blocks, k.lanes, k.group_x, k.group);
+  work.add("direct_load", blocks, k.lanes, lines, x.taps(k.group_x));
+  work.add("direct_tap", blocks, k.lanes, k.group_x, k.group, y.taps(), z.taps());
+  return work;
+}
+
 Choice choice_of(const Problem& problem, const Arrangement& pixels, const Variant& variant,
                  std::string_view shapes) {
   Choice choice{pixels, &variant, shapes, tables_read_by(variant)};
-  if (variant.target != Target::cuda) choice.nanoseconds = nanoseconds_of_direct(problem, choice);
+  if (variant.target != Target::cuda) choice.work = work_of_blocks(problem, variant.knobs);
   return choice;
 }
 

@@ -45,10 +45,13 @@ std::optional<Choice> choose_one_pass(const Call& call, const Problem& problem) 
     return std::nullopt;
   const int64_t taps = round_up(y.taps(), 2);
   const int64_t words = pictures::Weights{.rows = taps}.words_for(y.outputs) + y.inputs + taps;
+  Work work = traffic_of(problem, "lines_uncached");
+  work.add("lines_only_tap", problem.target.element_count(), taps);
   return Choice{.arrangement = Arrangement::pixels(problem, /*any_strides=*/true),
                 .variant = variant,
                 .tables = {2, {{{}, {.unroll = 2}}}},
-                .scratch_bytes = words * sizeof(int)};
+                .scratch_bytes = words * sizeof(int),
+                .work = work};
 }
 
 void run_one_pass(const Resampling& job, const Loops& runs) {
@@ -117,14 +120,28 @@ Offer offer_lines(const Call& call, const Problem& problem) {
   const auto passes = pictures::find_passes(call, *x.filter, pictures::Arithmetic::RoundingOnce);
   if (!passes) return kNoVariant;
 
-  const Choice choice{Arrangement::pixels(problem, /*any_strides=*/true),
-                      passes->across,
-                      "any",
-                      {2, {{{.unroll = 2}}}}};
   // A block has as many rows as a vector has bytes, and the horizontal pass always comes first.
-  const bool is_wasteful = 4 * y.inputs < passes->across->knobs.lanes ||
-                           (x.outputs > 2 * x.inputs && y.inputs > 2 * y.outputs);
-  return is_wasteful ? Offer(choice, 2, "most of its horizontal pass would be wasted") : choice;
+  const int64_t lanes = passes->across->knobs.lanes, images = problem.source.shape()[0];
+  const int64_t rows = images * round_up(std::min(y.inputs, y.outputs * y.taps()), lanes);
+  const int64_t width = x.outputs * problem.channels();
+  const int64_t step = std::abs(problem.source.strides()[3]);
+  const int64_t planes = problem.target.strides()[1] == 1 ? 1 : problem.channels();
+  const bool is_copied = step > pictures::kMostChannels || x.inputs * step < lanes;
+  const bool is_scattered = width / planes < lanes;
+  Work work = traffic_of(problem, "lines_uncached");
+  work.tasks = rows / lanes;
+  work.add("lines", images);
+  work.add("lines_source", rows, std::max(x.inputs * problem.channels(), lanes));
+  work.add("lines_row", rows + images * y.outputs * planes);
+  if (is_copied) work.add("lines_copied", images, y.inputs, x.inputs, problem.channels());
+  if (is_scattered) work.add("lines_scattered", problem.target.element_count());
+  work.add("lines_column", rows, width);
+  work.add("lines_column_tap", rows, width, round_up(x.taps(), 2));
+  work.add("lines_row_tap", images, y.outputs, planes, round_up(width / planes, lanes), y.taps());
+  return Choice{.arrangement = Arrangement::pixels(problem, /*any_strides=*/true),
+                .variant = passes->across,
+                .tables = {2, {{{.unroll = 2}}}},
+                .work = work};
 }
 
 void run_lines(const Resampling& job) {

@@ -3,8 +3,8 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/modes.h"
+#include "runtime/planning/resample/tables.h"
 
 namespace halokern::detail {
 namespace {
@@ -106,11 +106,11 @@ bool may_scatter(const Band& band, DType target, bool on_cuda) {
 }
 
 Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage& target,
-                   bool on_cuda) {
+                   bool on_cuda, const Rates& rates) {
   const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false, on_cuda);
   if (!band.transposed || !may_scatter(band, target.type, on_cuda)) return gather;
   const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true, on_cuda);
-  return nanoseconds_of(scatter) < nanoseconds_of(gather) ? scatter : gather;
+  return rates.nanoseconds(scatter.work()) < rates.nanoseconds(gather.work()) ? scatter : gather;
 }
 
 int64_t parts_for_a_gpu(const Pass& pass) {
@@ -183,6 +183,57 @@ bool Pass::is_inner(int loop) const {
          std::abs(loops.loops[loop].strides[side]) < std::abs(ends[side].strides[axis]);
 }
 
+Work Pass::work() const {
+  const int64_t sums = loops.points_from(0), length = span();
+  const Stage& windows = ends[windows_side()];
+  std::array<double, 2> bytes{};
+  for (const int side : {kSource, kTarget})
+    bytes[side] = bytes_touched({nullptr, ends[side].type, ends[side].shape, ends[side].strides});
+  if (!scatters) bytes[kSource] *= band.share_that_is_read();
+  if (accumulates()) bytes[kTarget] *= 2;
+  Work work;
+  work.add("pass");
+  work.add_traffic(scatters ? Term("scatter_uncached") : Term("gather_uncached"),
+                   bytes[kSource] + bytes[kTarget]);
+  const int64_t step = std::abs(windows.strides[axis]);
+  if (layout == Layout::Rows) {
+    work.add("window_sum", sums);
+    work.add(step == 1 ? Term("window_tap") : Term("window_strided_tap"), sums, length);
+    if (line) work.add("pass_weight", sums, length);
+    return work;
+  }
+
+  // By the lines that fill a vector: 1, 4, 8 or 32.
+  static constexpr std::array<std::array<Term, 8>, 2> kByLines = {
+      {{"gather1_sum", "gather1_tap", "gather4_sum", "gather4_tap", "gather8_sum", "gather8_tap",
+        "gather32_sum", "gather32_tap"},
+       {"scatter1_sum", "scatter1_tap", "scatter4_sum", "scatter4_tap", "scatter8_sum",
+        "scatter8_tap", "scatter32_sum", "scatter32_tap"}}};
+  const int64_t lines = loops.loops[kLines].extent;
+  const int64_t together = has_contiguous_lines() ? lines : std::min(lines, kLinesTogether);
+  const size_t width = together >= 32 ? 3 : together >= 8 ? 2 : together >= kLinesTogether ? 1 : 0;
+  work.add(kByLines[scatters ? 1 : 0][2 * width], sums);
+  work.add(kByLines[scatters ? 1 : 0][2 * width + 1], sums, length);
+  if (!is_inner(kLines) && step > kWindowLanes) work.add("pass_distant_tap", sums, length);
+
+  // For a few lines that lie apart, a gather works out one weight at a time, and so gains nothing.
+  const bool shares_weights = scatters || is_area() || together > kLinesTogether;
+  const double windows_found =
+      static_cast<double>(sums) / static_cast<double>(shares_weights ? together : 1);
+  if (has_table()) work.add(work_of_table(band, 1, band.targets() <= 8 ? 8 : 16));
+  if (is_area()) work.add("pass_area_window", windows_found);
+  if (line && !is_area()) work.add("pass_weight", windows_found, length + 1);
+  if (accumulates())
+    work.add("pass_zero", sums, band.inputs, 1 / static_cast<double>(band.outputs));
+  return work;
+}
+
+Work work_of(const Passes& passes) {
+  Work work;
+  for (const Pass& pass : passes) work.add(pass.work());
+  return work;
+}
+
 bool may_pass_in_vectors(const Problem& problem) {
   const DType type = problem.source.dtype();
   if (problem.source.device().type != DeviceType::Cuda || compute_type(type) != DType::F32 ||
@@ -194,7 +245,7 @@ bool may_pass_in_vectors(const Problem& problem) {
          pixels.has_whole_vectors(kTarget, lanes);
 }
 
-Passes passes_of(const Problem& problem, bool in_vectors) {
+Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors) {
   const bool on_cuda = problem.source.device().type == DeviceType::Cuda;
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
@@ -207,6 +258,7 @@ Passes passes_of(const Problem& problem, bool in_vectors) {
     if (!bands[axis].is_identity) order[count++] = axis;
   }
   Passes best;
+  double least = std::numeric_limits<double>::infinity();
   do {
     Passes passes;
     for (int i = 0; i < count; ++i) {
@@ -216,9 +268,12 @@ Passes passes_of(const Problem& problem, bool in_vectors) {
       to.shape[axis] = target.shape[axis];
       to.strides = dense_strides(to.shape, problem.larger());
       passes.push_back(
-          cheapest_pass(bands[order[i]], axis, from, i + 1 < count ? to : target, on_cuda));
+          cheapest_pass(bands[order[i]], axis, from, i + 1 < count ? to : target, on_cuda, rates));
     }
-    if (best.size() == 0 || nanoseconds_of(passes) < nanoseconds_of(best)) best = passes;
+    if (const double time = rates.nanoseconds(work_of(passes)); time < least) {
+      best = passes;
+      least = time;
+    }
   } while (std::next_permutation(order.begin(), order.begin() + count));
 
   Passes passes;

@@ -1,6 +1,7 @@
 // A resampling as one pass for each axis, with the kernels of generators/resample/pass.h.
 #pragma once
 
+#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/problem.h"
 
 namespace halokern::detail {
@@ -34,6 +35,7 @@ struct Pass {
   int64_t lines_of_a_tile() const;
   // Whether the points of a loop lie closer together than the taps of a window.
   bool is_inner(int loop) const;
+  Work work() const;
 
   Band band;  // a scatter's is the forward's
   bool scatters, on_cuda;
@@ -49,8 +51,10 @@ struct Pass {
 inline constexpr int kMostPasses = 9;  // a long sum takes up to three
 using Passes = ShortList<Pass, kMostPasses>;
 
+Work work_of(const Passes& passes);
+
 // In their cheapest order. Between them, tensors are dense and of the compute type.
-Passes passes_of(const Problem& problem, bool in_vectors);
+Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors);
 // Whether a GPU can take its channels in whole vectors, with plain sums.
 bool may_pass_in_vectors(const Problem& problem);
 // Multiplies a tensor whose last axis has length 1.

@@ -3,7 +3,6 @@
 #include <span>
 
 #include "kernels/interpolate.h"
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/passes.h"
 
 namespace halokern::detail {
@@ -11,7 +10,7 @@ namespace {
 
 struct Plan {
   std::string_view name;
-  // An estimate, in times that the call's bytes take to move. It serves only to rank the plans.
+  // On CUDA: an estimate, in times that the call's bytes take to move, which ranks the plans.
   double usual_cost;
   bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
   Offer (*offer)(const Call&, const Problem&);
@@ -40,7 +39,14 @@ static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kern
 
 Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
-  return plan.offer(call, problem);
+  Offer offer = plan.offer(call, problem);
+  if (offer.choice && !call.on_cuda()) {
+    offer.choice->work.add("call");
+    const TableShapes& tables = offer.choice->tables;
+    for (int axis = 0; axis < tables.axes; ++axis)
+      offer.choice->work.add(work_of_table(problem.bands[axis], tables.of[axis].group));
+  }
+  return offer;
 }
 
 struct Decision {
@@ -53,7 +59,10 @@ struct Decision {
 std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
   const Offer offer = offer_of(plan, call, problem);
   if (!offer.choice) return std::nullopt;
-  return Decision{&plan, *offer.choice, plan.usual_cost * offer.slowdown};
+  const Rates rates(call.best_target(), problem.source.dtype());
+  return Decision{
+      &plan, *offer.choice,
+      call.on_cuda() ? plan.usual_cost * offer.slowdown : rates.cost(offer.choice->work)};
 }
 
 std::optional<Decision> named(std::string_view name, const Call& call, const Problem& problem) {
@@ -61,10 +70,12 @@ std::optional<Decision> named(std::string_view name, const Call& call, const Pro
   return plan != kPlans.end() ? weigh(*plan, call, problem) : std::nullopt;
 }
 
-Decision first_by_rank(const Call& call, const Problem& problem) {
+Decision least_cost(const Call& call, const Problem& problem) {
+  // Weighing another plan would take a short call longer than it could save.
+  constexpr double kShortCall = 10'000;
   std::optional<Decision> best;
   for (const Plan& plan : kPlans) {
-    if (best && best->cost <= plan.usual_cost) break;
+    if (best && best->cost <= (call.on_cuda() ? plan.usual_cost : kShortCall)) break;
     const std::optional<Decision> next = weigh(plan, call, problem);
     if (next && (!best || next->cost < best->cost)) best = next;
   }
@@ -104,25 +115,9 @@ std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
   return passes && 3 * passes->choice.scratch_bytes < 2 * tables ? passes : std::nullopt;
 }
 
-// The plan `direct` would give all the means of an image to one thread.
-bool is_a_few_large_means(const Problem& problem) {
-  const int64_t images = problem.target.element_count() / problem.channels();
-  return problem.is_mean() && images < 16 && problem.taps_of_a_target() >= 512;
-}
-
-// The ranks hold for the shapes of models. On others, a plan that wastes nothing may be faster.
 Decision cheapest(const Call& call, const Problem& problem) {
-  Decision best = first_by_rank(call, problem);
-  if (call.on_cuda()) return rival_on_a_gpu(call, problem, best).value_or(best);
-  if (best.plan->name == "direct" && is_a_few_large_means(problem))
-    return named("by_axis", call, problem).value_or(best);
-  constexpr double kMargin = 1.2;
-  for (const std::string_view name : {"by_axis", "repacked"}) {
-    if (best.choice.nanoseconds == 0 || best.plan->name == name) continue;
-    const std::optional<Decision> next = named(name, call, problem);
-    if (next && kMargin * next->choice.nanoseconds < best.choice.nanoseconds) best = *next;
-  }
-  return best;
+  const Decision best = least_cost(call, problem);
+  return call.on_cuda() ? rival_on_a_gpu(call, problem, best).value_or(best) : best;
 }
 
 Decision decide(const Call& call, const Problem& problem) {
@@ -145,8 +140,11 @@ void explain(Call& call, const Problem& problem, const Decision& decision) {
                                               : "a later plan is expected to be faster";
   for (const Plan& plan : kPlans) {
     const Offer offer = offer_of(plan, call, problem);
-    if (is_observed)
-      call.overrides()->on_verdict({plan.name, offer.choice.has_value(), &plan == &taken});
+    if (is_observed) {
+      call.overrides()->on_verdict(
+          {plan.name, offer.choice.has_value(), &plan == &taken,
+           offer.choice ? offer.choice->work.counts : std::span<const double>()});
+    }
     if (call.trace() != nullptr && &plan < &taken)
       call.trace()->add_declined(plan.name, offer.drawback != nullptr ? offer.drawback : reason);
   }
@@ -182,6 +180,13 @@ void run(Call& call, const Problem& problem, const Decision& decision, Take take
 
 }  // namespace
 
+Work traffic_of(const Problem& problem, Term uncached) {
+  Work work;
+  work.add_traffic(uncached, problem.share_that_is_read() * bytes_touched(problem.source) +
+                                 bytes_touched(problem.target));
+  return work;
+}
+
 void run_resampling(Call& call, const Problem& problem) {
   // Rows of one pixel would leave the vectors empty.
   if (problem.bands[0].is_identity && problem.bands[0].inputs == 1 &&
@@ -212,8 +217,7 @@ void run_resampling(Call& call, const Problem& problem) {
 Estimate estimate_resampling(const Call& call, const Problem& problem) {
   const Decision decision = decide(call, problem);
   const Choice& choice = decision.choice;
-  return {decision.cost,
-          std::max(choice.nanoseconds, decision.plan->usual_cost * least_nanoseconds(problem)),
+  return {decision.cost, choice.work,
           Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
 }
 

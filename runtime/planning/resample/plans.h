@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/core/arena.h"
+#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/tables.h"
 #include "runtime/planning/resample/tiling.h"
 
@@ -13,7 +14,8 @@ void run_resampling(Call& call, const Problem& problem);
 
 // For a plan that leaves the rest of its work to another.
 struct Estimate {
-  double cost, nanoseconds;
+  double cost;
+  Work work;
   size_t scratch_bytes;
 };
 Estimate estimate_resampling(const Call& call, const Problem& problem);
@@ -28,7 +30,7 @@ struct Choice {
   TableShapes tables = {};
   Tiling tiling = {};        // for the staged kernels
   size_t scratch_bytes = 0;  // beside the tables
-  double nanoseconds = 0;    // on the CPU, if some shapes can make it slow; see costs.h
+  Work work = {};            // on the CPU, beside the tables
 };
 
 struct Offer {
@@ -37,7 +39,7 @@ struct Offer {
       : choice(choice), slowdown(slowdown), drawback(drawback) {}
 
   std::optional<Choice> choice;
-  double slowdown = 1;   // over the plan's usual cost
+  double slowdown = 1;   // on CUDA, over the plan's usual cost
   const char* drawback;  // why there is no choice, or why it is slower
 };
 
@@ -82,6 +84,9 @@ void run_shrink(const Resampling& job);
 void run_by_axis(const Resampling& job);
 void run_repacked(const Resampling& job);
 void run_strided_rows(const Resampling& job);
+
+// That of a kernel which goes once over the problem's tensors.
+Work traffic_of(const Problem& problem, Term uncached);
 
 // How the direct and staged kernels read their tables.
 inline TableShapes tables_read_by(const Variant& variant) {

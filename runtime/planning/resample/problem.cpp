@@ -4,10 +4,7 @@ namespace halokern::detail {
 
 double Problem::share_that_is_read() const {
   double share = 1;
-  for (const Band& band : bands) {
-    share *= std::min(1.0, static_cast<double>(band.targets() * band.taps()) /
-                               static_cast<double>(band.sources()));
-  }
+  for (const Band& band : bands) share *= band.share_that_is_read();
   return share;
 }
 

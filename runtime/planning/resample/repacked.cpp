@@ -2,13 +2,39 @@
 #include "kernels/core.h"
 #include "runtime/planning/core/repack.h"
 #include "runtime/planning/resample/batch_chunks.h"
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 #include "runtime/planning/resample/run_pass.h"
 
 namespace halokern::detail {
 namespace {
 
+Work work_of_copy(const ConstTensorView& source, const ConstTensorView& target) {
+  Loops loops;
+  for (int axis = 0; axis < target.rank(); ++axis)
+    loops.push_back(
+        {target.shape()[axis], {stride_along(source, axis), stride_along(target, axis)}});
+  loops.sort_and_merge(kTarget);
+  loops.fit_to(1);
+  const auto& [length, steps] = loops.loops[0];
+  const int64_t elements = target.element_count(), step = std::abs(steps[kSource]);
+  const auto bytes = static_cast<double>(elements * size_of(target.dtype()));
+  Work work;
+  work.add("repack");
+  work.add_traffic("repack_uncached", bytes_touched(source) + bytes_touched(target));
+  if (step <= 1 && steps[kTarget] == 1) {
+    work.add("repack_row", elements / length);
+    work.add("repack_byte", bytes);
+  } else if (const int across = loops.across(kSource);
+             across > 0 && std::min(length, loops.loops[across].extent) >= 8) {
+    work.add("repack_transposed", elements);
+  } else {
+    work.add("repack_gathered", elements);
+    work.add("repack_distant", elements, std::min<int64_t>(step, 16));
+  }
+  return work;
+}
+
+// It counts no work yet. Where a call is only this copy, nothing is faster.
 std::optional<Choice> choice_for(const Call& call, const Problem& problem) {
   const Variant* variant =
       call.find({kernels::repack, bits_of_size(size_of(problem.source.dtype()))},
@@ -96,10 +122,9 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   choice->scratch_bytes =
       Arena::padded(dense) +
       (chunks.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
-  if (!call.on_cuda()) {
-    choice->nanoseconds =
-        static_cast<double>(chunks.count()) * (nanoseconds_to_repack(source) + then.nanoseconds);
-  }
+  choice->work = traffic_of(problem, "chunks_uncached");
+  choice->work.add(work_of_copy(source, dense), chunks.count());
+  choice->work.add(then.work, chunks.count());
   return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
 }
 

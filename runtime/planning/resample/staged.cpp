@@ -1,6 +1,5 @@
 // The plans for the kernels of generators/resample/staged.h.
 #include "kernels/interpolate.h"
-#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/plans.h"
 
 namespace halokern::detail {
@@ -8,6 +7,54 @@ namespace {
 
 const KernelOf<StagedArguments>& kernel_that(bool expands) {
   return expands ? kernels::resample_expand : kernels::resample_shrink;
+}
+
+// This counts whole tiles, with the lanes and rows that lie past the tensors.
+Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
+  const Arrangement& a = choice.arrangement;
+  const Tiling& t = choice.tiling;
+  const Form& form = choice.variant->form;
+  const auto& [x, y, z] = problem.bands;
+  const int64_t width = int64_t{t.x} * t.target_lanes, height = int64_t{t.y} * t.row_run;
+  const int64_t across = a.extent(kTarget, 0), down = a.extent(kTarget, 1);
+  const int64_t lines = problem.target.element_count() / across, strips = divide_up(across, width);
+  const int64_t tiles = lines / down * strips * divide_up(down, height);
+  const int64_t rows = tiles * t.span_y * choice.variant->knobs.rows;
+  const int64_t slices = a.axes > 2 ? z.taps() : 1, taps_down = a.axes > 1 ? y.taps() : 1;
+  const bool is_short = t.span_x < choice.variant->knobs.rows;
+
+  Work work = traffic_of(problem, expands ? Term("expand_uncached") : Term("shrink_uncached"));
+  work.tasks = divide_up(tiles, t.c);
+  work.add("staged_tile", tiles);
+  work.add(expands ? Term("expand_row") : Term("shrink_row"), lines, strips);
+  work.add(is_short ? Term("staged_short_source") : Term("staged_source"), rows, t.span_x);
+  work.add("staged_column", rows, width);
+  work.add("staged_column_tap", rows, width, x.taps());
+  if (expands) {
+    if (a.axes > 2) work.add("expand_slice_tap", rows, t.span_x, slices);
+    work.add("expand_target", lines, strips, width);
+    work.add("expand_tap", lines, strips, width, taps_down);
+  } else {
+    work.add("shrink_target", lines, strips, width);
+    work.add("shrink_row_tap", rows, slices, taps_down);
+    work.add(t.span_x < 8 ? Term("shrink_short_tap") : Term("shrink_tap"), rows, t.span_x, slices,
+             taps_down);
+  }
+
+  const double loads = static_cast<double>(rows) * t.span_x *
+                       static_cast<double>(slices * (expands ? 1 : taps_down));
+  if (form.layout == Layout::Compensated) {
+    work.add("staged_compensated_tap", loads);
+    work.add("staged_compensated_tap", rows, width, x.taps());
+    if (expands) work.add("staged_compensated_tap", lines, strips, width, taps_down);
+  }
+  if (form.strided_load || form.strided_store) {
+    const double apart = form.strided_load ? loads : static_cast<double>(lines * across);
+    work.add("staged_gap", apart);
+    work.add("staged_distant", apart,
+             std::min<int64_t>(std::abs(a.stride(form.strided_load ? kSource : kTarget, 0)), 16));
+  }
+  return work;
 }
 
 std::optional<Choice> choose(const Call& call, const Problem& problem, const Arrangement& rows,
@@ -31,7 +78,7 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
   tables.of[0].targets = divide_up(width, rows.channels);
   tables.of[1].targets = round_up(rows.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
   Choice choice{rows, variant, need.shapes, tables, *tiling};
-  if (!call.on_cuda()) choice.nanoseconds = nanoseconds_of_staged(problem, choice, expands);
+  if (!call.on_cuda()) choice.work = work_of_tiles(problem, choice, expands);
   return choice;
 }
 
@@ -50,7 +97,8 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
   if (!choice) return "no tile fits in its memory";
-  if (call.on_cuda() && !problem.has_few_taps())
+  if (!call.on_cuda()) return *choice;
+  if (!problem.has_few_taps())
     return {*choice, expands == problem.expands() ? 2.0 : 3.0, kManyTaps};
   if (expands == problem.expands()) return *choice;
   return {*choice, 1.5, "its horizontal pass would run on the side with more rows"};

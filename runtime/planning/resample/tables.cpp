@@ -33,6 +33,20 @@ int taps_to_add_up(const Band& band) {
 
 }  // namespace
 
+Work work_of_table(const Band& band, int group, int64_t alignment) {
+  const int64_t targets = round_up(band.targets(), alignment);
+  const int64_t rows = 1 + band.taps(group) + (band.transposed ? band.bracket().halvings : 0);
+  Work work;
+  work.add("table");
+  band.filter->window == Filter::Window::Area
+      ? work.add("table_area_entry", targets, rows)
+      : work.add("table_entry", targets, rows, std::max(band.filter->radius, 1));
+  if (band.filter->totals() > 0)
+    work.add("table_total_tap", round_up(band.outputs, 8), taps_to_add_up(band),
+             band.filter->radius);
+  return work;
+}
+
 Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shapes)
     : problem_(problem),
       type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),

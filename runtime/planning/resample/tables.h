@@ -3,6 +3,7 @@
 
 #include "kernels/interpolate.h"
 #include "runtime/core/short_list.h"
+#include "runtime/planning/resample/costs.h"
 #include "runtime/planning/resample/problem.h"
 
 namespace halokern::detail {
@@ -24,6 +25,9 @@ struct TableShapes {
   bool has_indices_alone = false;  // which are then 32 bits wide for every type
   bool has_short_rows = false;     // for a kernel that needs no whole vectors of targets
 };
+
+// To fill one, in rows of a multiple of `alignment` targets.
+Work work_of_table(const Band& band, int group, int64_t alignment = 16);
 
 class Tables {
  public:

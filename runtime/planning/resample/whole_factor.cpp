@@ -55,6 +55,27 @@ bool fits(const Variant& variant, const Arrangement& arrangement, bool spreads) 
   return whole;
 }
 
+Work work_of_items(const Problem& problem, const Arrangement& arrangement, const Variant& variant,
+                   const Route& route) {
+  Work work =
+      traffic_of(problem, route.spreads ? Term("spread_uncached") : Term("collect_uncached"));
+  // A last block that is not whole moves inwards, and costs as much.
+  const int small = route.spreads ? kSource : kTarget;
+  double elements = static_cast<double>(problem.work());
+  for (int d = 0; const int side : block_of(variant)) {
+    const int64_t extent = arrangement.extent(small, d++);
+    elements *= static_cast<double>(round_up(extent, side)) / static_cast<double>(extent);
+  }
+  if (variant.form.runs_along_channels()) {
+    work.add(route.spreads ? Term("spread_channel") : Term("collect_channel"), elements);
+  } else {
+    work.add(route.spreads ? Term("spread_element") : Term("collect_element"), elements);
+    work.add(route.spreads ? Term("spread_tap") : Term("collect_tap"), elements,
+             route.filter->radius, arrangement.axes);
+  }
+  return work;
+}
+
 }  // namespace
 
 Offer offer_whole_factor(const Call& call, const Problem& problem) {
@@ -90,7 +111,10 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
                     .asymmetric = x.is_asymmetric()};
     const Variant* variant = call.find(
         need, form, [&](const Variant& v) { return fits(v, arrangement, route->spreads); });
-    if (variant != nullptr) return Choice{arrangement, variant};
+    if (variant == nullptr) continue;
+    return Choice{.arrangement = arrangement,
+                  .variant = variant,
+                  .work = work_of_items(problem, arrangement, *variant, *route)};
   }
   return kNoVariant;
 }
