@@ -53,7 +53,9 @@ Json time_plans(const Draw& draw, const Flags& flags) {
     // These would take most of the run.
     constexpr double kLong = 20e6, kHopeless = 8;
     if (plan["expected"] > std::max(kLong, kHopeless * expected_of_the_taken)) continue;
-    const ScopedOverrides forced({.plan = name});
+    Overrides forcing;
+    forcing.plan = name;
+    const ScopedOverrides scope(forcing);
     if (const auto problem = workload.check())
       throw std::runtime_error(name + " is wrong for " + draw.call.to_json().dump() + ": " +
                                *problem);

@@ -53,6 +53,7 @@ Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
   // A weight is nearly always contiguous along a row, or the same for all of it.
   if (map.spec.form.layout == Layout::Weighted) {
     std::vector<std::string> names;
+    names.reserve(map.sources.size());
     for (const ImageParam& source : map.sources) names.push_back(source.name());
     passes.insert(passes.begin(), branch_on_strides(names));
   }
