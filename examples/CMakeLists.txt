@@ -18,27 +18,30 @@ target_link_libraries(picture PRIVATE stb)
 target_compile_features(picture PUBLIC cxx_std_20)
 target_compile_options(picture PRIVATE -O1)  # enough for one picture, and a third of the time to compile
 
-add_executable(fit_picture fit_picture.cpp)
-target_link_libraries(fit_picture PRIVATE halokern::halokern picture)
+# A build that leaves out a family, as the demo's does, also leaves out the examples that need it.
+function(add_example source)
+  foreach(library IN LISTS ARGN)
+    if(NOT TARGET ${library})
+      return()
+    endif()
+  endforeach()
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
 
-add_executable(compare_modes compare_modes.cpp)
-target_link_libraries(compare_modes PRIVATE halokern::interpolate picture)
-
-add_executable(label_picture label_picture.cpp)
-target_link_libraries(label_picture PRIVATE halokern::pictures halokern::logits picture)
-
-add_executable(direct_call direct_call.cpp)
-target_link_libraries(direct_call PRIVATE halokern::activations)
-
-add_executable(resize_picture resize_picture.c)
-target_link_libraries(resize_picture PRIVATE halokern::c)
+add_example(fit_picture.cpp halokern::halokern picture)
+add_example(compare_modes.cpp halokern::interpolate picture)
+add_example(label_picture.cpp halokern::pictures halokern::logits picture)
+add_example(direct_call.cpp halokern::activations)
+add_example(resize_picture.c halokern::c)
 
 # Only the programs need the CUDA Toolkit, to allocate their tensors.
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND)
   set(cuda_programs fit_picture)
   # A build without CUDA declares no CUDA entry point.
-  if(cuda IN_LIST HALOKERN_TARGETS)
+  if(TARGET direct_call AND cuda IN_LIST HALOKERN_TARGETS)
     list(APPEND cuda_programs direct_call)
   endif()
   foreach(program IN LISTS cuda_programs)

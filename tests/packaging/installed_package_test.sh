@@ -15,6 +15,10 @@ examples/build/compare_modes modes.png
 test -s modes.png
 examples/build/direct_call | grep -Fx "cpu: -1 -0.5 0 1 2 3"
 
+# The demo builds the same project with a few families.
+quietly cmake -S "$source/examples" -B demo -DCMAKE_DISABLE_FIND_PACKAGE_halokern=ON -DHALOKERN_TYPES=f32 \
+  "-DHALOKERN_FAMILIES=activations;losses;interpolate" "-DHALOKERN_DEPENDENCIES=$(cached HALOKERN_DEPENDENCIES)"
+
 quietly cmake -S consumer -B consumer/build "$prefix" "-DCOMPONENTS=activations;norms;losses;resample;sampling"
 quietly cmake --build consumer/build
 [[ $(consumer/build/what_is_built | grep -c cpu:float32) == 7 ]] || fail "a family does not work"
