@@ -170,6 +170,13 @@ int loop_to_cut(const Loops& chunk, int kernel_rank, const Footprint& footprint)
   return offsets_fit && elements <= kMaxKernelIndex / 2 ? -1 : widest;
 }
 
+int64_t span_from(const ConstTensorView& view, int first_axis) {
+  int64_t span = 0;
+  for (int axis = first_axis; axis < view.rank(); ++axis)
+    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
+  return span;
+}
+
 ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape) {
   Dims strides;
   for (int axis = view.rank() - shape.size(); axis < view.rank(); ++axis)

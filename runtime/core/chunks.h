@@ -143,6 +143,9 @@ inline int64_t stride_along(const ConstTensorView& view, int axis) {
   return view.shape()[axis] > 1 ? view.strides()[axis] : 0;
 }
 
+// The greatest distance between two elements, along the axes from `first_axis` on.
+int64_t span_from(const ConstTensorView& view, int first_axis);
+
 // The view with this shape, matched from the right. Along an axis of one element it repeats.
 ConstTensorView broadcast(const ConstTensorView& view, const Dims& shape);
 

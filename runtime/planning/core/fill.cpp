@@ -7,11 +7,8 @@ namespace halokern::detail {
 
 void fill(Call& call, const ConstTensorView& target, std::uint64_t bits) {
   if (target.element_count() == 0) return;
-  if (!call.on_cuda()) {
-    Dims nowhere = target.shape();
-    for (int axis = 0; axis < target.rank(); ++axis) nowhere[axis] = 0;
-    return repack(call, {&bits, target.dtype(), target.shape(), nowhere}, target);
-  }
+  if (!call.on_cuda())
+    return repack(call, broadcast({&bits, target.dtype(), Dims{}}, target.shape()), target);
 
   constexpr int kKernelRank = 4;
   Loops loops;

@@ -97,12 +97,17 @@ void Repacker::copy(Loops box, const void* source, void* target) const {
                   [&](const auto& arguments) { call_->run(kernels::repack, *variant, arguments); });
 }
 
-void repack(Call& call, const ConstTensorView& source, const ConstTensorView& target) {
+Loops loops_of_copy(const ConstTensorView& source, const ConstTensorView& target) {
   Loops loops;
   for (int axis = 0; axis < source.rank(); ++axis)
     loops.push_back({source.shape()[axis], {source.strides()[axis], target.strides()[axis]}});
   loops.sort_and_merge(kTarget);
   loops.fit_to(1, /*in_order=*/true);
+  return loops;
+}
+
+void repack(Call& call, const ConstTensorView& source, const ConstTensorView& target) {
+  const Loops loops = loops_of_copy(source, target);
   if (call.on_cuda()) return repack_on_cuda(call, loops, source, target);
 
   const Repacker repacker(call, loops, size_of(source.dtype()));

@@ -8,6 +8,8 @@ namespace halokern::detail {
 
 // The views have one shape and one size of element.
 void repack(Call& call, const ConstTensorView& source, const ConstTensorView& target);
+// Those that it takes, in the target's order.
+Loops loops_of_copy(const ConstTensorView& source, const ConstTensorView& target);
 
 // For a wrapper whose CPU tasks each copy a few boxes of the same loops.
 class Repacker {

@@ -82,13 +82,6 @@ TensorView as_patches(const TensorView& batch) {
           batch.device()};
 }
 
-int64_t span_from(const ConstTensorView& view, int first_axis) {
-  int64_t span = 0;
-  for (int axis = first_axis; axis < view.rank(); ++axis)
-    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
-  return span;
-}
-
 Preparation Preparation::of_one(Image image, const TensorView& levels) const {
   const PictureSize size{levels.shape()[2], levels.shape()[3]};
   image.frame = {0, size, size};

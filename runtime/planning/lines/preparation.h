@@ -89,9 +89,6 @@ struct Image {
 
 // A batch (N, C, height, width), as one patch an image.
 TensorView as_patches(const TensorView& batch);
-// The elements that the last axes of a tensor span, from `first_axis` on.
-int64_t span_from(const ConstTensorView& view, int first_axis);
-
 // In two parts, of which the first times a level is exact.
 struct Scale {
   explicit Scale(double whole = 1);

@@ -28,10 +28,7 @@ PixelBuffer::PixelBuffer(const ConstTensorView& view, int leading_axes) : Buffer
 }
 
 bool has_narrow_offsets(const ConstTensorView& view) {
-  int64_t span = 0;
-  for (int axis = 0; axis < view.rank(); ++axis)
-    span += (view.shape()[axis] - 1) * std::abs(stride_along(view, axis));
-  return span <= kMaxKernelIndex;
+  return span_from(view, 0) <= kMaxKernelIndex;
 }
 
 Labels::Labels(const ConstTensorView& labels, int64_t classes, int64_t ignore_index)

@@ -88,13 +88,15 @@ bool repeats_along_rows(const PointwiseOperands& operands) {
 void run_once_and_copy(Call& call, const PointwiseKernel& kernel, const Types& types, Ports ports,
                        const Options& options) {
   const Ports whole = ports;
-  Dims distinct = ports[0].view->shape();
-  for (int axis = 0; axis < distinct.size(); ++axis) {
-    auto moves = [&](const Port& port) {
-      return port.role != Port::Output && port.view != nullptr &&
-             broadcast(*port.view, whole[0].view->shape()).strides()[axis] != 0;
-    };
-    if (std::ranges::none_of(whole, moves)) distinct[axis] = 1;
+  const Dims& shape = whole[0].view->shape();
+  Dims distinct = shape;
+  for (int axis = 0; axis < shape.size(); ++axis) distinct[axis] = 1;
+  for (const Port& port : whole) {
+    if (port.role == Port::Output || port.view == nullptr) continue;
+    const ConstTensorView input = broadcast(*port.view, shape);
+    for (int axis = 0; axis < shape.size(); ++axis) {
+      if (input.strides()[axis] != 0) distinct[axis] = shape[axis];
+    }
   }
 
   std::array<std::optional<ConstTensorView>, kMaxOperands> firsts;
@@ -105,7 +107,7 @@ void run_once_and_copy(Call& call, const PointwiseKernel& kernel, const Types& t
   run_map(call, kernel, types, ports, options);
   for (int i = 0; i < whole.size(); ++i) {
     if (whole[i].role == Port::Output)
-      repack(call, broadcast(*ports[i].view, whole[i].view->shape()), *whole[i].view);
+      repack(call, broadcast(*ports[i].view, shape), *whole[i].view);
   }
 }
 

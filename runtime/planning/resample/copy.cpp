@@ -57,6 +57,21 @@ std::optional<Choice> with_any_strides(const Call& call, const Problem& problem,
   return Choice{Arrangement::pixels(problem, /*any_strides=*/true), variant, need.shapes};
 }
 
+Work work_of_picks(const Problem& problem, const Choice& choice) {
+  const Form& form = choice.variant->form;
+  const int64_t targets = problem.target.element_count();
+  Work work = traffic_of(problem, "nearest_uncached");
+  if (form.runs_along_channels()) {
+    work.add("nearest_pixel", targets / problem.channels());
+    work.add("nearest_byte", targets, size_of(problem.target.dtype()));
+  } else {
+    work.add("nearest_row", targets / choice.arrangement.extent(kTarget, 0));
+    work.add(form.layout == Layout::Strided ? Term("nearest_strided") : Term("nearest_element"),
+             targets);
+  }
+  return work;
+}
+
 }  // namespace
 
 Offer offer_copy(const Call& call, const Problem& problem) {
@@ -69,18 +84,7 @@ Offer offer_copy(const Call& call, const Problem& problem) {
   if (!choice) return kNoVariant;
   if (choice->variant->form.filter != nullptr)
     choice->tables = {.axes = 3, .has_indices_alone = true};
-
-  const Form& form = choice->variant->form;
-  const int64_t targets = problem.target.element_count();
-  Work& work = choice->work = traffic_of(problem, "nearest_uncached");
-  if (form.runs_along_channels()) {
-    work.add("nearest_pixel", targets / problem.channels());
-    work.add("nearest_byte", targets, size_of(problem.target.dtype()));
-  } else {
-    work.add("nearest_row", targets / choice->arrangement.extent(kTarget, 0));
-    work.add(form.layout == Layout::Strided ? Term("nearest_strided") : Term("nearest_element"),
-             targets);
-  }
+  if (!call.on_cuda()) choice->work = work_of_picks(problem, *choice);
   return *choice;
 }
 

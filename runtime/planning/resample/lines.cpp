@@ -7,8 +7,7 @@ namespace halokern::detail {
 namespace {
 
 bool is_within_limits(const ConstTensorView& view) {
-  return std::max(pictures::span_from(view, 1), view.element_count() / view.shape()[0]) <=
-             kMaxKernelIndex &&
+  return std::max(span_from(view, 1), view.element_count() / view.shape()[0]) <= kMaxKernelIndex &&
          std::max(view.shape()[2], view.shape()[3]) <= pictures::kLongestSide;
 }
 
@@ -36,12 +35,12 @@ std::optional<Loops> runs_of(const Problem& problem) {
 
 // Where the width stays, one pass from bytes to bytes does it all, and nothing is transposed.
 std::optional<Choice> choose_one_pass(const Call& call, const Problem& problem) {
+  if (!problem.bands[0].is_identity) return std::nullopt;
   const Band& y = problem.bands[1];
   const Variant* variant =
       pictures::find_pass(call, kernels::pictures_filter, DType::U8, DType::U8);
   const std::optional<Loops> runs = runs_of(problem);
-  if (!problem.bands[0].is_identity || variant == nullptr || !runs ||
-      runs->loops[0].extent < variant->knobs.lanes)
+  if (variant == nullptr || !runs || runs->loops[0].extent < variant->knobs.lanes)
     return std::nullopt;
   const int64_t taps = round_up(y.taps(), 2);
   const int64_t words = pictures::Weights{.rows = taps}.words_for(y.outputs) + y.inputs + taps;
@@ -101,6 +100,29 @@ void run_one_pass(const Resampling& job, const Loops& runs) {
   });
 }
 
+// A block has as many rows as a vector has bytes, and the horizontal pass always comes first.
+Work work_of_bands(const Problem& problem, int64_t lanes) {
+  const auto& [x, y, z] = problem.bands;
+  const int64_t images = problem.source.shape()[0];
+  const int64_t rows = images * round_up(std::min(y.inputs, y.outputs * y.taps()), lanes);
+  const int64_t width = x.outputs * problem.channels();
+  const int64_t step = std::abs(problem.source.strides()[3]);
+  const int64_t planes = problem.target.strides()[1] == 1 ? 1 : problem.channels();
+  const bool is_copied = step > pictures::kMostChannels || x.inputs * step < lanes;
+  const bool is_scattered = width / planes < lanes;
+  Work work = traffic_of(problem, "lines_uncached");
+  work.tasks = rows / lanes;
+  work.add("lines", images);
+  work.add("lines_source", rows, std::max(x.inputs * problem.channels(), lanes));
+  work.add("lines_row", rows + images * y.outputs * planes);
+  if (is_copied) work.add("lines_copied", images, y.inputs, x.inputs, problem.channels());
+  if (is_scattered) work.add("lines_scattered", problem.target.element_count());
+  work.add("lines_column", rows, width);
+  work.add("lines_column_tap", rows, width, round_up(x.taps(), 2));
+  work.add("lines_row_tap", images, y.outputs, planes, round_up(width / planes, lanes), y.taps());
+  return work;
+}
+
 }  // namespace
 
 Offer offer_lines(const Call& call, const Problem& problem) {
@@ -120,28 +142,10 @@ Offer offer_lines(const Call& call, const Problem& problem) {
   const auto passes = pictures::find_passes(call, *x.filter, pictures::Arithmetic::RoundingOnce);
   if (!passes) return kNoVariant;
 
-  // A block has as many rows as a vector has bytes, and the horizontal pass always comes first.
-  const int64_t lanes = passes->across->knobs.lanes, images = problem.source.shape()[0];
-  const int64_t rows = images * round_up(std::min(y.inputs, y.outputs * y.taps()), lanes);
-  const int64_t width = x.outputs * problem.channels();
-  const int64_t step = std::abs(problem.source.strides()[3]);
-  const int64_t planes = problem.target.strides()[1] == 1 ? 1 : problem.channels();
-  const bool is_copied = step > pictures::kMostChannels || x.inputs * step < lanes;
-  const bool is_scattered = width / planes < lanes;
-  Work work = traffic_of(problem, "lines_uncached");
-  work.tasks = rows / lanes;
-  work.add("lines", images);
-  work.add("lines_source", rows, std::max(x.inputs * problem.channels(), lanes));
-  work.add("lines_row", rows + images * y.outputs * planes);
-  if (is_copied) work.add("lines_copied", images, y.inputs, x.inputs, problem.channels());
-  if (is_scattered) work.add("lines_scattered", problem.target.element_count());
-  work.add("lines_column", rows, width);
-  work.add("lines_column_tap", rows, width, round_up(x.taps(), 2));
-  work.add("lines_row_tap", images, y.outputs, planes, round_up(width / planes, lanes), y.taps());
   return Choice{.arrangement = Arrangement::pixels(problem, /*any_strides=*/true),
                 .variant = passes->across,
                 .tables = {2, {{{.unroll = 2}}}},
-                .work = work};
+                .work = work_of_bands(problem, passes->across->knobs.lanes)};
 }
 
 void run_lines(const Resampling& job) {

@@ -9,12 +9,7 @@ namespace halokern::detail {
 namespace {
 
 Work work_of_copy(const ConstTensorView& source, const ConstTensorView& target) {
-  Loops loops;
-  for (int axis = 0; axis < target.rank(); ++axis)
-    loops.push_back(
-        {target.shape()[axis], {stride_along(source, axis), stride_along(target, axis)}});
-  loops.sort_and_merge(kTarget);
-  loops.fit_to(1);
+  const Loops loops = loops_of_copy(source, target);
   const auto& [length, steps] = loops.loops[0];
   const int64_t elements = target.element_count(), step = std::abs(steps[kSource]);
   const auto bytes = static_cast<double>(elements * size_of(target.dtype()));
@@ -100,9 +95,7 @@ void run_broadcast(const Resampling& job) {
     pixel = {job.scratch, pixel.dtype(), pixel.shape(), division.ends[kTarget].strides};
     run_pass(job.call, division, Buffer(), {job.problem.source, pixel});
   }
-  Dims strides = pixel.strides();
-  for (int axis = 0; axis < pixel.rank(); ++axis) strides[axis] = stride_along(pixel, axis);
-  repack(job.call, {pixel.data(), pixel.dtype(), target.shape(), strides}, target);
+  repack(job.call, broadcast(pixel, target.shape()), target);
 }
 
 Offer offer_repacked(const Call& call, const Problem& problem) {
@@ -122,9 +115,11 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   choice->scratch_bytes =
       Arena::padded(dense) +
       (chunks.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
-  choice->work = traffic_of(problem, "chunks_uncached");
-  choice->work.add(work_of_copy(source, dense), chunks.count());
-  choice->work.add(then.work, chunks.count());
+  if (!call.on_cuda()) {
+    choice->work = traffic_of(problem, "chunks_uncached");
+    choice->work.add(work_of_copy(source, dense), chunks.count());
+    choice->work.add(then.work, chunks.count());
+  }
   return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
 }
 

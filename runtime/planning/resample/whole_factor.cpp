@@ -112,9 +112,9 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
     const Variant* variant = call.find(
         need, form, [&](const Variant& v) { return fits(v, arrangement, route->spreads); });
     if (variant == nullptr) continue;
-    return Choice{.arrangement = arrangement,
-                  .variant = variant,
-                  .work = work_of_items(problem, arrangement, *variant, *route)};
+    Choice choice{arrangement, variant};
+    if (!call.on_cuda()) choice.work = work_of_items(problem, arrangement, *variant, *route);
+    return choice;
   }
   return kNoVariant;
 }

@@ -87,13 +87,6 @@ const Buffer& List::lay_out_groups(Buffer& buffer, int lanes, Range channels, Ra
       .then(images.count, strides[0]);
 }
 
-int64_t span_of_an_image(const ConstTensorView& tensor) {
-  int64_t span = 0;
-  for (int axis = 1; axis < tensor.rank() && tensor.element_count() > 0; ++axis)
-    span += std::abs(stride_along(tensor, axis)) * (tensor.shape()[axis] - 1);
-  return span;
-}
-
 Sampler::Sampler(Call& call, const Sampling& sampling, const ConstTensorView& positions,
                  const Dims& shape)
     : call(call),
@@ -189,7 +182,7 @@ int64_t Sampler::images_at_once(std::initializer_list<const ConstTensorView*> ot
   for (const auto& tensors : {{&sampling.input, &positions_}, others}) {
     for (const ConstTensorView* each : tensors) {
       const int64_t stride = std::max<int64_t>(std::abs(stride_along(*each, 0)), 1);
-      most = std::min(most, 1 + (kMaxKernelIndex - span_of_an_image(*each)) / stride);
+      most = std::min(most, 1 + (kMaxKernelIndex - span_from(*each, 1)) / stride);
     }
   }
   return std::clamp<int64_t>(most, 1, images);

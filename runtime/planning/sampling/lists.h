@@ -43,9 +43,6 @@ class List {
   int64_t images, channels, length;
 };
 
-// The greatest distance within an image, in elements.
-int64_t span_of_an_image(const ConstTensorView& tensor);
-
 // What all kernels of one call share.
 class Sampler {
  public:

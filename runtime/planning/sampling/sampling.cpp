@@ -39,8 +39,8 @@ void check_limits(const Call& call, const Sampling& sampling, const Operand& out
   }
   for (const auto& tensors : {{input, output}, others}) {
     for (const Operand& each : tensors) {
-      if (!each) continue;
-      limit(each, static_cast<double>(span_of_an_image(*each.view)), kMaxKernelIndex,
+      if (!each || each->element_count() == 0) continue;
+      limit(each, static_cast<double>(span_from(*each.view, 1)), kMaxKernelIndex,
             " elements between the ends of an image");
     }
   }
