@@ -119,6 +119,6 @@ SAMPLING = Family(
     kernels=[
         Kernel(f"sampling_{name}", f"sampling_{name}")
         for name in ("forward", "labels", "slopes", "affine_sums", "scatter")
-        + ("largest", "atomic_scatter", "finish")
+        + ("largest", "atomic_scatter", "tiled_scatter", "finish")
     ],
 )

@@ -31,17 +31,24 @@ class BranchInAtomics : public IRMutator {
     const std::string place = unique_name("place"), term = unique_name("term");
     Expr index = Variable::make(store.index.type(), place);
     Expr sum = Load::make(value.type(), store.name, index, {}, store.param, store.predicate, {});
-    Stmt adding = Store::make(store.name, sum + Variable::make(value.type(), term), index,
-                              store.param, store.predicate, {});
-    adding = LetStmt::make(term, call->args[2], Atomic::make(atomic_->producer_name, "", adding));
+    Expr operand = Variable::make(value.type(), term);
+    auto update = [&](const Expr& next, const Expr& with) {
+      Stmt storing = Store::make(store.name, next, index, store.param, store.predicate, {});
+      return LetStmt::make(term, with, Atomic::make(atomic_->producer_name, "", storing));
+    };
 
-    // Its loop of compare-and-swap reads a second, cached copy of the sum, and so may lose a flag.
+    // Its loop of compare-and-swap reads a second copy of the sum. Outside shared memory that one
+    // is cached, and so may lack a flag.
     Expr address = reinterpret(UInt(64), Variable::make(Handle(), store.name)) +
                    cast(UInt(64), index) * value.type().bytes();
-    Expr flagging = Call::make(value.type(), "llvm.nvvm.atomic.or.gen.i.sys.i64.p0",
-                               {reinterpret(Handle(), address), call->args[3]}, Call::Extern);
-    return LetStmt::make(place, store.index,
-                         IfThenElse::make(call->args[1], adding, Evaluate::make(flagging)));
+    Stmt flagging = store.param.defined()
+                        ? Evaluate::make(Call::make(
+                              value.type(), "llvm.nvvm.atomic.or.gen.i.sys.i64.p0",
+                              {reinterpret(Handle(), address), call->args[3]}, Call::Extern))
+                        : update(sum | operand, call->args[3]);
+    return LetStmt::make(
+        place, store.index,
+        IfThenElse::make(call->args[1], update(sum + operand, call->args[2]), flagging));
   }
 
   const Atomic* atomic_ = nullptr;

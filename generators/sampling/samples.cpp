@@ -50,7 +50,8 @@ Samples::Samples(const Spec& spec, int alignment)
       spec.form.taps == 1  ? select(texels.window.is_tap({0, 0, 0}, point, image), texel({}), 0)
       : holds_labels(spec) ? vote(sign)
                            : blend(type);
-  constrain_channels(result.output_buffer(), spec.form.runs_along_channels(), alignment);
+  constrain_channels(result.output_buffer(),
+                     spec.form.runs_along_channels() && !spec.form.strided_store, alignment);
 }
 
 Expr Samples::texel(const Corner& corner) const {
@@ -99,7 +100,7 @@ Slopes::Slopes(const Spec& spec, int team, int width, int alignment)
   const Window& window = texels.window;
   const Var &x = texels.x, &y = texels.y, &z = texels.z;
   const Var &point = texels.point, &image = texels.image;
-  constrain_channels(grad_output, alignment > 1, alignment);
+  constrain_channels(grad_output, alignment > 1 && !spec.form.strided_load, alignment);
   incoming(texels.channel, point, image) = type.widen(grad_output(texels.channel, point, image));
 
   const int span = team * width;

@@ -3,7 +3,9 @@
 // A form says what its vectors run along:
 //   strided   nothing
 //   rows      points on a CPU, and on a GPU channels at any stride
-//   channels  channels, which are contiguous in the input and the output, and on a GPU aligned
+//   channels  channels, which are contiguous in the input and the output, and on a GPU aligned.
+//   With
+//             a strided store or load, the output or its gradient may have any strides.
 #pragma once
 
 #include "generators/sampling/window.h"

@@ -80,23 +80,47 @@ Expr FixedPoint::value(const Expr& sum, const Expr& image) const {
                 math::nan(finite));
 }
 
-AtomicScatter::AtomicScatter(const Spec& spec) : Scatter(spec) {
-  const FixedPoint fixed(in, spec.compute_type());
+FixedPointScatter::FixedPointScatter(const Spec& spec)
+    : Scatter(spec), fixed(in, spec.compute_type()) {
   scaled(lane, point, group, image) = fixed.scaled(incoming(lane, point, group, image), image);
+}
 
-  Region loops = {{0, static_cast<int>(window.corners().size())}, {0, lanes}};
-  for (int d = 1; d < 4; ++d) loops.emplace_back(0, grad_output.dim(d).extent());
+Expr FixedPointScatter::term_of_each(const Expr& lane, const Expr& point, const Expr& group,
+                                     const Expr& image) {
+  Expr weight = weights(each.x, point, image), g = scaled(lane, point, group, image);
+  Expr adds_nothing = g == 0 || (weight == 0 && is_finite_number(g));
+  each.where(window.is_tap(corner_of_each(), point, image) && !adds_nothing);
+  return weight * g;
+}
+
+AtomicScatter::AtomicScatter(const Spec& spec) : FixedPointScatter(spec) {
+  Region loops = {{0, static_cast<int>(window.corners().size())}};
+  for (int d = 0; d < 4; ++d) loops.emplace_back(0, grad_output.dim(d).extent());
   each = RDom(loops, "each");
   const RVar l = each[1], p = each[2], g = each[3], n = each[4];
 
-  Expr weight = weights(each.x, p, n), g_scaled = scaled(l, p, g, n), term = weight * g_scaled;
-  Expr adds_nothing = g_scaled == 0 || (weight == 0 && is_finite_number(g_scaled));
-  each.where(window.is_tap(corner_of_each(), p, n) && !adds_nothing);
-  Expr place = window.offset(corner_of_each(), p, n);
+  Expr term = term_of_each(l, p, g, n), place = window.offset(corner_of_each(), p, n);
   result(lane, pixel, group, image) = undef<int64_t>();
   result(l, place, g, n) = FixedPoint::with_term(result(l, place, g, n), term);
   require_dense_rows(result.output_buffer());
-  result.output_buffer().dim(1).set_stride(lanes);
+}
+
+TiledScatter::TiledScatter(const Spec& spec, int pixels, int threads) : FixedPointScatter(spec) {
+  Expr points = grad_output.dim(1).extent();
+  each = RDom(0, static_cast<int>(window.corners().size()), 0, (points + threads - 1) / threads, 0,
+              threads, "each");
+  Expr wanted = each.y * threads + each.z, p = min(wanted, points - 1);
+  guard(each, wanted, points);
+  Expr term = term_of_each(0, p, group, image);
+  Expr within = window.offset(corner_of_each(), p, image) - tile * pixels;
+  each.where(u32(within) < pixels);
+
+  Expr place = unsafe_promise_clamped(within, 0, pixels - 1);
+  sums(pixel, tile, group, image) = i64(0);
+  sums(place, tile, group, image) = FixedPoint::with_term(sums(place, tile, group, image), term);
+  result(lane, pixel, group, image) =
+      spec.type(0).round(fixed.value(sums(pixel % pixels, pixel / pixels, group, image), image));
+  allow_any_strides(result.output_buffer());
 }
 
 FinishedSums::FinishedSums(const Spec& spec) : sums(in.dense(Int(64), 4, "sums")) {

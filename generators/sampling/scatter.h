@@ -1,8 +1,8 @@
 // The gradient of a sampling's input, in which many points may add to one pixel.
 //
 // The sums of a group of channels lie side by side, whatever the tensors' layouts. So a tap adds to
-// one run of memory, even where the points are scattered. A form's factor is the size of a group,
-// and tensors are (lane, place, group, image).
+// one run of memory, even where the points are scattered. Tensors are (lane, place, group, image).
+// A form's factor, if it has one, is the size of a group.
 #pragma once
 
 #include "generators/sampling/window.h"
@@ -53,14 +53,32 @@ class FixedPoint {
   Expr bits_ = in_.integer("headroom");  // that the largest may fill
 };
 
-// The result is the sums, which start from zero.
-struct AtomicScatter : Scatter {
-  explicit AtomicScatter(const Spec& spec);
+struct FixedPointScatter : Scatter {
+  explicit FixedPointScatter(const Spec& spec);
 
+  FixedPoint fixed;
   Func scaled{"scaled"};
+
+ protected:
+  // The term of the corner of `each`, which it keeps to the terms that change a sum.
+  Expr term_of_each(const Expr& lane, const Expr& point, const Expr& group, const Expr& image);
 };
 
-// Rounds those sums.
+// The result is the sums, which start from zero.
+struct AtomicScatter : FixedPointScatter {
+  explicit AtomicScatter(const Spec& spec);
+};
+
+// For few points, whose sums would take longer to clear and to round than to add. A tile of one
+// channel's pixels goes through all the points, and keeps the terms that fall in it.
+struct TiledScatter : FixedPointScatter {
+  TiledScatter(const Spec& spec, int pixels, int threads);
+
+  Var tile{"tile"};
+  Func sums{"sums"};
+};
+
+// Rounds the sums of an AtomicScatter.
 struct FinishedSums {
   explicit FinishedSums(const Spec& spec);
 

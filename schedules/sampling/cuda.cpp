@@ -40,6 +40,14 @@ Kernel finish(const Func& result, const Signature& in) {
            keep_products_apart(), drop_idle_barriers()}};
 }
 
+Kernel finish_scatter(FixedPointScatter& k, const LoopLevel& point) {
+  keep_window(k.window, point);
+  keep_in_registers(k.scaled, point, {});
+  Kernel kernel = finish(k.result, k.in);
+  kernel.passes.push_back(branch_in_atomics());
+  return kernel;
+}
+
 }  // namespace
 
 // A vector of channels has all its loads in flight before its first store.
@@ -49,18 +57,25 @@ Kernel sampling_forward(const Spec& spec, Knobs& knobs) {
   Samples k(spec, along_channels ? lanes : 1);
   const Var &channel = k.texels.channel, &point = k.texels.point, &image = k.texels.image;
 
-  Var lane("lane"), step("step");
+  Var lane("lane"), step("step"), member("member");
   k.result
       .split(channel, channel, lane, lanes, along_channels ? TailStrategy::RoundUp : kShiftInwards)
       .vectorize(lane);
-  if (!along_channels) {
+  std::vector loops = {channel, point, image};
+  if (!along_channels || spec.form.strided_store) {
+    loops = {point, channel, image};
+    // Two threads read a sector of each corner, which leaves a warp 16 points of each plane.
+    if (along_channels) {
+      k.result.split(channel, channel, member, 2, kGuard);
+      loops.insert(loops.begin(), member);
+    }
     const int steps = knobs.get("steps", lanes == 1 ? 8 : 4, {1, 2, 4, 8});
-    k.result.split(channel, channel, step, steps, kGuard).reorder(step, point, channel);
+    k.result.split(channel, channel, step, steps, kGuard);
+    std::vector<VarOrRVar> order = {step};
+    order.insert(order.end(), loops.begin(), loops.end());
+    k.result.reorder(order);
   }
-  const Var thread = one_for_each_thread(
-      k.result,
-      along_channels ? std::vector{channel, point, image} : std::vector{point, channel, image},
-      threads);
+  const Var thread = one_for_each_thread(k.result, loops, threads);
   keep_window(k.texels.window, {k.result, thread});
   return finish(k.result, k.in);
 }
@@ -150,11 +165,30 @@ Kernel sampling_atomic_scatter(const Spec& spec, Knobs& knobs) {
   adding.gpu_tile(all, block, thread, knobs.get("threads", kThreads, {128}), kGuard)
       .unroll(k.each.x)
       .never_partition_all();
-  keep_window(k.window, {k.result, thread});
-  keep_in_registers(k.scaled, {k.result, thread}, {});
-  Kernel kernel = finish(k.result, k.in);
-  kernel.passes.push_back(branch_in_atomics());
-  return kernel;
+  return finish_scatter(k, {k.result, thread});
+}
+
+Kernel sampling_tiled_scatter(const Spec& spec, Knobs& knobs) {
+  const int pixels = knobs.fix("tile_width", 4096), threads = knobs.get("threads", kThreads, {128});
+  TiledScatter k(spec, pixels, threads);
+  Var turn("turn"), thread("thread");
+  k.result.bound(k.lane, 0, 1).split(k.pixel, k.tile, k.pixel, pixels, kGuard);
+  const Var block = fuse_exactly(k.result, {k.tile, k.group, k.image});
+  k.sums.compute_at(k.result, block).store_in(MemoryType::GPUShared).bound_storage(k.pixel, pixels);
+  for (const Var& outer : {k.tile, k.group, k.image}) k.sums.bound_extent(outer, 1);
+  for (Func f : {k.result, k.sums}) {
+    f.split(k.pixel, turn, thread, threads, kGuard)
+        .reorder(turn, thread)
+        .gpu_threads(thread)
+        .never_partition_all();
+  }
+  k.result.gpu_blocks(block);
+  k.sums.update()
+      .atomic(/*override_associativity_test=*/true)
+      .gpu_threads(k.each.z)
+      .unroll(k.each.x)
+      .never_partition_all();
+  return finish_scatter(k, {k.sums, k.each.y});
 }
 
 // For planes a thread takes a pixel's whole group, so that a warp writes a run of each plane.

@@ -93,6 +93,10 @@ class Sampling : public BackendTest {
         for (const int64_t side : sides) shape.push_back(side);
         check(drawn(type, shape, size, any_options(mode)),
               {layout, layout, Layout::Contiguous, is_narrow});
+        if (layout == Layout::ChannelsLast) {
+          check(drawn(type, shape, size, any_options(mode)),
+                {layout, Layout::Contiguous, Layout::Contiguous, is_narrow});
+        }
       }
     }
   }
@@ -114,7 +118,8 @@ TEST_P(Sampling, EveryVariantMatchesTheReference) {
   };
   cover({&kernels::sampling_forward, &kernels::sampling_labels, &kernels::sampling_slopes,
          &kernels::sampling_affine_sums, &kernels::sampling_scatter, &kernels::sampling_largest,
-         &kernels::sampling_atomic_scatter, &kernels::sampling_finish},
+         &kernels::sampling_atomic_scatter, &kernels::sampling_tiled_scatter,
+         &kernels::sampling_finish},
         sweep);
 }
 
@@ -223,11 +228,11 @@ TEST_P(Sampling, EveryPointInOnePixel) {
 TEST_P(Sampling, AGradientThatIsNotFiniteReachesOnlyItsTaps) {
   for (const DType type : kFloatTypes) {
     for (const PaddingMode padding : {Zeros, Border}) {
-      const Reference s = drawn(type, {2, 12, 6, 7}, {9, 9}, {Bilinear, padding});
+      const Reference s = drawn(type, {2, 12, 6, 7}, {5, 4}, {Bilinear, padding});
       Values g = any_gradient(s);
       for (size_t i = 0; i < g.size(); i += 7)
         g[i] = one_of(std::array{NAN, INFINITY, INFINITY, -INFINITY, -INFINITY});
-      check(s, {}, g);
+      for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast}) check(s, {layout}, g);
     }
   }
 }
@@ -260,6 +265,13 @@ TEST_P(Sampling, InChunks) {
         {Layout::ChannelsLast, Layout::Contiguous});
   check(drawn(F32, {2, 17, 450, 450}, {5, 7}, {}));
   check(drawn_affine(F32, {2, 1, 9, 9}, {1025, 1031}, {}));
+}
+
+// On CUDA the first copies its input to channels last, in two chunks, and the second has its sums
+// in several tiles.
+TEST_P(Sampling, ListsOfScatteredPoints) {
+  check(drawn(F32, {3, 128, 110, 100}, {2750, 1}, {}));
+  check(drawn(BF16, {2, 3, 70, 130}, {1, 700}, {}));
 }
 
 TEST_P(Sampling, ScratchMemoryDoesNotGrowWithTheBatch) {

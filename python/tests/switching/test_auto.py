@@ -48,7 +48,7 @@ def test_a_choice_by_size_changes_no_bits(name, dtype, device, monkeypatch):
 
 
 def test_a_norm_is_taken_by_its_shape_whether_or_not_it_needs_a_gradient(device):
-    large = torch.randn(4, 8, 640, 640, device=device)
+    large = torch.randn(4, 8, 768, 768, device=device)
     running = torch.zeros(8, device=device), torch.ones(8, device=device)
     for x in (large, large.detach().requires_grad_()):
         with halokern.patch():
@@ -71,6 +71,22 @@ def test_sampling_is_taken_on_the_cpu_if_it_is_large_and_on_cuda_in_deterministi
             torch.use_deterministic_algorithms(False)
         is_taken = is_deterministic if device == "cuda" else side == 200
         assert halokern.report(reset=True)["grid_sample"].ran == is_taken
+
+
+@NEEDS_GPU
+def test_a_large_sampling_is_left_on_cuda_only_for_a_warp_of_float32_planes():
+    x = torch.randn(4, 16, 8, 8, device="cuda")
+    warp, points = x.new_zeros(4, 256, 256, 2), x.new_zeros(4, 16384, 4, 2)
+    for input, grid, mode, ran in [
+        (x, warp, "bilinear", 0),
+        (x, warp, "bicubic", 1),
+        (x, points, "bilinear", 1),
+        (x.half(), warp.half(), "bilinear", 1),
+        (x.to(memory_format=torch.channels_last), warp, "bilinear", 1),
+    ]:
+        with halokern.patch():
+            F.grid_sample(input, grid, mode, align_corners=False)
+        assert halokern.report(reset=True)["grid_sample"].ran == ran
 
 
 @NEEDS_GPU

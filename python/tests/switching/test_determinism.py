@@ -87,7 +87,7 @@ def trained(build, device):
     with torch.device(device):
         model, shape, loss_of = build()
         x, labels = torch.randn(2, *shape), torch.randint(CLASSES, (2, *shape[1:]))
-    optimizer = torch.optim.SGD(model.train().parameters(), lr=0.01, momentum=0.9)
+    optimizer = torch.optim.SGD(model.to(device).train().parameters(), lr=0.01, momentum=0.9)
     for _ in range(5):
         with torch.autocast(device, torch.bfloat16, enabled=device == "cuda"):
             loss = loss_of(x, labels)

@@ -36,13 +36,6 @@ PerAxis<int> innermost_first(const Dims& dims, int64_t absent, int64_t unit = 1)
   });
 }
 
-bool has_channel_vectors(const ConstTensorView& tensor, int alignment) {
-  bool has = tensor.strides()[1] == 1 && tensor.shape()[1] % alignment == 0;
-  for (int axis = 0; axis < tensor.rank(); ++axis)
-    has = has && (axis == 1 || stride_along(tensor, axis) % alignment == 0);
-  return has && starts_aligned(tensor, alignment);
-}
-
 int64_t product_from(const Dims& shape, int first) {
   return std::accumulate(shape.begin() + first, shape.end(), int64_t{1}, std::multiplies<>());
 }
@@ -137,16 +130,13 @@ Sampler::Windows::Windows(const Sampler& of, Range places, Range images, const D
       .then(images.count, given.strides()[0]);
 }
 
-int Sampler::alignment(const Variant& variant) const {
-  return call.on_cuda() && variant.form.runs_along_channels() ? variant.knobs.lanes : 1;
-}
-
-const Variant* Sampler::find(const Need& need, Layout layout, int factor) const {
-  return call.find(need, {layout, axes, taps, factor}, [&](const Variant& variant) {
+const Variant* Sampler::find(const Need& need, Form form) const {
+  form.axes = axes, form.taps = taps;
+  return call.find(need, form, [&](const Variant& variant) {
     const int64_t least_channels = int64_t{variant.knobs.lanes} * variant.knobs.group;
     if (call.on_cuda()) return channels >= least_channels;
     return points >= variant.knobs.lanes &&
-           (layout != Layout::Channels || channels >= least_channels);
+           (!form.runs_along_channels() || channels >= least_channels);
   });
 }
 
@@ -154,26 +144,10 @@ const Variant& Sampler::most_general(const Need& need) const {
   return call.require(need, {Layout::Strided, axes, taps});
 }
 
-const Variant* Sampler::along_channels(const Need& need) const {
-  const Variant* variant = find(need, Layout::Channels);
-  return variant != nullptr && suits(*variant, sampling.input) ? variant : nullptr;
-}
-
-bool Sampler::suits(const Variant& variant, const ConstTensorView& tensor) const {
-  return !variant.form.runs_along_channels() || has_channel_vectors(tensor, alignment(variant));
-}
-
-const Variant& Sampler::for_any_strides(const Need& need) const {
-  const Variant* variant = find(need, Layout::Rows);
-  return variant != nullptr ? *variant : most_general(need);
-}
-
-const Buffer& Sampler::lay_out_input(Buffer& buffer, Range images) const {
-  const ConstTensorView& input = sampling.input;
-  return buffer.point_at(element_at(input, images.first * stride_along(input, 0)))
-      .then_always(1, 1)
-      .then(channels, input.strides()[1])
-      .then(images.count, input.strides()[0]);
+bool Sampler::lists_points() const {
+  constexpr int64_t kMostAcross = 16;
+  return !sampling.is_affine &&
+         points <= kMostAcross * *std::max_element(shape_.begin() + 2, shape_.end());
 }
 
 int64_t Sampler::images_at_once(std::initializer_list<const ConstTensorView*> others) const {

@@ -65,20 +65,22 @@ class Sampler {
     WindowGroup window;
   };
 
+  // The sums of the input's gradient have no gaps between their pixels.
+  Windows windows_on_sums(Range some) const {
+    return {*this, {0, points}, some, contiguous_strides(sampling.input.shape())};
+  }
+
   // Null unless the build has it. A CPU's variant needs a whole vector of points.
-  const Variant* find(const Need& need, Layout layout, int factor = 0) const;
+  const Variant* find(const Need& need, Form form) const;
   const Variant& most_general(const Need& need) const;
-  // The variants of a kernel that reads the input. The first is null unless the input suits it.
-  const Variant* along_channels(const Need& need) const;
-  const Variant& for_any_strides(const Need& need) const;
-  bool suits(const Variant& variant, const ConstTensorView& tensor) const;
-  int alignment(const Variant& variant) const;
-  const Buffer& lay_out_input(Buffer& buffer, Range images) const;
   // The most images of a launch, whose 32-bit indices must reach all of these tensors.
   int64_t images_at_once(std::initializer_list<const ConstTensorView*> others) const;
   // Shares out a CPU's work on the input, and gives the tiles of a task.
   int share_tiles(const Variant& variant, Range points, Range images) const;
   LatticeGroup lattice(int64_t first_point) const;
+
+  // Whether the grid is a list, as those of scattered points are, and no picture.
+  bool lists_points() const;
 
   Call& call;
   const Sampling& sampling;

@@ -9,16 +9,23 @@ namespace {
 // A matrix's gradient goes through those of its points, which are stored for a chunk at a time.
 constexpr int64_t kPointsAtOnce = 1 << 20;
 constexpr int64_t kPointsOfAPart = 64, kPartsOfAVector = 8;
+// A chunk has enough of those to fill a GPU.
+constexpr int64_t kPointsOfAThread = 16;
 
 }  // namespace
 
-PositionGradient::PositionGradient(const Sampler& of)
+PositionGradient::PositionGradient(const Sampler& of, const ConstTensorView& grad_output,
+                                   DType gradient)
     : of_(of),
       real_(compute_type(of.type)),
+      input_(of, {kernels::sampling_slopes, {of.type, gradient, gradient}},
+             {.layout = Layout::Channels, .strided_load = true}, grad_output),
       points_at_once_(even_share(of.points, kPointsAtOnce)),
       images_at_once_(
           std::clamp<int64_t>(kPointsAtOnce / std::max(of.points, kPointsOfAPart), 1, of.images)),
-      parts_(round_up(divide_up(points_at_once_, kPointsOfAPart), kPartsOfAVector)),
+      parts_(round_up(
+          divide_up(points_at_once_, of.call.on_cuda() ? kPointsOfAThread : kPointsOfAPart),
+          kPartsOfAVector)),
       all_parts_(parts_ * divide_up(of.points, points_at_once_)) {}
 
 size_t PositionGradient::bytes_of_slopes() const {
@@ -27,7 +34,7 @@ size_t PositionGradient::bytes_of_slopes() const {
 
 size_t PositionGradient::bytes() const {
   const int64_t sums = images_at_once_ * of_.axes * (of_.axes + 1) * all_parts_;
-  return of_.sampling.is_affine ? bytes_of_slopes() + sums * size_of(real_) : 0;
+  return of_.sampling.is_affine ? bytes_of_slopes() + sums * size_of(real_) : input_.bytes();
 }
 
 void PositionGradient::run(const ConstTensorView& grad_output, const ConstTensorView& gradient,
@@ -36,28 +43,25 @@ void PositionGradient::run(const ConstTensorView& grad_output, const ConstTensor
   if (of_.sampling.is_affine) return run_affine(incoming, gradient, scratch);
   const List result(gradient, List::Kind::Grid);
   const Range all{0, of_.points};
-  for_each_range(of_.images, of_.images_at_once({&grad_output, &gradient}), [&](Range images) {
+  const int64_t most =
+      std::min(of_.images_at_once({&grad_output, &gradient}), input_.images_at_once());
+  for_each_range(of_.images, most, [&](Range images) {
     Buffer target;
-    find_slopes(incoming, gradient.dtype(), all, images, result.lay_out(target, all, images));
+    find_slopes(incoming, all, images, result.lay_out(target, all, images), scratch);
   });
 }
 
-void PositionGradient::find_slopes(const List& incoming, DType type, Range points, Range images,
-                                   const Buffer& target) const {
-  // A CPU reads the incoming gradient at any strides.
-  const Need need{kernels::sampling_slopes, {of_.type, type, type}};
-  const Variant* fast = of_.along_channels(need);
-  const bool takes_it = fast != nullptr && (!of_.call.on_cuda() || of_.suits(*fast, incoming.view));
-  const Variant& variant = takes_it ? *fast : of_.for_any_strides(need);
-  const Sampler::Windows w(of_, points, images, of_.sampling.input.strides(),
-                           of_.alignment(variant));
+void PositionGradient::find_slopes(const List& incoming, Range points, Range images,
+                                   const Buffer& target, std::byte* scratch) const {
+  const Variant& variant = input_.variant(incoming.view);
+  const Sampler::Windows w = input_.windows(variant, points, images);
   Buffer input, source;
   of_.call.launch(kernels::sampling_slopes, variant, "any",
                   {.tiles_per_task = of_.share_tiles(variant, points, images),
                    .lattice = w.lattice,
                    .points = w.points,
                    .window = w.window,
-                   .input = &of_.lay_out_input(input, images),
+                   .input = &input_.lay_out(input, images, scratch),
                    .grad_output = &incoming.lay_out(source, points, images),
                    .target = &target});
 }
@@ -79,7 +83,7 @@ void PositionGradient::run_affine(const List& incoming, const ConstTensorView& g
       written.then(axes, points.count)
           .then(points.count, 1)
           .then(images.count, axes * points.count);
-      find_slopes(incoming, real_, points, images, written);
+      find_slopes(incoming, points, images, written, /*scratch=*/nullptr);
 
       Buffer target(
           std::exchange(next, offset_by(next, parts_ * static_cast<int64_t>(size_of(real_)))));

@@ -72,18 +72,21 @@ void run_sampling_backward(Call& call, const Sampling& sampling, const ConstTens
     Packed dx = scatters ? List::packed(*grad_input.view, List::Kind::Image) : Packed();
     Packed slopes = has_slopes ? packed_positions(sampling, *grad_positions.view) : Packed();
     const Sampler of(call, sampling, *positions.view(), grad_output.shape());
-    const InputGradient of_input(of, *incoming.view());
-    const PositionGradient of_positions(of);
+    std::optional<FixedPointSums> sums;
+    if (scatters && call.on_cuda()) sums.emplace(of, *incoming.view(), *dx.view());
+    std::optional<PositionGradient> of_positions;
+    if (has_slopes) of_positions.emplace(of, *incoming.view(), grad_positions->dtype());
 
-    const auto [for_positions, for_incoming, for_dx, for_slopes, rest] = split_scratch(
-        call, positions.bytes(), incoming.bytes(), dx.bytes(), slopes.bytes(),
-        std::max(scatters ? of_input.bytes() : 0, has_slopes ? of_positions.bytes() : 0));
+    const auto [for_positions, for_incoming, for_dx, for_slopes, rest] =
+        split_scratch(call, positions.bytes(), incoming.bytes(), dx.bytes(), slopes.bytes(),
+                      std::max(sums ? sums->bytes() : 0, of_positions ? of_positions->bytes() : 0));
     positions.read(call, for_positions);
     incoming.read(call, for_incoming);
     dx.place(for_dx);
     slopes.place(for_slopes);
-    if (scatters) of_input.run(*incoming.view(), *dx.view(), rest);
-    if (has_slopes) of_positions.run(*incoming.view(), *slopes.view(), rest);
+    if (sums) sums->run(*incoming.view(), *dx.view(), rest);
+    if (scatters && !sums) add_in_order(of, *incoming.view(), *dx.view());
+    if (of_positions) of_positions->run(*incoming.view(), *slopes.view(), rest);
     dx.write_back(call);
     slopes.write_back(call);
   }

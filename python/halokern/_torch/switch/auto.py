@@ -25,10 +25,11 @@ from ..targets import why_not_of_pixels
 _FUSED = "the compiler fuses PyTorch's"
 _TIE = "PyTorch's is as fast"
 _SMALL = "the tensor is too small to gain"
-_NOT_DETERMINISTIC = "deterministic mode is off"
+_ATOMICS = "PyTorch's gradient, which does not repeat, is faster"
 _LARGE_ON_THE_CPU, _LARGE_ON_CUDA = 16 << 20, 256 << 20  # bytes
 _NEAREST_ON_CUDA = 4 << 20  # elements
 _SAMPLES_ON_THE_CPU, _POINTS_ON_THE_CPU = 1 << 16, 32  # of the result, and of one of its images
+_SAMPLES_ON_CUDA, _MANY_CHANNELS, _ACROSS_A_LIST = 4 << 20, 16, 16
 # The least that a norm gains on: in bytes, and for a plane in elements.
 _NORM_ON_THE_CPU, _PLANE_ON_THE_CPU = 1 << 20, 256
 _NORMS_ON_CUDA, _PLANE_ON_CUDA = (
@@ -128,13 +129,29 @@ def _cross_entropy(input: Tensor, target: Any = None, *_: Any, **__: Any) -> str
     return why_not_of_pixels(input, target)
 
 
-def _grid_sample(input: Tensor, grid: Any = None, *_: Any, **__: Any) -> str | None:
+def _sampling_on_cuda(input: Tensor, size: tuple[int, ...], mode: Any) -> str | None:
+    """In float32, sums in fixed point cost twice the memory of PyTorch's. They lose on smooth warps
+    of planes, and win where PyTorch's atomics are scattered."""
+    if math.prod((*input.shape[:2], *size)) < _SAMPLES_ON_CUDA:
+        return _SMALL
+    is_narrow = input.element_size() == 2 and not torch.is_autocast_enabled()
+    is_list = math.prod(size) <= _ACROSS_A_LIST * max(size, default=1)
+    has_vectors = input.stride(1) == 1 and input.size(1) >= _MANY_CHANNELS
+    return None if is_narrow or is_list or has_vectors or mode == "bicubic" else _ATOMICS
+
+
+def _grid_sample(
+    input: Tensor, grid: Any = None, mode: Any = None, *_: Any, **__: Any
+) -> str | None:
     """On CUDA, PyTorch has no gradient for deterministic mode."""
-    if input.is_cuda:
-        return None if torch.are_deterministic_algorithms_enabled() else _NOT_DETERMINISTIC
+    if input.is_cuda and torch.are_deterministic_algorithms_enabled():
+        return None
     if not is_eager(input):
         return _FUSED if is_compiling() else _TIE
-    points = math.prod(getattr(grid, "shape", ())[1:-1])
+    size = tuple(getattr(grid, "shape", ())[1:-1])
+    if input.is_cuda and input.dim() > 2:
+        return _sampling_on_cuda(input, size, mode)
+    points = math.prod(size)
     is_small = (
         points < _POINTS_ON_THE_CPU or points * math.prod(input.shape[:2]) < _SAMPLES_ON_THE_CPU
     )
