@@ -78,6 +78,8 @@ class GeneratedCode(unittest.TestCase):
                 r"aligned_(rows|\dtaps)", form
             )
             stores = not kernel.endswith(("shrink", "collect", "sum", "slopes"))
+            loads &= not (kernel == "sampling_slopes" and "strided_load" in form)
+            stores &= "strided_store" not in form
             # Only an interleaved gradient goes out through shared memory.
             stores &= not is_tile or (kernel.endswith("backward") and form == "aligned_channels")
             # The first of these needs no target, and the second reads a grid point by point.
