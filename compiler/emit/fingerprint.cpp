@@ -43,7 +43,7 @@ std::string fingerprint(const Variant& variant, const Halide::Pipeline& pipeline
 
   std::ostringstream text;
   describe_toolchain(text);
-  text << variant.symbol << ";" << target << ";" << variant.kernel.registers << ";";
+  text << variant.symbol << ";" << target << ";" << variant.kernel.directives() << ";";
   for (const Pass& pass : variant.kernel.passes) text << pass.description << ";";
   for (const Halide::Argument& argument : variant.kernel.in.arguments())
     text << argument.name << " " << argument.type << " " << int{argument.dimensions} << ";";

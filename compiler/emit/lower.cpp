@@ -11,7 +11,7 @@ namespace halokern::gen {
 using namespace Halide;
 
 void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vector<Pass> passes,
-           const Target& target, int registers, const std::filesystem::path& stem) {
+           const Target& target, const std::string& directives, const std::filesystem::path& stem) {
   passes.insert(passes.begin(), keep_comparisons_ordered());
   passes.push_back(join_halves());
   if (!target.has_feature(Target::CUDA)) {
@@ -31,7 +31,7 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
   Module host(symbol, target.without_feature(Target::CUDA).without_feature(Target::LargeBuffers));
   host.set_any_strict_float(true);
   for (Internal::LoweredFunc function : module.functions()) {
-    const BoundFunction bound = bind_runtime_calls(module, function.body, symbol, registers);
+    const BoundFunction bound = bind_runtime_calls(module, function.body, symbol, directives);
     function.body = bound.body;
     host.append(function);
     if (bound.ptx.empty()) continue;

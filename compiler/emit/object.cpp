@@ -17,7 +17,7 @@ void compile(const Variant& variant, const Halide::Pipeline& pipeline, const Hal
              const fs::path& stem) {
   const Kernel& kernel = variant.kernel;
   auto write = [&] {
-    lower(pipeline, kernel.in.arguments(), kernel.passes, target, kernel.registers, stem);
+    lower(pipeline, kernel.in.arguments(), kernel.passes, target, kernel.directives(), stem);
   };
   if (variant.target != "cuda") return write();
   in_a_child([&] {

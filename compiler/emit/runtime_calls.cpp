@@ -29,8 +29,8 @@ Expr call_with_context(Type type, const std::string& name, std::vector<Expr> arg
 
 class BindRuntimeCalls : public IRMutator {
  public:
-  BindRuntimeCalls(const Module& module, std::string name, int registers)
-      : module_(module), name_(std::move(name)), registers_(registers) {}
+  BindRuntimeCalls(const Module& module, std::string name, std::string directives)
+      : module_(module), name_(std::move(name)), directives_(std::move(directives)) {}
 
   std::string ptx, deflated_ptx;
 
@@ -62,9 +62,7 @@ class BindRuntimeCalls : public IRMutator {
       ptx = replace_all(without_comments(static_cast<const char*>(buffer.data())),
                         run[1].as<StringImm>()->value, "kernel");
       ptx = replace_all(ptx, ".entry kernel", ".entry " + name_);
-      if (registers_ > 0)
-        ptx.insert(ptx.find('{', ptx.find(".entry")),
-                   ".maxnreg " + std::to_string(registers_) + "\n");
+      ptx.insert(ptx.find('{', ptx.find(".entry")), directives_);
     }
     deflated_ptx = deflate(ptx, Effort::Smallest);
 
@@ -108,7 +106,7 @@ class BindRuntimeCalls : public IRMutator {
 
   const Module& module_;
   std::string name_;
-  int registers_;
+  std::string directives_;
   Scope<> in_workspace_;
   int workspace_slots_ = 0;
 };
@@ -116,8 +114,8 @@ class BindRuntimeCalls : public IRMutator {
 }  // namespace
 
 BoundFunction bind_runtime_calls(const Module& module, const Stmt& body, const std::string& name,
-                                 int registers) {
-  BindRuntimeCalls binder(module, name, registers);
+                                 const std::string& directives) {
+  BindRuntimeCalls binder(module, name, directives);
   Stmt bound = binder.mutate(body);
   return {bound, binder.ptx, binder.deflated_ptx};
 }

@@ -26,6 +26,14 @@ Pass resolve_register_indices();
 // every bound that it would have asserted.
 Pass drop_idle_barriers();
 
+// Leaves one barrier after all the stages that come before the first read of shared memory, so that
+// their loads are in flight together. They must write different places.
+Pass join_producers();
+
+// Works out on the host each index or condition that is the same for the whole launch. Halide does
+// so for only some of them. Run it before divide_by_multiplying.
+Pass compute_on_the_host();
+
 // Ends each named loop where the one condition on its counter stops holding, which must guard all
 // of its effects. Halide trims loops only to bounds that need no load.
 Pass end_loops_at_their_guards(std::vector<std::string> loops);
