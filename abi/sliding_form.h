@@ -12,11 +12,13 @@ struct SlidingForm : Form {
       : Form(form),
         by_pixels(layout == Layout::Channels || layout == Layout::Pairs),
         is_planar(layout == Layout::Rows || layout == Layout::Aligned),
-        is_staged(layout == Layout::Rows || layout == Layout::Interleaved) {}
+        is_staged(layout == Layout::Rows || layout == Layout::Interleaved),
+        copies_in(!by_pixels && !strided_load) {}
 
   bool by_pixels;  // a vector runs along the channels
   bool is_planar;  // a row holds one channel
   bool is_staged;  // the target leaves through shared memory
+  bool copies_in;  // the source enters that way
 };
 
 }  // namespace halokern::detail

@@ -16,8 +16,16 @@ struct Kernel {
   // The most that a CUDA thread may have, or 0. Left alone, ptxas spends them on invariants until
   // too few threads fit to hide their loads.
   int registers = 0;
+  // Keeps ptxas from unrolling loops, which costs more than it saves if they are short.
+  bool stays_rolled = false;
   // Beyond the target's. The wrapper must find them in the CPU before it takes this form.
   std::vector<Halide::Target::Feature> features = {};
+
+  // Those two, as PTX says them.
+  std::string directives() const {
+    return (registers > 0 ? ".maxnreg " + std::to_string(registers) + "\n" : "") +
+           (stays_rolled ? ".pragma \"nounroll\";\n" : "");
+  }
 };
 
 using Generator = std::function<Kernel(const Spec&, Knobs&)>;

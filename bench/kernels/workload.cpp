@@ -183,7 +183,11 @@ Timing Workload::time(double seconds) {
     return seconds_since(start);
   };
 
-  sample();
+  // What is this far past its time needs no second look.
+  constexpr double kFarPast = 10;
+  const double first = sample();
+  if (graph && first > kFarPast * std::max(seconds, 1e-3))
+    return {first / static_cast<double>(calls), 0};
   std::vector<double> samples;
   for (const Clock::time_point start = Clock::now();
        samples.size() < 3 || seconds_since(start) < seconds;) {

@@ -20,7 +20,8 @@ ROUNDS = 8
 
 def fit(shares: Floats, weights: Floats, prior: Floats | None = None) -> Floats:
     """The rates, none below 0, for which each row of `shares` comes nearest to 1 as a ratio."""
-    scale = np.maximum(shares.max(axis=0, initial=0), 1e-300)
+    largest = shares.max(axis=0, initial=0)
+    scale = np.where(largest > 0, largest, 1)
     rows, wanted = np.zeros((0, len(scale))), np.zeros(0)
     if prior is not None:
         scale = np.where(prior > 0, 1 / np.maximum(prior, 1e-300), scale)
@@ -36,7 +37,8 @@ def fit(shares: Floats, weights: Floats, prior: Floats | None = None) -> Floats:
             nnls(matrix, np.concatenate([damped * (1 - step), wanted]), maxiter=10**5)[0] / scale
         )
         ratios = np.maximum(shares @ rates, 0.05)
-    return np.asarray(rates)
+    # A term that no timing has keeps its prior.
+    return np.where(largest > 0, rates, 0 if prior is None else prior)
 
 
 def rates_of(draws: list[Any]) -> dict[str, list[float]]:

@@ -7,17 +7,19 @@
 //   channels     pixels hold whole, aligned vectors, and a thread's lanes are one of them
 //   pairs        the same, but a vector is two channels
 //   aligned      the target's rows of one channel hold such vectors, and the source's need not
-//   rows         any rows of one channel; the threads alternate along the tile for their lanes
-//   interleaved  the same, for rows of dense pixels
-// Stores that share a sector of memory run at about half the rate, so the last two lay out each
-// tile in shared memory as it will lie in the target, and copy it from there in aligned vectors.
+//   rows         any rows of one channel
+//   interleaved  any rows of dense pixels
+// In the last three a load would fetch one element, and the window would wait for each row. So a
+// block first copies all its sources to shared memory, unless the load is strided. That is for
+// reductions, whose sources would crowd other blocks out. In the last two layouts the target leaves
+// through shared memory, since stores that share a sector run at about half the rate.
 //
 // Both tensors are flat. Strides and widths count vectors where a tensor has them, and else
-// elements. With one axis, y counts planes.
+// elements. With one axis, y counts planes. All tiles have one size, so the last moves inwards.
 #pragma once
 
 #include "abi/sliding_form.h"
-#include "generators/signature.h"
+#include "generators/resample/runs.h"
 
 namespace halokern::gen {
 
@@ -27,26 +29,25 @@ struct Sliding {
 
   detail::SlidingForm form;
   Signature in;
-  Expr tile_size = in.integer("tile_size");  // of `finished`
+  Runs sources{"sources"}, targets{"targets"};
+  Expr threads = in.integer("threads");
+  Expr entries = in.integer("entries");  // of the vertical table, that a tile reads
 
-  Var i{"i"}, lane{"lane"}, row{"row"}, position{"position"}, thread{"thread"}, tile{"tile"};
-  // Once a thread: the tile's first source row, and each column's weights and offsets.
-  Func top{"top"}, column_weights{"column_weights"}, columns{"columns"};
+  Var i = sources.i, thread = sources.thread, tile = sources.tile;
+  Var lane{"lane"}, row{"row"}, position{"position"};
+  // Of a tile: its first source row and column, its sources, and its part of the vertical table.
+  Func origin{"origin"}, copied{"copied"}, tile_weights{"tile_weights"}, tile_rows{"tile_rows"};
+  // Of a thread: each column's weights and first source, and the first column's target.
+  Func column_weights{"column_weights"}, columns{"columns"}, sink{"sink"};
   // At each position of the window: its rows, and the first target row that reads them.
   Func window{"window"}, first_rows{"first_rows"};
   Func row_weights{"row_weights"}, values{"values"};  // of a target row
   Func finished{"finished"}, result{"result"};
-  // The tile's segments in the target, and the place of one piece of them.
-  Func segments{"segments"}, pieces{"pieces"};
 
   // These loops write `finished` if the form is staged, and else `result`.
   struct {
     RVar lane, row, step, iteration, thread, tile;
   } emit;
-  // These copy it: first the whole vectors, and in the second round what they left at the ends.
-  struct {
-    RVar lane, iteration, round, thread, tile;
-  } copy;
 };
 
 }  // namespace halokern::gen

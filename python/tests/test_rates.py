@@ -26,11 +26,14 @@ def rows_of(path):
 
 def test_the_shipped_rates_are_those_of_the_models_terms():
     header = (ROOT / "runtime/planning/resample/costs.h").read_text()
-    terms = set(re.findall(r'"(\w+)",', header))
+    shared, of_cuda = (set(re.findall(r'"(\w+)",', part)) for part in header.split("On CUDA alone"))
     for path in SHIPPED.glob("*.json"):
         rated = set(json.loads(path.read_text())[path.stem]["nanoseconds"])
         # A term with no rate would make its plan look free. The others lack some kernels.
-        assert rated == terms if path.stem.startswith("avx") else rated < terms, path.name
+        if path.stem == "cuda":
+            assert of_cuda <= rated < shared | of_cuda
+        else:
+            assert rated == shared if path.stem.startswith("avx") else rated < shared, path.name
 
 
 def test_the_fit_finds_known_rates_among_noise_and_outliers(tmp_path):

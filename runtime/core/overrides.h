@@ -39,6 +39,7 @@ struct Overrides {
   std::string_view rival_kernel;
   const Variant* rival = nullptr;
   std::string_view plan;  // is taken wherever it applies
+  bool scatters = false;  // in every pass of by_axis that can
   std::function<void(const Launch&)> on_launch;
   std::function<void(const Verdict&)> on_verdict;  // for every plan
 };

@@ -12,10 +12,17 @@ std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
   const Form& form = spec.form;
   const int widest = 16 / spec.type(0).bytes();
   const int least_rows = std::max(1, (spreads ? 4 : 8) / form.factor);
-  const int depth = form.axes == 3 ? knobs.get("planes", 2, {1, 4}) : 1;
+  const int radius = form.filter->radius;
+  const bool sums_a_cube = !spreads && form.axes == 3 && form.factor > 2 && radius == 0;
+  const int depth = form.axes == 3 ? knobs.get("planes", sums_a_cube ? 1 : 2, {1, 2, 4}) : 1;
   if (form.runs_along_channels()) {
-    return {knobs.get("lanes", widest, {4}), knobs.get("group_x", spreads ? 2 : 1, {1, 2, 4}),
-            knobs.get("rows", 2, {1, 4}), depth};
+    // The cubic's halo wants a large block, which leaves registers for only four channels.
+    const bool is_large = radius > 1;
+    const int width = (is_large ? form.factor == 2 : spreads) ? 2 : 1;
+    const int height = is_large ? 4 : sums_a_cube ? 1 : 2;
+    return {knobs.get("lanes", is_large ? 4 : widest, {4, widest}),
+            knobs.get("group_x", width, {1, 2, 4}),
+            form.axes == 1 ? knobs.fix("rows", 1) : knobs.get("rows", height, {1, 2, 4}), depth};
   }
   // The taps beside a block must lie within one vector.
   const int least = form.factor * (spreads ? 1 : std::max(1, form.filter->radius));

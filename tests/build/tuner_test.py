@@ -109,18 +109,18 @@ class Tuner(Case):
         records = [r for r in self.records(bundle) if not r["key"].startswith("verdict")]
         timed = [r for r in records if " by " in r["key"] and "seconds" in r["value"]]
         self.assertEqual(
-            {r["key"].split(" by ")[1].split()[0] for r in timed}, {"shrink", "by_axis", "strided"}
+            {r["key"].split(" by ")[1].split()[0] for r in timed}, {"shrink", "by_axis", "direct"}
         )
 
         # A resumed run believes its journal, so this plan wins.
-        key = next(r["key"] for r in timed if r["key"].endswith("strided"))
+        key = next(r["key"] for r in timed if r["key"].endswith("direct"))
         fast = {"seconds": [1e-9], "spread": 0}
         records += [{"key": key + end, "value": fast} for end in ("", " again", " and again")]
         (bundle / "journal.jsonl").write_text("".join(json.dumps(r) + "\n" for r in records))
-        self.assertIn("the plan strided", self.succeeds(bundle / "tune", "measure", bundle))
+        self.assertIn("the plan direct", self.succeeds(bundle / "tune", "measure", bundle))
         self.succeeds(TUNE, "merge", bundle, "--table", table)
         (entry,) = json.loads(table.read_text())["entries"]
-        self.assertEqual((entry["kernel"], entry["plan"]), ("resample_expand", "strided"))
+        self.assertEqual((entry["kernel"], entry["plan"]), ("resample_expand", "direct"))
 
     def test_candidates_find_every_hook_that_a_kernel_calls(self):
         def symbols(*arguments):

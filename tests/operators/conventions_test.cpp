@@ -78,8 +78,7 @@ class Conventions : public InterpolateTest {
   // No convention may be left to the scalar kernel.
   void expect_fast(const Plans& plans) {
     for (const char* plan : {"copy", "expand", "shrink"}) EXPECT_TRUE(plans.contains(plan)) << plan;
-    EXPECT_EQ(plans.contains("direct"), GetParam() != Target::baseline);
-    EXPECT_EQ(plans.contains("sliding_rows"), GetParam() == Target::cuda);
+    EXPECT_EQ(plans.contains("sliding"), GetParam() == Target::cuda);
   }
 };
 

@@ -19,6 +19,16 @@ class InterpolateExtremes : public InterpolateTest {
     return rehearsal.scratch_bytes;
   }
 
+  // The rates choose between a gather and a scatter, and a GPU's seldom scatter so little.
+  void check_both_ways(const Case& c) {
+    check_by("by_axis", c);
+    if (GetParam() != Target::cuda) return;
+    Overrides overrides = *ScopedOverrides::current();
+    overrides.scatters = true;
+    const ScopedOverrides scope(overrides);
+    check_by("by_axis", c);
+  }
+
   // In one parallel loop of `work`, whose tasks run from the last to the first.
   static int most_tasks_of(const std::function<void(const Context&)>& work) {
     int most = 0;
@@ -52,7 +62,7 @@ TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
             for (const auto& [large, small, layout] : shapes) {
               for (const InterpolateOptions& options : std::vector<InterpolateOptions>{
                        {Nearest}, {Area}, {Linear}, {Cubic}, {Cubic, false, true}, one_of(kModes)})
-                ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, large, small, options, layout}));
+                ASSERT_NO_FATAL_FAILURE(check_both_ways({type, large, small, options, layout}));
               for (const InterpolateOptions& options :
                    std::vector<InterpolateOptions>{{Nearest}, {Linear}, {Cubic}, one_of(kModes)})
                 ASSERT_NO_FATAL_FAILURE(check_by("by_axis", {type, small, large, options, layout}));
@@ -86,7 +96,7 @@ TEST_P(InterpolateExtremes, ACompensatedSumKeepsAnInfinity) {
   Values values(400, 1);
   values[7] = HUGE_VAL;
   for (const DType type : {F32, F64}) {
-    for (const std::string_view plan : {"by_axis", "shrink", "strided"}) {
+    for (const std::string_view plan : {"by_axis", "shrink", "direct"}) {
       Overrides overrides = on_this_backend();
       overrides.plan = plan;
       const ScopedOverrides scope(overrides);
@@ -128,7 +138,7 @@ TEST_P(InterpolateExtremes, TheCpuTakesThemAxisByAxisInLittleMemory) {
       if (verdict.is_taken) taken.insert(verdict.plan);
     };
     EXPECT_LE(scratch_of(c, observe), most_bytes);
-    EXPECT_TRUE(taken.contains("by_axis") && !taken.contains("strided"));
+    EXPECT_TRUE(taken.contains("by_axis") && !taken.contains("direct"));
   }
 }
 

@@ -34,24 +34,23 @@ class InterpolateKernels : public InterpolateTest {
                                                       {{1, 64, 2, 3, 2}, {1, 64, 3, 4, 5}},
                                                       {{1, 67, 2, 3, 2}, {1, 67, 3, 4, 5}}};
     for (const auto& [small, large] : pairs) {
-      // A CPU's choice among these follows its rates, which must not decide what is tested.
+      // The choice among these follows the rates, which must not decide what is tested.
       const bool is_direct = small[1] >= 64;
       const Layout layout = is_direct ? Layout::ChannelsLast : Layout::Contiguous;
-      auto on_a_cpu = [](std::string_view plan) { return GetParam() == Target::cuda ? "" : plan; };
       ASSERT_NO_FATAL_FAILURE(
-          check({type, small, large, options, layout}, on_a_cpu(is_direct ? "direct" : "expand")));
+          check({type, small, large, options, layout}, is_direct ? "direct" : "expand"));
       ASSERT_NO_FATAL_FAILURE(
-          check({type, large, small, options, layout}, on_a_cpu(is_direct ? "direct" : "shrink")));
+          check({type, large, small, options, layout}, is_direct ? "direct" : "shrink"));
     }
     check({type, {2, 64, 3, 4}, {2, 64, 7, 6}, options, Layout::ChannelsLast}, "direct");
     for (const char* plan : {"expand", "shrink"})  // with compensated sums
       check({type, {1, 1, 2, 200}, {1, 1, 9, 2}, options}, plan);
-    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "strided");
-    for (const Dims& size : {Dims{2, 3, 21, 47}, Dims{2, 3, 5, 11}}) {
-      check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous},
-            "strided_rows");
-      check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast},
-            "strided_rows");
+    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "direct");
+    check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "copy");
+    for (const auto& [size, plan] :
+         {std::pair{Dims{2, 3, 21, 47}, "expand"}, {{2, 3, 5, 11}, "shrink"}}) {
+      check({type, {2, 3, 9, 23}, size, options, Layout::ChannelsLast, Layout::Contiguous}, plan);
+      check({type, {2, 3, 9, 23}, size, options, Layout::Contiguous, Layout::ChannelsLast}, plan);
     }
   }
 
@@ -110,9 +109,9 @@ TEST_P(InterpolateKernels, TooFewChannelsForATunedVectorTakeANarrowerOne) {
 
 TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
-  const std::vector<Dims> shapes = {{2, 9, 16},   {2, 3, 8, 8},    {1, 2, 11, 24},
-                                    {2, 2, 9, 7}, {1, 2, 5, 9, 8}, {2, 32, 9, 5},
-                                    {1, 2, 37},   {1, 2, 9, 37},   {1, 1, 3, 5, 19}};
+  const std::vector<Dims> shapes = {{2, 9, 16},       {2, 3, 8, 8},  {1, 2, 11, 24},  {2, 2, 9, 7},
+                                    {1, 2, 5, 9, 8},  {2, 32, 9, 5}, {1, 2, 37},      {1, 2, 9, 37},
+                                    {1, 1, 3, 5, 19}, {2, 32, 11},   {1, 32, 3, 4, 5}};
   cover({&kernels::resample_spread, &kernels::resample_collect}, [&](const auto& forced) {
     for (const DType type : {F16, BF16, F32}) {
       if (forced && size_of(forced->types[0]) != size_of(type)) continue;
@@ -120,7 +119,7 @@ TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
         for (const double factor : {2, 4, 8}) {
           if (forced && (forced->form.factor != factor || forced->form.axes != small.size() - 2))
             continue;
-          if (small.size() == 5 && factor > 2) continue;
+          if (small.size() == 5 && factor > 4) continue;
           const Dims large =
               interpolate_shape(small, {}, {.scale_factor = std::vector(small.size() - 2, factor)});
           const Layout layout = small[1] == 32
@@ -128,15 +127,15 @@ TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
                                     : one_of(std::array{Layout::Contiguous, Layout::ChannelSlice});
           for (const InterpolationMode mode :
                {one_of(std::array{Nearest, NearestExact, Area}), Linear, Cubic})
-            ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}));
+            ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}, "whole_factor"));
           if (factor == 2 && small.size() == 4) {
             Case asymmetric{type, small, large, {}, layout};
             asymmetric.onnx = {
                 .sizes = large, .mode = "linear", .coordinate_transformation_mode = "asymmetric"};
-            ASSERT_NO_FATAL_FAILURE(check(asymmetric));
+            ASSERT_NO_FATAL_FAILURE(check(asymmetric, "whole_factor"));
           }
-          ASSERT_NO_FATAL_FAILURE(
-              check({type, large, small, {one_of(std::array{Area, Linear})}, layout}));
+          ASSERT_NO_FATAL_FAILURE(check(
+              {type, large, small, {one_of(std::array{Area, Linear})}, layout}, "whole_factor"));
         }
       }
     }
@@ -167,6 +166,12 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
       {{1, 2, 5, 1501}, {1, 2, 7, 2200}, Contiguous},
       {{2, 3, 53, 171}, {2, 3, 67, 232}, Contiguous},
       {{1, 37, 5, 7}, {1, 37, 9, 32}, ChannelsLast},
+      {{2, 5, 61}, {2, 5, 97}, PaddedRows},
+      {{2, 5, 3, 6, 7}, {2, 5, 7, 11, 19}, Contiguous},
+      {{1, 2, 3, 4, 9}, {1, 2, 5, 9, 13}, PaddedRows},
+      {{1, 16, 4, 5, 4}, {1, 16, 7, 6, 5}, ChannelsLast},
+      {{2, 3, 13, 11}, {2, 3, 19, 17}, ChannelsLast},
+      {{1, 3, 6, 300}, {1, 3, 11, 451}, ChannelsLast},
       {{1, 3, 2, 3, 2}, {1, 3, 3, 4, 5}, ChannelsLast},
       {{1, 16, 2, 3, 2}, {1, 16, 3, 4, 5}, ChannelsLast}};
   cover({&kernels::resample_sliding}, [&](const auto& forced) {
@@ -174,9 +179,10 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
       if (forced && forced->types[0] != type) continue;
       for (const auto& [small, large, layout] : shapes) {
         for (const InterpolationMode mode : {Linear, Cubic})
-          ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}));
+          ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}, "sliding"));
         if (forced) continue;
-        ASSERT_NO_FATAL_FAILURE(check({type, large, small, one_of(kModes), layout}));
+        ASSERT_NO_FATAL_FAILURE(check({type, large, small, one_of(kModes), layout}, "sliding"));
+        ASSERT_NO_FATAL_FAILURE(check({type, large, small, {Linear}, layout}, "sliding"));
       }
     }
   });

@@ -11,32 +11,31 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
   Plans forced = check_every_plan({F32, {2, 3, 4, 5}, {2, 3, 4, 5}, {Cubic}});
   forced.merge(check_every_plan({F32, {2, 3, 1, 1}, {2, 3, 4, 5}, {Cubic}}));
   for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
-  const Plans on_the_baseline = {"same_size", "broadcast", "copy",     "lines",  "expand",
-                                 "shrink",    "by_axis",   "repacked", "strided"};
+  const Plans lacking = GetParam() == Target::baseline ? Plans{"whole_factor", "sliding"}
+                        : GetParam() == Target::cuda   ? Plans{"lines"}
+                                                       : Plans{"sliding"};
   for (const std::string_view plan : detail::kPlanNames) {
-    const bool is_built = GetParam() == Target::baseline ? on_the_baseline.contains(plan)
-                          : GetParam() == Target::cuda   ? plan != "lines"
-                                                         : !plan.starts_with("sliding");
+    const bool is_built = !lacking.contains(plan);
     EXPECT_EQ(forced.contains(plan), is_built) << plan;
   }
 }
 
 TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
-  const Case c{F32, {1, 2, 9, 24}, {1, 2, 21, 56}, {Lanczos, false, true}};
+  const Case c{F32, {4, 8, 40, 48}, {4, 8, 93, 112}, {Lanczos, false, true}};
   Overrides overrides = on_this_backend();
   detail::Variant rival{};
   overrides.on_launch = [&](const detail::Launch& launch) {
     if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;
   };
   const Plans usual = plans_of(c, &Verdict::is_taken, overrides);
-  ASSERT_TRUE(usual.contains("expand") && !usual.contains("strided"));
+  ASSERT_TRUE(usual.contains("expand") && !usual.contains("by_axis"));
 
   overrides.on_launch = nullptr;
   overrides.rival_kernel = "resample_expand";
   overrides.rival = &rival;
-  rival.plan = "strided";
+  rival.plan = "by_axis";
   const Plans sent = plans_of(c, &Verdict::is_taken, overrides);
-  EXPECT_TRUE(sent.contains("strided") && !sent.contains("expand"));
+  EXPECT_TRUE(sent.contains("by_axis") && !sent.contains("expand"));
   rival.plan = "whole_factor";  // which does not apply
   EXPECT_EQ(plans_of(c, &Verdict::is_taken, overrides), usual);
 }

@@ -34,8 +34,8 @@ TEST(Trace, AResamplingSaysWhyEachFasterPlanDeclined) {
   const Json line = Json::parse(log.substr(log.find('{')));
   EXPECT_EQ(line.at("plan"), "shrink");
   EXPECT_EQ(line.at("declined").at("whole_factor"), "the ratio is not a small whole factor");
-  EXPECT_EQ(line.at("declined").at("direct"), "the channels are not contiguous");
-  EXPECT_FALSE(line.at("declined").contains("strided"));
+  EXPECT_EQ(line.at("declined").at("direct"), "a later plan is expected to be faster");
+  EXPECT_FALSE(line.at("declined").contains("repacked"));
   EXPECT_EQ(bench::parse_cases(log, "the log").size(), 1);
 }
 

@@ -26,16 +26,14 @@ struct Room {
 
 // The chunks, and the passes over each.
 std::pair<BatchChunks, Passes> route_of(const Call& call, const Problem& problem) {
-  const Rates rates(call.best_target(), problem.source.dtype());
-  const bool in_vectors = may_pass_in_vectors(problem);
-  const Passes whole = passes_of(problem, rates, in_vectors);
+  const Passes whole = passes_of(call, problem);
   size_t bytes = 0;
   for (int i = 1; i < whole.size(); ++i)
     bytes += Arena::padded(view_of(whole[i].ends[kSource], nullptr));
   const BatchChunks chunks(problem, bytes);
   if (chunks.count() == 1) return {chunks, whole};
   const auto [source, target] = chunks[0];
-  return {chunks, passes_of(problem.between(source, target), rates, in_vectors)};
+  return {chunks, passes_of(call, problem.between(source, target))};
 }
 
 }  // namespace
@@ -58,13 +56,10 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
     choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
   }
-  if (!call.on_cuda()) {
-    // The tensors come from memory, even where one chunk of them would fit a cache.
-    choice.work = traffic_of(problem, "chunks_uncached");
-    choice.work.add(work_of(passes), chunks.count());
-  }
-  if (!call.on_cuda() || !problem.has_few_taps()) return choice;
-  return {choice, 15, "it goes over the tensors once for each axis"};
+  // The tensors come from memory, even where one chunk of them would fit a cache.
+  choice.work = traffic_of(problem, "chunks_uncached");
+  choice.work.add(work_of(passes), chunks.count());
+  return choice;
 }
 
 void run_by_axis(const Resampling& job) {

@@ -67,7 +67,7 @@ Work work_of_picks(const Problem& problem, const Choice& choice) {
   } else {
     work.add("nearest_row", targets / choice.arrangement.extent(kTarget, 0));
     work.add(form.layout == Layout::Strided ? Term("nearest_strided") : Term("nearest_element"),
-             targets);
+             targets / (form.layout == Layout::AlignedRows ? 2 : 1));
   }
   return work;
 }
@@ -84,7 +84,7 @@ Offer offer_copy(const Call& call, const Problem& problem) {
   if (!choice) return kNoVariant;
   if (choice->variant->form.filter != nullptr)
     choice->tables = {.axes = 3, .has_indices_alone = true};
-  if (!call.on_cuda()) choice->work = work_of_picks(problem, *choice);
+  choice->work = work_of_picks(problem, *choice);
   return *choice;
 }
 

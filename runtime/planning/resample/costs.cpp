@@ -60,7 +60,8 @@ double bytes_touched(const ConstTensorView& view) {
 }
 
 Rates::Rates(Target target, DType type)
-    : rates_(&kRates[static_cast<size_t>(target)][std::countr_zero(size_of(type))]) {}
+    : rates_(&kRates[static_cast<size_t>(target)][std::countr_zero(size_of(type))]),
+      on_cuda_(target == Target::cuda) {}
 
 double Rates::nanoseconds(const Work& work) const {
   return std::transform_reduce(rates_->begin(), rates_->end(), work.counts.begin(), 0.0);
@@ -69,6 +70,7 @@ double Rates::nanoseconds(const Work& work) const {
 double Rates::cost(const Work& work) const {
   constexpr double kThreads = 4, kShortestTask = 50'000;
   const double alone = nanoseconds(work);
+  if (on_cuda_) return alone;
   const double wanted = std::min(alone / kShortestTask, kThreads);
   return alone * std::max(1.0, wanted / static_cast<double>(work.tasks));
 }

@@ -32,6 +32,17 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "gather4_sum", "gather4_tap", "gather1_sum", "gather1_tap",
     "scatter32_sum", "scatter32_tap", "scatter8_sum", "scatter8_tap",
     "scatter4_sum", "scatter4_tap", "scatter1_sum", "scatter1_tap",
+    // On CUDA alone. A step is one that a thread takes after another, however few threads there are.
+    "launch", "spread_load", "collect_load", "periodic_step",
+    "sliding_uncached", "sliding_thread", "sliding_load", "sliding_single_load", "sliding_tap", "sliding_step",
+    "sliding_row", "sliding_row_tap", "sliding_staged",
+    "copied_uncached", "copied_block", "copied_thread", "copied_source", "copied_tap", "copied_step",
+    "direct_step", "direct_single_load", "strided_distant", "pass_step",
+    "staged_thread", "staged_product", "staged_single_store",
+    "fetch_item", "fetch_tap", "fetch_load", "fetch_step", "column_item", "column_tap", "column_load", "column_step",
+    "row_item", "row_tap", "row_load", "row_step", "gather_item", "gather_tap", "gather_load", "gather_step",
+    "store_item", "store_tap", "store_load", "store_step", "pass_area_step",
+    "pass_distant_store", "strided_distant_store", "repack_element",
     // clang-format on
 });
 
@@ -75,6 +86,7 @@ class Rates {
 
  private:
   const std::array<double, kTerms.size()>* rates_;
+  bool on_cuda_;
 };
 
 }  // namespace halokern::detail

@@ -105,12 +105,26 @@ bool may_scatter(const Band& band, DType target, bool on_cuda) {
   return band.taps() <= (target == compute_type(target) ? kMostScatteredTaps : 1);
 }
 
-Pass cheapest_pass(const Band& band, int axis, const Stage& source, const Stage& target,
-                   bool on_cuda, const Rates& rates) {
-  const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false, on_cuda);
-  if (!band.transposed || !may_scatter(band, target.type, on_cuda)) return gather;
-  const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true, on_cuda);
-  return rates.nanoseconds(scatter.work()) < rates.nanoseconds(gather.work()) ? scatter : gather;
+Pass cheapest_pass(const Call& call, const Rates& rates, const Band& band, int axis,
+                   const Stage& source, const Stage& target) {
+  const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false, call.on_cuda());
+  if (!band.transposed || !may_scatter(band, target.type, call.on_cuda())) return gather;
+  const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true, call.on_cuda());
+  const bool is_forced = call.overrides() != nullptr && call.overrides()->scatters;
+  return is_forced || rates.nanoseconds(scatter.work()) < rates.nanoseconds(gather.work()) ? scatter
+                                                                                           : gather;
+}
+
+// Whether a GPU can take its channels in whole vectors, with plain sums.
+bool may_pass_in_vectors(const Problem& problem) {
+  const DType type = problem.source.dtype();
+  if (problem.source.device().type != DeviceType::Cuda || compute_type(type) != DType::F32 ||
+      !is_float(type) || problem.target.dtype() != type || !problem.has_few_taps())
+    return false;
+  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
+  const int lanes = 16 / static_cast<int>(size_of(type));
+  return pixels.is_fast() && pixels.has_whole_vectors(kSource, lanes) &&
+         pixels.has_whole_vectors(kTarget, lanes);
 }
 
 int64_t parts_for_a_gpu(const Pass& pass) {
@@ -196,10 +210,16 @@ Work Pass::work() const {
   work.add_traffic(scatters ? Term("scatter_uncached") : Term("gather_uncached"),
                    bytes[kSource] + bytes[kTarget]);
   const int64_t step = std::abs(windows.strides[axis]);
+  if (on_cuda)
+    work.add(is_area() ? Term("pass_area_step") : Term("pass_step"),
+             length / (layout == Layout::Rows ? kWindowLanes : 1));
+  if (accumulates() && on_cuda) work.add("launch");
   if (layout == Layout::Rows) {
     work.add("window_sum", sums);
-    work.add(step == 1 ? Term("window_tap") : Term("window_strided_tap"), sums, length);
+    work.add(step == 1 || (on_cuda && step == 0) ? Term("window_tap") : Term("window_strided_tap"),
+             sums, length);
     if (line) work.add("pass_weight", sums, length);
+    if (on_cuda && has_table()) work.add(work_of_table(band, 1));
     return work;
   }
 
@@ -211,10 +231,25 @@ Work Pass::work() const {
         "scatter8_tap", "scatter32_sum", "scatter32_tap"}}};
   const int64_t lines = loops.loops[kLines].extent;
   const int64_t together = has_contiguous_lines() ? lines : std::min(lines, kLinesTogether);
-  const size_t width = together >= 32 ? 3 : together >= 8 ? 2 : together >= kLinesTogether ? 1 : 0;
+  size_t width = together >= 32 ? 3 : together >= 8 ? 2 : together >= kLinesTogether ? 1 : 0;
+  if (on_cuda) width = layout == Layout::Aligned ? 2 : layout == Layout::Channels ? 1 : 0;
   work.add(kByLines[scatters ? 1 : 0][2 * width], sums);
   work.add(kByLines[scatters ? 1 : 0][2 * width + 1], sums, length);
-  if (!is_inner(kLines) && step > kWindowLanes) work.add("pass_distant_tap", sums, length);
+  if (on_cuda) {
+    // How far apart neighbouring threads are in each tensor, up to a sector.
+    auto apart = [&](int side) {
+      const bool in_windows = layout == Layout::Strided && side == windows_side();
+      const int64_t ratio = scatters ? 1 : divide_up(band.sources(), band.targets());
+      const int64_t stride =
+          in_windows ? step * ratio
+                     : loops.loops[layout == Layout::Strided ? kOutputs : kLines].strides[side];
+      return std::min<int64_t>(std::abs(stride), 16);
+    };
+    work.add("pass_distant_tap", sums, scatters ? 1 : length, apart(kSource));
+    work.add("pass_distant_store", sums, scatters ? length : 1, apart(kTarget));
+  } else if (!is_inner(kLines) && step > kWindowLanes) {
+    work.add("pass_distant_tap", sums, length);
+  }
 
   // For a few lines that lie apart, a gather works out one weight at a time, and so gains nothing.
   const bool shares_weights = scatters || is_area() || together > kLinesTogether;
@@ -234,19 +269,9 @@ Work work_of(const Passes& passes) {
   return work;
 }
 
-bool may_pass_in_vectors(const Problem& problem) {
-  const DType type = problem.source.dtype();
-  if (problem.source.device().type != DeviceType::Cuda || compute_type(type) != DType::F32 ||
-      !is_float(type) || problem.target.dtype() != type || !problem.has_few_taps())
-    return false;
-  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
-  const int lanes = 16 / static_cast<int>(size_of(type));
-  return pixels.is_fast() && pixels.has_whole_vectors(kSource, lanes) &&
-         pixels.has_whole_vectors(kTarget, lanes);
-}
-
-Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors) {
-  const bool on_cuda = problem.source.device().type == DeviceType::Cuda;
+Passes passes_of(const Call& call, const Problem& problem) {
+  const Rates rates(call.best_target(), problem.source.dtype());
+  const bool in_vectors = may_pass_in_vectors(problem);
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
   Stage target{problem.target.dtype(), problem.target.shape(), problem.target.strides()};
@@ -267,8 +292,12 @@ Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors) {
       Stage to{compute_type(source.type), from.shape, {}};
       to.shape[axis] = target.shape[axis];
       to.strides = dense_strides(to.shape, problem.larger());
-      passes.push_back(
-          cheapest_pass(bands[order[i]], axis, from, i + 1 < count ? to : target, on_cuda, rates));
+      Pass pass =
+          cheapest_pass(call, rates, bands[order[i]], axis, from, i + 1 < count ? to : target);
+      if (in_vectors && pass.layout == Layout::Channels && pass.has_table() && !pass.scatters &&
+          pass.has_contiguous_lines())
+        pass.layout = Layout::Aligned;
+      passes.push_back(pass);
     }
     if (const double time = rates.nanoseconds(work_of(passes)); time < least) {
       best = passes;
@@ -277,12 +306,8 @@ Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors) {
   } while (std::next_permutation(order.begin(), order.begin() + count));
 
   Passes passes;
-  for (Pass pass : best) {
-    if (in_vectors && pass.layout == Layout::Channels && pass.has_table() && !pass.scatters &&
-        pass.has_contiguous_lines())
-      pass.layout = Layout::Aligned;
+  for (const Pass& pass : best)
     append_in_parts(passes, pass, problem.larger(), pass.layout == Layout::Aligned ? 1 : 3);
-  }
   return passes;
 }
 

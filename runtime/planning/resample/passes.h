@@ -54,9 +54,7 @@ using Passes = ShortList<Pass, kMostPasses>;
 Work work_of(const Passes& passes);
 
 // In their cheapest order. Between them, tensors are dense and of the compute type.
-Passes passes_of(const Problem& problem, const Rates& rates, bool in_vectors);
-// Whether a GPU can take its channels in whole vectors, with plain sums.
-bool may_pass_in_vectors(const Problem& problem);
+Passes passes_of(const Call& call, const Problem& problem);
 // Multiplies a tensor whose last axis has length 1.
 Pass scaling_pass(const Stage& source, const Stage& target, double gain, bool on_cuda);
 

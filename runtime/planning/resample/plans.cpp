@@ -3,48 +3,42 @@
 #include <span>
 
 #include "kernels/interpolate.h"
-#include "runtime/planning/resample/passes.h"
 
 namespace halokern::detail {
 namespace {
 
 struct Plan {
   std::string_view name;
-  // On CUDA: an estimate, in times that the call's bytes take to move, which ranks the plans.
-  double usual_cost;
   bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
-  Offer (*offer)(const Call&, const Problem&);
-  void (*run)(const Resampling&);
+  Offering* offer;
+  Running* run;
 };
 
-constexpr std::array<Plan, 15> kPlans = {{
-    {"same_size", 1, true, offer_same_size, run_same_size},
-    {"broadcast", 1, true, offer_broadcast, run_broadcast},
-    {"whole_factor", 1, true, offer_whole_factor, run_whole_factor},
-    {"copy", 1.1, true, offer_copy, run_copy},
-    {"lines", 1.1, false, offer_lines, run_lines},
-    {"sliding_pixels", 1.2, false, offer_sliding_pixels, run_sliding},
-    {"sliding_vectors", 1.3, false, offer_sliding_vectors, run_sliding},
-    {"sliding_rows", 1.3, false, offer_sliding_rows, run_sliding},
-    {"direct", 1.4, false, offer_direct, run_direct},
-    {"expand", 1.5, false, offer_expand, run_expand},
-    {"shrink", 1.5, false, offer_shrink, run_shrink},
-    {"by_axis", 1.5, false, offer_by_axis, run_by_axis},
-    {"repacked", 3, false, offer_repacked, run_repacked},
-    {"strided_rows", 5, false, offer_strided_rows, run_strided_rows},
-    {"strided", 30, false, offer_strided, run_direct},
+// A short call takes the first that applies, so the more particular ones come first.
+constexpr std::array<Plan, 10> kPlans = {{
+    {"broadcast", true, offer_broadcast, run_broadcast},
+    {"whole_factor", true, offer_whole_factor, run_whole_factor},
+    {"copy", true, offer_copy, run_copy},
+    {"lines", false, offer_lines, run_lines},
+    {"sliding", false, offer_sliding, run_sliding},
+    {"direct", false, offer_direct, run_direct},
+    {"expand", false, offer_expand, run_expand},
+    {"shrink", false, offer_shrink, run_shrink},
+    {"by_axis", false, offer_by_axis, run_by_axis},
+    {"repacked", false, offer_repacked, run_repacked},
 }};
-static_assert(std::ranges::is_sorted(kPlans, {}, &Plan::usual_cost));
 static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kernels.json");
 
 Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
   Offer offer = plan.offer(call, problem);
-  if (offer.choice && !call.on_cuda()) {
-    offer.choice->work.add("call");
-    const TableShapes& tables = offer.choice->tables;
-    for (int axis = 0; axis < tables.axes; ++axis)
-      offer.choice->work.add(work_of_table(problem.bands[axis], tables.of[axis].group));
+  if (!offer.choice) return offer;
+  offer.choice->work.add("call");
+  const TableShapes& tables = offer.choice->tables;
+  for (int axis = 0; axis < tables.axes; ++axis) {
+    // A GPU fills them all in one launch.
+    offer.choice->work.add(work_of_table(problem.bands[axis], tables.of[axis].group));
+    if (call.on_cuda() && axis > 0) offer.choice->work.add("table", -1);
   }
   return offer;
 }
@@ -60,22 +54,20 @@ std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem&
   const Offer offer = offer_of(plan, call, problem);
   if (!offer.choice) return std::nullopt;
   const Rates rates(call.best_target(), problem.source.dtype());
-  return Decision{
-      &plan, *offer.choice,
-      call.on_cuda() ? plan.usual_cost * offer.slowdown : rates.cost(offer.choice->work)};
+  return Decision{&plan, *offer.choice, rates.cost(offer.choice->work)};
 }
 
-std::optional<Decision> named(std::string_view name, const Call& call, const Problem& problem) {
-  const auto plan = std::ranges::find(kPlans, name, &Plan::name);
-  return plan != kPlans.end() ? weigh(*plan, call, problem) : std::nullopt;
+// Weighing another plan would take a short call longer than it could save. A form that goes element
+// by element has more to save.
+bool is_short(const Call& call, const Decision& decision) {
+  const bool is_general = decision.choice.variant->form.layout == Layout::Strided;
+  return decision.cost <= (call.on_cuda() ? 4'000 : is_general ? 2'500 : 10'000);
 }
 
-Decision least_cost(const Call& call, const Problem& problem) {
-  // Weighing another plan would take a short call longer than it could save.
-  constexpr double kShortCall = 10'000;
+Decision cheapest(const Call& call, const Problem& problem) {
   std::optional<Decision> best;
   for (const Plan& plan : kPlans) {
-    if (best && best->cost <= (call.on_cuda() ? plan.usual_cost : kShortCall)) break;
+    if (best && is_short(call, *best)) break;
     const std::optional<Decision> next = weigh(plan, call, problem);
     if (next && (!best || next->cost < best->cost)) best = next;
   }
@@ -83,50 +75,14 @@ Decision least_cost(const Call& call, const Problem& problem) {
   return *best;
 }
 
-// One kernel loads each source again for every window that holds it. Passes write and read an
-// intermediate instead, which is twice as wide as a 16-bit tensor.
-bool passes_pay(const Problem& problem, std::string_view usual) {
-  const double most_taps = size_of(problem.source.dtype()) == 2 ? 200 : 110;
-  const bool is_volume = !problem.bands[2].is_identity;
-  return (usual == "direct" || (usual == "shrink" && is_volume)) &&
-         problem.taps_of_a_target() > most_taps && may_pass_in_vectors(problem);
-}
-
-// A GPU has no estimates, but some shapes are known to leave most of a tile idle.
-std::optional<Decision> rival_on_a_gpu(const Call& call, const Problem& problem,
-                                       const Decision& usual) {
-  constexpr int64_t kLongAxis = 1 << 15, kFewLines = 12;
-  const bool is_gradient = problem.bands[0].transposed;
-  const bool is_at_the_floor = usual.plan->usual_cost == 1;
-  if (problem.copies_bits() || is_at_the_floor) return std::nullopt;
-  if (problem.has_crossed_ratios() || problem.is_mean()) return named("by_axis", call, problem);
-  if (problem.share_of_the_input() < 1.0 / 64 && problem.has_few_taps())
-    return named(is_gradient ? "by_axis" : "strided", call, problem);
-  if (passes_pay(problem, usual.plan->name)) return named("by_axis", call, problem);
-
-  // A few long lines spend most of their time on a table, which a pass may do without.
-  auto is_long = [&](const Band& band) {
-    return band.targets() > kLongAxis &&
-           problem.work() <= kFewLines * std::max(band.inputs, band.outputs);
-  };
-  if (std::ranges::none_of(problem.bands, is_long)) return std::nullopt;
-  const std::optional<Decision> passes = named("by_axis", call, problem);
-  const size_t tables = Tables(call, problem, usual.choice.tables).bytes();
-  return passes && 3 * passes->choice.scratch_bytes < 2 * tables ? passes : std::nullopt;
-}
-
-Decision cheapest(const Call& call, const Problem& problem) {
-  const Decision best = least_cost(call, problem);
-  return call.on_cuda() ? rival_on_a_gpu(call, problem, best).value_or(best) : best;
-}
-
 Decision decide(const Call& call, const Problem& problem) {
   const Decision usual = cheapest(call, problem);
   const Overrides* overrides = call.overrides();
   const bool is_forced = overrides != nullptr && !overrides->plan.empty();
   const std::string_view wanted = is_forced ? overrides->plan : usual.choice.variant->plan;
-  if (wanted.empty()) return usual;
-  std::optional<Decision> prescribed = named(wanted, call, problem);
+  const auto* plan = std::ranges::find(kPlans, wanted, &Plan::name);
+  if (plan == kPlans.end()) return usual;
+  std::optional<Decision> prescribed = weigh(*plan, call, problem);
   if (prescribed) prescribed->is_prescribed = true;
   return prescribed.value_or(usual);
 }
@@ -146,7 +102,7 @@ void explain(Call& call, const Problem& problem, const Decision& decision) {
            offer.choice ? offer.choice->work.counts : std::span<const double>()});
     }
     if (call.trace() != nullptr && &plan < &taken)
-      call.trace()->add_declined(plan.name, offer.drawback != nullptr ? offer.drawback : reason);
+      call.trace()->add_declined(plan.name, offer.choice ? reason : offer.reason_to_decline);
   }
   if (call.trace() != nullptr) call.trace()->set_plan(taken.name);
 }
@@ -215,10 +171,8 @@ void run_resampling(Call& call, const Problem& problem) {
 }
 
 Estimate estimate_resampling(const Call& call, const Problem& problem) {
-  const Decision decision = decide(call, problem);
-  const Choice& choice = decision.choice;
-  return {decision.cost, choice.work,
-          Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
+  const Choice choice = decide(call, problem).choice;
+  return {choice.work, Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
 }
 
 size_t scratch_for_any_alignment(const Call& call, const Problem& problem) {

@@ -14,7 +14,6 @@ void run_resampling(Call& call, const Problem& problem);
 
 // For a plan that leaves the rest of its work to another.
 struct Estimate {
-  double cost;
   Work work;
   size_t scratch_bytes;
 };
@@ -30,39 +29,24 @@ struct Choice {
   TableShapes tables = {};
   Tiling tiling = {};        // for the staged kernels
   size_t scratch_bytes = 0;  // beside the tables
-  Work work = {};            // on the CPU, beside the tables
+  Work work = {};            // the same
 };
 
 struct Offer {
-  Offer(const char* reason_to_decline) : drawback(reason_to_decline) {}
-  Offer(const Choice& choice, double slowdown = 1, const char* drawback = nullptr)
-      : choice(choice), slowdown(slowdown), drawback(drawback) {}
+  Offer(const char* reason) : reason_to_decline(reason) {}
+  Offer(const Choice& choice) : choice(choice) {}
 
   std::optional<Choice> choice;
-  double slowdown = 1;   // on CUDA, over the plan's usual cost
-  const char* drawback;  // why there is no choice, or why it is slower
+  const char* reason_to_decline = nullptr;
 };
 
 inline constexpr const char* kNoVariant = "no variant suits the type, sizes and alignment";
-inline constexpr const char* kNoRows = "the rows are not contiguous";
-inline constexpr const char* kNoPixels = "the channels are not contiguous";
+inline constexpr const char* kNoTile = "no tile fits in its memory";
 inline constexpr const char* kManyTaps = "there are too many taps";
 
-Offer offer_same_size(const Call& call, const Problem& problem);
-Offer offer_broadcast(const Call& call, const Problem& problem);
-Offer offer_whole_factor(const Call& call, const Problem& problem);
-Offer offer_copy(const Call& call, const Problem& problem);
-Offer offer_lines(const Call& call, const Problem& problem);
-Offer offer_sliding_pixels(const Call& call, const Problem& problem);
-Offer offer_sliding_vectors(const Call& call, const Problem& problem);
-Offer offer_sliding_rows(const Call& call, const Problem& problem);
-Offer offer_direct(const Call& call, const Problem& problem);
-Offer offer_expand(const Call& call, const Problem& problem);
-Offer offer_shrink(const Call& call, const Problem& problem);
-Offer offer_by_axis(const Call& call, const Problem& problem);
-Offer offer_repacked(const Call& call, const Problem& problem);
-Offer offer_strided_rows(const Call& call, const Problem& problem);
-Offer offer_strided(const Call& call, const Problem& problem);
+using Offering = Offer(const Call& call, const Problem& problem);
+Offering offer_broadcast, offer_whole_factor, offer_copy, offer_lines, offer_sliding, offer_direct,
+    offer_expand, offer_shrink, offer_by_axis, offer_repacked;
 
 // What running a choice takes. Its tables are filled.
 struct Resampling : Choice {
@@ -72,18 +56,9 @@ struct Resampling : Choice {
   std::byte* scratch;
 };
 
-void run_same_size(const Resampling& job);
-void run_broadcast(const Resampling& job);
-void run_whole_factor(const Resampling& job);
-void run_copy(const Resampling& job);
-void run_lines(const Resampling& job);
-void run_sliding(const Resampling& job);
-void run_direct(const Resampling& job);
-void run_expand(const Resampling& job);
-void run_shrink(const Resampling& job);
-void run_by_axis(const Resampling& job);
-void run_repacked(const Resampling& job);
-void run_strided_rows(const Resampling& job);
+using Running = void(const Resampling& job);
+Running run_broadcast, run_whole_factor, run_copy, run_lines, run_sliding, run_direct, run_expand,
+    run_shrink, run_by_axis, run_repacked;
 
 // That of a kernel which goes once over the problem's tensors.
 Work traffic_of(const Problem& problem, Term uncached);

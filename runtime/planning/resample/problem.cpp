@@ -8,18 +8,6 @@ double Problem::share_that_is_read() const {
   return share;
 }
 
-double Problem::share_of_the_input() const {
-  Problem forward = *this;
-  for (Band& band : forward.bands) band.transposed = false;
-  return forward.share_that_is_read();
-}
-
-bool Problem::is_mean() const {
-  return std::ranges::all_of(bands, [](const Band& band) {
-    return !band.transposed && (band.is_mean() || band.inputs * band.outputs == 1);
-  });
-}
-
 bool Problem::copies_bits() const {
   return std::ranges::all_of(bands, &Filter::picks, &Band::filter) && !bands[0].transposed &&
          epilogue == nullptr && source.dtype() == target.dtype();
@@ -39,12 +27,6 @@ bool Problem::has_few_taps() const {
   int64_t taps = 0;
   for (const Band& band : bands) taps += band.is_identity ? 0 : band.taps();
   return taps <= (source.dtype() == DType::U8 ? kMostForBytes : kMostPlainTaps);
-}
-
-bool Problem::has_crossed_ratios() const {
-  constexpr int64_t kSteep = 16;
-  return std::ranges::any_of(bands, [](const Band& b) { return b.outputs >= kSteep * b.inputs; }) &&
-         std::ranges::any_of(bands, [](const Band& b) { return b.inputs >= kSteep * b.outputs; });
 }
 
 // The horizontal pass is the dear one, so it runs on the side with fewer rows.

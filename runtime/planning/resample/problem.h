@@ -31,17 +31,11 @@ struct Problem {
   Scalars scalars() const { return {source.dtype(), options}; }
   // Of the source, at most.
   double share_that_is_read() const;
-  // The same of the forward's input. A gradient is 0 in the rest.
-  double share_of_the_input() const;
-  // Whether this is the forward of a mean over each plane.
-  bool is_mean() const;
   // Whether each target is the very bits of a source.
   bool copies_bits() const;
   // Whether a sum without compensation is accurate enough.
   bool has_few_taps() const;
   double taps_of_a_target() const;
-  // Whether one axis grows steeply while another shrinks so.
-  bool has_crossed_ratios() const;
   // Whether the vertical pass should come last.
   bool expands() const;
   std::string_view shape_class(int64_t row_channels) const;

@@ -16,7 +16,9 @@ Work work_of_copy(const ConstTensorView& source, const ConstTensorView& target) 
   Work work;
   work.add("repack");
   work.add_traffic("repack_uncached", bytes_touched(source) + bytes_touched(target));
-  if (step <= 1 && steps[kTarget] == 1) {
+  if (source.device().type == DeviceType::Cuda && loops.across(kSource) <= 0) {
+    work.add("repack_element", elements);
+  } else if (step <= 1 && steps[kTarget] == 1) {
     work.add("repack_row", elements / length);
     work.add("repack_byte", bytes);
   } else if (const int across = loops.across(kSource);
@@ -47,7 +49,13 @@ ConstTensorView dense_source(const Problem& problem, const void* data) {
           dense_strides(source.shape(), is_a_pixel ? source : problem.target), source.device()};
 }
 
+bool keeps_size(const Problem& problem) {
+  return std::ranges::all_of(problem.bands, &Band::is_identity);
+}
+
 // The gradient of a mean divides the source into scratch memory first.
+bool divides(const Problem& problem) { return problem.bands[0].transposed && !keeps_size(problem); }
+
 Pass division_of(const Call& call, const Problem& problem) {
   const ConstTensorView &source = problem.source, &target = problem.target;
   const double gain =
@@ -59,29 +67,17 @@ Pass division_of(const Call& call, const Problem& problem) {
 
 }  // namespace
 
-Offer offer_same_size(const Call& call, const Problem& problem) {
-  if (!std::ranges::all_of(problem.bands, &Band::is_identity) || problem.epilogue != nullptr ||
-      problem.source.dtype() != problem.target.dtype())
-    return "the call is more than a copy";
-  const std::optional<Choice> choice = choice_for(call, problem);
-  return choice ? Offer(*choice) : kNoVariant;
-}
-
-void run_same_size(const Resampling& job) {
-  repack(job.call, job.problem.source, job.problem.target);
-}
-
 Offer offer_broadcast(const Call& call, const Problem& problem) {
   auto is_even = [](const Band& band) {
     return band.sources() == 1 &&
            (band.transposed ? band.is_mean() || band.inputs == 1 : band.stays_inside());
   };
-  if (!std::ranges::all_of(problem.bands, is_even) || problem.epilogue != nullptr ||
-      problem.source.dtype() != problem.target.dtype())
-    return "the pixels of the target differ";
+  if (!(keeps_size(problem) || std::ranges::all_of(problem.bands, is_even)) ||
+      problem.epilogue != nullptr || problem.source.dtype() != problem.target.dtype())
+    return "the call is more than a copy";
   std::optional<Choice> choice = choice_for(call, problem);
   if (!choice) return kNoVariant;
-  if (!problem.bands[0].transposed) return *choice;
+  if (!divides(problem)) return *choice;
   if (variant_of(call, division_of(call, problem)) == nullptr) return kNoVariant;
   choice->scratch_bytes = Arena::padded(problem.source);
   return *choice;
@@ -90,7 +86,7 @@ Offer offer_broadcast(const Call& call, const Problem& problem) {
 void run_broadcast(const Resampling& job) {
   const ConstTensorView& target = job.problem.target;
   ConstTensorView pixel = job.problem.source;
-  if (job.problem.bands[0].transposed) {
+  if (divides(job.problem)) {
     const Pass division = division_of(job.call, job.problem);
     pixel = {job.scratch, pixel.dtype(), pixel.shape(), division.ends[kTarget].strides};
     run_pass(job.call, division, Buffer(), {job.problem.source, pixel});
@@ -102,10 +98,7 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   const BatchChunks chunks(problem, Arena::padded(problem.source));
   const auto [source, target] = chunks[0];
   const ConstTensorView dense = dense_source(problem.between(source, target), nullptr);
-  bool changes = false;
-  for (int axis = 0; axis < dense.rank(); ++axis)
-    changes |= stride_along(dense, axis) != stride_along(source, axis);
-  if (!changes) return "the source is dense, and in the target's order";
+  if (has_strides(source, dense.strides())) return "the source is dense, and in the target's order";
   if (problem.share_that_is_read() < 0.125) return "most of the source is never read";
   std::optional<Choice> choice = choice_for(call, problem);
   if (!choice) return kNoVariant;
@@ -115,12 +108,10 @@ Offer offer_repacked(const Call& call, const Problem& problem) {
   choice->scratch_bytes =
       Arena::padded(dense) +
       (chunks.count() > 1 ? scratch_for_any_alignment(call, rest) : then.scratch_bytes);
-  if (!call.on_cuda()) {
-    choice->work = traffic_of(problem, "chunks_uncached");
-    choice->work.add(work_of_copy(source, dense), chunks.count());
-    choice->work.add(then.work, chunks.count());
-  }
-  return {*choice, std::max(1.0, then.cost / 2), "the dense source would be no faster"};
+  choice->work = traffic_of(problem, "chunks_uncached");
+  choice->work.add(work_of_copy(source, dense), chunks.count());
+  choice->work.add(then.work, chunks.count());
+  return *choice;
 }
 
 void run_repacked(const Resampling& job) {

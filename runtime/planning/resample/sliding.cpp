@@ -1,171 +1,235 @@
-// The plans for the kernels of generators/resample/sliding.h.
+// The plan for the kernels of generators/resample/sliding.h, which explains the words.
+#include "abi/sliding_form.h"
 #include "kernels/interpolate.h"
 #include "runtime/planning/resample/plans.h"
-#include "runtime/planning/resample/sliding_tile.h"
 
 namespace halokern::detail {
 namespace {
 
-// Past this, the other kernels' shorter tables count for more.
-constexpr int64_t kLongestAxis = 1 << 22;
-constexpr int kMostTaps = 10;
-// Where another kernel is known to be as fast.
-constexpr double kSlowdown = 3;
+// One of the tensors, in the kernel's order. Along x, its stride is that of pixels.
+struct Side {
+  Side(const Buffer& b, bool by_pixels, int channels)
+      : extent(by_pixels ? Place{b.extent(1) * channels, b.extent(2), b.extent(3), b.extent(4), 1}
+                         : Place{b.extent(0), b.extent(1), b.extent(2), b.extent(3), b.extent(4)}),
+        stride(by_pixels ? Place{b.stride(1), b.stride(2), b.stride(3), b.stride(4), 0}
+                         : Place{channels, b.stride(1), b.stride(2), b.stride(3), b.stride(4)}) {}
 
-int64_t taps_of(const Problem& problem) {
-  int64_t taps = 0;
-  for (const Band& band : problem.bands) taps = std::max(taps, round_up(band.taps(), 2));
-  return taps;
+  bool joins_rows() const { return extent.y == 1 || stride.y == extent.x; }
+  Place strides_in(int unit) const {
+    return {stride.x / unit, stride.y / unit, stride.z / unit, stride.c / unit, stride.n / unit};
+  }
+
+  Place extent, stride;
+};
+
+// About as many as the knob has threads for, or a few more if that leaves fewer idle.
+int64_t planes_to_fill_warps(int64_t across, int64_t threads, int64_t all) {
+  auto busy = [&](int64_t count) { return 100 * count * across / round_up(count * across, kWarp); };
+  int64_t best = std::clamp<int64_t>(threads / across, 1, all);
+  for (int64_t n = best + 1; busy(best) < 85 && n <= std::min(all, kMostThreads / across); ++n) {
+    if (busy(n) > busy(best)) best = n;
+  }
+  return even_share(all, best);
 }
 
-// What keeps every sliding kernel from a call, if anything.
-const char* reason_to_decline(const Call& call, const Problem& problem) {
-  if (!call.on_cuda()) return "it is for CUDA";
-  for (const int side : {kSource, kTarget}) {
-    if (std::ranges::min(problem.view(side).strides()) < 0) return "a stride is negative";
-  }
-  for (const Band& band : problem.bands) {
-    if (std::max(band.inputs, band.outputs) > kLongestAxis) return "an axis is very long";
-  }
-  const int64_t taps = taps_of(problem);
-  if (taps > kMostTaps) return kManyTaps;
-  const bool skips_rows = problem.bands[1].sources() > taps * problem.bands[1].targets();
-  return skips_rows ? "its window would take in rows that no target reads" : nullptr;
-}
+struct Tile {
+  Tile(const Problem& problem, const Choice& choice, const Buffer& source, const Buffer& target)
+      : problem(problem),
+        knobs(choice.variant->knobs),
+        form(choice.variant->form),
+        channels(form.by_pixels ? target.extent(0) : static_cast<int>(choice.arrangement.channels)),
+        unit(form.is_staged ? 1 : knobs.lanes),
+        from(source, form.by_pixels, channels),
+        to(target, form.by_pixels, channels) {
+    const auto& [x, y, z] = problem.bands;
+    const Place& all = to.extent;
+    // Whole rows are worth a larger block, and only they let it have several planes.
+    const int64_t widest = (all.x > kMostThreads * knobs.lanes ? knobs.threads : kMostThreads);
+    width = round_up(even_share(all.x, widest * knobs.lanes), unit);
+    across = divide_up(width, knobs.lanes);
+    source_width =
+        width == all.x ? from.extent.x : x.span(divide_up(width - 1, channels) + 1) * channels;
+    joins_rows = (!form.copies_in || (width == all.x && from.joins_rows())) &&
+                 (!form.is_staged || (width == all.x && to.joins_rows()));
+    planes = joins_rows ? planes_to_fill_warps(across, knobs.threads, all.c) : 1;
+    threads = round_up(across * planes, kWarp);
 
-Offer offer_layout(const Call& call, const Problem& problem, const Arrangement& arrangement,
-                   Layout layout, const char* drawback = nullptr) {
-  const SlidingForm form({.layout = layout,
-                          .axes = arrangement.axes,
-                          .taps = static_cast<int>(taps_of(problem)),
-                          .epilogue = problem.epilogue});
+    // A tile of few rows is mostly halo, but that costs less than idle processors.
+    const int64_t strips = divide_up(all.x, width) * divide_up(all.c, planes) * all.z * all.n;
+    const int64_t even = all.y * strips / kEnoughTiles, halo = int64_t{2} * form.taps;
+    const int64_t least = divide_up(y.targets() * halo, std::max(y.sources(), y.targets()));
+    const int64_t most = std::min<int64_t>(std::min(knobs.rows, all.y),
+                                           std::max(even, even < form.taps ? least : halo));
+    const int64_t budget = std::min(kSharedMemoryBytes, (knobs.tile_kb << 10) * threads / 128);
+    height = even_share(all.y, largest_that(most, [&](int64_t n) { return bytes(n) <= budget; }));
+    iterations =
+        divide_up(form.axes == 1 ? height : sources_of(height) - form.taps + 1, knobs.unroll_y);
+    count = strips * divide_up(all.y, height);
+  }
+
+  int64_t slices() const { return form.axes == 3 ? form.taps : 1; }
+  int64_t sources_of(int64_t rows) const {
+    const Band& y = problem.bands[1];
+    return form.axes == 1 ? rows : std::min(y.span(rows) - y.taps() + form.taps, y.sources());
+  }
+  // Of shared memory, at most. Each run has a gap of under two vectors.
+  int64_t bytes(int64_t rows) const {
+    auto of = [&](const ConstTensorView& tensor, int64_t row, int64_t lines) {
+      return row * lines * planes * static_cast<int64_t>(size_of(tensor.dtype())) +
+             ((joins_rows ? planes : lines + 1) + 1) * 2 * kVectorBytes;
+    };
+    const int64_t table = (rows + sources_of(rows) + 12) * (form.taps + 1) * 4;
+    return (form.is_staged ? of(problem.target, width, rows) : 0) +
+           (form.copies_in ? slices() * of(problem.source, source_width, sources_of(rows)) + table
+                           : 0);
+  }
+
+  void count_work(Work& work) const {
+    const int64_t all = count * threads, down = form.axes > 1 ? form.taps : 0;
+    const int64_t loads =
+        (iterations * knobs.unroll_y + std::max<int64_t>(down - 1, 0)) * form.taps * slices();
+    if (form.copies_in) {
+      work.add("copied_block", count);
+      work.add("copied_thread", all);
+      work.add("copied_source", count, planes, sources_of(height), source_width, slices());
+      work.add("copied_tap", all, knobs.lanes, loads);
+      work.add("copied_step", loads + height);
+    } else {
+      work.add("sliding_thread", all);
+      form.by_pixels ? work.add("sliding_load", all, loads)
+                     : work.add("sliding_single_load", all, knobs.lanes, loads);
+      work.add("sliding_tap", all, knobs.lanes, loads);
+      work.add("sliding_step", iterations);
+    }
+    work.add("sliding_row", all, height);
+    work.add("sliding_row_tap", all, knobs.lanes, height, down);
+    if (form.is_staged) work.add("sliding_staged", all, knobs.lanes, height);
+  }
+
+  const Problem& problem;
+  const Knobs& knobs;
+  SlidingForm form;
+  int channels, unit;  // the latter of widths and strides in the target
+  Side from, to;
+  int64_t width, height, planes, source_width, across, threads, iterations, count;
+  bool joins_rows;
+};
+
+Offer offer_form(const Call& call, const Problem& problem, const Arrangement& a,
+                 const SlidingForm& form) {
   for (int axis = 0; axis < form.axes; ++axis) {
     if (problem.bands[axis].sources() < form.taps) return "an axis is shorter than its window";
   }
   const Need need{kernels::resample_sliding, problem.types(),
-                  problem.shape_class(form.by_pixels ? problem.channels() : arrangement.channels)};
+                  problem.shape_class(form.by_pixels ? problem.channels() : a.channels)};
   const Variant* variant = call.find(need, form, [&](const Variant& v) {
-    auto has_vectors = [&](int side) { return arrangement.has_whole_vectors(side, v.knobs.lanes); };
+    auto has_vectors = [&](int side) { return a.has_whole_vectors(side, v.knobs.lanes); };
     return form.is_staged || (has_vectors(kTarget) && (!form.by_pixels || has_vectors(kSource)));
   });
   if (variant == nullptr) return kNoVariant;
 
-  TableShapes tables{form.axes};
-  for (TableShape& shape : tables.of) shape.fixed_taps = form.taps;
-  tables.of[1].targets = problem.bands[1].sources() + 1;
-  tables.of[1].has_inverse = form.axes > 1;
-  return {
-      {arrangement, variant, need.shapes, tables}, drawback != nullptr ? kSlowdown : 1, drawback};
+  Choice choice{a, variant, need.shapes, {form.axes}};
+  for (TableShape& shape : choice.tables.of) shape.fixed_taps = form.taps;
+  choice.tables.of[1].targets = problem.bands[1].sources() + 1;
+  choice.tables.of[1].has_inverse = form.axes > 1;
+  choice.work =
+      traffic_of(problem, form.copies_in ? Term("copied_uncached") : Term("sliding_uncached"));
+  bool fits = true;
+  a.for_each_chunk([&](const Buffer& source, const Buffer& target) {
+    const Tile tile(problem, choice, source, target);
+    fits &= tile.bytes(tile.height) <= kSharedMemoryBytes;
+    tile.count_work(choice.work);
+  });
+  return fits ? Offer(choice) : kNoTile;
 }
 
-// The buffer has its channels either first or in its rows.
-SlidingSide side_of(const Buffer& b, bool by_pixels, int channels) {
-  if (by_pixels) {
-    return {{b.extent(1) * channels, b.extent(2), b.extent(3), b.extent(4), 1},
-            {b.stride(1), b.stride(2), b.stride(3), b.stride(4), 0}};
-  }
-  return {{b.extent(0), b.extent(1), b.extent(2), b.extent(3), b.extent(4)},
-          {channels, b.stride(1), b.stride(2), b.stride(3), b.stride(4)}};
+int64_t elements_between(const void* first, const void* last, DType type) {
+  return (reinterpret_cast<std::intptr_t>(last) - reinterpret_cast<std::intptr_t>(first)) /
+         static_cast<int64_t>(size_of(type));
 }
 
-Place in_units(const Place& place, int unit) {
-  return {place.x / unit, place.y / unit, place.z / unit, place.c / unit, place.n / unit};
+// Moves a buffer back to the start of its sector, and gives the elements by which it moved.
+int64_t lead_of(Buffer& buffer, DType type) {
+  const void* start = buffer.data();
+  buffer.point_at(offset_by(start, -(reinterpret_cast<std::intptr_t>(start) % kSectorBytes)));
+  return elements_between(buffer.data(), start, type);
 }
 
 }  // namespace
 
-Offer offer_sliding_pixels(const Call& call, const Problem& problem) {
-  if (const char* reason = reason_to_decline(call, problem)) return reason;
+Offer offer_sliding(const Call& call, const Problem& problem) {
+  constexpr int64_t kLongestAxis = 1 << 22, kMostTaps = 10;
+  if (!call.on_cuda()) return "it is for CUDA";
+  for (const int side : {kSource, kTarget}) {
+    if (std::ranges::min(problem.view(side).strides()) < 0) return "a stride is negative";
+  }
+  int64_t taps = 0;
+  for (const Band& band : problem.bands) {
+    if (std::max(band.inputs, band.outputs) > kLongestAxis) return "an axis is very long";
+    taps = std::max(taps, round_up(band.taps(), 2));
+  }
+  if (taps > kMostTaps) return kManyTaps;
+
+  Offer offer = "neither rows nor channels are contiguous";
+  auto consider = [&](const Arrangement& a, Layout layout, bool loads_in_place = false) {
+    const Form form{.layout = layout,
+                    .axes = a.axes,
+                    .taps = static_cast<int>(taps),
+                    .strided_load = loads_in_place,
+                    .epilogue = problem.epilogue};
+    if (!offer.choice) offer = offer_form(call, problem, a, SlidingForm(form));
+  };
   const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
-  if (problem.channels() == 1 || !pixels.is_fast()) return kNoPixels;
-  if (Offer offer = offer_layout(call, problem, pixels, Layout::Channels); offer.choice)
-    return offer;
-
-  // With many taps, pairs beat only the direct kernel's unaligned form.
-  const bool pairs_pay = taps_of(problem) <= 4 || (problem.channels() > kMostInterleaved &&
-                                                   !pixels.has_whole_vectors(kSource, 8));
-  return offer_layout(call, problem, pixels, Layout::Pairs,
-                      pairs_pay ? nullptr : "pairs of channels do not pay for so many taps");
-}
-
-// The staged kernels are as fast where they can move the larger tensor in vectors, unless the
-// smaller one is nearly as large.
-Offer offer_sliding_vectors(const Call& call, const Problem& problem) {
-  if (const char* reason = reason_to_decline(call, problem)) return reason;
-  const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1);
-  if (!rows) return kNoRows;
-  const bool pays = problem.expands() && problem.shape_class(1) == "wide_gentle";
-  return offer_layout(call, problem, *rows, Layout::Aligned,
-                      pays ? nullptr : "it pays for wide rows that grow by a little");
-}
-
-Offer offer_sliding_rows(const Call& call, const Problem& problem) {
-  if (const char* reason = reason_to_decline(call, problem)) return reason;
-  const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex);
-  if (!rows) return kNoRows;
-
-  const bool is_planar = rows->channels == 1;
-  const char* drawback = nullptr;
-  if (is_planar && rows->axes > 1 && !problem.expands())
-    drawback = "staged tiles shrink planes as fast";
-  if (rows->channels <= kMostInterleaved &&
-      rows->has_whole_vectors(problem.expands() ? kTarget : kSource, 4))
-    drawback = "staged tiles move these rows in whole vectors";
-  return offer_layout(call, problem, *rows, is_planar ? Layout::Rows : Layout::Interleaved,
-                      drawback);
+  for (const Layout layout : {Layout::Channels, Layout::Pairs}) {
+    if (problem.channels() > 1 && pixels.is_fast()) consider(pixels, layout);
+  }
+  if (const std::optional<Arrangement> rows = Arrangement::rows(problem, kMaxKernelIndex)) {
+    const Layout any_rows = rows->channels == 1 ? Layout::Rows : Layout::Interleaved;
+    if (!problem.expands()) consider(*rows, any_rows, /*loads_in_place=*/true);
+    if (problem.expands() && rows->channels == 1) consider(*rows, Layout::Aligned);
+    consider(*rows, any_rows);
+  }
+  return offer;
 }
 
 void run_sliding(const Resampling& job) {
-  const SlidingForm form(job.variant->form);
-  const auto channels =
-      static_cast<int>(form.by_pixels ? job.problem.channels() : job.arrangement.channels);
-  const auto element_bytes = static_cast<int64_t>(size_of(job.problem.target.dtype()));
+  const ConstTensorView& whole = job.problem.source;
+  const bool has_gaps = !has_strides(whole, dense_strides(whole.shape(), whole));
+  const void* end = has_gaps ? nullptr : element_at(whole, whole.element_count());
   const Scalars options = job.problem.scalars();
-
-  job.arrangement.for_each_chunk([&](const Buffer& source, Buffer& target) {
-    const SlidingSide from = side_of(source, form.by_pixels, channels),
-                      to = side_of(target, form.by_pixels, channels);
-    const SlidingTile tile(job.problem, *job.variant, to);
-    const auto unit = static_cast<int>(tile.unit);
-    const auto address = static_cast<int64_t>(reinterpret_cast<std::uintptr_t>(target.data()));
-    const int64_t lead = form.is_staged ? address % kSectorBytes / element_bytes : 0;
-    target.point_at(offset_by(target.data(), -lead * element_bytes));
-
-    Place size = to.extent;
-    size.x /= unit;
-    auto count = [](int extent, int64_t side) { return static_cast<int>(divide_up(extent, side)); };
-    Place tiles{count(size.x, tile.width), count(size.y, tile.rows), size.z,
-                count(size.c, tile.planes), size.n};
-    tiles.n *= tiles.x * tiles.y * tiles.z * tiles.c;
-    auto iterations_for = [&](int64_t chunks) {
-      return divide_up(chunks * tile.segments(), tile.threads());
-    };
-    job.call.launch(kernels::resample_sliding, *job.variant, job.shapes,
-                    {.tile_size = tile.size(),
-                     .source = &source,
-                     .horizontal_table = job.weights.of_axis(0),
-                     .vertical_table = job.weights.of_axis(1),
-                     .depth_table = job.weights.of_axis(2),
-                     .source_stride = in_units(from.stride, form.by_pixels ? unit : 1),
-                     .target_stride = in_units(to.stride, unit),
-                     .size = size,
-                     .tiles = tiles,
-                     .channels = channels / unit,
-                     .source_height = from.extent.y,
-                     .tile_width = tile.width,
-                     .tile_rows = tile.rows,
-                     .tile_planes = tile.planes,
-                     .threads = tile.threads(),
-                     .iterations = tile.iterations(),
-                     .lead = lead,
-                     .row_pitch = tile.row_pitch,
-                     .plane_pitch = tile.plane_pitch,
-                     .joined = tile.joined,
-                     .segment_vectors = tile.segment_vectors(),
-                     .whole_iterations = iterations_for(tile.segment_vectors()),
-                     .single_iterations = iterations_for(2 * kVectorBytes / element_bytes),
-                     .options = &options,
-                     .target = &target});
+  job.arrangement.for_each_chunk([&](Buffer& source, Buffer& target) {
+    const Tile t(job.problem, job, source, target);
+    const int64_t gapless = has_gaps ? 0 : elements_between(source.data(), end, whole.dtype());
+    const Place &from = t.from.extent, &to = t.to.extent;
+    auto tiles = [](int extent, int64_t side) { return static_cast<int>(divide_up(extent, side)); };
+    job.call.launch(
+        kernels::resample_sliding, *job.variant, job.shapes,
+        {.threads = t.threads,
+         .entries = std::max(t.height, t.iterations * t.knobs.unroll_y + 1),
+         .source = &source,
+         .horizontal_table = job.weights.of_axis(0),
+         .vertical_table = job.weights.of_axis(1),
+         .depth_table = job.weights.of_axis(2),
+         .source_stride = t.from.strides_in(t.form.by_pixels ? t.unit : 1),
+         .target_stride = t.to.strides_in(t.unit),
+         .tiles = Place{tiles(to.x, t.width), tiles(to.y, t.height), to.z, tiles(to.c, t.planes),
+                        static_cast<int>(t.count)},
+         .size = Place{to.x / t.unit, to.y, to.z, to.c, to.n},
+         .last_left = (from.x - t.source_width) / t.channels,
+         .last_top = from.y - t.sources_of(t.height),
+         .channels = t.channels / (t.form.by_pixels ? t.unit : 1),
+         .source_width = t.source_width,
+         .source_height = t.sources_of(t.height),
+         .tile_width = t.width / t.unit,
+         .tile_height = t.height,
+         .tile_planes = t.planes,
+         .across = t.across,
+         .iterations = t.iterations,
+         .source_lead = t.form.copies_in ? lead_of(source, whole.dtype()) : 0,
+         .target_lead = t.form.is_staged ? lead_of(target, job.problem.target.dtype()) : 0,
+         .gapless = std::min(gapless, kMaxKernelIndex),
+         .options = &options,
+         .target = &target});
   });
 }
 

@@ -57,6 +57,62 @@ Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
   return work;
 }
 
+// On a GPU each stage deals its items to a block's threads, and a warp is as slow as a whole one.
+Work work_of_stages(const Problem& problem, const Choice& choice, bool expands) {
+  const Arrangement& a = choice.arrangement;
+  const Tiling& t = choice.tiling;
+  const Knobs& k = choice.variant->knobs;
+  const Form& form = choice.variant->form;
+  const auto& [x, y, z] = problem.bands;
+  const int64_t width = int64_t{t.x} * t.target_lanes, planes = int64_t{t.c} * t.plane_run;
+  const int64_t blocks = divide_up(a.extent(kTarget, 0), width) *
+                         divide_up(a.extent(kTarget, 1), int64_t{t.y} * t.row_run) *
+                         a.extent(kTarget, 2) * divide_up(a.extent(kTarget, 3), planes) *
+                         a.extent(kTarget, 4);
+  const int64_t across = round_up(x.taps(), k.unroll_x),
+                slices = a.axes > 2 ? round_up(z.taps(), k.unroll_z) : 1;
+  const int64_t down = a.axes > 1 ? round_up(y.taps(k.group), k.unroll_y) : 1;
+
+  Work work = traffic_of(problem, expands ? Term("expand_uncached") : Term("shrink_uncached"));
+  work.add("staged_thread", blocks, t.threads);
+  // An item has so many taps, each of which loads so many values and makes so many products.
+  auto add_stage = [&](int64_t items, int64_t taps, int values, int products,
+                       const std::array<Term, 4>& terms) {
+    const int64_t all = blocks * round_up(items, kWarp);
+    work.add(terms[0], all);
+    work.add(terms[1], all, taps);
+    work.add(terms[2], all, taps, values);
+    work.add(form.layout == Layout::Compensated ? Term("staged_compensated_tap")
+                                                : Term("staged_product"),
+             all, taps, products);
+    work.add(terms[3], divide_up(items, t.threads), taps);
+  };
+  const int lanes = k.lanes * k.planes;
+  const int64_t items = int64_t{t.x} * t.y * t.c;
+  if (expands) {
+    add_stage(t.span_x * planes * t.span_y, slices, k.rows, k.rows,
+              {"fetch_item", "fetch_tap", "fetch_load", "fetch_step"});
+    add_stage(width * planes, across * t.span_y, k.rows, k.rows,
+              {"column_item", "column_tap", "column_load", "column_step"});
+    add_stage(items, down, lanes, lanes * k.group, {"row_item", "row_tap", "row_load", "row_step"});
+  } else {
+    add_stage(int64_t{t.span_x} * t.y * t.c, down * slices, k.planes * (a.axes > 1 ? 1 : k.rows),
+              lanes * k.rows, {"gather_item", "gather_tap", "gather_load", "gather_step"});
+    add_stage(items, across, k.planes * k.rows, k.planes * k.rows,
+              {"store_item", "store_tap", "store_load", "store_step"});
+  }
+  const bool stores_vectors = expands && form.layout == Layout::Aligned;
+  if (!stores_vectors) work.add("staged_single_store", problem.target.element_count());
+  if (form.strided_load || form.strided_store) {
+    const int side = form.strided_load ? kSource : kTarget;
+    work.add(form.strided_load ? Term("staged_gap") : Term("staged_distant"),
+             problem.view(side).element_count(),
+             form.strided_load && !expands ? down * y.targets() / k.group / y.sources() + 1 : 1,
+             std::min<int64_t>(std::abs(a.stride(side, 0)), 16));
+  }
+  return work;
+}
+
 std::optional<Choice> choose(const Call& call, const Problem& problem, const Arrangement& rows,
                              Form form, bool expands) {
   form.epilogue = problem.epilogue;
@@ -78,13 +134,28 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
   tables.of[0].targets = divide_up(width, rows.channels);
   tables.of[1].targets = round_up(rows.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
   Choice choice{rows, variant, need.shapes, tables, *tiling};
-  if (!call.on_cuda()) choice.work = work_of_tiles(problem, choice, expands);
+  choice.work = (call.on_cuda() ? work_of_stages : work_of_tiles)(problem, choice, expands);
   return choice;
+}
+
+// From interleaved channels to planes, or back: the end that has the gaps is strided.
+Offer offer_strided_end(const Call& call, const Problem& problem, bool expands) {
+  if (!problem.has_few_taps()) return kManyTaps;
+  const std::optional<Arrangement> rows = Arrangement::strided_rows(problem);
+  if (!rows) return "a plane spans more than 32-bit offsets";
+  const Form form{.layout = Layout::Unaligned,
+                  .axes = rows->axes,
+                  .strided_load = rows->stride(kSource, 0) != 1,
+                  .strided_store = rows->stride(kTarget, 0) != 1};
+  if (form.strided_load == form.strided_store)
+    return "the rows are not contiguous, or hold many channels";
+  const std::optional<Choice> choice = choose(call, problem, *rows, form, expands);
+  return choice ? Offer(*choice) : kNoVariant;
 }
 
 Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
   const std::optional<Arrangement> rows = Arrangement::rows(problem, kMostInterleaved);
-  if (!rows) return "the rows are not contiguous, or hold many channels";
+  if (!rows) return offer_strided_end(call, problem, expands);
 
   std::optional<Choice> choice;
   for (const Layout layout : {Layout::Aligned, Layout::Unaligned}) {
@@ -96,12 +167,7 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
     if (const auto all = Arrangement::rows(problem, kMostInterleaved, /*least_axes=*/3))
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
-  if (!choice) return "no tile fits in its memory";
-  if (!call.on_cuda()) return *choice;
-  if (!problem.has_few_taps())
-    return {*choice, expands == problem.expands() ? 2.0 : 3.0, kManyTaps};
-  if (expands == problem.expands()) return *choice;
-  return {*choice, 1.5, "its horizontal pass would run on the side with more rows"};
+  return choice ? Offer(*choice) : kNoTile;
 }
 
 void run_staged(const Resampling& job, bool expands) {
@@ -147,28 +213,7 @@ Offer offer_shrink(const Call& call, const Problem& problem) {
   return offer_staged(call, problem, /*expands=*/false);
 }
 
-// From interleaved channels to planes, or back: the end that has the gaps is strided.
-Offer offer_strided_rows(const Call& call, const Problem& problem) {
-  // Beyond this, each plane's pass wastes most of every cache line.
-  constexpr int64_t kWidestGap = 4;
-  if (!problem.has_few_taps()) return kManyTaps;
-  const std::optional<Arrangement> rows = Arrangement::strided_rows(problem);
-  if (!rows) return "a plane spans more than 32-bit offsets";
-
-  const int64_t from = rows->stride(kSource, 0), to = rows->stride(kTarget, 0);
-  if ((from == 1) == (to == 1)) return "it is for rows that are contiguous at one end alone";
-  const Form form{.layout = Layout::Unaligned,
-                  .axes = rows->axes,
-                  .strided_load = from != 1,
-                  .strided_store = to != 1};
-  const std::optional<Choice> choice = choose(call, problem, *rows, form, problem.expands());
-  if (!choice) return kNoVariant;
-  if (std::max(std::abs(from), std::abs(to)) <= kWidestGap) return *choice;
-  return {*choice, 10, "the elements of a row lie far apart"};
-}
-
 void run_expand(const Resampling& job) { run_staged(job, /*expands=*/true); }
 void run_shrink(const Resampling& job) { run_staged(job, /*expands=*/false); }
-void run_strided_rows(const Resampling& job) { run_staged(job, job.problem.expands()); }
 
 }  // namespace halokern::detail

@@ -1,4 +1,6 @@
 // The plan for the kernels of generators/resample/periodic.h.
+#include <cmath>
+
 #include "runtime/planning/resample/modes.h"
 #include "runtime/planning/resample/plans.h"
 
@@ -66,6 +68,19 @@ Work work_of_items(const Problem& problem, const Arrangement& arrangement, const
     const int64_t extent = arrangement.extent(small, d++);
     elements *= static_cast<double>(round_up(extent, side)) / static_cast<double>(extent);
   }
+  if (variant.target == Target::cuda) {
+    // A thread loads a block's halo too.
+    double loads = 1;
+    for (int axis = 0; axis < arrangement.axes; ++axis) {
+      const int side = block_of(variant)[axis + (variant.form.runs_along_channels() ? 1 : 0)];
+      loads *= (side + std::max(2 * route.filter->radius - 1, 0)) / static_cast<double>(side);
+    }
+    const double cell = std::pow(variant.form.factor, arrangement.axes);
+    work.add(route.spreads ? Term("spread_load") : Term("collect_load"), elements,
+             loads / (route.spreads ? cell : 1));
+    const std::array block = block_of(variant);
+    work.add("periodic_step", loads, cell, block[1], block[2], block[3]);
+  }
   if (variant.form.runs_along_channels()) {
     work.add(route.spreads ? Term("spread_channel") : Term("collect_channel"), elements);
   } else {
@@ -85,8 +100,8 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
   if (factor < 2 || factor > kLargestFactor) return "the ratio is not a small whole factor";
 
   const std::optional<Arrangement> rows = Arrangement::rows(problem, /*interleave=*/1);
-  const Arrangement arrangement =
-      rows ? *rows : Arrangement::pixels(problem, /*any_strides=*/false);
+  Arrangement arrangement = rows ? *rows : Arrangement::pixels(problem, /*any_strides=*/false);
+  if (problem.source.rank() == problem.channel_axis + 2) arrangement.axes = 1;
   if (!arrangement.is_fast()) return "neither rows nor channels are contiguous";
   for (int axis = 1; axis < arrangement.axes; ++axis) {
     const Band& band = problem.bands[axis];
@@ -112,9 +127,9 @@ Offer offer_whole_factor(const Call& call, const Problem& problem) {
     const Variant* variant = call.find(
         need, form, [&](const Variant& v) { return fits(v, arrangement, route->spreads); });
     if (variant == nullptr) continue;
-    Choice choice{arrangement, variant};
-    if (!call.on_cuda()) choice.work = work_of_items(problem, arrangement, *variant, *route);
-    return choice;
+    return Choice{.arrangement = arrangement,
+                  .variant = variant,
+                  .work = work_of_items(problem, arrangement, *variant, *route)};
   }
   return kNoVariant;
 }
