@@ -129,6 +129,7 @@ class Call {
   // Waits for the call's work so far, and copies out of its device.
   void read_back(void* host, const void* data, size_t bytes);
 
+  const Context& context() const { return context_; }
   bool on_cuda() const { return device_.type == DeviceType::Cuda; }
   bool is_dry_run() const { return context_.dry_run != nullptr; }
   // Null unless tracing is on.

@@ -45,22 +45,51 @@ TEST_P(EnlargedLogits, LongRowsMatchTheReference) {
   }
 }
 
+// A CPU resizes these first.
+TEST_P(EnlargedLogits, LargeLogitsThatShrinkMatchTheReference) {
+  LogitsResize cropped;
+  cropped.window = {{8.5, 50}, {20, 77.25}};
+  for (const auto& [from, to, resize] :
+       {std::tuple{Dims{2, 3, 3000}, Dims{2, 3, 701}, LogitsResize{}},
+        {{1, 5, 60, 90}, {1, 5, 7, 11}, {NearestExact}},
+        {{1, 5, 60, 90}, {1, 5, 66, 13}, cropped},
+        {{2, 2, 9, 20, 30}, {2, 2, 12, 9, 8}, {Linear, true}}}) {
+    for (const DType type : {F32, F64}) {
+      const Logits in = draw(type, from, to, resize, any_layout());
+      SCOPED_TRACE(detail::concat(from, " to ", to));
+      check_cross_entropy(in);
+      check_binary_loss(in);
+      for (const bool of_labels : {false, true}) check_overlap(in, of_labels);
+    }
+  }
+}
+
 TEST_P(EnlargedLogits, ThresholdMatchesTheReference) {
   auto sweep = [&](const auto& /*forced*/) {
     for (int i = 0; i < 400 && !HasFailure(); ++i)
       check_threshold(draw(kFloatTypes[i % 4]), any_layout());
     for (const DType type : kFloatTypes) {
-      for (const auto& [from, to] : {std::pair{Dims{2, 3, 5, 8}, Dims{2, 3, 10, 16}},
-                                     {{2, 3, 5, 8}, {2, 3, 20, 32}},
-                                     {{1, 2, 5, 4, 8}, {1, 2, 10, 8, 16}},
-                                     {{1, 2, 3, 4, 7}, {1, 2, 5, 9, 16}}})
-        check_threshold({random(type, from, -4, 4), to, {}}, Layout::Contiguous);
-      check_threshold({random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}},
-                      Layout::ChannelsLast);
+      for (const char* plan : {"whole_factor", "sliding", "expand", "direct"}) {
+        detail::Overrides overrides = *detail::ScopedOverrides::current();
+        overrides.plan = plan;
+        const detail::ScopedOverrides scope(overrides);
+        for (const auto& [from, to] : {std::pair{Dims{2, 3, 5, 8}, Dims{2, 3, 10, 16}},
+                                       {{2, 3, 5, 8}, {2, 3, 20, 32}},
+                                       {{2, 3, 5, 8}, {2, 3, 13, 21}},
+                                       {{2, 3, 9}, {2, 3, 21}},
+                                       {{1, 2, 5, 4, 8}, {1, 2, 10, 8, 16}},
+                                       {{1, 2, 3, 4, 7}, {1, 2, 5, 9, 16}},
+                                       {{1, 2, 3, 4, 7}, {1, 2, 5, 9, 15}}})
+          check_threshold({random(type, from, -4, 4), to, {}}, Layout::Contiguous);
+        check_threshold(
+            {random(type, {1, 67, 3, 4}, -4, 4, Layout::ChannelsLast), {1, 67, 7, 6}, {}},
+            Layout::ChannelsLast);
+      }
     }
   };
-  cover({&kernels::resample_expand, &kernels::resample_spread, &kernels::resample_direct}, sweep,
-        detail::epilogues::exceeds);
+  cover({&kernels::resample_expand, &kernels::resample_spread, &kernels::resample_direct,
+         &kernels::resample_sliding},
+        sweep, detail::epilogues::exceeds);
 }
 
 TEST_P(EnlargedLogits, TiesGoToTheLowestClassAndTheFirstNanWins) {

@@ -99,6 +99,12 @@ void interpolate_binary_cross_entropy_with_logits(const ConstTensorView& input,
   const Operand value("loss", loss);
   const BinaryLoss of(call, input, target, value, options);
   call.begin({of.input, of.target, of.weight, of.pos_weight}, {value}, /*in_place=*/false);
+  if (shrinks_first(call, of.problem)) {
+    return run_shrunk(call, of.problem, nullptr, [&](auto& x, auto&, auto& inner) {
+      interpolate_binary_cross_entropy_with_logits(x, target, loss, without_its_resize(options),
+                                                   inner);
+    });
+  }
   const bool is_empty = target.element_count() == 0;
   if (options.reduction != Reduction::None) {
     add_up(call, is_empty ? Lists{of.type, nullptr, 0} : start_sum(call, of, options), loss.data(),
@@ -117,6 +123,12 @@ void interpolate_binary_cross_entropy_with_logits_backward(
   check_gradient(call, of.input, result);
   call.begin({value, of.input, of.target, of.weight, of.pos_weight}, {result}, /*in_place=*/false);
   if (target.element_count() == 0) return;
+  if (shrinks_first(call, of.problem)) {
+    return run_shrunk(call, of.problem, &grad_input, [&](auto& x, auto& dx, auto& inner) {
+      interpolate_binary_cross_entropy_with_logits_backward(grad_output, x, target, dx,
+                                                            without_its_resize(options), inner);
+    });
+  }
 
   const auto& kernel = kernels::logits_binary_loss_backward;
   LogitGradient gradient(call, {kernel, all_of(input.dtype())}, of.problem,

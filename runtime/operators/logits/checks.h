@@ -4,6 +4,7 @@
 #include "glue/logits.h"
 #include "runtime/planning/logits/enlargement.h"
 #include "runtime/planning/logits/masks.h"
+#include "runtime/planning/logits/shrunk.h"
 
 namespace halokern::detail {
 

@@ -41,6 +41,11 @@ void interpolate_cross_entropy(const ConstTensorView& input, const ConstTensorVi
   const bool reduces = options.reduction != Reduction::None;
   if (of.pixels == 0 && !reduces) return;
   if (problem.is_at_full_size()) return of.run_at_full_size(loss, record);
+  if (shrinks_first(call, problem)) {
+    return run_shrunk(call, problem, nullptr, [&](auto& x, auto&, auto& inner) {
+      interpolate_cross_entropy(x, target, loss, record, without_its_resize(options), inner);
+    });
+  }
 
   const auto& kernel = kernels::logits_cross_entropy;
   Enlargement sweep(call, {kernel, all_of(input.dtype())}, problem, {value, weight});
@@ -86,6 +91,12 @@ void interpolate_cross_entropy_backward(const ConstTensorView& grad_output,
   if (of.pixels == 0) return;
   if (problem.is_at_full_size())
     return of.run_backward_at_full_size(grad_output, record, grad_input);
+  if (shrinks_first(call, problem)) {
+    return run_shrunk(call, problem, &grad_input, [&](auto& x, auto& dx, auto& inner) {
+      interpolate_cross_entropy_backward(grad_output, x, target, record, dx,
+                                         without_its_resize(options), inner);
+    });
+  }
 
   const auto& kernel = kernels::logits_cross_entropy_backward;
   LogitGradient gradient(call, {kernel, all_of(input.dtype())}, problem, {value, weight, result});

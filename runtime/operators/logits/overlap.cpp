@@ -191,6 +191,11 @@ void interpolate_overlap(const ConstTensorView& input, const ConstTensorView& ta
   check_sums(call, problem, truth, result);
   call.begin({logits, truth}, {result}, /*in_place=*/false);
   if (sums.element_count() == 0) return;
+  if (shrinks_first(call, problem)) {
+    return run_shrunk(call, problem, nullptr, [&](auto& x, auto&, auto& inner) {
+      interpolate_overlap(x, target, sums, without_its_resize(options), inner);
+    });
+  }
 
   add_up(call,
          has_labels(problem) ? start_softmax_sums(call, problem, result, options)
@@ -210,6 +215,11 @@ void interpolate_overlap_backward(const ConstTensorView& grad_sums, const ConstT
   check_gradient(call, logits, result);
   call.begin({given, logits, truth}, {result}, /*in_place=*/false);
   if (input.element_count() == 0) return;
+  if (shrinks_first(call, problem)) {
+    return run_shrunk(call, problem, &grad_input, [&](auto& x, auto& dx, auto& inner) {
+      interpolate_overlap_backward(grad_sums, x, target, dx, without_its_resize(options), inner);
+    });
+  }
 
   const SumsBuffer grads(grad_sums);
   if (has_labels(problem)) {
