@@ -21,6 +21,7 @@ Gather::Gather(const Signature& in, const std::string& name, const Spec& spec, S
       weights(name + "_weights"),
       sum(name + "_sum"),
       kind_(kind),
+      picks_(spec.form.filter != nullptr),
       has_masks_(spec.target.has_feature(Target::AVX512_Skylake)),
       table_(in.dense(spec.compute_type(), 2, name + "_table", kTableAlignment)),
       taps_(in.integer(name + "_taps")) {
@@ -67,6 +68,10 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
   // On x86, != would take a second branch for NaN, which no weight is.
   if (branches) tap.where(weight < 0 || weight > 0);
   sum(vars) = zero;
+  if (picks_) {
+    sum(vars) = branches ? value : select(weight > 0, value, sum(vars));
+    return sum(vars);
+  }
   sum(vars) = add_tap(sum(vars), weight, value,
                       branches     ? ZeroWeights::Absent
                       : has_masks_ ? ZeroWeights::Masked

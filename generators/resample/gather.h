@@ -44,6 +44,7 @@ class Gather {
 
  private:
   Sum kind_;
+  bool picks_;  // the one tap that counts is taken as it is, which keeps the bits of NaN and -0
   bool has_masks_;
   ImageParam table_;
   Expr taps_;

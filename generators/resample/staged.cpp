@@ -98,18 +98,19 @@ class StagedBuilder {
   }
 
   void filter_rows() {
-    Expr pixel = (corner_.x + s_.x) / channels_;
+    Expr pixel = (corner_.x + s_.x * b_.group_x) / channels_;
     Expr channel = (corner_.x + s_.x) % channels_;
     s_.first_columns(s_.x, s_.tile) =
         Tuple(pixel, s_.horizontal.first(pixel) * channels_ + channel - left_ * b_.source_lanes);
-    const Tuple first = s_.first_columns(s_.x, s_.tile);
+    const Tuple first = s_.first_columns(s_.x / b_.group_x, s_.tile);
     auto tap = [&](const Expr& k) {
       Expr column = first[1] + s_.horizontal.step(k) * channels_;
       column = unsafe_promise_clamped(column, 0, s_.span_x * b_.source_lanes - 1);
       return s_.rows(column, s_.j, s_.block, s_.plane, s_.tile);
     };
-    s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) = s_.horizontal.define(
-        {s_.j, s_.x, s_.block, s_.plane, s_.tile}, Gather::as_index(first[0]), tap);
+    s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) =
+        s_.horizontal.define({s_.j, s_.x, s_.block, s_.plane, s_.tile},
+                             b_.group_x > 1 ? corner_.x + s_.x : Gather::as_index(first[0]), tap);
   }
 
   // Scatters each tile to its place. No two items share an element, so they may run in parallel.
@@ -170,8 +171,8 @@ class StagedBuilder {
   Ends ends_;
   int row_run_;
   ImageParam source_;
-  Expr channels_ = in_.integer("channels"), source_width_ = in_.integer("source_width"),
-       source_height_ = in_.integer("source_height");
+  Expr channels_ = form_.layout == Layout::Rows ? 1 : in_.integer("channels");
+  Expr source_width_ = in_.integer("source_width"), source_height_ = in_.integer("source_height");
   Expr width_ = in_.integer("width"), height_ = in_.integer("height"),
        depth_ = in_.integer("depth"), planes_ = in_.integer("planes");
   Expr tiles_x_ = in_.integer("tiles_x"), tiles_y_ = in_.integer("tiles_y"),
@@ -184,7 +185,9 @@ class StagedBuilder {
 
 Staged::Staged(const Spec& spec, Order order, Gather::Sum sum, const Blocking& blocking)
     : blocking(blocking),
-      horizontal(in.group("weights"), "horizontal", spec, sum, 1, blocking.unroll_x),
+      horizontal(in.group("weights"), "horizontal", spec,
+                 blocking.group_x > 1 ? Gather::Sum::Selecting : sum, blocking.group_x,
+                 blocking.unroll_x),
       vertical(in.group("weights"), "vertical", spec, sum, blocking.group, blocking.unroll_y),
       depth(in.group("weights"), "depth", spec, sum, 1, blocking.unroll_z) {
   StagedBuilder builder(*this, spec, order == Order::Expand);

@@ -10,7 +10,8 @@
 // The layouts are:
 //   aligned      the larger tensor has whole, aligned vectors
 //   unaligned    its rows are contiguous, unless the form makes that end strided
-//   compensated  the same, for three axes and any number of taps
+//   rows         they hold one channel, and a vector of target columns shares its sources
+//   compensated  as unaligned, for three axes and any number of taps
 //
 // Indices from a table defeat bounds inference, so every intermediate is indexed within its tile.
 // The wrapper chooses the tile at run time, and says how many sources it spans.
@@ -26,9 +27,10 @@ struct Staged {
   // The sizes that a schedule fixes at compile time.
   struct Blocking {
     int source_lanes = 1, target_lanes = 1;  // columns that move as one vector
-    int group = 1;   // target rows that share the loads of the vertical pass
-    int rows = 1;    // rows that share the weights of the horizontal pass
-    int planes = 1;  // planes that share their weights
+    int group = 1;    // target rows that share the loads of the vertical pass
+    int group_x = 1;  // target columns that share those of the horizontal pass
+    int rows = 1;     // rows that share the weights of the horizontal pass
+    int planes = 1;   // planes that share their weights
     int unroll_x = 1, unroll_y = 1, unroll_z = 1;
     bool deals_items = false;  // store.x counts iterations, and store.y threads, over a flat list
   };

@@ -23,6 +23,8 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "strided_element", "strided_tap",
     "staged_tile", "staged_source", "staged_short_source", "staged_column",
     "staged_column_tap", "staged_gap", "staged_distant", "staged_compensated_tap",
+    "staged_slice", "grouped_tile", "grouped_row", "grouped_source", "grouped_tap",
+    "grouped_expand_uncached", "grouped_shrink_uncached",
     "expand_uncached", "expand_row", "expand_slice_tap", "expand_target", "expand_tap",
     "shrink_uncached", "shrink_row", "shrink_target", "shrink_row_tap", "shrink_tap", "shrink_short_tap",
     "pass", "pass_weight", "pass_area_window", "pass_zero", "pass_distant_tap",

@@ -22,25 +22,28 @@ constexpr std::array<Plan, 10> kPlans = {{
     {"lines", false, offer_lines, run_lines},
     {"sliding", false, offer_sliding, run_sliding},
     {"direct", false, offer_direct, run_direct},
-    {"expand", false, offer_expand, run_expand},
-    {"shrink", false, offer_shrink, run_shrink},
+    {"expand", true, offer_expand, run_expand},
+    {"shrink", true, offer_shrink, run_shrink},
     {"by_axis", false, offer_by_axis, run_by_axis},
     {"repacked", false, offer_repacked, run_repacked},
 }};
 static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kernels.json");
 
+// With that of its tables.
+Work whole_work(const Call& call, const Problem& problem, const Choice& choice) {
+  Work work = choice.work;
+  work.add("call");
+  for (int axis = 0; axis < choice.tables.axes; ++axis) {
+    work.add(work_of_table(problem.bands[axis], choice.tables.of[axis].group));
+    // A GPU fills them all in one launch.
+    if (call.on_cuda() && axis > 0) work.add("table", -1);
+  }
+  return work;
+}
+
 Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
   if (problem.copies_bits() && !plan.keeps_bits) return "the nearest modes copy bits";
-  Offer offer = plan.offer(call, problem);
-  if (!offer.choice) return offer;
-  offer.choice->work.add("call");
-  const TableShapes& tables = offer.choice->tables;
-  for (int axis = 0; axis < tables.axes; ++axis) {
-    // A GPU fills them all in one launch.
-    offer.choice->work.add(work_of_table(problem.bands[axis], tables.of[axis].group));
-    if (call.on_cuda() && axis > 0) offer.choice->work.add("table", -1);
-  }
-  return offer;
+  return plan.offer(call, problem);
 }
 
 struct Decision {
@@ -53,8 +56,7 @@ struct Decision {
 std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
   const Offer offer = offer_of(plan, call, problem);
   if (!offer.choice) return std::nullopt;
-  const Rates rates(call.best_target(), problem.source.dtype());
-  return Decision{&plan, *offer.choice, rates.cost(offer.choice->work)};
+  return Decision{&plan, *offer.choice, cost_of(call, problem, *offer.choice)};
 }
 
 // Weighing another plan would take a short call longer than it could save. A form that goes element
@@ -97,9 +99,9 @@ void explain(Call& call, const Problem& problem, const Decision& decision) {
   for (const Plan& plan : kPlans) {
     const Offer offer = offer_of(plan, call, problem);
     if (is_observed) {
+      const Work work = offer.choice ? whole_work(call, problem, *offer.choice) : Work();
       call.overrides()->on_verdict(
-          {plan.name, offer.choice.has_value(), &plan == &taken,
-           offer.choice ? offer.choice->work.counts : std::span<const double>()});
+          {plan.name, offer.choice.has_value(), &plan == &taken, work.counts});
     }
     if (call.trace() != nullptr && &plan < &taken)
       call.trace()->add_declined(plan.name, offer.choice ? reason : offer.reason_to_decline);
@@ -135,6 +137,10 @@ void run(Call& call, const Problem& problem, const Decision& decision, Take take
 }
 
 }  // namespace
+
+double cost_of(const Call& call, const Problem& problem, const Choice& choice) {
+  return Rates(call.best_target(), problem.source.dtype()).cost(whole_work(call, problem, choice));
+}
 
 Work traffic_of(const Problem& problem, Term uncached) {
   Work work;
@@ -172,7 +178,8 @@ void run_resampling(Call& call, const Problem& problem) {
 
 Estimate estimate_resampling(const Call& call, const Problem& problem) {
   const Choice choice = decide(call, problem).choice;
-  return {choice.work, Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
+  return {whole_work(call, problem, choice),
+          Tables(call, problem, choice.tables).bytes() + choice.scratch_bytes};
 }
 
 size_t scratch_for_any_alignment(const Call& call, const Problem& problem) {

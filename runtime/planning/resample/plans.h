@@ -60,6 +60,7 @@ using Running = void(const Resampling& job);
 Running run_broadcast, run_whole_factor, run_copy, run_lines, run_sliding, run_direct, run_expand,
     run_shrink, run_by_axis, run_repacked;
 
+double cost_of(const Call& call, const Problem& problem, const Choice& choice);
 // That of a kernel which goes once over the problem's tensors.
 Work traffic_of(const Problem& problem, Term uncached);
 

@@ -1,5 +1,6 @@
 // The plans for the kernels of generators/resample/staged.h.
 #include "kernels/interpolate.h"
+#include "runtime/planning/resample/modes.h"
 #include "runtime/planning/resample/plans.h"
 
 namespace halokern::detail {
@@ -13,23 +14,35 @@ const KernelOf<StagedArguments>& kernel_that(bool expands) {
 Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
   const Arrangement& a = choice.arrangement;
   const Tiling& t = choice.tiling;
+  const Knobs& k = choice.variant->knobs;
   const Form& form = choice.variant->form;
   const auto& [x, y, z] = problem.bands;
   const int64_t width = int64_t{t.x} * t.target_lanes, height = int64_t{t.y} * t.row_run;
   const int64_t across = a.extent(kTarget, 0), down = a.extent(kTarget, 1);
   const int64_t lines = problem.target.element_count() / across, strips = divide_up(across, width);
   const int64_t tiles = lines / down * strips * divide_up(down, height);
-  const int64_t rows = tiles * t.span_y * choice.variant->knobs.rows;
+  const int64_t rows = tiles * t.span_y * k.rows;
   const int64_t slices = a.axes > 2 ? z.taps() : 1, taps_down = a.axes > 1 ? y.taps() : 1;
-  const bool is_short = t.span_x < choice.variant->knobs.rows;
 
-  Work work = traffic_of(problem, expands ? Term("expand_uncached") : Term("shrink_uncached"));
+  const bool is_grouped = k.group_x > 1;
+  Work work = traffic_of(problem, is_grouped ? (expands ? Term("grouped_expand_uncached")
+                                                        : Term("grouped_shrink_uncached"))
+                                  : expands  ? Term("expand_uncached")
+                                             : Term("shrink_uncached"));
   work.tasks = divide_up(tiles, t.c);
-  work.add("staged_tile", tiles);
+  work.add(is_grouped ? Term("grouped_tile") : Term("staged_tile"), tiles);
   work.add(expands ? Term("expand_row") : Term("shrink_row"), lines, strips);
-  work.add(is_short ? Term("staged_short_source") : Term("staged_source"), rows, t.span_x);
-  work.add("staged_column", rows, width);
-  work.add("staged_column_tap", rows, width, x.taps());
+  if (a.axes > 2) work.add("staged_slice", tiles);
+  if (is_grouped) {
+    work.add("grouped_row", rows);
+    work.add("grouped_source", rows, t.span_x);
+    work.add("grouped_tap", rows, width, x.taps(k.group_x));
+  } else {
+    work.add(t.span_x < k.rows ? Term("staged_short_source") : Term("staged_source"), rows,
+             t.span_x);
+    work.add("staged_column", rows, width);
+    work.add("staged_column_tap", rows, width, x.taps());
+  }
   if (expands) {
     if (a.axes > 2) work.add("expand_slice_tap", rows, t.span_x, slices);
     work.add("expand_target", lines, strips, width);
@@ -116,6 +129,8 @@ Work work_of_stages(const Problem& problem, const Choice& choice, bool expands) 
 std::optional<Choice> choose(const Call& call, const Problem& problem, const Arrangement& rows,
                              Form form, bool expands) {
   form.epilogue = problem.epilogue;
+  if (problem.copies_bits())
+    form.filter = find_filter(InterpolationMode::Nearest, /*antialias=*/false);
   const Need need{kernel_that(expands), problem.types(), problem.shape_class(rows.channels)};
   std::optional<Tiling> tiling;
   const Variant* variant = call.find(need, form, [&](const Variant& v) {
@@ -166,6 +181,14 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
     // The general form resamples all three axes, so none of them can stand for planes.
     if (const auto all = Arrangement::rows(problem, kMostInterleaved, /*least_axes=*/3))
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
+  }
+  // Its columns share their sources, and so take more taps the further apart those lie.
+  constexpr int64_t kMostSharedTaps = 256;
+  if (!call.on_cuda() && rows->channels == 1 && problem.has_few_taps() &&
+      problem.bands[0].taps(16) <= kMostSharedTaps) {
+    const auto grouped = choose(call, problem, *rows, {Layout::Rows, rows->axes}, expands);
+    if (grouped && (!choice || cost_of(call, problem, *grouped) < cost_of(call, problem, *choice)))
+      return *grouped;
   }
   return choice ? Offer(*choice) : kNoTile;
 }

@@ -51,6 +51,8 @@ class Planner {
         even_share(row_runs_, largest_that(row_runs_, [&](int64_t n) { return fits(n, c); }));
     if (y == row_runs_)
       c = std::max(c, largest_that(plane_runs_, [&](int64_t n) { return fits(y, n); }));
+    // A slice of each of many volumes would be more streams than a CPU's prefetcher follows.
+    if (!on_cuda_ && rows_.axes == 3) c = std::min<int64_t>(c, 8);
     c = even_share(plane_runs_, c);
 
     auto narrow = [](int64_t value) { return static_cast<int>(value); };
@@ -64,7 +66,7 @@ class Planner {
   int64_t span_x(int64_t x) const {
     const int64_t channels = rows_.channels;
     const int64_t pixels = divide_up(x * target_lanes_ + channels - 1, channels);
-    const int64_t columns = problem_.bands[0].span(pixels) * channels;
+    const int64_t columns = problem_.bands[0].span(pixels, knobs_.group_x) * channels;
     return std::min(divide_up(columns + source_lanes_ - 1, source_lanes_),
                     rows_.extent(kSource, 0) / source_lanes_);
   }
