@@ -25,10 +25,13 @@ Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
   const int64_t slices = a.axes > 2 ? z.taps() : 1, taps_down = a.axes > 1 ? y.taps() : 1;
 
   const bool is_grouped = k.group_x > 1;
-  Work work = traffic_of(problem, is_grouped ? (expands ? Term("grouped_expand_uncached")
-                                                        : Term("grouped_shrink_uncached"))
-                                  : expands  ? Term("expand_uncached")
-                                             : Term("shrink_uncached"));
+  static constexpr std::array<std::array<Term, 2>, 2> kUncached = {
+      {{"shrink_uncached", "expand_uncached"},
+       {"grouped_shrink_uncached", "grouped_expand_uncached"}}};
+  Work work = traffic_of(problem, kUncached[is_grouped ? 1 : 0][expands ? 1 : 0]);
+  // A block's rows are stored side by side, and nothing asks for their lines early.
+  if (!expands)
+    work.add("shrink_written", std::max(0.0, bytes_touched(problem.target) - (8 << 20)));
   work.tasks = divide_up(tiles, t.c);
   work.add(is_grouped ? Term("grouped_tile") : Term("staged_tile"), tiles);
   work.add(expands ? Term("expand_row") : Term("shrink_row"), lines, strips);
