@@ -97,6 +97,7 @@ class StagedBuilder {
                            [&](const Expr& k) { return load(s_.depth.index(corner_.z, k)); });
   }
 
+  // Here `first_columns` counts groups of columns, which only rows of one channel have.
   void filter_rows() {
     Expr pixel = (corner_.x + s_.x * b_.group_x) / channels_;
     Expr channel = (corner_.x + s_.x) % channels_;

@@ -126,6 +126,33 @@ TEST_P(Interpolate, ANanReachesOnlyTheTargetsThatReadIt) {
   }
 }
 
+TEST_P(Interpolate, APlaneKeepsItsSpecialValuesInEveryPlan) {
+  const Dims input = {1, 2, 11, 37};
+  Values values(support::element_count(input), -0.0);
+  values[75] = NAN;
+  values[500] = INFINITY;
+  const Tensor x = of(values, F32, input);
+  for (const InterpolateOptions& options : {InterpolateOptions{Nearest}, {Linear}}) {
+    for (const Dims& size : {Dims{24, 51}, {7, 22}}) {
+      Values expected;
+      for (const Expected& one :
+           reference::interpolate(F32, values, input, {1, 2, size[0], size[1]}, options, false))
+        expected.push_back(one.value);
+      for (const char* plan : {"copy", "expand", "shrink"}) {
+        in_each_form_of(plan, [&] {
+          const Values actual = resized(x, size, options).read();
+          for (size_t i = 0; i < actual.size(); ++i) {
+            ASSERT_TRUE(actual[i] == 0 || !std::isfinite(expected[i])) << plan << i;
+            // A copy keeps the sign of 0, which a sum does not.
+            ASSERT_TRUE(options.mode != Nearest || actual[i] != 0 || std::signbit(actual[i]))
+                << plan << i;
+          }
+        });
+      }
+    }
+  }
+}
+
 TEST_P(Interpolate, TheBitsAreTheSameOnEveryRunAndWithAnyThreads) {
   const Tensor g = random(F32, {4, 8, 137, 137}, -1, 1), dx = empty(F32, {4, 8, 5, 5}),
                y = empty(F32, {4, 8, 90, 201});

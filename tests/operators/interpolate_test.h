@@ -121,11 +121,21 @@ class InterpolateTest : public BackendTest {
   }
 
   // Takes `plan` wherever it applies, under the overrides that are in force.
-  void check_by(std::string_view plan, const Case& c) {
+  // The rates choose between a plan's forms, and must not decide what is tested.
+  void in_each_form_of(std::string_view plan, const std::function<void()>& work) {
     Overrides overrides = ScopedOverrides::current() ? *ScopedOverrides::current() : Overrides();
     overrides.plan = plan;
-    const ScopedOverrides scope(overrides);
-    check(c);
+    const bool has_two = (plan == "expand" || plan == "shrink") &&
+                         (GetParam() == Target::avx2 || GetParam() == Target::avx512);
+    for (const bool groups : {false, true}) {
+      if (has_two) overrides.groups_columns = groups;
+      const ScopedOverrides scope(overrides);
+      if (has_two || !groups) work();
+    }
+  }
+
+  void check_by(std::string_view plan, const Case& c) {
+    in_each_form_of(plan, [&] { check(c); });
   }
 
   // Forces each plan that applies, and gives them.
@@ -135,6 +145,7 @@ class InterpolateTest : public BackendTest {
       SCOPED_TRACE(plan);
       Overrides overrides = on_this_backend();
       overrides.plan = plan;
+      overrides.groups_columns = between(0, 1) == 0;
       EXPECT_TRUE(plans_of(c, &Verdict::is_taken, overrides).contains(plan));
     }
     return plans;

@@ -23,6 +23,7 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
 TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
   const Case c{F32, {4, 8, 40, 48}, {4, 8, 93, 112}, {Lanczos, false, true}};
   Overrides overrides = on_this_backend();
+  overrides.groups_columns = false;  // so that both directions have one variant
   detail::Variant rival{};
   overrides.on_launch = [&](const detail::Launch& launch) {
     if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;

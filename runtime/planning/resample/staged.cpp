@@ -156,6 +156,16 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
   return choice;
 }
 
+// A vector of columns shares its sources, and so has more taps the further apart those lie.
+std::optional<Choice> choose_grouped(const Call& call, const Problem& problem,
+                                     const Arrangement& rows, bool expands) {
+  constexpr int64_t kWidestVector = 16, kMostTaps = 256;
+  if (call.on_cuda() || rows.channels > 1 || !problem.has_few_taps() ||
+      problem.bands[0].taps(kWidestVector) > kMostTaps)
+    return std::nullopt;
+  return choose(call, problem, rows, {Layout::Rows, rows.axes}, expands);
+}
+
 // From interleaved channels to planes, or back: the end that has the gaps is strided.
 Offer offer_strided_end(const Call& call, const Problem& problem, bool expands) {
   if (!problem.has_few_taps()) return kManyTaps;
@@ -185,14 +195,13 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
     if (const auto all = Arrangement::rows(problem, kMostInterleaved, /*least_axes=*/3))
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
-  // Its columns share their sources, and so take more taps the further apart those lie.
-  constexpr int64_t kMostSharedTaps = 256;
-  if (!call.on_cuda() && rows->channels == 1 && problem.has_few_taps() &&
-      problem.bands[0].taps(16) <= kMostSharedTaps) {
-    const auto grouped = choose(call, problem, *rows, {Layout::Rows, rows->axes}, expands);
-    if (grouped && (!choice || cost_of(call, problem, *grouped) < cost_of(call, problem, *choice)))
-      return *grouped;
+  const std::optional<Choice> grouped = choose_grouped(call, problem, *rows, expands);
+  if (grouped && choice) {
+    const bool is_cheaper = cost_of(call, problem, *grouped) < cost_of(call, problem, *choice);
+    const Overrides* overrides = call.overrides();
+    if (!(overrides ? overrides->groups_columns.value_or(is_cheaper) : is_cheaper)) return *choice;
   }
+  if (grouped) return *grouped;
   return choice ? Offer(*choice) : kNoTile;
 }
 
