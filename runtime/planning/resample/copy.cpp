@@ -65,9 +65,6 @@ Work work_of_picks(const Problem& problem, const Choice& choice) {
     work.add("nearest_pixel", targets / problem.channels());
     work.add("nearest_byte", targets, size_of(problem.target.dtype()));
   } else {
-    // A row that is read at all comes from memory whole.
-    work.add("nearest_source", problem.source.element_count(),
-             problem.bands[1].share_that_is_read(), problem.bands[2].share_that_is_read());
     work.add("nearest_row", targets / choice.arrangement.extent(kTarget, 0));
     work.add(form.layout == Layout::Strided ? Term("nearest_strided") : Term("nearest_element"),
              targets / (form.layout == Layout::AlignedRows ? 2 : 1));

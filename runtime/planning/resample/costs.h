@@ -17,7 +17,6 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "spread_uncached", "spread_element", "spread_tap", "spread_channel",
     "collect_uncached", "collect_element", "collect_tap", "collect_channel",
     "nearest_uncached", "nearest_pixel", "nearest_byte", "nearest_row", "nearest_element", "nearest_strided",
-    "nearest_source",
     "lines", "lines_uncached", "lines_row", "lines_source", "lines_copied", "lines_column", "lines_column_tap",
     "lines_row_tap", "lines_scattered", "lines_only_tap",
     "direct_uncached", "direct_row", "direct_block", "direct_window", "direct_element", "direct_load", "direct_tap",
