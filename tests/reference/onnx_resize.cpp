@@ -58,6 +58,9 @@ struct OnnxAxis {
       if (d < (options.mode == "linear" ? 1 : 2) + 1e-6)
         add(i, options.mode == "linear" ? std::max(1 - d, 0.0) : keys(d, options.cubic_coeff_a));
     }
+    // A whole pixel past the last one, exclude_outside leaves no weight to divide by.
+    if (total == 0)
+      return {{o, static_cast<int64_t>(inputs) - 1, options.mode == "linear" ? 1.0 : 0}};
     for (Tap& tap : taps) tap.weight /= total;
     magnification = std::max(magnification, 1 / std::abs(total));
     return taps;
