@@ -163,7 +163,7 @@ _RRELU_DOC = "The randomised leaky ReLU. The rules of the activations hold here 
 
 ACTIVATIONS = Family(
     "activations",
-    CORE,
+    [CORE],
     ["activations", "pointwise", "core"],
     headers=[
         Header("activations", _DOC, _ACTIVATIONS, ["context", "mask"], "activations/activation.h"),

@@ -241,7 +241,7 @@ docs/onnx-resize.md says where the standard's text and its reference disagree.
 
 INTERPOLATE = Family(
     "interpolate",
-    RESAMPLE_CORE,
+    [RESAMPLE_CORE],
     ["resample"],
     headers=[
         Header("interpolate", _DOC, [_INTERPOLATE]),

@@ -1,7 +1,7 @@
 from compiler.glue.description import *
 
 from .interpolate import INTERPOLATE, MODE, MODES, SIZE
-from .losses import OPERANDS, REDUCTION
+from .losses import LOSSES, OPERANDS, REDUCTION
 
 _RESIZE = Struct(
     "LogitsResize",
@@ -294,6 +294,7 @@ _BINARY_LOSS = Operator(
         _kernel("binary_loss_sums", "logit_sums", "binary_loss_sums", "Apart"),
         _kernel("binary_loss_backward", "logits", "binary_loss_gradient", "Apart"),
     ],
+    also_launches=["binary_cross_entropy_with_logits"],
     signature=Signature(
         _BINARY,
         "input: Tensor, target: Tensor, weight: Weights = None, pos_weight: Weights = None, "
@@ -360,7 +361,7 @@ _OPERATORS = _ARGMAX, _THRESHOLD, _FULL_SIZE, _CROSS_ENTROPY, _BINARY_LOSS, _OVE
 
 LOGITS = Family(
     "logits",
-    INTERPOLATE,
+    [INTERPOLATE, LOSSES],
     ["logits", "full_size", "resample"],
     headers=[Header("logits", _DOC, _OPERATORS, includes=["interpolate", "losses"])],
     kernels=[

@@ -95,7 +95,7 @@ too, or rank 0 when reduced. Weights have the target's type, and broadcast from 
 
 LOSSES = Family(
     "losses",
-    CORE,
+    [CORE],
     ["losses", "pointwise", "core"],
     headers=[Header("losses", _DOC, [_BCE, _LOGITS], bodies_call="losses/loss.h")],
     kernels=[Kernel("sum", "final_sum", "sum_of(formulas::partial_sum)")],

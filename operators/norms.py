@@ -145,7 +145,7 @@ residual it may be float32 beside a 16-bit input, and its gradient then is too.
 
 NORMS = Family(
     "norms",
-    ACTIVATIONS,
+    [ACTIVATIONS],
     ["norms"],
     headers=[Header("norms", _DOC, _OPERATORS)],
     kernels=[

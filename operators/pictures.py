@@ -207,7 +207,7 @@ _DOC = "Turns a list of pictures into a model's batch, with the bytes of another
 
 PICTURES = Family(
     "pictures",
-    RESAMPLE_CORE,
+    [RESAMPLE_CORE],
     ["pictures", "resample"],
     headers=[Header("pictures", _DOC, [_PREPARE], includes=["interpolate"])],
 )

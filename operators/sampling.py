@@ -113,7 +113,7 @@ for a float64 input.
 
 SAMPLING = Family(
     "sampling",
-    CORE,
+    [CORE],
     ["sampling"],
     headers=[Header("sampling", _DOC, _OPERATORS)],
     kernels=[

@@ -4,7 +4,7 @@ from compiler.glue.description import *
 
 CORE = Family(
     "core",
-    None,
+    [],
     ["core"],
     kernels=[
         Kernel("repack", "repack"),
@@ -16,7 +16,7 @@ CORE = Family(
 # What interpolate and pictures share: the filters, and the CPU's passes over lines of bytes.
 RESAMPLE_CORE = Family(
     "resample_core",
-    CORE,
+    [CORE],
     ["pictures", "resample"],
     planning="lines",
     kernels=[
@@ -34,7 +34,7 @@ RESAMPLE_CORE = Family(
 # The copy whose rate the benchmark takes as the memory floor.
 BASELINE = Family(
     "baseline",
-    CORE,
+    [CORE],
     ["pointwise", "core"],
     kernels=[Kernel("copy", "copy", 'map_of([](Map& map) { map.output(map.input("input")); })')],
 )

@@ -19,7 +19,7 @@ def _described() -> list[Family]:
     names = sorted(path.stem for path in (families.ROOT / "operators").glob("*.py"))
     modules = [importlib.import_module(f"operators.{name}") for name in names]
     found = {x.name: x for each in modules for x in vars(each).values() if isinstance(x, Family)}
-    return sorted(found.values(), key=lambda family: (len([*family.with_bases()]), family.name))
+    return sorted(found.values(), key=lambda family: (len(family.with_bases()), family.name))
 
 
 def _wrapper_header(header: Header) -> str:

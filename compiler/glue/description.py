@@ -1,7 +1,7 @@
 """The words in which operators/ describes an operator. docs/add-an-operator.md is the guide."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, TypeVar
 
@@ -289,7 +289,7 @@ class Family:
     """A library. Its own folder in generators/ and schedules/ is the first of `folders`."""
 
     name: str
-    base: "Family | None"  # which it calls
+    bases: Sequence["Family"]  # which it calls; its kernels build on those of the first
     folders: Sequence[str]
     _: KW_ONLY
     headers: Sequence[Header] = ()
@@ -306,6 +306,6 @@ class Family:
     def all_kernels(self) -> list[Kernel]:
         return [*self.kernels, *(each for op in self.operators for each in op.kernels)]
 
-    def with_bases(self) -> Iterator["Family"]:
-        yield self
-        yield from self.base.with_bases() if self.base else ()
+    def with_bases(self) -> list["Family"]:
+        below = {each.name: each for base in self.bases for each in base.with_bases()}
+        return [self, *below.values()]

@@ -67,7 +67,7 @@ def cmake(families: Sequence[Family]) -> str:
     described = {
         "families": {
             each.name: {
-                "base": each.base.name if each.base else "",
+                "base": each.bases[0].name if each.bases else "",
                 "resamples": "resample" in each.folders,
             }
             for each in families

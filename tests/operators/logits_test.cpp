@@ -1,6 +1,8 @@
 // The operators on enlarged logits, against those logits stored in extended precision.
 #include "tests/operators/logits_test.h"
 
+#include "kernels/losses.h"
+
 namespace halokern::test {
 namespace {
 
@@ -21,6 +23,20 @@ TEST_P(EnlargedLogits, TheBinaryLossAndItsGradientMatchTheReference) {
   check_draws({&kernels::logits_binary_loss, &kernels::logits_binary_loss_sums,
                &kernels::logits_binary_loss_backward},
               500, [&](const Logits& in, int /*round*/) { check_binary_loss(in); });
+}
+
+TEST_P(EnlargedLogits, TheBinaryLossOfTheSameSizeIsThePlainOneWhereThatApplies) {
+  std::set<DType> plain;
+  detail::Overrides overrides = *detail::ScopedOverrides::current();
+  overrides.on_launch = [&](const detail::Launch& launch) {
+    if (&launch.kernel == &kernels::bce_logits_backward) plain.insert(launch.variant.types[0]);
+  };
+  const detail::ScopedOverrides scope(overrides);
+  for (int i = 0; i < 1000 && !HasFailure(); ++i) {
+    const Dims shape = {between(1, 2), between(1, 4), between(1, 3), between(1, 40)};
+    check_binary_loss(draw(kFloatTypes[i % 4], shape, shape, {}, any_layout()));
+  }
+  EXPECT_EQ(plain.size(), kFloatTypes.size());
 }
 
 TEST_P(EnlargedLogits, OverlapAndItsGradientMatchTheReference) {

@@ -40,6 +40,17 @@ int usual_gamma(const LossOptions& options) {
   return static_cast<float>(options.focal_gamma) == 0 ? 0 : options.focal_gamma == 2 ? 2 : -1;
 }
 
+// With nothing to resize, the plain loss is several times as fast, if it takes these operands.
+std::optional<BceWithLogitsOptions> as_plain(const BinaryLoss& of, const LossOptions& options) {
+  const DType type = of.target->dtype();
+  auto is_alike = [&](const Operand& factor) { return !factor || factor->dtype() == type; };
+  if (!of.problem.is_at_full_size() || usual_gamma(options) != 0 ||
+      (type != of.input->dtype() && type != of.type) || !is_alike(of.weight) ||
+      !is_alike(of.pos_weight))
+    return std::nullopt;
+  return BceWithLogitsOptions{options.reduction, options.weight, options.pos_weight};
+}
+
 struct Factors {
   Factors(const ConstTensorView& target, const LossOptions& options)
       : truth(target, target),
@@ -99,6 +110,8 @@ void interpolate_binary_cross_entropy_with_logits(const ConstTensorView& input,
   const Operand value("loss", loss);
   const BinaryLoss of(call, input, target, value, options);
   call.begin({of.input, of.target, of.weight, of.pos_weight}, {value}, /*in_place=*/false);
+  if (const auto plain = as_plain(of, options))
+    return binary_cross_entropy_with_logits(input, target, loss, *plain, context);
   if (shrinks_first(call, of.problem)) {
     return run_shrunk(call, of.problem, nullptr, [&](auto& x, auto&, auto& inner) {
       interpolate_binary_cross_entropy_with_logits(x, target, loss, without_its_resize(options),
@@ -123,6 +136,9 @@ void interpolate_binary_cross_entropy_with_logits_backward(
   check_gradient(call, of.input, result);
   call.begin({value, of.input, of.target, of.weight, of.pos_weight}, {result}, /*in_place=*/false);
   if (target.element_count() == 0) return;
+  if (const auto plain = as_plain(of, options))
+    return binary_cross_entropy_with_logits_backward(grad_output, input, target, grad_input, *plain,
+                                                     context);
   if (shrinks_first(call, of.problem)) {
     return run_shrunk(call, of.problem, &grad_input, [&](auto& x, auto& dx, auto& inner) {
       interpolate_binary_cross_entropy_with_logits_backward(grad_output, x, target, dx,
