@@ -20,7 +20,9 @@ Expr has_contiguous_lines(const AxisPass& p, int least) {
          lines_of(p) >= least;
 }
 
-Kernel finish(const AxisPass& p) { return {p.result, p.in, {}, /*wide_offsets=*/true}; }
+Kernel finish(const AxisPass& p, const std::vector<Pass>& passes = {}) {
+  return {p.result, p.in, passes, /*wide_offsets=*/true};
+}
 
 }  // namespace
 
@@ -64,7 +66,7 @@ Kernel resample_gather(const Spec& spec, Knobs& knobs) {
       .never_partition_all();
   if (lanes > 1) keep_in_registers(p.folded, {p.result, vector}, {{p.lane, 0}});
   if (p.window.defined()) p.window.compute_at(p.result, p.o).store_in(MemoryType::Stack);
-  return finish(p);
+  return finish(p, {prefetch_past_each_load()});
 }
 
 Kernel resample_scatter(const Spec& spec, Knobs& knobs) {
