@@ -36,6 +36,13 @@ def test_the_shipped_rates_are_those_of_the_models_terms():
             assert rated == shared if path.stem.startswith("avx") else rated < shared, path.name
 
 
+def fit(draws, rates):
+    timings = rates.with_name("timings.json")
+    timings.write_text(json.dumps({"hardware": "a CPU", "target": "avx2", "draws": draws}))
+    assert run("bench/plans/fit.py", timings, "--rates", rates).returncode == 0
+    return json.loads(rates.read_text())
+
+
 def test_the_fit_finds_known_rates_among_noise_and_outliers(tmp_path):
     draw, known = random.Random(1), {"call": 900, "tap": 0.03, "row": 4}
 
@@ -47,17 +54,25 @@ def test_the_fit_finds_known_rates_among_noise_and_outliers(tmp_path):
 
     sizes = [1, 2, 4, 8]
     draws = [{"element_bytes": size, "plans": {"a": plan(size)}} for size in sizes * 200]
-    timings, rates = tmp_path / "timings.json", tmp_path / "rates.json"
-    timings.write_text(json.dumps({"hardware": "a CPU", "target": "avx2", "draws": draws}))
+    rates = tmp_path / "rates.json"
     rates.write_text('{"avx512": {"nanoseconds": {"tap": [1, 2, 3, 4]}}}')
-    assert run("bench/plans/fit.py", timings, "--rates", rates).returncode == 0
-
-    written = json.loads(rates.read_text())
+    written = fit(draws, rates)
     assert written["avx512"]["nanoseconds"] == {"tap": [1, 2, 3, 4]}
     fitted = written["avx2"]["nanoseconds"]
     assert fitted["tap"] == pytest.approx([0.03 * size for size in sizes], rel=0.1)
     assert fitted["row"] == pytest.approx([4] * 4, rel=0.1)
     assert rows_of(rates).stdout.count("{Target::") == 4
+
+
+def test_the_fit_puts_close_plans_in_the_order_of_their_times(tmp_path):
+    def draw(**times):
+        plans = {name: {"work": {name: 1}, "nanoseconds": time} for name, time in times.items()}
+        return {"element_bytes": 4, "plans": plans}
+
+    # On average "a" is the slower, but it wins wherever there is a choice.
+    draws = [draw(a=120)] * 300 + [draw(a=100, b=108)] * 100
+    fitted = fit(draws, tmp_path / "rates.json")["avx2"]["nanoseconds"]
+    assert 100 < fitted["a"][2] < fitted["b"][2] < 140
 
 
 def test_a_file_may_have_a_byte_order_mark_and_crlf(tmp_path):

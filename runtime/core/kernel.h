@@ -56,9 +56,9 @@ struct Variant {
 
   // From a tuning table.
   bool tuned = false;
-  int compute_capability = 0;       // that it was tuned for, or 0
+  int compute_capability = 0;    // that it was tuned for, or 0
   std::string_view shapes = {};  // the class of shapes that it was tuned for
-  std::string_view plan = {};       // that its calls take instead, where it applies
+  std::string_view plan = {};    // that its calls take instead, where it applies
 };
 
 struct Kernel {

@@ -35,7 +35,7 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "scatter32_sum", "scatter32_tap", "scatter8_sum", "scatter8_tap",
     "scatter4_sum", "scatter4_tap", "scatter1_sum", "scatter1_tap",
     // On CUDA alone. A step is one that a thread takes after another, however few threads there are.
-    "launch", "spread_load", "collect_load", "periodic_step",
+    "launch", "spread_load", "spread_hidden_load", "collect_load", "collect_hidden_load", "periodic_step",
     "sliding_uncached", "sliding_thread", "sliding_load", "sliding_single_load", "sliding_tap", "sliding_step",
     "sliding_row", "sliding_row_tap", "sliding_staged",
     "copied_uncached", "copied_block", "copied_thread", "copied_source", "copied_tap", "copied_step",
@@ -63,6 +63,7 @@ struct Work {
   void add(Term term, Counts... factors) {
     counts[term.index] += (1.0 * ... * static_cast<double>(factors));
   }
+  double count(Term term) const { return counts[term.index]; }
   void add(const Work& part, int64_t times = 1);
   // The bytes of one kernel. Those that no cache holds have a term for each kernel, as some hide
   // the wait behind their arithmetic.

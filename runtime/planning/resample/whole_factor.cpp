@@ -59,8 +59,8 @@ bool fits(const Variant& variant, const Arrangement& arrangement, bool spreads) 
 
 Work work_of_items(const Problem& problem, const Arrangement& arrangement, const Variant& variant,
                    const Route& route) {
-  Work work =
-      traffic_of(problem, route.spreads ? Term("spread_uncached") : Term("collect_uncached"));
+  const Term uncached = route.spreads ? Term("spread_uncached") : Term("collect_uncached");
+  Work work = traffic_of(problem, uncached);
   // A last block that is not whole moves inwards, and costs as much.
   const int small = route.spreads ? kSource : kTarget;
   double elements = static_cast<double>(problem.work());
@@ -76,8 +76,12 @@ Work work_of_items(const Problem& problem, const Arrangement& arrangement, const
       loads *= (side + std::max(2 * route.filter->radius - 1, 0)) / static_cast<double>(side);
     }
     const double cell = std::pow(variant.form.factor, arrangement.axes);
-    work.add(route.spreads ? Term("spread_load") : Term("collect_load"), elements,
-             loads / (route.spreads ? cell : 1));
+    // Much of that hides behind the wait for memory, where there is one.
+    const double all = elements * loads / (route.spreads ? cell : 1);
+    const double waiting = work.count(uncached) / work.count("byte");
+    work.add(route.spreads ? Term("spread_load") : Term("collect_load"), all, 1 - waiting);
+    work.add(route.spreads ? Term("spread_hidden_load") : Term("collect_hidden_load"), all,
+             waiting);
     const std::array block = block_of(variant);
     work.add("periodic_step", loads, cell, block[1], block[2], block[3]);
   }
