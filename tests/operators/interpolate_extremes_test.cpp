@@ -41,6 +41,18 @@ class InterpolateExtremes : public InterpolateTest {
   }
 };
 
+// A CPU has a way of its own for a long run of 0.
+TEST_P(InterpolateExtremes, OnePixelFillsALongPlaneWithItsVeryBits) {
+  for (const DType type : kFloatTypes) {
+    for (const double value : {0.0, -0.0, 2.0}) {
+      const Tensor y = random(type, {1, 1, 50, 90}, 3, 4);
+      interpolate(of({value}, type, Dims{1, 1, 1, 1}), y);
+      for (const double found : y.read())
+        ASSERT_TRUE(found == value && std::signbit(found) == std::signbit(value)) << found;
+    }
+  }
+}
+
 TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
   using enum Layout;
   // Every width of vector along the lines, along the outputs and along a window, in several tiles.

@@ -1,5 +1,7 @@
 #include "runtime/planning/core/repack.h"
 
+#include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "kernels/core.h"
@@ -47,6 +49,16 @@ Tiles tiles_of(const Loops& loops) {
   return tiles;
 }
 
+// Whether it copies one element of 0 to long runs.
+bool clears_runs(const Loops& box, const void* source, int64_t element_bytes) {
+  constexpr int64_t kLongRunBytes = 4096;
+  const Loops::Loop& run = box.loops[0];
+  bool clears = run.strides[kTarget] == 1 && run.extent * element_bytes >= kLongRunBytes;
+  for (int d = 0; d < box.rank; ++d) clears &= box.loops[d].strides[kSource] == 0;
+  const auto* bytes = static_cast<const char*>(source);
+  return clears && std::count(bytes, bytes + element_bytes, 0) == element_bytes;
+}
+
 }  // namespace
 
 Repacker::Repacker(Call& call, const Loops& loops, size_t element_bytes)
@@ -75,6 +87,13 @@ void Repacker::copy(Loops box, const void* source, void* target) const {
     return down * element_bytes_ > cpu::kCacheLineBytes && along > 0 && along <= 4;
   };
   box.fit_to(kKernelRank, /*in_order=*/true);
+  // A plain store reads its cache line first, and so takes twice as long as memset.
+  if (clears_runs(box, source, element_bytes_)) {
+    return for_each_chunk(box, 1, {2}, [&](const Loops& run, const PerOperand& offsets) {
+      std::memset(offset_by(target, offsets[kTarget] * element_bytes_), 0,
+                  run.loops[0].extent * element_bytes_);
+    });
+  }
   Loops::Loop &first = box.loops[0], &second = box.loops[1];
   if (across_ > 0) std::swap(second, box.loops[across_]);
 

@@ -118,7 +118,7 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
 
   // A tile clears its own targets if they stay in cache until it adds to them. Where it adds to few
   // of their lines, one walk along the tensor is faster.
-  constexpr int64_t kMostCached = 1 << 18, kSparse = 16;
+  constexpr int64_t kMostCached = 1 << 18, kLineElements = 16, kSparse = 3;
   constexpr std::uint64_t kZero = 0;
   const Tiles tiles = tiles_of(pass);
   const int64_t tile_length = tiles[0].box.loops[Pass::kOutputs].extent;
@@ -127,7 +127,9 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
   std::optional<Repacker> clearer;
   if (pass.accumulates()) {
     const Loops targets = targets_of(pass, tiles[0].box);
-    const bool is_sparse = pass.band.inputs > kSparse * pass.band.outputs * pass.span();
+    const int64_t step = std::max<int64_t>(std::abs(pass.ends[kTarget].strides[pass.axis]), 1);
+    const bool is_sparse = pass.band.inputs > std::max(kSparse, kLineElements / step) *
+                                                  pass.band.outputs * pass.span();
     if (shares_targets || is_sparse || targets.points_from(0) > kMostCached) {
       fill(call, views[kTarget], 0);
     } else {
