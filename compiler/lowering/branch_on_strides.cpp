@@ -21,6 +21,14 @@ struct Run {
   Expr first, length, is_dense, dense;
 };
 
+// The same indices, behind a bound that none reaches. Given a plain ramp, LLVM would keep a pointer
+// for each lane, and step them all in every turn of the loop, whichever branch is taken.
+Expr opaque(const Expr& index) {
+  if (index.as<Ramp>() == nullptr) return index;
+  const Expr bound = simplify(index.type().element_of().max() - 1);
+  return Min::make(index, Broadcast::make(bound, index.type().lanes()));
+}
+
 // Halide does not see that an index from a table is the same in every lane.
 class RevealBroadcasts : public IRMutator {
   using IRMutator::visit;
@@ -44,7 +52,7 @@ class BranchOnStrides : public IRMutator {
   bool is_strided(const Access* access) const {
     const auto* ramp = access->index.template as<Ramp>();
     return buffers_.count(access->name) > 0 && access->index.type().is_vector() &&
-           is_const_one(access->predicate) && !(ramp && is_const(ramp->stride));
+           (ramp != nullptr ? !is_const(ramp->stride) : is_const_one(access->predicate));
   }
 
   Expr visit(const Load* load) override {
@@ -58,13 +66,20 @@ class BranchOnStrides : public IRMutator {
       return Call::make(load->type, Call::if_then_else, {condition, value, otherwise},
                         Call::PureIntrinsic);
     };
+    // Lanes past a guard read the tensor's first element, so that they need no branches.
+    if (!is_const_one(load->predicate)) {
+      Expr index = Select::make(load->predicate, load->index, make_zero(load->index.type()));
+      return branch(VectorReduce::make(VectorReduce::Or, load->predicate, 1), at(index),
+                    make_zero(load->type));
+    }
     const Run run(load->index);
     Expr repeated = Broadcast::make(at(run.first), load->type.lanes());
-    return branch(run.is_dense, at(run.dense), branch(run.length == 0, repeated, load));
+    return branch(run.is_dense, at(run.dense),
+                  branch(run.length == 0, repeated, at(opaque(load->index))));
   }
 
   Stmt visit(const Store* store) override {
-    if (!is_strided(store)) return IRMutator::visit(store);
+    if (!is_strided(store) || !is_const_one(store->predicate)) return IRMutator::visit(store);
     const std::string name = unique_name("stored");
     auto at = [&](const Expr& index) {
       return Store::make(store->name, Variable::make(store->value.type(), name), index,
