@@ -127,10 +127,10 @@ class InterpolateTest : public BackendTest {
     overrides.plan = plan;
     const bool has_two = (plan == "expand" || plan == "shrink") &&
                          (GetParam() == Target::avx2 || GetParam() == Target::avx512);
-    for (const bool groups : {false, true}) {
-      if (has_two) overrides.groups_columns = groups;
+    for (int form = 0; form < (has_two ? 2 : 1); ++form) {
+      if (has_two) overrides.groups_columns = form == 1;
       const ScopedOverrides scope(overrides);
-      if (has_two || !groups) work();
+      work();
     }
   }
 

@@ -28,7 +28,7 @@ expect_built "interpolate cpu:bfloat16 cpu:float32" -DHALOKERN_FAMILIES=interpol
 [[ $2 == quick ]] && exit
 
 expect_built $'losses cuda:float16\ninterpolate cuda:float16 cuda:float32\nlogits cuda:float16' \
-  "-DHALOKERN_FAMILIES=logits" -DHALOKERN_TYPES=f16 -DHALOKERN_TARGETS=cuda
+  "-DHALOKERN_FAMILIES=losses;logits" -DHALOKERN_TYPES=f16 -DHALOKERN_TARGETS=cuda
 expect_built $'losses cpu:float64\ninterpolate cpu:float32 cpu:float64\nlogits cpu:float64\npictures cpu:float64' \
   -DHALOKERN_FAMILIES=resample "-DHALOKERN_TYPES=f64;u8" "-DHALOKERN_TARGETS=baseline"
 

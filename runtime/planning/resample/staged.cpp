@@ -166,6 +166,13 @@ std::optional<Choice> choose_grouped(const Call& call, const Problem& problem,
   return choose(call, problem, rows, {Layout::Rows, rows.axes}, expands);
 }
 
+bool takes_grouped(const Call& call, const Problem& problem, const Choice& grouped,
+                   const Choice& other) {
+  const Overrides* overrides = call.overrides();
+  if (overrides != nullptr && overrides->groups_columns) return *overrides->groups_columns;
+  return cost_of(call, problem, grouped) < cost_of(call, problem, other);
+}
+
 // From interleaved channels to planes, or back: the end that has the gaps is strided.
 Offer offer_strided_end(const Call& call, const Problem& problem, bool expands) {
   if (!problem.has_few_taps()) return kManyTaps;
@@ -196,12 +203,7 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
   const std::optional<Choice> grouped = choose_grouped(call, problem, *rows, expands);
-  if (grouped && choice) {
-    const bool is_cheaper = cost_of(call, problem, *grouped) < cost_of(call, problem, *choice);
-    const Overrides* overrides = call.overrides();
-    if (!(overrides ? overrides->groups_columns.value_or(is_cheaper) : is_cheaper)) return *choice;
-  }
-  if (grouped) return *grouped;
+  if (grouped && (!choice || takes_grouped(call, problem, *grouped, *choice))) return *grouped;
   return choice ? Offer(*choice) : kNoTile;
 }
 
