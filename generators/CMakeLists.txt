@@ -15,7 +15,8 @@ target_link_libraries(halokern_write_requests PRIVATE halokern_tables)
 
 # Any change in here compiles every variant again.
 file(GLOB lowering CONFIGURE_DEPENDS ../compiler/lowering/*.cpp ../compiler/emit/deflate.cpp
-     ../compiler/emit/libdevice.cpp ../compiler/emit/lower.cpp ../compiler/emit/runtime_calls.cpp)
+     ../compiler/emit/entry_point.cpp ../compiler/emit/libdevice.cpp ../compiler/emit/lower.cpp
+     ../compiler/emit/runtime_calls.cpp)
 add_library(halokern_lowering STATIC ${lowering})
 target_link_libraries(halokern_lowering PUBLIC halokern_tables Halide::Halide halokern_deflater halokern_inflater
                                                ${CMAKE_DL_LIBS})

@@ -184,8 +184,7 @@ class SlotSearch {
     // Never closed: the launcher knows a CUDA kernel by the address of its PTX.
     void* library =
         dlopen((bundle_.folder / trial.candidate->library).c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* function =
-        library != nullptr ? dlsym(library, (trial.candidate->symbol + "_argv").c_str()) : nullptr;
+    void* function = library != nullptr ? dlsym(library, trial.candidate->symbol.c_str()) : nullptr;
     if (function == nullptr) throw std::runtime_error(dlerror());
     variant.function = reinterpret_cast<decltype(variant.function)>(function);
     return variant;

@@ -2,6 +2,7 @@
 
 #include <sstream>
 
+#include "compiler/emit/entry_point.h"
 #include "compiler/emit/runtime_calls.h"
 #include "compiler/json_file.h"
 #include "compiler/lowering/passes.h"
@@ -22,7 +23,7 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
 
   const std::string symbol = stem.filename();
   const Module module =
-      pipeline.compile_to_module(arguments, symbol, target, LinkageType::ExternalPlusArgv);
+      pipeline.compile_to_module(arguments, symbol, target, LinkageType::External);
   std::ostringstream statement;
   statement << module.get_conceptual_stmt();
   replace_file(stem.string() + ".stmt", statement.str());
@@ -33,7 +34,7 @@ void lower(Pipeline pipeline, const std::vector<Argument>& arguments, std::vecto
   for (Internal::LoweredFunc function : module.functions()) {
     const BoundFunction bound = bind_runtime_calls(module, function.body, symbol, directives);
     function.body = bound.body;
-    host.append(function);
+    host.append(function.name == symbol ? taking_addresses(function) : function);
     if (bound.ptx.empty()) continue;
     replace_file(stem.string() + ".ptx", bound.ptx);
     host.append(loader_of(bound.deflated_ptx, symbol));

@@ -66,16 +66,23 @@ class BindRuntimeCalls : public IRMutator {
     }
     deflated_ptx = deflate(ptx, Effort::Smallest);
 
-    // With device addresses for the buffers, the list is what cuLaunchKernel takes.
-    std::vector<Expr> parameters = run[10].as<Call>()->args;
-    for (Expr& parameter : parameters) {
-      if (parameter.as<Variable>() == nullptr) continue;
-      Expr address = Call::make(UInt(64), Call::buffer_get_device, {parameter}, Call::Extern);
-      parameter = Call::make(type_of<void*>(), Call::make_struct, {address}, Call::Intrinsic);
+    // The driver takes all parameters as one struct. Halide lists each buffer, and the address of
+    // each scalar, and then a null.
+    const std::vector<Expr>& listed = run[10].as<Call>()->args;
+    std::vector<Expr> parameters;
+    int bytes = 0;
+    for (const Expr& entry : std::vector(listed.begin(), listed.end() - 1)) {
+      const Expr value = entry.as<Variable>() != nullptr
+                             ? Call::make(UInt(64), Call::buffer_get_device, {entry}, Call::Extern)
+                             : entry.as<Call>()->args[0];
+      const int size = value.type().bytes();
+      parameters.push_back(value.type().is_bool() ? cast(UInt(8), value) : value);
+      bytes = (bytes + size - 1) / size * size + size;
     }
     std::vector<Expr> arguments = {deflated_ptx, name_};
     arguments.insert(arguments.end(), run.begin() + 2, run.begin() + 9);
     arguments.push_back(Call::make(Handle(), Call::make_struct, parameters, Call::Intrinsic));
+    arguments.emplace_back(bytes);
     return call_with_context(Int(32), "halokern_cuda_launch", arguments);
   }
 

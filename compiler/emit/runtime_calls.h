@@ -1,5 +1,5 @@
-// Generated code needs no Halide runtime. Its few calls go to runtime/hooks.h instead, under our
-// prefix, so a program's own Halide runtime and handlers are never touched.
+// Generated code needs no Halide runtime. Its few calls go to runtime/core/hooks.cpp instead, under
+// our prefix, so a program's own Halide runtime and handlers are never touched.
 #pragma once
 
 #include <Halide.h>

@@ -15,7 +15,7 @@ std::string dtype_source(std::string type) {
 std::string declaration_source(const Variant& variant) {
   std::ostringstream text;
   const char* in_c = "extern \"C\" ";
-  text << in_c << "int " << variant.symbol << "_argv(void**);\n";
+  text << in_c << "int " << variant.symbol << "(void**);\n";
   if (variant.target == "cuda") text << in_c << "int " << variant.symbol << "_load(void*);\n";
   if (variant.has_machine_code)
     text << in_c << "const halokern::detail::MachineCode " << variant.symbol << "_code[];\n";
@@ -24,7 +24,7 @@ std::string declaration_source(const Variant& variant) {
 
 std::string variant_source(const Variant& variant, const std::string& bind) {
   std::ostringstream text;
-  text << "{" << variant.symbol << "_argv, " << bind << ", "
+  text << "{" << variant.symbol << ", " << bind << ", "
        << (variant.target == "cuda" ? variant.symbol + "_load" : "nullptr") << ", "
        << (variant.has_machine_code ? variant.symbol + "_code" : "nullptr") << ", \""
        << variant.symbol << "\", " << source_of(variant.spec.form, this_family()) << ", \""

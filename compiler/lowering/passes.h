@@ -64,6 +64,10 @@ using Outputs = std::vector<Halide::OutputImageParam>;
 // Run it last.
 Pass stream_stores(const Outputs& streamed);
 
+// Gives the calls that neither prefetch nor stream a copy of the loops without those branches, and
+// with each row's guarded tail after its whole vectors. Run it after the passes that add them.
+Pass specialize_for_the_cache();
+
 // Lets each loop that walks along tensors ask for their lines early, in the calls that the wrapper
 // picks. An output is left out while it is streamed.
 Pass prefetch_ahead(const Outputs& streamed);

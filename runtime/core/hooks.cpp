@@ -53,13 +53,14 @@ int halokern_cuda_load(Call* call, const char* deflated_ptx, const char* entry) 
 int halokern_cuda_launch(Call* call, const char* deflated_ptx, const char* entry, unsigned blocks_x,
                          unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
                          unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
-                         void** parameters) {
+                         void* parameters, unsigned parameter_bytes) {
   return guarded(call, [&] {
     call->launch_on_cuda({{deflated_ptx, entry},
                           {blocks_x, blocks_y, blocks_z},
                           {threads_x, threads_y, threads_z},
                           shared_bytes,
-                          parameters});
+                          parameters,
+                          parameter_bytes});
   });
 }
 

@@ -127,11 +127,14 @@ Scope::PushedContext::~PushedContext() {
 }
 
 void Scope::launch(const Launch& launch) const {
-  const auto& [code, blocks, threads, shared_bytes, parameters] = launch;
+  auto [code, blocks, threads, shared_bytes, parameters, parameter_bytes] = launch;
+  auto key = [](LaunchKey name) { return reinterpret_cast<void*>(name); };
+  std::array<void*, 5> extra = {key(LaunchKey::Parameters), parameters, key(LaunchKey::TheirSize),
+                                &parameter_bytes, key(LaunchKey::End)};
   const LaunchAttribute early_start;
   const LaunchConfig config{blocks,  threads,      shared_bytes,
                             stream_, &early_start, modules_->start_early() ? 1U : 0U};
-  driver().check(driver().launch(&config, modules_->function_for(code), parameters, nullptr),
+  driver().check(driver().launch(&config, modules_->function_for(code), nullptr, extra.data()),
                  "launch a kernel");
 }
 

@@ -14,7 +14,8 @@ struct Launch {
   Code code;
   std::array<unsigned, 3> blocks, threads;
   unsigned shared_bytes;
-  void** parameters;
+  void* parameters;  // as one struct
+  std::size_t parameter_bytes;
 };
 
 // That of the calling thread's context, or 0 if it has none.

@@ -26,6 +26,9 @@ struct LaunchAttribute {
   unsigned char reserved[60] = {};
 };
 
+// In the list of a launch's extra options, each but the last is followed by an address.
+enum class LaunchKey : std::uintptr_t { End, Parameters, TheirSize };
+
 struct LaunchConfig {
   std::array<unsigned, 3> blocks, threads;
   unsigned shared_bytes;

@@ -21,7 +21,7 @@ Kernel copy_rows(Repack& k) {
     }
     rows.split(k.d0, k.d0, lane, width, kShiftInwards).vectorize(lane).never_partition_all();
   }
-  return {k.result, k.in, {prefetch_past_each_load()}};
+  return {k.result, k.in, {prefetch_past_each_load(), specialize_for_the_cache()}};
 }
 
 // Unrolled stores of whole vectors, a row apart, become a transpose in registers.
@@ -48,14 +48,14 @@ Kernel gather(Repack& k, const Spec& spec) {
   const Internal::Dimension from = k.source.dim(0), to = k.result.output_buffer().dim(0);
   k.result.never_partition_all();
   const int native = spec.target.natural_vector_size(k.source.type());
-  for (const int lanes : std::set<int, std::greater<>>{8 * native, native, 4}) {
+  for (const int lanes : std::set<int, std::greater<>>{4 * native, native, 4}) {
     k.result.specialize(from.stride() == 0 && to.stride() == 1 && to.extent() >= lanes)
         .vectorize(k.d0, lanes, kShiftInwards);
   }
   // Few instructions an element keep more cache lines on their way.
   k.result.specialize(to.stride() == 1 && to.extent() >= 8).vectorize(k.d0, 8, kShiftInwards);
   k.result.specialize(from.stride() == 1 && to.extent() >= 8).unroll(k.d0, 8, kShiftInwards);
-  return {k.result, k.in, {prefetch_ahead({})}};
+  return {k.result, k.in, {prefetch_ahead({}), specialize_for_the_cache()}};
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "schedules/pointwise/schedules.h"
 
+#include "abi/traffic.h"
 #include "generators/pointwise/sum.h"
 
 namespace halokern::gen::cpu {
@@ -21,9 +22,13 @@ int choose_lanes(const Map& map, Knobs& knobs) {
   if (map.fixed_lanes > 0) return knobs.fix("lanes", map.fixed_lanes);
   // A Philox block takes a 64-bit lane, and gives four elements.
   if (map.draws_by_blocks()) return knobs.get("lanes", 4 * native, {std::max(8, 2 * native)});
-  // Several vectors at once keep a polynomial's pipelines full, and make whole cache lines. Weights
-  // may have to be loaded one by one, which would make that much code.
-  const int several = is_bound_by_arithmetic(map) ? 4 * native : std::min(32, 4 * native);
+  // Several vectors at once keep a polynomial's pipelines full. A short formula needs only a whole
+  // cache line, which leaves less to the tail of a row. Weights may have to be loaded one by one,
+  // which would make that much code.
+  const int line = detail::cpu::kCacheLineBytes / map.spec.type(0).bytes();
+  const int several = is_bound_by_arithmetic(map)
+                          ? 4 * native
+                          : std::min(is_long(map) ? 32 : std::max(line, 16), 4 * native);
   const int lanes = map.spec.form.layout == Layout::Weighted ? native : several;
   return knobs.get("lanes", lanes, {native, 2 * native, 4 * native});
 }
@@ -50,6 +55,10 @@ Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
   const Outputs streamed = streams ? tensors : Outputs();
   std::vector<Pass> passes = {load_before_storing(), prefetch_ahead(streamed),
                               divide_by_multiplying(), stream_stores(streamed)};
+  // A short formula takes fewer instructions than the branches round it.
+  if (!is_long(map) && !map.strided() && !tensors.empty() &&
+      map.spec.form.layout != Layout::Weighted)
+    passes.push_back(specialize_for_the_cache());
   // A weight is nearly always contiguous along a row, or the same for all of it.
   if (map.spec.form.layout == Layout::Weighted) {
     std::vector<std::string> names;
@@ -68,7 +77,7 @@ Kernel finish(const Map& map, const Func& result, const Outputs& tensors) {
 Kernel schedule_map(Map& map, Knobs& knobs) {
   Func result = map.store();
   const int lanes = choose_lanes(map, knobs);
-  const int segment = knobs.fix("segment", 2048);
+  const int segment = knobs.fix("segment", 8192);
   map.align_rows(1);
 
   const OutputImageParam shape = result.output_buffers().front();

@@ -4,7 +4,7 @@
 #include <csignal>
 
 extern "C" {
-int idle_argv(void** /*arguments*/) { return 0; }
-int crashing_argv(void** /*arguments*/) { return std::raise(SIGSEGV); }
-int hanging_argv(void** /*arguments*/) { return pause(); }
+int idle(void** /*arguments*/) { return 0; }
+int crashing(void** /*arguments*/) { return std::raise(SIGSEGV); }
+int hanging(void** /*arguments*/) { return pause(); }
 }

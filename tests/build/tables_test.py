@@ -156,7 +156,7 @@ class TablesInTheBuild(Case):
         before, after = build([]), build([ENTRY | {"kernel": "relu"}])
         changed = {name for name, time in after.items() if before.get(name) != time}
         self.assertEqual(changed, {"relu.json", "halokern_relu_dense_f32_baseline_lanes8.o"})
-        self.assertIn("baseline_lanes8_argv", self.succeeds("nm", self.folder / "relu.o"))
+        self.assertIn("baseline_lanes8", self.succeeds("nm", self.folder / "relu.o"))
         self.assertEqual(build([]).keys(), before.keys())
 
 

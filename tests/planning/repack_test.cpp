@@ -89,6 +89,10 @@ TEST_P(Repack, MapsAndMasksTakeAnyLayouts) {
     EXPECT_TRUE(same_bits(dx.read(), dxs));
     relu_backward(g, x, y);
     EXPECT_TRUE(same_bits(y.read(), dxs));
+    // The output is then no place to pack another input.
+    copy(g, dx);
+    relu_backward(dx, x, dx);
+    EXPECT_TRUE(same_bits(dx.read(), dxs));
     relu(x, x);
     EXPECT_TRUE(same_bits(x.read(), ys));
   }

@@ -75,14 +75,13 @@ class PackedTiles::Packer {
     return element_at(*view_, offset);
   }
 
-  void copy(const Loops& tile, int64_t x, int64_t y, void* workspace) const {
+  void copy(const Loops& tile, int64_t x, int64_t y, void* packed) const {
     for_each_box(rows_, y, y + tile.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
       for_each_box(row_, x, x + tile.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
         std::array<void*, 2> ends{};
         const int together = 1 - apart_;
         ends[apart_] = element_at(*view_, a[apart_] + b[apart_]);
-        ends[together] =
-            offset_by(start(workspace), (a[together] + b[together] - y * width_ - x) * size_);
+        ends[together] = offset_by(packed, (a[together] + b[together] - y * width_ - x) * size_);
         repacker_.copy(joined(row, rows), ends[kSource], ends[kTarget]);
       });
     });
@@ -177,6 +176,21 @@ std::optional<PackedTiles> PackedTiles::of(const Call& call, const Need& need,
   return std::nullopt;
 }
 
+// A copy from tensor to tensor reads and writes memory at once, and the formula then works in place
+// in the cache. Through the workspace, the reads and the writes would wait in turn.
+int PackedTiles::guest_of_the_output(const std::array<bool, kMaxOperands>& repeats) const {
+  const int last = packed_.size() - 1;
+  if (!packed_.is_map() || has_gaps_[last] || packed_.loops.loops[1].extent > 1) return -1;
+  int guest = -1;
+  for (int i = 0; i < last; ++i) {
+    const Port& port = packed_[i];
+    if (port.view == nullptr || port.is_mask() || port.role == Port::Output) continue;
+    if (port.view->data() == packed_[last].view->data()) return -1;
+    if (has_gaps_[i] && !repeats[i] && port.view->dtype() == packed_[last].view->dtype()) guest = i;
+  }
+  return guest;
+}
+
 void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& need,
                       const Variant& variant, const Options& options,
                       const Complete& complete) const {
@@ -194,6 +208,9 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
   const bool folds = packed_.is_map() && repeats != decltype(repeats){} && !packed_.writes_mask();
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
+  call.share_work(packed_.element_count(), variant.knobs);
+  may_stream ? packed_.plan_traffic(call) : call.plan_traffic(0, 0);
+  const int guest = call.traffic() == cpu::Traffic::Streamed ? -1 : guest_of_the_output(repeats);
 
   auto run_tile = [&](int64_t index, int64_t width, void* workspace, bool is_first) {
     const int64_t x = index % across() * width_, y = index / across() * height_;
@@ -219,32 +236,29 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
       if (!packers[i]) continue;
       const Packer& packer = *packers[i];
       const bool is_in_place = packer.is_in_place(x, row.extent);
-      (arguments.*packed_[i].field)
-          .point_at(is_in_place ? packer.element(x) : packer.start(workspace));
+      void* packed =
+          i == guest ? element_at(*packed_[packed_.size() - 1].view, x) : packer.start(workspace);
+      (arguments.*packed_[i].field).point_at(is_in_place ? packer.element(x) : packed);
       if (is_in_place || (repeats[i] && !is_first)) continue;
-      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(tile, x, y, workspace);
+      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(tile, x, y, packed);
     }
     call.run(kernel, variant, arguments);
-    for (const Packer* output : outputs) output->copy(tile, x, y, workspace);
+    for (const Packer* output : outputs) output->copy(tile, x, y, output->start(workspace));
   };
   const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
   auto run_task = [&](int task) {
     const int64_t first = task * per_task, width = per_task * width_;
     // Tiles that need no workspace, as most of a slice's do, go as one.
-    auto needs_no_copy = [&](const std::optional<Packer>& packer) {
-      return !packer || packer->is_in_place(first * width_, width);
-    };
-    if (packed_.is_map() && packed_.loops.loops[1].extent == 1 &&
-        std::ranges::all_of(packers, needs_no_copy))
-      return run_tile(first, width, nullptr, /*is_first=*/true);
+    bool goes_as_one = packed_.is_map() && packed_.loops.loops[1].extent == 1;
+    for (int i = 0; i < packed_.size(); ++i)
+      goes_as_one &= !packers[i] || i == guest || packers[i]->is_in_place(first * width_, width);
+    if (goes_as_one) return run_tile(first, width, nullptr, /*is_first=*/true);
 
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
     for (int64_t i = first; i < std::min(first + per_task, count()); ++i)
       run_tile(i, width_, workspace.data(), i == first);
   };
 
-  call.share_work(packed_.element_count(), variant.knobs);
-  may_stream ? packed_.plan_traffic(call) : call.plan_traffic(0, 0);
   call.run_tasks(static_cast<int>(divide_up(count(), per_task)), std::ref(run_task));
 }
 

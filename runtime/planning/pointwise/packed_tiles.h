@@ -34,6 +34,8 @@ class PackedTiles {
 
   PackedTiles(const PointwiseOperands& operands, bool may_have_rows);
   int64_t across() const { return divide_up(packed_.loops.loops[0].extent, width_); }
+  // The input that is packed into the output and not into the workspace, or -1.
+  int guest_of_the_output(const std::array<bool, kMaxOperands>& repeats) const;
 
   Loops loops_;    // in the order of the elements
   int row_loops_;  // those that make up a row
