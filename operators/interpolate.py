@@ -254,7 +254,7 @@ INTERPOLATE = Family(
         *(
             Kernel(f"resample_{build}", build)
             for build in ("totals", "tables", "direct", "nearest", "sliding", "spread", "collect")
-            + ("gather", "scatter")
+            + ("fold", "gather", "scatter")
         ),
     ],
 )

@@ -16,6 +16,9 @@ class ComputeOnTheHost : public IRMutator {
     // A constant that is added may become part of an instruction.
     if (const auto* sum = e.as<Add>(); sum != nullptr && is_const(sum->b))
       return Add::make(mutate(sum->a), sum->b);
+    // A loop that is known to turn needs no branch round it.
+    if (const auto* most = e.as<Max>(); most != nullptr && is_const_one(most->b))
+      return Max::make(mutate(most->a), most->b);
     for (const auto& [name, value] : moved_) {
       if (equal(value, e)) return Variable::make(e.type(), name);
     }

@@ -18,6 +18,13 @@ Pass divide_by_multiplying();
 // over the banks. Run it after widen_accesses.
 Pass skew_shared_memory();
 
+// Lets a thread start all its copies of 16 bytes from a tensor to shared memory, and wait for them
+// at the next barrier. They then pass through no register. Run it before widen_accesses.
+Pass copy_asynchronously();
+
+// Lets a loop step each address in shared memory by one addition, and not by three. Run it last.
+Pass step_shared_addresses();
+
 // Reduces every index into a thread's own storage to a constant, or fails: one that the simplifier
 // missed would move the storage from registers to local memory. Run it first.
 Pass resolve_register_indices();
@@ -58,6 +65,7 @@ Pass branch_in_atomics();
 // Evaluates all values of a Tuple before the first is stored, as an output may alias an input.
 Pass load_before_storing();
 
+inline constexpr int kPageBytes = 4096;
 using Outputs = std::vector<Halide::OutputImageParam>;
 
 // Lets whole cache lines of these outputs bypass the caches, in the calls that the wrapper picks.
@@ -72,7 +80,7 @@ Pass specialize_for_the_cache();
 // picks. An output is left out while it is streamed.
 Pass prefetch_ahead(const Outputs& streamed);
 // The same for inputs alone, in loops that jump from row to row.
-Pass prefetch_past_each_load();
+Pass prefetch_past_each_load(const Halide::Expr& bytes_ahead = kPageBytes);
 // The same for a kernel that goes from tensor to tensor within a tile, and gathers from one of
 // them. Of the `unrolled` points in a turn of the gathering loop, the first stands for all.
 Pass prefetch_next_tile(const std::string& gathered, int unrolled);

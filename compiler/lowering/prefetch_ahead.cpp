@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "compiler/lowering/traffic.h"
 
 namespace halokern::gen {
@@ -55,8 +57,8 @@ struct Accesses : IRVisitor {
 
 class PrefetchAhead : public PassWithTraffic {
  public:
-  PrefetchAhead(const Outputs& streamed, bool is_walk)
-      : PassWithTraffic(streamed), is_walk_(is_walk) {}
+  PrefetchAhead(const Outputs& streamed, bool is_walk, Expr distance = kPageBytes)
+      : PassWithTraffic(streamed), is_walk_(is_walk), distance_(std::move(distance)) {}
 
  private:
   using IRMutator::visit;
@@ -70,7 +72,7 @@ class PrefetchAhead : public PassWithTraffic {
 
     std::vector<Stmt> fetches;
     for (const auto& [tensor, type, first] : accesses.found) {
-      const Stmt fetch = prefetch_past(tensor, type, first);
+      const Stmt fetch = prefetch_past(tensor, type, first, distance_);
       fetches.push_back(
           may_stream(tensor) ? IfThenElse::make(traffic_is(Traffic::Prefetched), fetch) : fetch);
     }
@@ -81,6 +83,7 @@ class PrefetchAhead : public PassWithTraffic {
   }
 
   bool is_walk_;
+  Expr distance_;
 };
 
 }  // namespace
@@ -90,8 +93,11 @@ Pass prefetch_ahead(const Outputs& streamed) {
           "walk " + names_of(streamed)};
 }
 
-Pass prefetch_past_each_load() {
-  return std::make_shared<PrefetchAhead>(Outputs(), /*is_walk=*/false);
+Pass prefetch_past_each_load(const Expr& bytes_ahead) {
+  std::ostringstream distance;
+  distance << bytes_ahead;
+  return {std::make_shared<PrefetchAhead>(Outputs(), /*is_walk=*/false, bytes_ahead),
+          distance.str()};
 }
 
 }  // namespace halokern::gen

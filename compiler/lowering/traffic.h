@@ -58,7 +58,7 @@ inline Halide::Expr first_of_dense(const Halide::Expr& index) {
 }
 
 inline Halide::Expr address_of(const std::string& buffer, Halide::Type type,
-                               const Halide::Expr& index, int further_bytes = 0) {
+                               const Halide::Expr& index, const Halide::Expr& further_bytes = 0) {
   using namespace Halide;
   return reinterpret(Handle(), reinterpret<int64_t>(Internal::Variable::make(Handle(), buffer)) +
                                    cast<int64_t>(index) * type.bytes() + further_bytes);
@@ -68,11 +68,12 @@ inline Halide::Expr address_of(const std::string& buffer, Halide::Type type,
 // each. Halide's prefetch skips the second-level cache. Its runtime declares LLVM's, which may be
 // called by name, and becomes one instruction.
 inline Halide::Internal::Stmt prefetch_past(const std::string& buffer, Halide::Type type,
-                                            const Halide::Expr& first) {
-  constexpr int kDistance = 4096, kRead = 0, kSecondLevel = 2, kData = 1;
+                                            const Halide::Expr& first,
+                                            const Halide::Expr& distance = kPageBytes) {
+  constexpr int kRead = 0, kSecondLevel = 2, kData = 1;
   std::vector<Halide::Internal::Stmt> lines;
   for (int at = 0; at < type.lanes() * type.bytes(); at += kCacheLineBytes) {
-    lines.push_back(call_hook("llvm.prefetch.p0", {address_of(buffer, type, first, kDistance + at),
+    lines.push_back(call_hook("llvm.prefetch.p0", {address_of(buffer, type, first, distance + at),
                                                    kRead, kSecondLevel, kData}));
   }
   return Halide::Internal::Block::make(lines);

@@ -7,14 +7,14 @@ using namespace Halide;
 namespace {
 
 // An epilogue takes the resampled value and its own options, all in the compute type. The store
-// then rounds what it gives to the target's type.
+// then rounds what it gives to the target's type, unless that is a truth.
 using Options = const std::vector<Expr>&;
 
 struct EpilogueRow : Epilogue {
   Expr (*apply)(const Expr& value, Options options);
 };
 
-Expr exceeds(const Expr& value, Options options) { return select(value > options[0], 1, 0); }
+Expr exceeds(const Expr& value, Options options) { return value > options[0]; }
 
 const std::vector<EpilogueRow> kEpilogues = {{{"exceeds", {"threshold"}}, exceeds}};
 
@@ -40,7 +40,8 @@ Ends::Ends(const Signature& in, const Spec& spec)
 Expr Ends::store(const Expr& value) const {
   if (form_.epilogue == nullptr) return target.round(value);
   const EpilogueRow& row = static_cast<const EpilogueRow&>(*form_.epilogue);
-  return target.round(cast(value.type(), row.apply(value, options_)));
+  const Expr result = row.apply(value, options_);
+  return result.type().is_bool() ? cast(target.storage, result) : target.round(result);
 }
 
 void Ends::lay_out_source(const OutputImageParam& buffer, int alignment) const {

@@ -1,7 +1,5 @@
 #include "generators/resample/gather.h"
 
-#include "generators/resample/tap.h"
-
 namespace halokern::gen {
 
 using namespace Halide;
@@ -22,7 +20,7 @@ Gather::Gather(const Signature& in, const std::string& name, const Spec& spec, S
       sum(name + "_sum"),
       kind_(kind),
       picks_(spec.form.filter != nullptr),
-      has_masks_(spec.target.has_feature(Target::AVX512_Skylake)),
+      skipping_(skipping_for(spec.target)),
       table_(in.dense(spec.compute_type(), 2, name + "_table", kTableAlignment)),
       taps_(in.integer(name + "_taps")) {
   tap = RDom(0, unroll, 0, (taps_ + unroll - 1) / unroll, name + "_tap");
@@ -72,10 +70,7 @@ Expr Gather::define(const std::vector<Var>& vars, const Expr& o,
     sum(vars) = branches ? value : select(weight > 0, value, sum(vars));
     return sum(vars);
   }
-  sum(vars) = add_tap(sum(vars), weight, value,
-                      branches     ? ZeroWeights::Absent
-                      : has_masks_ ? ZeroWeights::Masked
-                                   : ZeroWeights::Skipped);
+  sum(vars) = add_tap(sum(vars), weight, value, branches ? ZeroWeights::Absent : skipping_);
   return sum(vars);
 }
 

@@ -3,7 +3,7 @@
 // The table runs past the last target, so a schedule may compute whole blocks and drop the excess.
 #pragma once
 
-#include "generators/signature.h"
+#include "generators/resample/tap.h"
 
 namespace halokern::gen {
 
@@ -45,7 +45,7 @@ class Gather {
  private:
   Sum kind_;
   bool picks_;  // the one tap that counts is taken as it is, which keeps the bits of NaN and -0
-  bool has_masks_;
+  ZeroWeights skipping_;
   ImageParam table_;
   Expr taps_;
 };

@@ -44,8 +44,9 @@ Nearest::Nearest(const Spec& spec, int alignment) {
 
   const bool along_rows = runs_along_rows(spec);
   Expr column = x.source_of(along_rows ? d0 / channels : d1);
-  Expr row = y.source_of(along_rows ? d1 : d2);
-  Expr slice = z.source_of(along_rows ? d2 : d3);
+  const bool is_signal = spec.form.axes == 1;
+  Expr row = is_signal ? d1 : y.source_of(along_rows ? d1 : d2);
+  Expr slice = is_signal ? d2 : z.source_of(along_rows ? d2 : d3);
   if (along_rows) {
     Expr element = column * pixel_stride + d0 % channels;
     // A planar row reads its table in whole vectors.

@@ -2,7 +2,7 @@
 // A form with a filter reads its indices from that filter's tables. Else the map's origin must be
 // 0. The layouts "rows" and "aligned_rows" have the dimensions (x, y, z, c, n), and the source's
 // pixels lie `pixel_stride` apart. "channels", "aligned_channels" and "strided" have (c, x, y, z,
-// n).
+// n). With one axis, y and z have length 1.
 #pragma once
 
 #include "generators/signature.h"

@@ -59,13 +59,15 @@ Tuple add(const Spec& spec, const FuncRef& sum, const Expr& weight, const Expr& 
 
 }  // namespace
 
-AxisPass AxisPass::gather(const Spec& spec, int unroll) {
+AxisPass AxisPass::gather(const Spec& spec, int unroll, bool sums_runs) {
   const int lanes = lanes_of(spec.form);
   AxisPass p;
   const Arguments a(p, spec);
+  p.span = a.span;
   const bool is_plain = spec.form.layout == Layout::Aligned;  // its sum is in float32
   // Widening to float64 is slow on a GPU, and a few 16-bit terms lose nothing in float32.
-  const bool adds_runs_first = a.is_area() && spec.type(0).bytes() == 2 && unroll > 1;
+  const bool adds_runs_first =
+      sums_runs || (a.is_area() && spec.type(0).bytes() == 2 && unroll > 1);
   p.tap = RDom(0, adds_runs_first ? 1 : unroll, 0, (a.span - 1) / (lanes * unroll) + 1, "tap");
   Expr whole = (a.first + p.o) >> u32(a.halvings);
   Expr part = a.first + p.o - (whole << u32(a.halvings));
@@ -83,10 +85,26 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll) {
   if (!a.has_table() && !a.is_area()) p.is_transposed = a.transposed;
   const Window window = a.window(whole, a.transposed);
   Expr weight, value;
-  if (a.has_table()) {
-    Expr tap = unsafe_promise_clamped(min(k + p.lane, a.taps - 1), 0, a.taps - 1);
-    weight = a.table(unsafe_promise_clamped(whole, 0, a.table.dim(0).max()), 1 + tap);
-    value = load(window.begin + tap);
+  auto entry = [&](const Expr& tap) {
+    const Expr inside = unsafe_promise_clamped(tap, 0, a.taps - 1);
+    return std::pair(a.table(unsafe_promise_clamped(whole, 0, a.table.dim(0).max()), 1 + inside),
+                     load(window.begin + inside));
+  };
+  if (sums_runs) {
+    const Var run("run");
+    p.within_run = RDom(0, unroll, "within_run");
+    const Expr step = run * unroll + p.within_run;
+    p.within_run.where(step < a.span);
+    const Expr tap = part * a.span + step;
+    std::tie(weight, value) = entry(min(tap, a.taps - 1));
+    FuncRef sum = p.run_sums(p.lane, p.line, p.o, p.m, p.n, run);
+    sum = f32(0);
+    sum = add_tap(sum, select(tap < a.taps, weight, 0), value, skipping_for(spec.target));
+    weight = 1;
+    value = p.run_sums(p.lane, p.line, p.o, p.m, p.n, p.tap.y);
+  } else if (a.has_table()) {
+    Expr tap = min(k + p.lane, a.taps - 1);
+    std::tie(weight, value) = entry(tap);
     if (is_plain) {
       weight = select(tap == k, weight, 0);
     } else {

@@ -16,7 +16,8 @@ struct AxisPass {
 
   // Each target is a sum over its window. With a transposed table, this is the gradient. A
   // window may be cut into 2^halvings parts of `span` taps, and then each part has a target.
-  static AxisPass gather(const Spec& spec, int unroll = 1);
+  // With a table, each run of `unroll` taps may be added up in float32 first.
+  static AxisPass gather(const Spec& spec, int unroll = 1, bool sums_runs = false);
   // The gradient from the forward's windows, whose time follows the outputs. Each output adds
   // its share to a target that starts as 0. But an area, which must not enlarge, writes all of it,
   // and its vectors come in runs. The other filters need a run of 2, which is all their taps.
@@ -28,11 +29,13 @@ struct AxisPass {
 
   Signature in;
   ImageParam source;
+  Expr span;           // of a gather: the taps in one part of a window
   Expr is_transposed;  // of a gather that works out its weights
   Var line{"line"}, o{"o"}, m{"m"}, n{"n"}, lane{"lane"};
   RDom tap;               // a gather's run and runs; a scatter's run, lane, runs and outputs
+  RDom within_run;        // of `run_sums`
   Func window{"window"};  // what the lines share, where there is no table
-  Func sums{"sums"}, folded{"folded"}, result{"result"};
+  Func run_sums{"run_sums"}, sums{"sums"}, folded{"folded"}, result{"result"};
 };
 
 }  // namespace halokern::gen

@@ -27,66 +27,60 @@ void Runs::lay_out(const Tile& box, const Element& type, const Expr& threads) {
 }
 
 // With `tiles`, they are a loop of the copy, which then writes the tensor.
-Runs::Indices Runs::define(int in_flight, const Expr& tiles,
-                           const std::function<void(const Expr&, Expr&, Expr&)>& widen) {
-  constexpr int kLeastTeam = 8;
+Runs::Indices Runs::define(const Expr& tiles, const Expr& lowest, const Expr& limit) {
   auto divide_up = [](const Expr& a, const Expr& b) { return (a + b - 1) / b; };
-  Expr all = count_ * box_.slices, rounds = divide_up(all, threads_ / kLeastTeam);
-  Expr teams = divide_up(all, rounds), team = threads_ / teams / 2 * 2;
-  Expr turns = divide_up(length_ / lanes_ + (tiles.defined() ? 1 : 3), team * in_flight);
-  Expr edge_turns = divide_up(2 * (lanes_ - 1), team);
-
-  Expr number = round * teams + thread / team;
-  Expr slice = number % box_.slices, within = number / box_.slices;
-  Expr first = box_.first + within * stride_ + slice * box_.slice_stride;
-  Expr first_vector = divide_up(first, lanes_), end_vector = (first + length_) / lanes_;
-  widen(first, first_vector, end_vector);
-  Expr moved = within * ((pitch_ - stride_) / lanes_) +
-               slice * ((slice_pitch - box_.slice_stride) / lanes_) - box_.first / lanes_;
-  run(round, thread, tile) =
-      Tuple(thread % team, first, first_vector, end_vector, moved, within < count_);
-
   const bool is_out = tiles.defined();
-  Region region = {{0, lanes_}, {0, in_flight}, {0, max(turns, edge_turns)},
-                   {0, 2},      {0, rounds},    {0, threads_}};
+  // Stores start on a sector, as two into one run at half the rate.
+  Expr runs = count_ * box_.slices, vectors = (length_ / lanes_ + 3) / 2 * 2;
+  Expr whole_turns = divide_up(runs * vectors, threads_),
+       end_turns = divide_up(runs * 2 * lanes_, threads_);
+
+  Region region = {{0, lanes_}, {0, max(whole_turns, end_turns)}, {0, 3}, {0, threads_}};
   if (is_out) region.emplace_back(0, tiles);
-  RDom r(region, run.name());
-  loops = {r[0], r[1], r[2], r[3], r[4], r[5], is_out ? r[6] : RVar()};
-  const Tuple own = run(loops.round, loops.thread, is_out ? Expr(loops.tile) : Expr(tile));
-  const Expr &member = own[0], &start = own[1], &begin = own[2], &end = own[3], &shift = own[4];
+  RDom r(region, name_);
+  loops = {r[0], r[1], r[2], r[3], is_out ? r[4] : RVar()};
+  Expr first = is_out ? with(box_.first, {{tile, loops.tile}}) : box_.first;
+  Expr last = first + (count_ - 1) * stride_ + (box_.slices - 1) * box_.slice_stride + length_;
+  Expr has_ends =
+      is_out ? cast<bool>(1) : first / lanes_ < lowest || divide_up(last, lanes_) > limit;
+  guard(r, loops.turn,
+        mux(loops.kind, {select(runs == 1, whole_turns, 0), select(runs == 1, 0, whole_turns),
+                         select(has_ends, end_turns, 0)}));
 
-  // Teams start on a sector, as two stores into one run at half the rate. To move a vector again
-  // costs less than a branch.
-  Expr step = (loops.turn * in_flight + loops.vector) * team + member;
-  Expr vector = clamp((begin & -2) + step, begin, end - 1);
+  Expr item = loops.turn * threads_ + loops.thread;
+  Expr number = mux(loops.kind, {0, item / vectors, item / (2 * lanes_)});
+  Expr step = mux(loops.kind, {item, item % vectors, item % (2 * lanes_)});
+  Expr slice = number % box_.slices, within = number / box_.slices;
+  Expr start = first + within * stride_ + slice * box_.slice_stride, stop = start + length_;
+  Expr begin = divide_up(start, lanes_), end = stop / lanes_;
+  if (!is_out) {
+    begin = max(start / lanes_, min(begin, lowest));
+    end = min(divide_up(stop, lanes_), max(end, limit));
+  }
+  Expr vector = (is_out ? begin & -2 : begin) + step;
+  Expr element = select(step < lanes_, start, stop - 2 * lanes_) + step;
+  Expr is_whole = loops.kind < 2;
+  r.where(within < count_ && select(is_whole, vector >= begin && vector < end,
+                                    element >= start && element < stop &&
+                                        (element < begin * lanes_ || element >= end * lanes_)));
 
-  Expr head = clamp(begin * lanes_ - start, 0, length_);
-  Expr tail = clamp(start + length_ - end * lanes_, 0, length_);
-  Expr single = loops.turn * team + member;
-  Expr element = start + select(single < head, single, length_ - 1 - (single - head));
-
-  Expr is_whole = loops.kind == 0;
-  guard(r, loops.turn, select(is_whole, turns, edge_turns));
-  r.where(own[5] && select(is_whole, begin < end, loops.vector == 0 && single < head + tail));
-  auto index = [&](const Expr& by, const Expr& limit) {
-    return select(is_whole, unsafe_promise_clamped(vector + by, 0, limit - 1) * lanes_ + loops.lane,
-                  unsafe_promise_clamped(element + by * lanes_, 0, limit * lanes_ - 1));
+  Expr shift = within * ((pitch_ - stride_) / lanes_) +
+               slice * ((slice_pitch - box_.slice_stride) / lanes_) - first / lanes_;
+  auto index = [&](const Expr& by, const Expr& most) {
+    return select(is_whole, unsafe_promise_clamped(vector + by, 0, most - 1) * lanes_ + loops.lane,
+                  unsafe_promise_clamped(element + by * lanes_, 0, most * lanes_ - 1));
   };
   return {index(0, Int(32).max() / lanes_ - 1), index(shift, vectors_)};
 }
 
 void Runs::copy_in(Func& to, const ImageParam& from, const Expr& begin, const Expr& end) {
-  constexpr int kInFlight = 4;
-  const Indices at = define(kInFlight, {}, [&](const Expr& start, Expr& first, Expr& last) {
-    first = max(start / lanes_, min(first, (begin + lanes_ - 1) / lanes_));
-    last = min((start + length_ + lanes_ - 1) / lanes_, max(last, end / lanes_));
-  });
+  const Indices at = define({}, (begin + lanes_ - 1) / lanes_, end / lanes_);
   to(i, tile) = undef(from.type());
   to(at.in_tile, tile) = from(at.in_tensor);
 }
 
 void Runs::copy_out(Func& to, const Func& from, const Expr& tiles) {
-  const Indices at = define(/*in_flight=*/2, tiles, [](const Expr&, Expr&, Expr&) {});
+  const Indices at = define(tiles, {}, {});
   to(i) = undef(from.type());
   to(at.in_tensor) = from(at.in_tile, loops.tile);
 }

@@ -2,8 +2,8 @@
 // are contiguous in the tensor, and each lies in shared memory at the same place within a vector.
 // So all but their ends move in aligned vectors, whatever the width of a row.
 //
-// A team of threads takes a run. Its ends go element by element, unless the vectors round them lie
-// in a part of the tensor that is known to have no gaps.
+// The ends of a run go element by element, unless the vectors round them lie in a part of the
+// tensor that is known to have no gaps.
 #pragma once
 
 #include "generators/signature.h"
@@ -20,7 +20,7 @@ class Runs {
     int slices = 1;
   };
 
-  explicit Runs(const std::string& name) : run(name) {}
+  explicit Runs(std::string name) : name_(std::move(name)) {}
 
   // Call it first.
   void lay_out(const Tile& box, const Element& type, const Expr& threads);
@@ -33,21 +33,20 @@ class Runs {
   void copy_out(Func& to, const Func& from, const Expr& tiles);
 
   Expr row_pitch, slice_pitch;
-  Var i{"i"}, round{"round"}, thread{"thread"}, tile{"tile"};
-  Func run;  // of a thread's team, in one round
-  // The second kind of turn moves the ends.
+  Var i{"i"}, thread{"thread"}, tile{"tile"};
+  // The kinds of turn move the vectors of a lone run, those of several runs, and the ends.
   struct {
-    RVar lane, vector, turn, kind, round, thread, tile;
+    RVar lane, turn, kind, thread, tile;
   } loops;
 
  private:
   struct Indices {
     Expr in_tensor, in_tile;
   };
-  // `widen` gets the start of a run, and may add to the range of vectors that lie within it.
-  Indices define(int in_flight, const Expr& tiles,
-                 const std::function<void(const Expr&, Expr&, Expr&)>& widen);
+  // Any of the tensor's vectors from `lowest` to `limit` may be moved whole.
+  Indices define(const Expr& tiles, const Expr& lowest, const Expr& limit);
 
+  std::string name_;
   Tile box_;
   int lanes_ = 0;
   Expr threads_, plane_pitch_, vectors_;

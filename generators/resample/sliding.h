@@ -13,13 +13,10 @@
 // block first copies all its sources to shared memory, unless the load is strided. That is for
 // reductions, whose sources would crowd other blocks out. In the last two layouts the target leaves
 // through shared memory, since stores that share a sector run at about half the rate.
-//
-// Both tensors are flat. Strides and widths count vectors where a tensor has them, and else
-// elements. With one axis, y counts planes. All tiles have one size, so the last moves inwards.
 #pragma once
 
 #include "abi/sliding_form.h"
-#include "generators/resample/runs.h"
+#include "generators/resample/frame.h"
 
 namespace halokern::gen {
 
@@ -29,13 +26,13 @@ struct Sliding {
 
   detail::SlidingForm form;
   Signature in;
+  Frame frame{in};
   Runs sources{"sources"}, targets{"targets"};
-  Expr threads = in.integer("threads");
   Expr entries = in.integer("entries");  // of the vertical table, that a tile reads
 
   Var i = sources.i, thread = sources.thread, tile = sources.tile;
   Var lane{"lane"}, row{"row"}, position{"position"};
-  // Of a tile: its first source row and column, its sources, and its part of the vertical table.
+  // Of a tile: where it starts, its sources, and its part of the vertical table.
   Func origin{"origin"}, copied{"copied"}, tile_weights{"tile_weights"}, tile_rows{"tile_rows"};
   // Of a thread: each column's weights and first source, and the first column's target.
   Func column_weights{"column_weights"}, columns{"columns"}, sink{"sink"};

@@ -78,6 +78,7 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Expr group = per_axis<int>(tables, "group");
   Expr taps = per_axis<int>(tables, "taps");
   Expr transposed = tables.in.scalar(Bool(), "transposed");
+  Expr is_opposite = per_axis<bool>(tables, "is_opposite");
   Expr search_steps = tables.in.integer("search_steps");
   Expr search_rate = per_axis<double>(tables, "search_rate");
   Expr search_start = per_axis<double>(tables, "search_start");
@@ -87,6 +88,7 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   const ImageParam totals = tables.in.dense(Float(64), 3, "totals");
 
   tables.is_forward = !transposed;
+  if (entry_by_entry) transposed = transposed != is_opposite;
   Expr sources = select(transposed, axis.outputs, axis.inputs);
   Expr targets = select(transposed, axis.inputs, axis.outputs);
   Expr target = min(tables.o, targets - 1);
@@ -111,8 +113,10 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   const Window known =
       window_of(filter, axis, select(inverts, clamp(tables.o, 1, sources) - 1, leader));
   Expr found = select(searches, first, inverts, known.end, known.begin);
-  first = select(!inverts, min(found, sources - taps), tables.o == 0, 0, tables.o > sources - taps,
-                 targets, found);
+  Expr last_first =
+      sources - (entry_by_entry ? select(!is_opposite, taps, transposed, 0, 1) : taps);
+  first = select(!inverts, min(found, last_first), tables.o == 0, 0, tables.o > last_first, targets,
+                 found);
 
   Expr source = clamp(first + tap, 0, sources - 1);
   Expr input = select(transposed, target, source);
@@ -137,10 +141,12 @@ Tables Tables::of_weights(const Spec& spec, bool entry_by_entry) {
   Expr is_blank = output < blank_before || output >= axis.outputs - blank_after;
   Expr counts = !is_blank && tap < taps && input >= window.begin && input < window.end;
 
+  if (entry_by_entry) counts = counts && first + tap < sources;
+
   const Type type = spec.compute_type();
   const Type bits = Int(type.bits());
   tables.result(tables.o, tables.row, tables.axis) =
-      select(select(weights_first, tap >= taps, tap < 0), cast(bits, first), counts,
+      select(select(weights_first, tap >= taps, tap < 0 || inverts), cast(bits, first), counts,
              reinterpret(bits, cast(type, weight)), 0);
   entry_by_entry ? allow_any_strides(tables.result.output_buffer())
                  : require_dense_rows(tables.result.output_buffer());

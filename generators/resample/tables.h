@@ -5,6 +5,7 @@
 // outside its window weigh 0. Each run of `group` targets shares its first index.
 // With `weights_first`, the index follows the weights. The inverse may follow that: at `i`,
 // how many targets start before source `i`.
+// An axis that `is_opposite` has the other direction, and its windows may pass the source's end.
 #pragma once
 
 #include "generators/signature.h"

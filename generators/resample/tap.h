@@ -12,6 +12,11 @@ enum class ZeroWeights {
   Absent,   // the caller branches round them, or knows that only constants are 0
 };
 
+inline ZeroWeights skipping_for(const Halide::Target& target) {
+  return target.has_feature(Halide::Target::AVX512_Skylake) ? ZeroWeights::Masked
+                                                            : ZeroWeights::Skipped;
+}
+
 // sum + weight * value. `sum` may be undefined, for the first tap.
 Expr add_tap(const Expr& sum, const Expr& weight, const Expr& value, ZeroWeights zeros);
 

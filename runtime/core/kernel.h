@@ -34,7 +34,7 @@ constexpr Types bits_of_size(size_t bytes) {
 }
 
 // What generated code is called with: the address of the call, and then that of each argument.
-using Addresses = std::array<const void*, 72>;
+using Addresses = std::array<const void*, 80>;
 
 // A CUDA kernel, assembled for one architecture. A list of them ends with a null image.
 struct MachineCode {

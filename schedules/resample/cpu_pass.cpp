@@ -28,7 +28,9 @@ Kernel finish(const AxisPass& p, const std::vector<Pass>& passes = {}) {
 
 Kernel resample_gather(const Spec& spec, Knobs& knobs) {
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
-  AxisPass p = AxisPass::gather(spec);
+  // To widen each tap to float64 would take longer than to load it.
+  const bool sums_runs = spec.form.filter == nullptr && spec.compute_type() == Float(32);
+  AxisPass p = AxisPass::gather(spec, sums_runs ? 16 : 1, sums_runs);
   Var vector("vector"), member("member"), group("group");
   if (lanes == 1) {
     // A float64 sum has its error beside it, so fewer fill the registers.
@@ -64,9 +66,26 @@ Kernel resample_gather(const Spec& spec, Knobs& knobs) {
       .vectorize(across)
       .vectorize(p.o)
       .never_partition_all();
+  if (sums_runs) {
+    p.run_sums.compute_at(p.sums, p.tap.y)
+        .store_in(MemoryType::Stack)
+        .vectorize(across)
+        .vectorize(p.o);
+    p.run_sums.update()
+        .reorder(p.lane, p.line, p.o, p.within_run)
+        .vectorize(across)
+        .vectorize(p.o)
+        .never_partition_all();
+  }
   if (lanes > 1) keep_in_registers(p.folded, {p.result, vector}, {{p.lane, 0}});
   if (p.window.defined()) p.window.compute_at(p.result, p.o).store_in(MemoryType::Stack);
-  return finish(p, {prefetch_past_each_load()});
+  // A page holds few taps of a long window, so it asks for the next window. If that is too far to
+  // stay in cache, it asks for the lines beside its own.
+  Expr step = p.source.dim(1).stride(),
+       window = cast<int64_t>(step) * p.span * spec.type(0).bytes();
+  Expr is_tall = p.span >= 16 && step >= 1024 / spec.type(0).bytes();
+  Expr ahead = select(!is_tall, kPageBytes, window <= 1 << 18, cast<int>(window), 256);
+  return finish(p, {prefetch_past_each_load(ahead)});
 }
 
 Kernel resample_scatter(const Spec& spec, Knobs& knobs) {

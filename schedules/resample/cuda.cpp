@@ -86,7 +86,7 @@ Kernel resample_nearest(const Spec& spec, Knobs& knobs) {
   const bool along_rows = Nearest::runs_along_rows(spec);
   const int widest = std::min(8, 16 / spec.type(0).bytes());
   const int lanes = aligned ? knobs.get("lanes", widest, {widest / 2}) : 1;
-  const int rows = knobs.get("rows", 2, {1, 4, 8});
+  const int rows = spec.form.axes == 1 ? knobs.fix("rows", 1) : knobs.get("rows", 2, {1, 4, 8});
   // Along rows the indices cost more than the copy, and planes share them.
   const int depth = along_rows ? knobs.get("planes", aligned ? 2 : 8, {1, 2, 4, 8}) : 2;
   Nearest k(spec, lanes);

@@ -14,12 +14,16 @@ std::array<int, 4> choose_block(const Spec& spec, bool spreads, Knobs& knobs) {
   const int least_rows = std::max(1, (spreads ? 4 : 8) / form.factor);
   const int radius = form.filter->radius;
   const bool sums_a_cube = !spreads && form.axes == 3 && form.factor > 2 && radius == 0;
-  const int depth = form.axes == 3 ? knobs.get("planes", sums_a_cube ? 1 : 2, {1, 2, 4}) : 1;
+  const bool is_steep_volume = form.axes == 3 && form.factor > 2 && form.runs_along_channels();
+  const int depth =
+      form.axes == 3
+          ? knobs.get("planes", sums_a_cube || (spreads && is_steep_volume) ? 1 : 2, {1, 2, 4})
+          : 1;
   if (form.runs_along_channels()) {
-    // The cubic's halo wants a large block, which leaves registers for only four channels.
-    const bool is_large = radius > 1;
-    const int width = (is_large ? form.factor == 2 : spreads) ? 2 : 1;
-    const int height = is_large ? 4 : sums_a_cube ? 1 : 2;
+    // A large halo wants a large block, which leaves registers for only four channels.
+    const bool is_large = radius > 1 || (radius > 0 && form.axes == 3 && spreads);
+    const int width = (is_large ? form.factor == 2 && form.axes == 2 : spreads) ? 2 : 1;
+    const int height = radius > 1 ? 4 : sums_a_cube || is_large ? 1 : 2;
     return {knobs.get("lanes", is_large ? 4 : widest, {4, widest}),
             knobs.get("group_x", width, {1, 2, 4}),
             form.axes == 1 ? knobs.fix("rows", 1) : knobs.get("rows", height, {1, 2, 4}), depth};

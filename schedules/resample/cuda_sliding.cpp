@@ -1,6 +1,6 @@
 // A block takes one tile, and a thread a few of its columns.
 #include "generators/resample/sliding.h"
-#include "schedules/loops.h"
+#include "schedules/resample/cuda_runs.h"
 
 namespace halokern::gen::cuda {
 
@@ -22,7 +22,12 @@ Blocking usual_blocking(const detail::SlidingForm& form, bool is_16_bit) {
   if (form.axes == 1) return {2, 16 / form.taps, is_16_bit && form.taps == 2 ? 16 : 8};
   if (form.is_staged) return is_16_bit ? Blocking{4, form.taps / 2 + 1, 24} : Blocking{2, 3, 16};
   if (form.layout == Layout::Pairs)
-    return {2, form.taps <= 4 ? 4 : form.taps == 8 ? 1 : 3, is_16_bit ? 16 : 8};
+    return {2,
+            form.axes == 3 && form.taps > 2 ? 1
+            : form.taps <= 4                ? 4
+            : form.taps == 8                ? 1
+                                            : 3,
+            is_16_bit ? 16 : 8};
   const int steps = form.axes == 3 || form.taps == 8 ? 1 : form.taps == 4 ? 3 : 2;
   return {is_16_bit && form.taps == 2 ? 8 : 4, steps,
           form.taps > 4                 ? 24
@@ -30,39 +35,16 @@ Blocking usual_blocking(const detail::SlidingForm& form, bool is_16_bit) {
                                         : 8};
 }
 
-Func in_registers(Func f, const LoopLevel& level) {
-  return f.compute_at(level).store_in(MemoryType::Stack);
-}
-
-Stage copy_runs(Runs& runs, Func to) {
-  const auto& at = runs.loops;
-  in_registers(runs.run, {to, at.round});
-  return to.update()
-      .allow_race_conditions()
-      .vectorize(at.lane)
-      .unroll(at.vector)
-      .unroll(at.kind)
-      .gpu_threads(at.thread)
-      .never_partition_all();
-}
-
 // After these, nothing that the window needs waits for memory.
 void share_sources(Sliding& s, const LoopLevel& block) {
-  s.copied.compute_at(block).store_in(MemoryType::GPUShared).bound(s.i, 0, s.sources.size());
+  in_shared_memory(s.copied, block).bound(s.i, 0, s.sources.size());
   copy_runs(s.sources, s.copied);
   if (s.form.axes == 1) return;
 
   s.tile_weights.bound(s.i, 0, s.form.taps).vectorize(s.i);
   for (auto [table, entry] : {std::pair{s.tile_weights, s.row}, {s.tile_rows, s.position}}) {
-    Var turn("turn");
-    table.compute_at(block)
-        .store_in(MemoryType::GPUShared)
-        .bound(entry, 0, s.entries)
-        .align_storage(entry, 4)
-        .split(entry, turn, s.thread, s.threads, kGuard)
-        .reorder(turn, s.thread)
-        .gpu_threads(s.thread)
-        .never_partition_all();
+    in_shared_memory(table, block).bound(entry, 0, s.entries).align_storage(entry, 4);
+    deal_to_threads(table, entry, s.thread, s.frame.threads);
   }
 }
 
@@ -90,11 +72,10 @@ Kernel resample_sliding(const Spec& spec, Knobs& knobs) {
   const RVar tile = form.is_staged ? s.targets.loops.tile : at.tile;
   const LoopLevel block(s.result, tile);
   (form.is_staged ? copy_runs(s.targets, s.result) : emit).gpu_blocks(tile);
-  if (form.is_staged)
-    s.finished.compute_at(block).store_in(MemoryType::GPUShared).bound(s.i, 0, s.targets.size());
+  if (form.is_staged) in_shared_memory(s.finished, block).bound(s.i, 0, s.targets.size());
   if (form.copies_in) share_sources(s, block);
 
-  if (!form.copies_in) in_registers(s.origin, {sink, at.thread});
+  in_every_thread(s.origin, s.frame, block);
   in_registers(s.sink, {sink, at.thread}).unroll(s.lane);
   in_registers(s.columns, {sink, at.thread}).unroll(s.lane);
   in_registers(s.column_weights, {sink, at.thread}).vectorize(s.i).unroll(s.lane);
@@ -107,17 +88,7 @@ Kernel resample_sliding(const Spec& spec, Knobs& knobs) {
     s.window.store_at(sink, at.thread);
     in_registers(s.row_weights, {sink, at.row}).vectorize(s.i);
   }
-  std::vector<std::string> guarded = {at.row.name()};
-  if (form.copies_in) guarded.push_back(s.sources.loops.turn.name());
-  if (form.is_staged) guarded.push_back(s.targets.loops.turn.name());
-  Kernel kernel{
-      s.result,
-      s.in,
-      {resolve_register_indices(), end_loops_at_their_guards(guarded), compute_on_the_host(),
-       divide_by_multiplying(), widen_accesses(), drop_idle_barriers()}};
-  if (form.copies_in) kernel.passes.push_back(join_producers());
-  kernel.stays_rolled = true;
-  return kernel;
+  return with_tile_passes(s.result, s.in, at.row, /*stages_first=*/form.copies_in);
 }
 
 }  // namespace halokern::gen::cuda

@@ -78,7 +78,8 @@ class Conventions : public InterpolateTest {
   // No convention may be left to the scalar kernel.
   void expect_fast(const Plans& plans) {
     for (const char* plan : {"copy", "expand", "shrink"}) EXPECT_TRUE(plans.contains(plan)) << plan;
-    EXPECT_EQ(plans.contains("sliding"), GetParam() == Target::cuda);
+    for (const char* plan : {"sliding", "fold"})
+      EXPECT_EQ(plans.contains(plan), GetParam() == Target::cuda) << plan;
   }
 };
 

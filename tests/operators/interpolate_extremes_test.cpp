@@ -133,7 +133,7 @@ TEST_P(InterpolateExtremes, OnePixelAndTheGradientOfAMeanAreBroadcast) {
   for (const Layout layout : kLayouts) {
     for (const Case& c : {Case{F32, {2, 5, 1, 1}, {2, 5, 9, 14}, one_of(kModes), layout},
                           Case{F32, {2, 5, 3, 1, 11}, {2, 5, 1, 1, 1}, {Area}, layout}})
-      EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("broadcast"));
+      EXPECT_TRUE(plans_of(c, &Verdict::is_taken, on_this_backend()).contains("copy"));
   }
 }
 

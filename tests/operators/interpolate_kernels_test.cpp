@@ -107,6 +107,10 @@ TEST_P(InterpolateKernels, TooFewChannelsForATunedVectorTakeANarrowerOne) {
   }
 }
 
+TEST_P(InterpolateKernels, PositionsThatRoundOffAnInputStayWithinTheBound) {
+  for (int i = 0; i < 8; ++i) check({F64, {1, 170, 5}, {1, 170, 35}, {Linear}});
+}
+
 TEST_P(InterpolateKernels, WholeFactorsMatchTheReference) {
   // Each block size divides some of these, and moves inwards at the edge of others.
   const std::vector<Dims> shapes = {{2, 9, 16},       {2, 3, 8, 8},  {1, 2, 11, 24},  {2, 2, 9, 7},
@@ -183,6 +187,39 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
         if (forced) continue;
         ASSERT_NO_FATAL_FAILURE(check({type, large, small, one_of(kModes), layout}, "sliding"));
         ASSERT_NO_FATAL_FAILURE(check({type, large, small, {Linear}, layout}, "sliding"));
+      }
+    }
+  });
+}
+
+TEST_P(InterpolateKernels, FoldedRowsMatchTheReference) {
+  using enum Layout;
+  // Tiles of many planes, of part of a plane and of part of a row, from gentle ratios to steep
+  // ones.
+  const std::vector<std::tuple<Dims, Dims, Layout>> shapes = {
+      {{7, 9, 5, 4}, {7, 9, 6, 5}, Contiguous},
+      {{2, 3, 1, 2}, {2, 3, 5, 7}, Misaligned},
+      {{2, 3, 9, 23}, {2, 3, 41, 47}, Misaligned},
+      {{2, 5, 131, 9}, {2, 5, 247, 23}, ChannelSlice},
+      {{3, 5, 19, 11}, {3, 5, 53, 25}, PaddedRows},
+      {{1, 2, 13, 1501}, {1, 2, 37, 2201}, Contiguous},
+      {{2, 3, 53, 171}, {2, 3, 67, 231}, Contiguous},
+      {{1, 2, 9, 65}, {1, 2, 65, 513}, Contiguous},
+      {{2, 3, 13, 11}, {2, 3, 19, 29}, ChannelsLast},
+      {{1, 19, 9, 100}, {1, 19, 21, 151}, ChannelsLast},
+      {{2, 5, 3, 6, 7}, {2, 5, 7, 11, 19}, Contiguous},
+      {{1, 2, 11, 30, 31}, {1, 2, 25, 67, 63}, Misaligned},
+      {{1, 3, 5, 3, 2}, {1, 3, 9, 4, 5}, ChannelsLast}};
+  cover({&kernels::resample_fold}, [&](const auto& forced) {
+    for (const DType type : {F16, BF16, F32}) {
+      if (forced && forced->types[0] != type) continue;
+      for (const auto& [small, large, layout] : shapes) {
+        for (const InterpolationMode mode : {Linear, Cubic})
+          ASSERT_NO_FATAL_FAILURE(check({type, small, large, {mode}, layout}, "fold"));
+        if (forced) continue;
+        ASSERT_NO_FATAL_FAILURE(check({type, small, large, one_of(kModes), layout}, "fold"));
+        for (const InterpolateOptions& options : kModes)
+          ASSERT_NO_FATAL_FAILURE(check({type, large, small, options, layout}, "fold"));
       }
     }
   });

@@ -11,9 +11,9 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
   Plans forced = check_every_plan({F32, {2, 3, 4, 5}, {2, 3, 4, 5}, {Cubic}});
   forced.merge(check_every_plan({F32, {2, 3, 1, 1}, {2, 3, 4, 5}, {Cubic}}));
   for (int i = 0; i < 250 && !HasFailure(); ++i) forced.merge(check_every_plan(draw()));
-  const Plans lacking = GetParam() == Target::baseline ? Plans{"whole_factor", "sliding"}
+  const Plans lacking = GetParam() == Target::baseline ? Plans{"whole_factor", "sliding", "fold"}
                         : GetParam() == Target::cuda   ? Plans{"lines"}
-                                                       : Plans{"sliding"};
+                                                       : Plans{"sliding", "fold"};
   for (const std::string_view plan : detail::kPlanNames) {
     const bool is_built = !lacking.contains(plan);
     EXPECT_EQ(forced.contains(plan), is_built) << plan;

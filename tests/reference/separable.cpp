@@ -27,6 +27,15 @@ std::vector<Sums> along(const std::vector<Sums>& from, const std::vector<Tap>& t
         target[i].magnitude += std::abs(tap.weight) * source[i].magnitude;
         target[i].unweighted += source[i].unweighted;
       }
+      // A position that lies on an input may be rounded a hair towards either neighbour.
+      for (const int64_t step : {-1, 1}) {
+        const int64_t beside = tap.input + step;
+        if (tap.weight != 1 || beside < 0 || beside >= (backward ? targets : sources)) continue;
+        for (int64_t i = 0; i < inner; ++i) {
+          const Real term = source[i + (backward ? 0 : step * inner)].unweighted;
+          if (std::isfinite(term)) target[i + (backward ? step * inner : 0)].unweighted += term;
+        }
+      }
     }
   }
   return to;

@@ -12,6 +12,8 @@ struct Band : AxisMap {
 
   int64_t sources() const { return transposed ? outputs : inputs; }
   int64_t targets() const { return transposed ? inputs : outputs; }
+  Band forward() const { return {*this, filter, false}; }
+  Band opposite() const { return {*this, filter, !transposed}; }
   bool is_mean() const {
     return filter->window == Filter::Window::Area && outputs == 1 && !is_identity;
   }

@@ -1,4 +1,4 @@
-// The plan for the kernel of generators/resample/nearest.h.
+// The plan that copies bits: with the kernel of generators/resample/nearest.h, or as a broadcast.
 #include "kernels/interpolate.h"
 #include "runtime/planning/resample/plans.h"
 
@@ -45,6 +45,10 @@ std::optional<Choice> along_rows(const Call& call, const Problem& problem, const
   const Variant* variant =
       call.find(need, form_of(problem, Layout::AlignedRows),
                 [&](const Variant& v) { return rows->has_whole_vectors(kTarget, v.knobs.lanes); });
+  Form signals = form_of(problem, Layout::Rows);
+  signals.axes = 1;
+  if (variant == nullptr && problem.source.rank() == problem.channel_axis + 2)
+    variant = call.find(need, signals);
   if (variant == nullptr) variant = call.find(need, form_of(problem, Layout::Rows));
   return variant != nullptr ? std::optional(Choice{*rows, variant, need.shapes}) : std::nullopt;
 }
@@ -75,7 +79,8 @@ Work work_of_picks(const Problem& problem, const Choice& choice) {
 }  // namespace
 
 Offer offer_copy(const Call& call, const Problem& problem) {
-  if (!problem.copies_bits()) return "it is for the forward of the nearest modes";
+  if (is_broadcast(problem)) return offer_broadcast(call, problem);
+  if (!problem.copies_bits()) return "the call is more than a copy";
 
   const Types bits = bits_of_size(size_of(problem.source.dtype()));
   std::optional<Choice> choice = along_channels(call, problem);
@@ -89,6 +94,7 @@ Offer offer_copy(const Call& call, const Problem& problem) {
 }
 
 void run_copy(const Resampling& job) {
+  if (is_broadcast(job.problem)) return run_broadcast(job);
   const Layout layout = job.variant->form.layout;
   const int x = layout == Layout::Rows || layout == Layout::AlignedRows ? 0 : 1;
   const auto channels = static_cast<int>(job.arrangement.channels);

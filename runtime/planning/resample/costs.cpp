@@ -42,7 +42,6 @@ void Work::add(const Work& part, int64_t times) {
 
 void Work::add_traffic(Term uncached, double bytes) {
   add("byte", bytes);
-  add("byte_past_1mb", std::max(0.0, bytes - (1 << 20)));
   add(uncached, std::max(0.0, bytes - (16 << 20)));
 }
 

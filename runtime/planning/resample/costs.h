@@ -11,7 +11,7 @@ namespace halokern::detail {
 // Each name is a kernel, and then what is counted of it.
 inline constexpr auto kTerms = std::to_array<std::string_view>({
     // clang-format off
-    "call", "byte", "byte_past_1mb", "chunks_uncached",
+    "call", "byte", "chunks_uncached",
     "table", "table_entry", "table_area_entry", "table_total_tap",
     "repack", "repack_uncached", "repack_row", "repack_byte", "repack_transposed", "repack_gathered", "repack_distant",
     "spread_uncached", "spread_element", "spread_tap", "spread_channel",
@@ -19,7 +19,7 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "nearest_uncached", "nearest_pixel", "nearest_byte", "nearest_row", "nearest_element", "nearest_strided",
     "lines", "lines_uncached", "lines_row", "lines_source", "lines_copied", "lines_column", "lines_column_tap",
     "lines_row_tap", "lines_scattered", "lines_only_tap",
-    "direct_uncached", "direct_row", "direct_block", "direct_window", "direct_element", "direct_load", "direct_tap",
+    "direct_uncached", "direct_row", "direct_block", "direct_window", "direct_load", "direct_tap",
     "strided_element", "strided_tap",
     "staged_tile", "staged_source", "staged_short_source", "staged_column",
     "staged_column_tap", "staged_gap", "staged_distant", "staged_compensated_tap",
@@ -27,7 +27,7 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "grouped_expand_uncached", "grouped_shrink_uncached",
     "expand_uncached", "expand_row", "expand_slice_tap", "expand_target", "expand_tap",
     "shrink_uncached", "shrink_written", "shrink_row", "shrink_target", "shrink_row_tap", "shrink_tap", "shrink_short_tap",
-    "pass", "pass_weight", "pass_area_window", "pass_zero", "pass_distant_tap",
+    "pass", "pass_weight", "pass_wide_tap", "pass_area_window", "pass_distant_tap",
     "gather_uncached", "scatter_uncached",
     "window_sum", "window_tap", "window_strided_tap",
     "gather32_sum", "gather32_tap", "gather8_sum", "gather8_tap",
@@ -39,6 +39,8 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "sliding_uncached", "sliding_thread", "sliding_load", "sliding_single_load", "sliding_tap", "sliding_step",
     "sliding_row", "sliding_row_tap", "sliding_staged",
     "copied_uncached", "copied_block", "copied_thread", "copied_source", "copied_tap", "copied_step",
+    "fold_uncached", "fold_tile", "fold_source", "fold_row_source", "fold_line_tap",
+    "fold_column", "fold_column_tap", "fold_step",
     "direct_step", "direct_single_load", "strided_distant", "pass_step",
     "staged_thread", "staged_product", "staged_single_store",
     "fetch_item", "fetch_tap", "fetch_load", "fetch_step", "column_item", "column_tap", "column_load", "column_step",

@@ -35,7 +35,6 @@ Work work_of_blocks(const Problem& problem, const Variant& variant) {
   work.add("direct_row", rows);
   work.add("direct_block", blocks);
   work.add("direct_window", blocks, lines, x.taps(k.group_x));
-  work.add("direct_element", blocks, lanes, k.group_x, k.group);
   work.add("direct_load", blocks, lanes, lines, x.taps(k.group_x));
   if (on_cuda && k.lanes == 1)
     work.add("direct_single_load", blocks, lanes, lines, x.taps(k.group_x));

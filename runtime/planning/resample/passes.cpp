@@ -100,7 +100,7 @@ bool may_scatter(const Band& band, DType target, bool on_cuda) {
   if (band.filter->window == Filter::Window::Area) return band.inputs >= band.outputs;
   // On a GPU every output has a thread, so no two windows may share even a weight that only
   // rounding lets in.
-  const auto width = static_cast<double>(Band{band, band.filter, /*transposed=*/false}.taps());
+  const auto width = static_cast<double>(band.forward().taps());
   if (on_cuda) return band.outputs == 1 || (band.taps() == 1 && band.step > width + 0.01);
   return band.taps() <= (target == compute_type(target) ? kMostScatteredTaps : 1);
 }
@@ -256,10 +256,9 @@ Work Pass::work() const {
   const double windows_found =
       static_cast<double>(sums) / static_cast<double>(shares_weights ? together : 1);
   if (has_table()) work.add(work_of_table(band, 1, band.targets() <= 8 ? 8 : 16));
+  if (!has_table() && !scatters && !on_cuda) work.add("pass_wide_tap", sums, length);
   if (is_area()) work.add("pass_area_window", windows_found);
   if (line && !is_area()) work.add("pass_weight", windows_found, length + 1);
-  if (accumulates())
-    work.add("pass_zero", sums, band.inputs, 1 / static_cast<double>(band.outputs));
   return work;
 }
 

@@ -16,11 +16,11 @@ struct Plan {
 
 // A short call takes the first that applies, so the more particular ones come first.
 constexpr std::array<Plan, 10> kPlans = {{
-    {"broadcast", true, offer_broadcast, run_broadcast},
     {"whole_factor", true, offer_whole_factor, run_whole_factor},
     {"copy", true, offer_copy, run_copy},
     {"lines", false, offer_lines, run_lines},
     {"sliding", false, offer_sliding, run_sliding},
+    {"fold", false, offer_fold, run_fold},
     {"direct", false, offer_direct, run_direct},
     {"expand", true, offer_expand, run_expand},
     {"shrink", true, offer_shrink, run_shrink},
@@ -34,7 +34,9 @@ Work whole_work(const Call& call, const Problem& problem, const Choice& choice) 
   Work work = choice.work;
   work.add("call");
   for (int axis = 0; axis < choice.tables.axes; ++axis) {
-    work.add(work_of_table(problem.bands[axis], choice.tables.of[axis].group));
+    const TableShape& shape = choice.tables.of[axis];
+    work.add(work_of_table(shape.is_opposite ? problem.bands[axis].opposite() : problem.bands[axis],
+                           shape.group));
     // A GPU fills them all in one launch.
     if (call.on_cuda() && axis > 0) work.add("table", -1);
   }

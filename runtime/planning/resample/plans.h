@@ -45,8 +45,8 @@ inline constexpr const char* kNoTile = "no tile fits in its memory";
 inline constexpr const char* kManyTaps = "there are too many taps";
 
 using Offering = Offer(const Call& call, const Problem& problem);
-Offering offer_broadcast, offer_whole_factor, offer_copy, offer_lines, offer_sliding, offer_direct,
-    offer_expand, offer_shrink, offer_by_axis, offer_repacked;
+Offering offer_broadcast, offer_whole_factor, offer_copy, offer_lines, offer_sliding, offer_fold,
+    offer_direct, offer_expand, offer_shrink, offer_by_axis, offer_repacked;
 
 // What running a choice takes. Its tables are filled.
 struct Resampling : Choice {
@@ -57,8 +57,11 @@ struct Resampling : Choice {
 };
 
 using Running = void(const Resampling& job);
-Running run_broadcast, run_whole_factor, run_copy, run_lines, run_sliding, run_direct, run_expand,
-    run_shrink, run_by_axis, run_repacked;
+Running run_broadcast, run_whole_factor, run_copy, run_lines, run_sliding, run_fold, run_direct,
+    run_expand, run_shrink, run_by_axis, run_repacked;
+
+// Whether the target only repeats the source, or a share of it.
+bool is_broadcast(const Problem& problem);
 
 double cost_of(const Call& call, const Problem& problem, const Choice& choice);
 // That of a kernel which goes once over the problem's tensors.

@@ -67,14 +67,16 @@ Pass division_of(const Call& call, const Problem& problem) {
 
 }  // namespace
 
-Offer offer_broadcast(const Call& call, const Problem& problem) {
+bool is_broadcast(const Problem& problem) {
   auto is_even = [](const Band& band) {
     return band.sources() == 1 &&
            (band.transposed ? band.is_mean() || band.inputs == 1 : band.stays_inside());
   };
-  if (!(keeps_size(problem) || std::ranges::all_of(problem.bands, is_even)) ||
-      problem.epilogue != nullptr || problem.source.dtype() != problem.target.dtype())
-    return "the call is more than a copy";
+  return (keeps_size(problem) || std::ranges::all_of(problem.bands, is_even)) &&
+         problem.epilogue == nullptr && problem.source.dtype() == problem.target.dtype();
+}
+
+Offer offer_broadcast(const Call& call, const Problem& problem) {
   std::optional<Choice> choice = choice_for(call, problem);
   if (!choice) return kNoVariant;
   if (!divides(problem)) return *choice;

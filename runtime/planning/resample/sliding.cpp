@@ -1,26 +1,8 @@
 // The plan for the kernels of generators/resample/sliding.h, which explains the words.
-#include "abi/sliding_form.h"
-#include "kernels/interpolate.h"
-#include "runtime/planning/resample/plans.h"
+#include "runtime/planning/resample/frame.h"
 
 namespace halokern::detail {
 namespace {
-
-// One of the tensors, in the kernel's order. Along x, its stride is that of pixels.
-struct Side {
-  Side(const Buffer& b, bool by_pixels, int channels)
-      : extent(by_pixels ? Place{b.extent(1) * channels, b.extent(2), b.extent(3), b.extent(4), 1}
-                         : Place{b.extent(0), b.extent(1), b.extent(2), b.extent(3), b.extent(4)}),
-        stride(by_pixels ? Place{b.stride(1), b.stride(2), b.stride(3), b.stride(4), 0}
-                         : Place{channels, b.stride(1), b.stride(2), b.stride(3), b.stride(4)}) {}
-
-  bool joins_rows() const { return extent.y == 1 || stride.y == extent.x; }
-  Place strides_in(int unit) const {
-    return {stride.x / unit, stride.y / unit, stride.z / unit, stride.c / unit, stride.n / unit};
-  }
-
-  Place extent, stride;
-};
 
 // About as many as the knob has threads for, or a few more if that leaves fewer idle.
 int64_t planes_to_fill_warps(int64_t across, int64_t threads, int64_t all) {
@@ -32,23 +14,18 @@ int64_t planes_to_fill_warps(int64_t across, int64_t threads, int64_t all) {
   return even_share(all, best);
 }
 
-struct Tile {
-  Tile(const Problem& problem, const Choice& choice, const Buffer& source, const Buffer& target)
-      : problem(problem),
-        knobs(choice.variant->knobs),
-        form(choice.variant->form),
-        channels(form.by_pixels ? target.extent(0) : static_cast<int>(choice.arrangement.channels)),
-        unit(form.is_staged ? 1 : knobs.lanes),
-        from(source, form.by_pixels, channels),
-        to(target, form.by_pixels, channels) {
-    const auto& [x, y, z] = problem.bands;
+struct SlidingTile : Frame {
+  SlidingTile(const Problem& problem, const Choice& choice, const Buffer& source,
+              const Buffer& target)
+      : Frame(problem, choice, source, target) {
+    unit = form.is_staged ? 1 : knobs.lanes;
+    const Band& y = problem.bands[1];
     const Place& all = to.extent;
     // Whole rows are worth a larger block, and only they let it have several planes.
     const int64_t widest = (all.x > kMostThreads * knobs.lanes ? knobs.threads : kMostThreads);
     width = round_up(even_share(all.x, widest * knobs.lanes), unit);
     across = divide_up(width, knobs.lanes);
-    source_width =
-        width == all.x ? from.extent.x : x.span(divide_up(width - 1, channels) + 1) * channels;
+    source_width = width == all.x ? from.extent.x : columns_for(width);
     joins_rows = (!form.copies_in || (width == all.x && from.joins_rows())) &&
                  (!form.is_staged || (width == all.x && to.joins_rows()));
     planes = joins_rows ? planes_to_fill_warps(across, knobs.threads, all.c) : 1;
@@ -62,9 +39,8 @@ struct Tile {
                                            std::max(even, even < form.taps ? least : halo));
     const int64_t budget = std::min(kSharedMemoryBytes, (knobs.tile_kb << 10) * threads / 128);
     height = even_share(all.y, largest_that(most, [&](int64_t n) { return bytes(n) <= budget; }));
-    iterations =
-        divide_up(form.axes == 1 ? height : sources_of(height) - form.taps + 1, knobs.unroll_y);
-    count = strips * divide_up(all.y, height);
+    source_height = sources_of(height);
+    iterations = divide_up(form.axes == 1 ? height : source_height - form.taps + 1, knobs.unroll_y);
   }
 
   int64_t slices() const { return form.axes == 3 ? form.taps : 1; }
@@ -72,11 +48,10 @@ struct Tile {
     const Band& y = problem.bands[1];
     return form.axes == 1 ? rows : std::min(y.span(rows) - y.taps() + form.taps, y.sources());
   }
-  // Of shared memory, at most. Each run has a gap of under two vectors.
+  // Of shared memory, at most.
   int64_t bytes(int64_t rows) const {
     auto of = [&](const ConstTensorView& tensor, int64_t row, int64_t lines) {
-      return row * lines * planes * static_cast<int64_t>(size_of(tensor.dtype())) +
-             ((joins_rows ? planes : lines + 1) + 1) * 2 * kVectorBytes;
+      return bytes_of_runs(tensor, row * lines * planes, joins_rows ? planes : lines + 1);
     };
     const int64_t table = (rows + sources_of(rows) + 12) * (form.taps + 1) * 4;
     return (form.is_staged ? of(problem.target, width, rows) : 0) +
@@ -84,14 +59,16 @@ struct Tile {
                            : 0);
   }
 
+  bool fits() const { return bytes(height) <= kSharedMemoryBytes; }
+
   void count_work(Work& work) const {
-    const int64_t all = count * threads, down = form.axes > 1 ? form.taps : 0;
+    const int64_t count = tiles().n, all = count * threads, down = form.axes > 1 ? form.taps : 0;
     const int64_t loads =
         (iterations * knobs.unroll_y + std::max<int64_t>(down - 1, 0)) * form.taps * slices();
     if (form.copies_in) {
       work.add("copied_block", count);
       work.add("copied_thread", all);
-      work.add("copied_source", count, planes, sources_of(height), source_width, slices());
+      work.add("copied_source", count, planes, source_height, source_width, slices());
       work.add("copied_tap", all, knobs.lanes, loads);
       work.add("copied_step", loads + height);
     } else {
@@ -106,12 +83,7 @@ struct Tile {
     if (form.is_staged) work.add("sliding_staged", all, knobs.lanes, height);
   }
 
-  const Problem& problem;
-  const Knobs& knobs;
-  SlidingForm form;
-  int channels, unit;  // the latter of widths and strides in the target
-  Side from, to;
-  int64_t width, height, planes, source_width, across, threads, iterations, count;
+  int64_t iterations;
   bool joins_rows;
 };
 
@@ -129,45 +101,20 @@ Offer offer_form(const Call& call, const Problem& problem, const Arrangement& a,
   if (variant == nullptr) return kNoVariant;
 
   Choice choice{a, variant, need.shapes, {form.axes}};
+  choice.tables.is_by_target = true;
   for (TableShape& shape : choice.tables.of) shape.fixed_taps = form.taps;
-  choice.tables.of[1].targets = problem.bands[1].sources() + 1;
   choice.tables.of[1].has_inverse = form.axes > 1;
-  choice.work =
-      traffic_of(problem, form.copies_in ? Term("copied_uncached") : Term("sliding_uncached"));
-  bool fits = true;
-  a.for_each_chunk([&](const Buffer& source, const Buffer& target) {
-    const Tile tile(problem, choice, source, target);
-    fits &= tile.bytes(tile.height) <= kSharedMemoryBytes;
-    tile.count_work(choice.work);
-  });
-  return fits ? Offer(choice) : kNoTile;
-}
-
-int64_t elements_between(const void* first, const void* last, DType type) {
-  return (reinterpret_cast<std::intptr_t>(last) - reinterpret_cast<std::intptr_t>(first)) /
-         static_cast<int64_t>(size_of(type));
-}
-
-// Moves a buffer back to the start of its sector, and gives the elements by which it moved.
-int64_t lead_of(Buffer& buffer, DType type) {
-  const void* start = buffer.data();
-  buffer.point_at(offset_by(start, -(reinterpret_cast<std::intptr_t>(start) % kSectorBytes)));
-  return elements_between(buffer.data(), start, type);
+  return offer_in_tiles<SlidingTile>(
+      problem, choice, form.copies_in ? Term("copied_uncached") : Term("sliding_uncached"));
 }
 
 }  // namespace
 
 Offer offer_sliding(const Call& call, const Problem& problem) {
-  constexpr int64_t kLongestAxis = 1 << 22, kMostTaps = 10;
-  if (!call.on_cuda()) return "it is for CUDA";
-  for (const int side : {kSource, kTarget}) {
-    if (std::ranges::min(problem.view(side).strides()) < 0) return "a stride is negative";
-  }
+  constexpr int64_t kMostTaps = 10;
+  if (const char* reason = reason_for_no_frame(call, problem)) return reason;
   int64_t taps = 0;
-  for (const Band& band : problem.bands) {
-    if (std::max(band.inputs, band.outputs) > kLongestAxis) return "an axis is very long";
-    taps = std::max(taps, round_up(band.taps(), 2));
-  }
+  for (const Band& band : problem.bands) taps = std::max(taps, round_up(band.taps(), 2));
   if (taps > kMostTaps) return kManyTaps;
 
   Offer offer = "neither rows nor channels are contiguous";
@@ -193,41 +140,19 @@ Offer offer_sliding(const Call& call, const Problem& problem) {
 }
 
 void run_sliding(const Resampling& job) {
-  const ConstTensorView& whole = job.problem.source;
-  const bool has_gaps = !has_strides(whole, dense_strides(whole.shape(), whole));
-  const void* end = has_gaps ? nullptr : element_at(whole, whole.element_count());
   const Scalars options = job.problem.scalars();
   job.arrangement.for_each_chunk([&](Buffer& source, Buffer& target) {
-    const Tile t(job.problem, job, source, target);
-    const int64_t gapless = has_gaps ? 0 : elements_between(source.data(), end, whole.dtype());
-    const Place &from = t.from.extent, &to = t.to.extent;
-    auto tiles = [](int extent, int64_t side) { return static_cast<int>(divide_up(extent, side)); };
+    const SlidingTile t(job.problem, job, source, target);
     job.call.launch(
         kernels::resample_sliding, *job.variant, job.shapes,
-        {.threads = t.threads,
+        {.frame = t.describe(source),
          .entries = std::max(t.height, t.iterations * t.knobs.unroll_y + 1),
          .source = &source,
          .horizontal_table = job.weights.of_axis(0),
          .vertical_table = job.weights.of_axis(1),
          .depth_table = job.weights.of_axis(2),
-         .source_stride = t.from.strides_in(t.form.by_pixels ? t.unit : 1),
-         .target_stride = t.to.strides_in(t.unit),
-         .tiles = Place{tiles(to.x, t.width), tiles(to.y, t.height), to.z, tiles(to.c, t.planes),
-                        static_cast<int>(t.count)},
-         .size = Place{to.x / t.unit, to.y, to.z, to.c, to.n},
-         .last_left = (from.x - t.source_width) / t.channels,
-         .last_top = from.y - t.sources_of(t.height),
-         .channels = t.channels / (t.form.by_pixels ? t.unit : 1),
-         .source_width = t.source_width,
-         .source_height = t.sources_of(t.height),
-         .tile_width = t.width / t.unit,
-         .tile_height = t.height,
-         .tile_planes = t.planes,
-         .across = t.across,
          .iterations = t.iterations,
-         .source_lead = t.form.copies_in ? lead_of(source, whole.dtype()) : 0,
          .target_lead = t.form.is_staged ? lead_of(target, job.problem.target.dtype()) : 0,
-         .gapless = std::min(gapless, kMaxKernelIndex),
          .options = &options,
          .target = &target});
   });

@@ -28,7 +28,7 @@ int64_t row_length(int64_t targets, bool may_be_short) {
 int taps_to_add_up(const Band& band) {
   if (band.filter->window == Filter::Window::Extending && !band.is_identity)
     return static_cast<int>(std::ceil(2 * band.filter->radius * band.stretch));
-  return static_cast<int>(Band{band, band.filter, /*transposed=*/false}.taps());
+  return static_cast<int>(band.forward().taps());
 }
 
 }  // namespace
@@ -48,28 +48,28 @@ Work work_of_table(const Band& band, int group, int64_t alignment) {
 }
 
 Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shapes)
-    : problem_(problem),
+    : bands_(problem.bands),
       type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
-      has_short_rows_(shapes.has_short_rows),
-      shapes_(shapes.of) {
+      shapes_(shapes) {
   const int axes = shapes.axes;
   if (axes == 0) return;
   for (int axis = 0; axis < axes; ++axis) {
-    taps_[axis] = std::max(shapes_[axis].fixed_taps,
-                           static_cast<int>(problem.bands[axis].taps(shapes_[axis].group)));
+    if (shapes.of[axis].is_opposite) bands_[axis] = bands_[axis].opposite();
+    taps_[axis] = std::max(shapes_.of[axis].fixed_taps,
+                           static_cast<int>(bands_[axis].taps(shapes_.of[axis].group)));
   }
   for (int axis = 0; axis < axes;) {
     Batch batch = batch_of(axis, call.on_cuda() ? axes_to_batch(axis, axes) : 1);
     const int64_t entries = batch.targets * batch.rows * batch.axes;
     if (entries > kMaxKernelIndex) {
-      call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", problem.bands[axis].inputs,
-                " to ", problem.bands[axis].outputs, " takes ", entries,
-                " weights, but the limit is ", kMaxKernelIndex);
+      call.fail(ErrorCode::LimitExceeded, "resizing an axis from ", bands_[axis].inputs, " to ",
+                bands_[axis].outputs, " takes ", entries, " weights, but the limit is ",
+                kMaxKernelIndex);
     }
     batch.table_offset = bytes_;
     const int64_t overrun = batch.targets < kRowAlignment ? kRowAlignment : 0;
     batch.totals_offset = bytes_ += round_up(entries + overrun, kRowAlignment) * size_of(type_);
-    bytes_ += batch.outputs * problem.bands[axis].filter->totals() * batch.axes * sizeof(double);
+    bytes_ += batch.outputs * bands_[axis].filter->totals() * batch.axes * sizeof(double);
     batches_.push_back(batch);
     axis += batch.axes;
   }
@@ -80,9 +80,9 @@ bool Tables::can_hold(const Band& band) {
 }
 
 int Tables::axes_to_batch(int first_axis, int axes) const {
-  const std::array<Band, 3>& bands = problem_.bands;
   int count = 1;
-  while (first_axis + count < axes && bands[first_axis + count].filter == bands[first_axis].filter)
+  while (first_axis + count < axes &&
+         bands_[first_axis + count].filter == bands_[first_axis].filter)
     ++count;
   const Batch all = batch_of(first_axis, count);
   return all.targets * all.rows <= kMostBatchedEntries / count ? count : 1;
@@ -91,11 +91,15 @@ int Tables::axes_to_batch(int first_axis, int axes) const {
 Tables::Batch Tables::batch_of(int first_axis, int axes) const {
   Batch batch{first_axis, axes, 0, 0, 0, 0, 0};
   for (int axis = first_axis; axis < first_axis + axes; ++axis) {
-    const Band& band = problem_.bands[axis];
-    const int64_t targets = std::max(band.targets(), shapes_[axis].targets);
-    batch.targets = std::max(batch.targets, row_length(targets, has_short_rows_));
-    batch.rows = std::max({batch.rows, 1 + round_up(taps_[axis], shapes_[axis].unroll),
-                           int64_t{2} * shapes_[axis].fixed_taps});
+    const Band& band = bands_[axis];
+    const TableShape& shape = shapes_.of[axis];
+    const int64_t targets =
+        std::max({band.targets(), shape.targets, shape.has_inverse ? band.sources() + 1 : 0});
+    batch.targets = std::max(batch.targets, row_length(targets, shapes_.has_short_rows));
+    batch.rows = std::max<int64_t>(
+        batch.rows, shapes_.is_by_target
+                        ? 2 * taps_[axis]
+                        : round_up(taps_[axis], shape.unroll) + (shape.has_inverse ? 3 : 1));
     batch.outputs = std::max(batch.outputs, round_up(band.outputs, kRowAlignment));
   }
   return batch;
@@ -110,27 +114,26 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   auto each = [&](auto of_axis) {
     return per_axis([&](int i) { return of_axis(batch.first_axis + std::min(i, batch.axes - 1)); });
   };
-  const std::array<Band, 3>& bands = problem_.bands;
   auto number = [&](auto AxisMap::*part) {
-    return each([&](int axis) { return bands[axis].*part; });
+    return each([&](int axis) { return bands_[axis].*part; });
   };
   const MapsGroup maps{
-      .inputs = each([&](int axis) { return static_cast<int>(bands[axis].inputs); }),
-      .outputs = each([&](int axis) { return static_cast<int>(bands[axis].outputs); }),
+      .inputs = each([&](int axis) { return static_cast<int>(bands_[axis].inputs); }),
+      .outputs = each([&](int axis) { return static_cast<int>(bands_[axis].outputs); }),
       .step = number(&AxisMap::step),
       .phase = number(&AxisMap::phase),
       .origin = number(&AxisMap::origin),
       .is_identity = number(&AxisMap::is_identity),
-      .stretch = each([&](int axis) { return bands[axis].stretch; }),
-      .coefficient = bands[batch.first_axis].coefficient};
-  const int forward_taps = largest(each([&](int axis) { return taps_to_add_up(bands[axis]); }));
+      .stretch = each([&](int axis) { return bands_[axis].stretch; }),
+      .coefficient = bands_[batch.first_axis].coefficient};
+  const int forward_taps = largest(each([&](int axis) { return taps_to_add_up(bands_[axis]); }));
 
   // An entry costs about as much as moving this many elements.
   constexpr int kElementsPerEntry = 32;
   const int64_t entries = batch.targets * batch.rows;
   call.share_work(entries, {.task_size = 32768 / kElementsPerEntry});
 
-  const Form form{.filter = bands[batch.first_axis].filter};
+  const Form form{.filter = bands_[batch.first_axis].filter};
   const int sums = form.filter->totals();
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
   totals.then(batch.outputs, 1).then(sums, batch.outputs).then(batch.axes, sums * batch.outputs);
@@ -143,18 +146,19 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   }
 
   void* memory = offset_by(scratch, static_cast<int64_t>(batch.table_offset));
-  const bool by_target = shapes_[0].fixed_taps > 0;
+  const bool by_target = shapes_.is_by_target;
   auto lay_out = [&](Buffer& table) -> Buffer& {
     return table.then(batch.targets, by_target ? batch.rows : 1)
         .then(batch.rows, by_target ? 1 : batch.targets);
   };
   Buffer table(memory);
   lay_out(table).then(batch.axes, entries);
-  const bool searches = bands[0].transposed || shapes_[1].has_inverse;
-  const auto brackets =
-      each([&](int axis) { return searches ? bands[axis].bracket() : Band::Bracket{}; });
+  const auto brackets = each([&](int axis) {
+    return bands_[axis].transposed || shapes_.of[axis].has_inverse ? bands_[axis].bracket()
+                                                                   : Band::Bracket{};
+  });
   auto rounding = [&](double Rounding::*part) {
-    return each([&](int axis) { return bands[axis].rounding.*part; });
+    return each([&](int axis) { return bands_[axis].rounding.*part; });
   };
   const auto& kernel = kernels::resample_tables;
   call.launch(
@@ -167,17 +171,18 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
        .rounding_shift = rounding(&Rounding::shift),
        .rounding_threshold = rounding(&Rounding::threshold),
        .rounding_first =
-           each([&](int axis) { return static_cast<int>(bands[axis].rounding.first); }),
-       .blank_before = each([&](int axis) { return static_cast<int>(bands[axis].blank_before); }),
-       .blank_after = each([&](int axis) { return static_cast<int>(bands[axis].blank_after); }),
-       .group = each([&](int axis) { return shapes_[axis].group; }),
+           each([&](int axis) { return static_cast<int>(bands_[axis].rounding.first); }),
+       .blank_before = each([&](int axis) { return static_cast<int>(bands_[axis].blank_before); }),
+       .blank_after = each([&](int axis) { return static_cast<int>(bands_[axis].blank_after); }),
+       .group = each([&](int axis) { return shapes_.of[axis].group; }),
        .taps = each([&](int axis) { return taps_[axis]; }),
-       .transposed = bands[0].transposed,
+       .transposed = bands_[0].transposed,
+       .is_opposite = each([&](int axis) { return shapes_.of[axis].is_opposite; }),
        .search_steps = largest({brackets.x.halvings, brackets.y.halvings, brackets.z.halvings}),
        .search_rate = PerAxis<double>{brackets.x.rate, brackets.y.rate, brackets.z.rate},
        .search_start = PerAxis<double>{brackets.x.start, brackets.y.start, brackets.z.start},
        .weights_first = by_target,
-       .has_inverse = each([&](int axis) { return shapes_[axis].has_inverse; }),
+       .has_inverse = each([&](int axis) { return shapes_.of[axis].has_inverse; }),
        .own_taps = own_taps,
        .totals = &totals,
        .target = &table});

@@ -13,9 +13,9 @@ struct TableShape {
   int group = 1;
   int unroll = 1;
   int64_t targets = 0;  // at least; whole tiles may reach past the end
-  // If not 0, every target has this many taps, and its entry is one run of twice as many words.
-  int fixed_taps = 0;
+  int fixed_taps = 0;   // if not 0, every target has this many
   bool has_inverse = false;
+  bool is_opposite = false;  // it is of the other direction, and its windows may pass the end
 };
 
 // Those of the first `axes` of x, y and z.
@@ -23,6 +23,7 @@ struct TableShapes {
   int axes = 0;
   std::array<TableShape, 3> of = {};
   bool has_indices_alone = false;  // which are then 32 bits wide for every type
+  bool is_by_target = false;       // an entry is one run, of twice as many words as taps
   bool has_short_rows = false;     // for a kernel that needs no whole vectors of targets
 };
 
@@ -56,10 +57,9 @@ class Tables {
   int axes_to_batch(int first_axis, int axes) const;
   void fill(Call& call, const Batch& batch, std::byte* scratch);
 
-  const Problem& problem_;
+  std::array<Band, 3> bands_;
   DType type_;
-  bool has_short_rows_;
-  std::array<TableShape, 3> shapes_;
+  TableShapes shapes_;
   std::array<int, 3> taps_{1, 1, 1};
   ShortList<Batch, 3> batches_;
   size_t bytes_ = 0;
