@@ -177,6 +177,7 @@ TEST_P(InterpolateKernels, SlidingWindowsMatchTheReference) {
       {{2, 3, 13, 11}, {2, 3, 19, 17}, ChannelsLast},
       {{1, 3, 6, 300}, {1, 3, 11, 451}, ChannelsLast},
       {{1, 3, 2, 3, 2}, {1, 3, 3, 4, 5}, ChannelsLast},
+      {{1, 38, 4, 5, 4}, {1, 38, 7, 6, 5}, ChannelsLast},
       {{1, 16, 2, 3, 2}, {1, 16, 3, 4, 5}, ChannelsLast}};
   cover({&kernels::resample_sliding}, [&](const auto& forced) {
     for (const DType type : {F16, BF16, F32}) {

@@ -21,15 +21,20 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
 }
 
 TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
-  const Case c{F32, {4, 8, 40, 48}, {4, 8, 93, 112}, {Lanczos, false, true}};
   Overrides overrides = on_this_backend();
   overrides.groups_columns = false;  // so that both directions have one variant
   detail::Variant rival{};
   overrides.on_launch = [&](const detail::Launch& launch) {
     if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;
   };
-  const Plans usual = plans_of(c, &Verdict::is_taken, overrides);
-  ASSERT_TRUE(usual.contains("expand") && !usual.contains("by_axis"));
+  // Which calls expand is up to the rates, so this takes the first that does.
+  Case c{F32, {4, 8, 40, 48}, {4, 8, 93, 112}, {Lanczos, false, true}};
+  Plans usual = plans_of(c, &Verdict::is_taken, overrides);
+  while (!usual.contains("expand") || usual.contains("by_axis")) {
+    ASSERT_LT(c.output[3], 4000) << "no call expands";
+    c.output[3] *= 2;
+    usual = plans_of(c, &Verdict::is_taken, overrides);
+  }
 
   overrides.on_launch = nullptr;
   overrides.rival_kernel = "resample_expand";
