@@ -49,11 +49,11 @@ struct Frame {
     count.n *= count.x * count.y * count.z * count.c;
     return count;
   }
-  // The most source elements in a row that so many of the target's read.
-  int64_t columns_for(int64_t targets) const {
-    return std::min<int64_t>(
-        problem.bands[0].span(divide_up(targets + channels - 1, channels)) * channels,
-        from.extent.x);
+  // The most source elements in a row that so many of the target's read, if each window ends in
+  // `padding` taps of weight 0.
+  int64_t columns_for(int64_t targets, int64_t padding = 0) const {
+    const int64_t pixels = problem.bands[0].span(divide_up(targets + channels - 1, channels));
+    return std::min<int64_t>((pixels + padding) * channels, from.extent.x);
   }
   // Of shared memory, at most. Each run has a gap of under two vectors.
   static int64_t bytes_of_runs(const ConstTensorView& tensor, int64_t elements, int64_t runs) {

@@ -25,7 +25,8 @@ struct SlidingTile : Frame {
     const int64_t widest = (all.x > kMostThreads * knobs.lanes ? knobs.threads : kMostThreads);
     width = round_up(even_share(all.x, widest * knobs.lanes), unit);
     across = divide_up(width, knobs.lanes);
-    source_width = width == all.x ? from.extent.x : columns_for(width);
+    source_width =
+        width == all.x ? from.extent.x : columns_for(width, form.taps - problem.bands[0].taps());
     joins_rows = (!form.copies_in || (width == all.x && from.joins_rows())) &&
                  (!form.is_staged || (width == all.x && to.joins_rows()));
     planes = joins_rows ? planes_to_fill_warps(across, knobs.threads, all.c) : 1;
