@@ -14,7 +14,7 @@ void share_sources(Fold& s, int taps, const LoopLevel& block) {
   in_shared_memory(s.copied, block).bound(s.i, 0, s.sources.size());
   copy_runs(s.sources, s.copied);
   s.tile_weights.bound(s.j, 0, taps).vectorize(s.j);
-  for (auto [table, rows] :
+  for (const auto& [table, rows] :
        {std::pair{s.tile_weights, f.source_height}, {s.tile_gaps, f.height + taps}}) {
     in_shared_memory(table, block).bound(s.row, 0, rows).align_storage(s.row, 4);
     deal_to_threads(table, s.row, s.thread, f.threads);

@@ -14,7 +14,8 @@ inline Func in_shared_memory(Func f, const Halide::LoopLevel& block) {
   return f.compute_at(block).store_in(Halide::MemoryType::GPUShared);
 }
 
-inline void in_every_thread(Func origin, const Frame& frame, const Halide::LoopLevel& block) {
+inline void in_every_thread(const Func& origin, const Frame& frame,
+                            const Halide::LoopLevel& block) {
   in_registers(origin, block).update().allow_race_conditions().gpu_threads(frame.every_thread);
 }
 

@@ -42,7 +42,7 @@ void share_sources(Sliding& s, const LoopLevel& block) {
   if (s.form.axes == 1) return;
 
   s.tile_weights.bound(s.i, 0, s.form.taps).vectorize(s.i);
-  for (auto [table, entry] : {std::pair{s.tile_weights, s.row}, {s.tile_rows, s.position}}) {
+  for (const auto& [table, entry] : {std::pair{s.tile_weights, s.row}, {s.tile_rows, s.position}}) {
     in_shared_memory(table, block).bound(entry, 0, s.entries).align_storage(entry, 4);
     deal_to_threads(table, entry, s.thread, s.frame.threads);
   }
