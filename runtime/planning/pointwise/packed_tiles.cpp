@@ -19,9 +19,11 @@ constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
 // must also find the start of each.
 bool fills_vectors(const PointwiseOperands& operands, const Variant& variant) {
   const int64_t row = operands.loops.loops[0].extent;
-  const bool has_masks = variant.target == Target::avx512 ||
-                         (variant.target == Target::avx2 && size_of(variant.types[0]) >= 4);
   const int lanes = variant.knobs.lanes;
+  // The masks of AVX2 are slow, most of all on AMD's processors, so a long formula's are too many.
+  const bool has_masks =
+      variant.target == Target::avx512 ||
+      (variant.target == Target::avx2 && size_of(variant.types[0]) >= 4 && lanes <= 16);
   return row >= (has_masks && operands.is_map() ? 24 : std::max(96, 3 * lanes)) ||
          (row >= 64 && row % lanes == 0);
 }
