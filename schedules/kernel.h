@@ -13,8 +13,8 @@ struct Kernel {
   Signature in;
   std::vector<Pass> passes;
   bool wide_offsets = false;  // 64-bit
-  // The most that a CUDA thread may have, or 0. Left alone, ptxas spends them on invariants until
-  // too few threads fit to hide their loads.
+  // The most that a CUDA thread may have, or 0. Left alone, ptxas may spend them on invariants
+  // until too few threads fit, or save them by putting each load off until its use.
   int registers = 0;
   // Keeps ptxas from unrolling loops, which costs more than it saves if they are short.
   bool stays_rolled = false;

@@ -48,7 +48,14 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
       .never_partition_all();
   const bool along_rows = !spec.form.runs_along_channels();
   unroll_item_at(p, {p.result, thread}, along_rows ? 1 : 0, /*computes_vectors=*/!along_rows);
-  return {p.result, p.in, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};
+  // Spare registers let a block start all its loads at once. The largest blocks would spill, and a
+  // spread has few loads.
+  const bool waits_for_loads = direction == Periodic::Direction::Collect &&
+                               spec.form.filter->radius < 2 && spec.form.factor < 8;
+  Kernel kernel{
+      p.result, p.in, {resolve_register_indices(), divide_by_multiplying(), widen_accesses()}};
+  kernel.registers = knobs.get("registers", waits_for_loads ? 168 : 0, {0, 128, 168});
+  return kernel;
 }
 
 }  // namespace
