@@ -93,7 +93,8 @@ Window stretched(const FilterRow& row, const AxisMap& map, const Expr& o) {
   Expr low = centre - row.radius * map.stretch + 0.5F,
        high = centre + row.radius * map.stretch + 0.5F;
   auto weight = [=](const Expr& i) {
-    Expr d = distance(f64(i) + 0.5F, centre) / map.stretch;
+    // A division for each tap would take most of a table's time.
+    Expr d = distance(f64(i) + 0.5F, centre) * (1 / map.stretch);
     return row.family != nullptr ? row.family(d, map.coefficient) : row.shape(d);
   };
   if (row.window == Kind::Antialiasing) {

@@ -14,6 +14,16 @@ constexpr int kMaxLength = 1 << 30;
 
 Gather::Gather(const Signature& in, const std::string& name, const Spec& spec, Sum kind, int group,
                int unroll)
+    : Gather{in.dense(spec.compute_type(), 2, name + "_table", kTableAlignment),
+             in.integer(name + "_taps"),
+             name,
+             spec,
+             kind,
+             group,
+             unroll} {}
+
+Gather::Gather(const ImageParam& table, const Expr& taps, const std::string& name, const Spec& spec,
+               Sum kind, int group, int unroll)
     : group(group),
       unroll(unroll),
       weights(name + "_weights"),
@@ -21,8 +31,8 @@ Gather::Gather(const Signature& in, const std::string& name, const Spec& spec, S
       kind_(kind),
       picks_(spec.form.filter != nullptr),
       skipping_(skipping_for(spec.target)),
-      table_(in.dense(spec.compute_type(), 2, name + "_table", kTableAlignment)),
-      taps_(in.integer(name + "_taps")) {
+      table_(table),
+      taps_(taps) {
   tap = RDom(0, unroll, 0, (taps_ + unroll - 1) / unroll, name + "_tap");
 }
 

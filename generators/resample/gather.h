@@ -16,6 +16,9 @@ class Gather {
   // The taps come in runs of `unroll`.
   Gather(const Signature& in, const std::string& name, const Spec& spec, Sum kind, int group = 1,
          int unroll = 1);
+  // With a table that is already declared.
+  Gather(const ImageParam& table, const Expr& taps, const std::string& name, const Spec& spec,
+         Sum kind, int group, int unroll);
 
   // For a table with at most `unroll` taps. Call it before `define`.
   void limit_to_one_run();

@@ -10,7 +10,8 @@ using namespace Halide::ConciseCasts;
 namespace {
 
 struct Arguments {
-  Arguments(AxisPass& pass, const Spec& spec) : in(pass.in), spec(spec) {
+  Arguments(AxisPass& pass, const Spec& spec, int group = 1)
+      : in(pass.in), spec(spec), table(in.dense(spec.compute_type(), 2, "table", group)) {
     pass.source = pass.in.strided(spec.type(0).storage, 4, "source");
   }
 
@@ -42,7 +43,7 @@ struct Arguments {
 
   Signature& in;
   const Spec& spec;
-  ImageParam table = in.dense(spec.compute_type(), 2, "table");
+  ImageParam table;
   Expr first = count("first"), taps = count("taps");
   Expr halvings = count("halvings"), span = count("span"), gain = number("gain");
   AxisMap map{count("inputs"), count("outputs"), number("step"),
@@ -64,10 +65,10 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll, bool sums_runs) {
   AxisPass p;
   const Arguments a(p, spec);
   p.span = a.span;
-  const bool is_plain = spec.form.layout == Layout::Aligned;  // its sum is in float32
-  // Widening to float64 is slow on a GPU, and a few 16-bit terms lose nothing in float32.
+  // Widening to float64 is slow on a GPU, and a few terms lose little in float32.
   const bool adds_runs_first =
-      sums_runs || (a.is_area() && spec.type(0).bytes() == 2 && unroll > 1);
+      unroll > 1 &&
+      (a.has_table() ? spec.compute_type() == Float(32) : a.is_area() && spec.type(0).bytes() == 2);
   p.tap = RDom(0, adds_runs_first ? 1 : unroll, 0, (a.span - 1) / (lanes * unroll) + 1, "tap");
   Expr whole = (a.first + p.o) >> u32(a.halvings);
   Expr part = a.first + p.o - (whole << u32(a.halvings));
@@ -103,13 +104,14 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll, bool sums_runs) {
     weight = 1;
     value = p.run_sums(p.lane, p.line, p.o, p.m, p.n, p.tap.y);
   } else if (a.has_table()) {
-    Expr tap = min(k + p.lane, a.taps - 1);
-    std::tie(weight, value) = entry(tap);
-    if (is_plain) {
-      weight = select(tap == k, weight, 0);
-    } else {
-      value = select(weight != 0 && tap == k + p.lane, value, 0);
+    Expr run = cast(spec.compute_type(), 0);
+    for (int further = 0; further < (adds_runs_first ? unroll : 1); ++further) {
+      const Expr tap = k + further * lanes + p.lane;
+      std::tie(weight, value) = entry(min(tap, a.taps - 1));
+      value = select(weight != 0 && tap < a.taps, value, 0);
+      run = add_tap(run, weight, value, ZeroWeights::Absent);
     }
+    if (adds_runs_first) weight = 1, value = run;
   } else {
     // An area's divisions are worth sharing among the lines.
     Tuple own(window.begin, window.end, a.is_area() ? window.weight(0) : f64(0));
@@ -135,9 +137,8 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll, bool sums_runs) {
   }
 
   FuncRef sum = p.sums(p.lane, p.line, p.o, p.m, p.n);
-  sum = Tuple(std::vector(spec.compute_type() == Float(64) ? 2 : 1, is_plain ? f32(0) : f64(0)));
-  sum = is_plain ? Tuple(add_tap(sum, weight, value, ZeroWeights::Skipped))
-                 : add(spec, sum, weight, value);
+  sum = Tuple(std::vector(spec.compute_type() == Float(64) ? 2 : 1, f64(0)));
+  sum = add(spec, sum, weight, value);
 
   auto add_up = [&](const Func& f, const Expr& from, int count, int distance) {
     Expr total;
@@ -152,8 +153,7 @@ AxisPass AxisPass::gather(const Spec& spec, int unroll, bool sums_runs) {
   p.folded(p.lane, p.line, p.o, p.m, p.n) =
       add_up(p.sums, p.lane, lanes / folded_lanes, folded_lanes);
   Expr total = add_up(p.folded, 0, folded_lanes, 1);
-  p.result(p.line, p.o, p.m, p.n) =
-      spec.type(1).round(is_plain ? total : cast(spec.compute_type(), a.gain * total));
+  p.result(p.line, p.o, p.m, p.n) = spec.type(1).round(cast(spec.compute_type(), a.gain * total));
   allow_any_strides(p.result.output_buffer());
   return p;
 }
@@ -206,6 +206,57 @@ AxisPass AxisPass::scatter(const Spec& spec, int run) {
   }
   allow_any_strides(p.result.output_buffer());
   return p;
+}
+
+LinesPass::LinesPass(const Spec& spec, int lanes, int group, int unroll) {
+  const Arguments a(pass, spec, group);
+  const bool is_aligned = spec.form.layout == Layout::Aligned;
+  const ImageParam& source = pass.source;
+  pass.result(pass.line, pass.o, pass.m, pass.n) = undef(spec.type(1).storage);
+  const OutputImageParam target = pass.result.output_buffer();
+  const Expr lines = source.dim(0).extent(), outputs = target.dim(1).extent();
+
+  // A block takes up to a warp's width of several outputs, whose windows overlap in its cache.
+  auto parts_of = [](const Expr& all, const Expr& side) { return max((all + side - 1) / side, 1); };
+  const Expr strips = parts_of(lines, 32 * lanes), across = parts_of(lines, strips * lanes);
+  Expr rest = item, items = 1;
+  auto take = [&](const Expr& count) {
+    items *= count;
+    const Expr all = std::exchange(rest, rest / max(count, 1));
+    return all - rest * count;
+  };
+  const Expr slot = take(across);
+  const Expr own_group = a.first / group + take(parts_of(a.first % group + outputs, group));
+  const Expr first_line = take(strips) * across * (is_aligned ? 1 : lanes) + slot;
+  place(item) = Tuple(std::vector{first_line, own_group, take(source.dim(2).extent()), rest});
+  items *= source.dim(3).extent();
+
+  const Tuple own = place(item);
+  auto inside = [](const Expr& index, const Expr& extent) {
+    return unsafe_promise_clamped(index, 0, extent - 1);
+  };
+  const Expr start = Gather::as_index(own[0]),
+             leader = inside(own[1], a.table.dim(0).extent() / group) * group;
+  const Expr line = is_aligned ? min(start, lines / lanes - 1) * lanes + lane
+                               : min(start + lane * across, lines - 1);
+  const Expr m = inside(own[2], source.dim(2).extent()), n = inside(own[3], source.dim(3).extent());
+
+  gather.emplace(a.table, a.taps, "lines", spec, Gather::Sum::Selecting, group, unroll);
+  loaded(lane, tap, item) =
+      source(line, inside(gather->index(leader, tap), source.dim(1).extent()), m, n);
+  gather->define({lane, member, item}, leader + member,
+                 [&](const Expr& k) { return spec.type(0).widen(loaded(lane, k, item)); });
+
+  store = RDom(0, lanes, 0, group, 0, items, "store");
+  auto stored = [&](const Expr& e) {
+    return with(e, {{lane, store.x}, {member, store.y}, {item, store.z}});
+  };
+  const Expr output = stored(leader + member) - a.first;
+  store.where(output >= 0 && output < outputs);
+  pass.result(stored(line), inside(output, outputs), stored(m), stored(n)) =
+      spec.type(1).round((*gather)({store.x, store.y, store.z}));
+  for (const OutputImageParam& buffer : {OutputImageParam(source), target})
+    require_whole_vectors(buffer, is_aligned ? lanes : 1);
 }
 
 }  // namespace halokern::gen

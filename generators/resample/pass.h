@@ -3,7 +3,7 @@
 // Tensors are (line, position along the axis, m, n). A launch takes a run of the outputs, from
 // `first`: its tensor of outputs starts there, and the other one is whole. A form with a filter
 // works out its own weights, and needs no table. The form `rows` has vectors along a window, which
-// with a filter must hold a whole one. The form `aligned` has vectors of lines, and few taps.
+// with a filter must hold a whole one.
 #pragma once
 
 #include "generators/resample/filters.h"
@@ -36,6 +36,19 @@ struct AxisPass {
   RDom within_run;        // of `run_sums`
   Func window{"window"};  // what the lines share, where there is no table
   Func run_sums{"run_sums"}, sums{"sums"}, folded{"folded"}, result{"result"};
+};
+
+// The same gather on a GPU, for contiguous lines and a table of few taps, with plain sums. An item
+// has a few lines of a group of outputs, which share their loads and their weights. In the form
+// `aligned` its lines are one vector. In `unaligned` they lie apart, so that a warp reads a run.
+struct LinesPass {
+  LinesPass(const Spec& spec, int lanes, int group, int unroll);
+
+  AxisPass pass;
+  Var lane{"lane"}, member{"member"}, item{"item"}, tap{"tap"};
+  Func place{"place"}, loaded{"loaded"};
+  std::optional<Gather> gather;
+  RDom store;  // over the lanes, the members of a group, and the items
 };
 
 }  // namespace halokern::gen

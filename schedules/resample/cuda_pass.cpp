@@ -1,5 +1,5 @@
 // The passes along one axis, in one flat grid. Neighbouring threads take neighbouring lines in the
-// forms `channels` and `aligned`, outputs in `strided`, and taps in `rows`.
+// forms `channels`, `aligned` and `unaligned`, outputs in `strided`, and taps in `rows`.
 #include "generators/resample/pass.h"
 #include "schedules/resample/registers.h"
 
@@ -14,38 +14,40 @@ Kernel finish(const AxisPass& p) {
       p.result, p.in, {resolve_register_indices(), divide_by_multiplying(), drop_idle_barriers()}};
 }
 
-// A block takes a few vectors of several outputs, whose windows overlap in its cache.
-Kernel gather_vectors(const Spec& spec, Knobs& knobs) {
-  const int lanes = knobs.fix("lanes", 16 / std::min(spec.type(0).bytes(), spec.type(1).bytes()));
-  AxisPass p = AxisPass::gather(spec, /*unroll=*/4);
-  require_whole_vectors(p.source, lanes);
-  require_whole_vectors(p.result.output_buffer(), lanes);
+Kernel gather_lines(const Spec& spec, Knobs& knobs) {
+  const bool is_aligned = spec.form.layout == Layout::Aligned;
+  const int widest = 16 / std::min(spec.type(0).bytes(), spec.type(1).bytes());
+  const int lanes = knobs.fix("lanes", is_aligned ? widest : 4);
+  LinesPass p(spec, lanes, knobs.fix("group", 2), knobs.fix("unroll_x", 4));
 
-  Expr vectors = p.result.output_buffer().dim(0).extent() / lanes;
-  Var element("element"), across("across"), block("block"), thread("thread");
-  p.result.split(p.line, p.line, element, lanes, TailStrategy::RoundUp)
-      .split(p.line, p.line, across, select(vectors >= 128, 16, vectors), kShiftInwards)
-      .reorder(element, across, p.o, p.line)
-      .vectorize(element);
-  p.result
-      .gpu_tile(fuse_exactly(p.result, {across, p.o, p.line, p.m, p.n}), block, thread, 256, kGuard)
-      .never_partition_all();
-  keep_in_registers(p.sums, {p.result, thread}, {{p.line, lanes}});
-  p.sums.update().reorder(p.line, p.tap.x, p.tap.y).vectorize(p.line).unroll(p.tap.x);
-  p.sums.update().never_partition_all();
-  Kernel kernel = finish(p);
-  kernel.passes.push_back(widen_accesses());
+  RVar block("block"), thread("thread");
+  Stage store = p.pass.result.update().allow_race_conditions();
+  is_aligned ? store.vectorize(p.store.x) : store.unroll(p.store.x);
+  store.unroll(p.store.y).gpu_tile(p.store.z, block, thread, 128, kGuard).never_partition_all();
+  accumulate_at(*p.gather, {p.pass.result, thread}, {{p.lane, lanes}, {p.member, p.gather->group}});
+  load_weights_together(*p.gather, p.member);
+  keep_in_registers(p.place, {p.pass.result, thread}, {});
+  keep_in_registers(p.loaded, {p.gather->sum, p.gather->tap.y},
+                    {{p.lane, lanes}, {p.tap, p.gather->unroll}});
+  Kernel kernel{p.pass.result,
+                p.pass.in,
+                {resolve_register_indices(), compute_on_the_host(), divide_by_multiplying(),
+                 widen_accesses()}};
+  kernel.registers = knobs.fix("registers", 80);  // enough to start all of a run's loads at once
   return kernel;
 }
 
 }  // namespace
 
 Kernel resample_gather(const Spec& spec, Knobs& knobs) {
-  if (spec.form.layout == Layout::Aligned) return gather_vectors(spec, knobs);
+  if (spec.form.layout == Layout::Aligned || spec.form.layout == Layout::Unaligned)
+    return gather_lines(spec, knobs);
   const int lanes = knobs.fix("lanes", AxisPass::lanes_of(spec.form));
   // Several taps are in flight at once.
   const int unroll =
-      (AxisPass::is_area(spec.form) ? 4 : 2) * (spec.form.layout == Layout::Strided ? 1 : 2);
+      spec.form.filter == nullptr
+          ? 4
+          : (AxisPass::is_area(spec.form) ? 4 : 2) * (spec.form.layout == Layout::Strided ? 1 : 2);
   AxisPass p = AxisPass::gather(spec, unroll);
   Var block("block"), thread("thread");
   LoopLevel level(p.result, thread);

@@ -57,16 +57,28 @@ TEST_P(InterpolateExtremes, EveryPassMatchesTheReference) {
   using enum Layout;
   // Every width of vector along the lines, along the outputs and along a window, in several tiles.
   const std::vector<std::tuple<Dims, Dims, Layout>> shapes = {
-      {{1, 1, 70001}, {1, 1, 25003}, Contiguous},      {{1, 2, 4001}, {1, 2, 3}, ChannelsLast},
-      {{2, 5, 803}, {2, 5, 47}, Contiguous},           {{1, 37, 50}, {1, 37, 11}, ChannelsLast},
-      {{3, 11, 7, 7}, {3, 11, 1, 1}, Contiguous},      {{2, 9, 7, 7}, {2, 9, 1, 1}, ChannelsLast},
-      {{1, 1, 300, 2}, {1, 1, 2, 300}, Contiguous},    {{1, 2, 90, 150}, {1, 2, 5, 4}, Reversed},
-      {{1, 1, 100, 600}, {1, 1, 9, 500}, PaddedRows},  {{1, 2, 40, 60}, {1, 2, 39, 2}, Contiguous},
-      {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},     {{1, 1, 400}, {1, 1, 2}, Contiguous},
-      {{1, 2, 9, 40}, {1, 2, 8, 4}, Contiguous},       {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
-      {{1, 1, 200, 190}, {1, 1, 2, 2}, Contiguous},    {{1, 1, 3, 300}, {1, 1, 2, 2}, Contiguous},
-      {{1, 1, 7, 9}, {1, 1, 2, 2}, Contiguous},        {{1, 1, 90, 9}, {1, 1, 70, 2}, Contiguous},
-      {{2, 8, 30, 150}, {2, 8, 11, 70}, ChannelsLast}, {{2, 24, 90}, {2, 24, 31}, ChannelsLast},
+      {{1, 1, 70001}, {1, 1, 25003}, Contiguous},
+      {{1, 2, 4001}, {1, 2, 3}, ChannelsLast},
+      {{2, 5, 803}, {2, 5, 47}, Contiguous},
+      {{1, 37, 50}, {1, 37, 11}, ChannelsLast},
+      {{3, 11, 7, 7}, {3, 11, 1, 1}, Contiguous},
+      {{2, 9, 7, 7}, {2, 9, 1, 1}, ChannelsLast},
+      {{1, 1, 300, 2}, {1, 1, 2, 300}, Contiguous},
+      {{1, 2, 90, 150}, {1, 2, 5, 4}, Reversed},
+      {{1, 1, 100, 600}, {1, 1, 9, 500}, PaddedRows},
+      {{1, 2, 40, 60}, {1, 2, 39, 2}, Contiguous},
+      {{1, 2, 200, 64}, {1, 2, 2, 4}, Contiguous},
+      {{1, 1, 400}, {1, 1, 2}, Contiguous},
+      {{1, 2, 9, 40}, {1, 2, 8, 4}, Contiguous},
+      {{1, 2, 2, 60}, {1, 2, 50, 2}, Contiguous},
+      {{1, 1, 200, 190}, {1, 1, 2, 2}, Contiguous},
+      {{1, 1, 3, 300}, {1, 1, 2, 2}, Contiguous},
+      {{1, 1, 7, 9}, {1, 1, 2, 2}, Contiguous},
+      {{1, 1, 90, 9}, {1, 1, 70, 2}, Contiguous},
+      {{2, 8, 30, 150}, {2, 8, 11, 70}, ChannelsLast},
+      {{2, 24, 90}, {2, 24, 31}, ChannelsLast},
+      {{2, 37, 30, 9}, {2, 37, 11, 5}, ChannelsLast},
+      {{1, 133, 9, 8, 7}, {1, 133, 3, 5, 2}, ChannelsLast},
       {{1, 2, 35, 9, 20}, {1, 2, 2, 4, 1}, EveryOther}};
   cover({&detail::kernels::resample_gather, &detail::kernels::resample_scatter},
         [&](const auto& /*forced*/) {
@@ -243,6 +255,26 @@ TEST_P(InterpolateExtremes, SlabsOfALargeBatchGiveWhatItsPlanesWould) {
     }
     EXPECT_TRUE(holds(y, planes.read(), 1e-6).operator bool()) << plan;
   }
+}
+
+// Each slab is one image, and only the first starts on a whole vector.
+TEST_P(InterpolateExtremes, ImagesMayLieAnOddDistanceApart) {
+  const Dims image = {1, 8, 700, 900}, result = {1, 8, 600, 800};
+  Dims shape = image, strides = channels_last_strides(image);
+  shape[0] = 2;
+  strides[0] += 1;
+  const Tensor memory = random(F32, {2 * strides[0]}, -1, 1);
+  const Tensor y = empty(F32, {2, 8, 600, 800}, Layout::ChannelsLast),
+               second = empty(F32, result, Layout::ChannelsLast);
+  Overrides overrides = on_this_backend();
+  overrides.plan = "by_axis";
+  const ScopedOverrides scope(overrides);
+  auto* start = static_cast<float*>(memory.data());
+  interpolate(TensorView(start, F32, shape, strides, device()), y, {Linear});
+  interpolate(TensorView(start + strides[0], F32, image, strides, device()), second, {Linear});
+  const Values both = y.read();
+  EXPECT_TRUE(holds(second, Values(both.begin() + second.element_count(), both.end()), 1e-6)
+                  .operator bool());
 }
 
 TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {

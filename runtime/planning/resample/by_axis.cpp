@@ -10,27 +10,17 @@ ConstTensorView view_of(const Stage& stage, const void* data) {
   return {data, stage.type, stage.shape, stage.strides};
 }
 
-// What a pass keeps in scratch memory: its table, and then its target unless it is the last.
-struct Room {
-  Room(const Call& call, const Problem& whole, const Pass& pass, bool is_last)
-      : problem{whole.source, whole.target, {pass.band}},
-        table(call, problem, {.axes = pass.has_table() ? 1 : 0, .has_short_rows = true}),
-        bytes(table.bytes() + (is_last ? 0 : Arena::padded(view_of(pass.ends[kTarget], nullptr)))) {
-  }
-
-  Problem problem;
-  Tables table;
-  size_t bytes;
-  const void* target = nullptr;
-};
+size_t bytes_between(const Passes& passes) {
+  size_t bytes = 0;
+  for (int i = 1; i < passes.size(); ++i)
+    bytes += Arena::padded(view_of(passes[i].ends[kSource], nullptr));
+  return bytes;
+}
 
 // The chunks, and the passes over each.
 std::pair<BatchChunks, Passes> route_of(const Call& call, const Problem& problem) {
   const Passes whole = passes_of(call, problem);
-  size_t bytes = 0;
-  for (int i = 1; i < whole.size(); ++i)
-    bytes += Arena::padded(view_of(whole[i].ends[kSource], nullptr));
-  const BatchChunks chunks(problem, bytes);
+  const BatchChunks chunks(problem, bytes_between(whole));
   if (chunks.count() == 1) return {chunks, whole};
   const auto [source, target] = chunks[0];
   return {chunks, passes_of(call, problem.between(source, target))};
@@ -44,6 +34,9 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
   if (passes.size() == 0) return "no axis changes";
 
   Choice choice{Arrangement::pixels(problem, /*any_strides=*/true), nullptr};
+  choice.tables.has_short_rows = true;
+  // The tensors come from memory, even where one chunk of them would fit a cache.
+  choice.work = traffic_of(problem, "chunks_uncached");
   for (const Pass& pass : passes) {
     choice.variant = variant_of(call, pass);
     if (choice.variant == nullptr) return kNoVariant;
@@ -53,35 +46,31 @@ Offer offer_by_axis(const Call& call, const Problem& problem) {
     }
     if (call.on_cuda() && pass.reach() > kMaxKernelIndex)
       return "a plane spans more than 32-bit offsets";
-    if (pass.has_table() && !Tables::can_hold(pass.band)) return kManyTaps;
-    choice.scratch_bytes += Room(call, problem, pass, &pass + 1 == passes.end()).bytes;
+    if (pass.has_table()) {
+      if (!Tables::can_hold(pass.band)) return kManyTaps;
+      const Knobs& k = choice.variant->knobs;
+      choice.tables.of[choice.tables.axes++] = {
+          .group = k.group, .unroll = k.unroll_x, .targets = k.group, .band = pass.band};
+    }
+    choice.work.add(pass.work(), chunks.count());
   }
-  // The tensors come from memory, even where one chunk of them would fit a cache.
-  choice.work = traffic_of(problem, "chunks_uncached");
-  choice.work.add(work_of(passes), chunks.count());
+  choice.scratch_bytes = bytes_between(passes);
   return choice;
 }
 
 void run_by_axis(const Resampling& job) {
   const std::pair<BatchChunks, Passes> route = route_of(job.call, job.problem);
-  const Passes& passes = route.second;
-  std::array<std::optional<Room>, kMostPasses> rooms;
-  Arena arena(job.scratch);
-  for (int i = 0; i < passes.size(); ++i) {
-    Room& room = rooms[i].emplace(job.call, job.problem, passes[i], i + 1 == passes.size());
-    room.table.fill(job.call, arena.take(room.table.bytes()));
-    room.target = arena.take(room.bytes - room.table.bytes());
-  }
-
+  const Buffer no_table;
   route.first.for_each(job.call, [&](const Problem& chunk) {
+    Arena arena(job.scratch);
     const void* source = chunk.source.data();
-    for (int i = 0; i < passes.size(); ++i) {
-      const Room& room = rooms[i].value();
-      const void* target = i + 1 == passes.size() ? chunk.target.data() : room.target;
-      const auto& [from, to] = passes[i].ends;
-      run_pass(job.call, passes[i], *room.table.of_axis(0),
-               {view_of(from, source), view_of(to, target)});
-      source = target;
+    for (int table = 0; const Pass& pass : route.second) {
+      const auto& [from, to] = pass.ends;
+      const void* target = &pass + 1 == route.second.end()
+                               ? chunk.target.data()
+                               : arena.take(Arena::padded(view_of(to, nullptr)));
+      run_pass(job.call, pass, pass.has_table() ? *job.weights.of_axis(table++) : no_table,
+               {view_of(from, std::exchange(source, target)), view_of(to, target)});
     }
   });
 }

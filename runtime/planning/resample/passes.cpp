@@ -5,6 +5,7 @@
 
 #include "runtime/planning/resample/modes.h"
 #include "runtime/planning/resample/tables.h"
+#include "runtime/planning/resample/tiling.h"
 
 namespace halokern::detail {
 namespace {
@@ -105,26 +106,43 @@ bool may_scatter(const Band& band, DType target, bool on_cuda) {
   return band.taps() <= (target == compute_type(target) ? kMostScatteredTaps : 1);
 }
 
-Pass cheapest_pass(const Call& call, const Rates& rates, const Band& band, int axis,
-                   const Stage& source, const Stage& target) {
-  const Pass gather = pass_of(band, axis, source, target, /*scatters=*/false, call.on_cuda());
-  if (!band.transposed || !may_scatter(band, target.type, call.on_cuda())) return gather;
-  const Pass scatter = pass_of(band, axis, source, target, /*scatters=*/true, call.on_cuda());
-  const bool is_forced = call.overrides() != nullptr && call.overrides()->scatters;
-  return is_forced || rates.nanoseconds(scatter.work()) < rates.nanoseconds(gather.work()) ? scatter
-                                                                                           : gather;
+// The form in which a GPU may take contiguous lines with plain sums, if any. The strides of single
+// images count too, as they lead to the next chunk.
+Layout plain_layout(const Call& call, const Problem& problem) {
+  const DType type = problem.source.dtype();
+  if (!call.on_cuda() || !is_float(type) || type == DType::F64 || !problem.has_few_taps())
+    return Layout::None;
+  const int lanes = 16 / static_cast<int>(size_of(type));
+  bool is_aligned = problem.channels() % lanes == 0;
+  for (const ConstTensorView& view : {problem.source, problem.target}) {
+    is_aligned &= starts_aligned(view, lanes);
+    for (int axis = 0; axis < view.rank(); ++axis) {
+      const int64_t stride = view.strides()[axis];
+      is_aligned &= axis == problem.channel_axis ? stride == 1 : stride % lanes == 0;
+    }
+  }
+  return is_aligned ? Layout::Aligned : Layout::Unaligned;
 }
 
-// Whether a GPU can take its channels in whole vectors, with plain sums.
-bool may_pass_in_vectors(const Problem& problem) {
-  const DType type = problem.source.dtype();
-  if (problem.source.device().type != DeviceType::Cuda || compute_type(type) != DType::F32 ||
-      !is_float(type) || problem.target.dtype() != type || !problem.has_few_taps())
-    return false;
-  const Arrangement pixels = Arrangement::pixels(problem, /*any_strides=*/false);
-  const int lanes = 16 / static_cast<int>(size_of(type));
-  return pixels.is_fast() && pixels.has_whole_vectors(kSource, lanes) &&
-         pixels.has_whole_vectors(kTarget, lanes);
+// A gather or a scatter, and its nanoseconds.
+std::pair<Pass, double> cheapest_pass(const Call& call, const Rates& rates, Layout plain,
+                                      const Band& band, int axis, const Stage& source,
+                                      const Stage& target) {
+  auto timed = [&](bool scatters) {
+    Pass pass = pass_of(band, axis, source, target, scatters, call.on_cuda());
+    if (plain != Layout::None && pass.layout == Layout::Channels && pass.has_table() && !scatters &&
+        pass.has_contiguous_lines() &&
+        (plain == Layout::Aligned || pass.loops.loops[Pass::kLines].extent >= kWarp))
+      pass.layout = plain;
+    Work work = pass.work();
+    if (pass.has_table()) count_table(work, pass.band, pass.group(), /*has_short_rows=*/true);
+    return std::pair(pass, rates.nanoseconds(work));
+  };
+  const auto gather = timed(/*scatters=*/false);
+  if (!band.transposed || !may_scatter(band, target.type, call.on_cuda())) return gather;
+  const auto scatter = timed(/*scatters=*/true);
+  const bool is_forced = call.overrides() != nullptr && call.overrides()->scatters;
+  return is_forced || scatter.second < gather.second ? scatter : gather;
 }
 
 int64_t parts_for_a_gpu(const Pass& pass) {
@@ -198,7 +216,8 @@ bool Pass::is_inner(int loop) const {
 }
 
 Work Pass::work() const {
-  const int64_t sums = loops.points_from(0), length = span();
+  const int64_t sums = loops.points_from(0);
+  const int64_t length = round_up(span(), on_cuda && has_table() && !scatters ? 4 : 1);
   const Stage& windows = ends[windows_side()];
   std::array<double, 2> bytes{};
   for (const int side : {kSource, kTarget})
@@ -219,11 +238,13 @@ Work Pass::work() const {
     work.add(step == 1 || (on_cuda && step == 0) ? Term("window_tap") : Term("window_strided_tap"),
              sums, length);
     if (line) work.add("pass_weight", sums, length);
-    if (on_cuda && has_table()) work.add(work_of_table(band, 1));
     return work;
   }
 
-  // By the lines that fill a vector: 1, 4, 8 or 32.
+  // By the lines that fill a vector: 1, 4, 8 or 32. A GPU's forms borrow these terms, in this
+  // order.
+  constexpr std::array kCudaLayouts = {Layout::Strided, Layout::Channels, Layout::Aligned,
+                                       Layout::Unaligned};
   static constexpr std::array<std::array<Term, 8>, 2> kByLines = {
       {{"gather1_sum", "gather1_tap", "gather4_sum", "gather4_tap", "gather8_sum", "gather8_tap",
         "gather32_sum", "gather32_tap"},
@@ -232,7 +253,7 @@ Work Pass::work() const {
   const int64_t lines = loops.loops[kLines].extent;
   const int64_t together = has_contiguous_lines() ? lines : std::min(lines, kLinesTogether);
   size_t width = together >= 32 ? 3 : together >= 8 ? 2 : together >= kLinesTogether ? 1 : 0;
-  if (on_cuda) width = layout == Layout::Aligned ? 2 : layout == Layout::Channels ? 1 : 0;
+  if (on_cuda) width = std::ranges::find(kCudaLayouts, layout) - kCudaLayouts.begin();
   work.add(kByLines[scatters ? 1 : 0][2 * width], sums);
   work.add(kByLines[scatters ? 1 : 0][2 * width + 1], sums, length);
   if (on_cuda) {
@@ -255,22 +276,15 @@ Work Pass::work() const {
   const bool shares_weights = scatters || is_area() || together > kLinesTogether;
   const double windows_found =
       static_cast<double>(sums) / static_cast<double>(shares_weights ? together : 1);
-  if (has_table()) work.add(work_of_table(band, 1, band.targets() <= 8 ? 8 : 16));
-  if (!has_table() && !scatters && !on_cuda) work.add("pass_wide_tap", sums, length);
+  if (!has_table() && !scatters) work.add("pass_wide_tap", sums, length);
   if (is_area()) work.add("pass_area_window", windows_found);
   if (line && !is_area()) work.add("pass_weight", windows_found, length + 1);
   return work;
 }
 
-Work work_of(const Passes& passes) {
-  Work work;
-  for (const Pass& pass : passes) work.add(pass.work());
-  return work;
-}
-
 Passes passes_of(const Call& call, const Problem& problem) {
   const Rates rates(call.best_target(), problem.source.dtype());
-  const bool in_vectors = may_pass_in_vectors(problem);
+  const Layout plain = plain_layout(call, problem);
   std::array<Band, 3> bands = problem.bands;
   Stage source{problem.source.dtype(), problem.source.shape(), problem.source.strides()};
   Stage target{problem.target.dtype(), problem.target.shape(), problem.target.strides()};
@@ -285,20 +299,19 @@ Passes passes_of(const Call& call, const Problem& problem) {
   double least = std::numeric_limits<double>::infinity();
   do {
     Passes passes;
-    for (int i = 0; i < count; ++i) {
+    double time = 0;
+    for (int i = 0; i < count && time < least; ++i) {
       const Stage& from = i == 0 ? source : passes[i - 1].ends[kTarget];
       const int axis = from.shape.size() - 1 - order[i];
       Stage to{compute_type(source.type), from.shape, {}};
       to.shape[axis] = target.shape[axis];
       to.strides = dense_strides(to.shape, problem.larger());
-      Pass pass =
-          cheapest_pass(call, rates, bands[order[i]], axis, from, i + 1 < count ? to : target);
-      if (in_vectors && pass.layout == Layout::Channels && pass.has_table() && !pass.scatters &&
-          pass.has_contiguous_lines())
-        pass.layout = Layout::Aligned;
+      const auto [pass, own] = cheapest_pass(call, rates, plain, bands[order[i]], axis, from,
+                                             i + 1 < count ? to : target);
       passes.push_back(pass);
+      time += own;
     }
-    if (const double time = rates.nanoseconds(work_of(passes)); time < least) {
+    if (time < least) {
       best = passes;
       least = time;
     }
@@ -306,7 +319,7 @@ Passes passes_of(const Call& call, const Problem& problem) {
 
   Passes passes;
   for (const Pass& pass : best)
-    append_in_parts(passes, pass, problem.larger(), pass.layout == Layout::Aligned ? 1 : 3);
+    append_in_parts(passes, pass, problem.larger(), pass.group() > 1 ? 1 : 3);
   return passes;
 }
 

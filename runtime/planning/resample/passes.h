@@ -25,7 +25,9 @@ struct Pass {
   bool has_table() const { return !is_area() && !line; }
   // Whether its target must start as 0.
   bool accumulates() const { return scatters && !is_area(); }
-  int64_t taps() const { return line ? line->taps : band.taps(); }
+  int64_t taps() const { return line ? line->taps : band.taps(group()); }
+  // The outputs that share their sources.
+  int group() const { return layout == Layout::Aligned || layout == Layout::Unaligned ? 2 : 1; }
   // Those of one part of a window, in whole rounds of the kernel's loop.
   int64_t span() const;
   // From the first of the windows' elements along the axis to the last.
@@ -35,7 +37,7 @@ struct Pass {
   int64_t lines_of_a_tile() const;
   // Whether the points of a loop lie closer together than the taps of a window.
   bool is_inner(int loop) const;
-  Work work() const;
+  Work work() const;  // but for its table
 
   Band band;  // a scatter's is the forward's
   bool scatters, on_cuda;
@@ -50,8 +52,6 @@ struct Pass {
 
 inline constexpr int kMostPasses = 9;  // a long sum takes up to three
 using Passes = ShortList<Pass, kMostPasses>;
-
-Work work_of(const Passes& passes);
 
 // In their cheapest order. Between them, tensors are dense and of the compute type.
 Passes passes_of(const Call& call, const Problem& problem);

@@ -34,9 +34,8 @@ Work whole_work(const Call& call, const Problem& problem, const Choice& choice) 
   Work work = choice.work;
   work.add("call");
   for (int axis = 0; axis < choice.tables.axes; ++axis) {
-    const TableShape& shape = choice.tables.of[axis];
-    work.add(work_of_table(shape.is_opposite ? problem.bands[axis].opposite() : problem.bands[axis],
-                           shape.group));
+    const TableShapes& shapes = choice.tables;
+    count_table(work, shapes.band(problem, axis), shapes.of[axis].group, shapes.has_short_rows);
     // A GPU fills them all in one launch.
     if (call.on_cuda() && axis > 0) work.add("table", -1);
   }

@@ -11,8 +11,8 @@ namespace {
 constexpr int64_t kRowAlignment = 16;
 // On CUDA a launch costs more than padding this many entries.
 constexpr int64_t kMostBatchedEntries = 1 << 16;
-// Or than adding up this many weights again for each entry.
-constexpr int kMostOwnTaps = 16;
+// Or than adding up so many weights again, for each entry and for all.
+constexpr int64_t kMostOwnTaps = 48, kMostOwnWeights = 1 << 22;
 
 int largest(const PerAxis<int>& values) { return std::max({values.x, values.y, values.z}); }
 
@@ -33,10 +33,9 @@ int taps_to_add_up(const Band& band) {
 
 }  // namespace
 
-Work work_of_table(const Band& band, int group, int64_t alignment) {
-  const int64_t targets = round_up(band.targets(), alignment);
+void count_table(Work& work, const Band& band, int group, bool has_short_rows) {
+  const int64_t targets = std::max<int64_t>(row_length(band.targets(), has_short_rows), 8);
   const int64_t rows = 1 + band.taps(group) + (band.transposed ? band.bracket().halvings : 0);
-  Work work;
   work.add("table");
   band.filter->window == Filter::Window::Area
       ? work.add("table_area_entry", targets, rows)
@@ -44,17 +43,14 @@ Work work_of_table(const Band& band, int group, int64_t alignment) {
   if (band.filter->totals() > 0)
     work.add("table_total_tap", round_up(band.outputs, 8), taps_to_add_up(band),
              band.filter->radius);
-  return work;
 }
 
 Tables::Tables(const Call& call, const Problem& problem, const TableShapes& shapes)
-    : bands_(problem.bands),
-      type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
+    : type_(shapes.has_indices_alone ? DType::F32 : compute_type(problem.source.dtype())),
       shapes_(shapes) {
   const int axes = shapes.axes;
-  if (axes == 0) return;
   for (int axis = 0; axis < axes; ++axis) {
-    if (shapes.of[axis].is_opposite) bands_[axis] = bands_[axis].opposite();
+    bands_[axis] = shapes.band(problem, axis);
     taps_[axis] = std::max(shapes_.of[axis].fixed_taps,
                            static_cast<int>(bands_[axis].taps(shapes_.of[axis].group)));
   }
@@ -82,7 +78,8 @@ bool Tables::can_hold(const Band& band) {
 int Tables::axes_to_batch(int first_axis, int axes) const {
   int count = 1;
   while (first_axis + count < axes &&
-         bands_[first_axis + count].filter == bands_[first_axis].filter)
+         bands_[first_axis + count].filter == bands_[first_axis].filter &&
+         is_backward(first_axis + count) == is_backward(first_axis))
     ++count;
   const Batch all = batch_of(first_axis, count);
   return all.targets * all.rows <= kMostBatchedEntries / count ? count : 1;
@@ -117,15 +114,17 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   auto number = [&](auto AxisMap::*part) {
     return each([&](int axis) { return bands_[axis].*part; });
   };
-  const MapsGroup maps{
-      .inputs = each([&](int axis) { return static_cast<int>(bands_[axis].inputs); }),
-      .outputs = each([&](int axis) { return static_cast<int>(bands_[axis].outputs); }),
-      .step = number(&AxisMap::step),
-      .phase = number(&AxisMap::phase),
-      .origin = number(&AxisMap::origin),
-      .is_identity = number(&AxisMap::is_identity),
-      .stretch = each([&](int axis) { return bands_[axis].stretch; }),
-      .coefficient = bands_[batch.first_axis].coefficient};
+  auto count = [&](int64_t AxisMap::*part) {
+    return each([&](int axis) { return static_cast<int>(bands_[axis].*part); });
+  };
+  const MapsGroup maps{.inputs = count(&AxisMap::inputs),
+                       .outputs = count(&AxisMap::outputs),
+                       .step = number(&AxisMap::step),
+                       .phase = number(&AxisMap::phase),
+                       .origin = number(&AxisMap::origin),
+                       .is_identity = number(&AxisMap::is_identity),
+                       .stretch = number(&AxisMap::stretch),
+                       .coefficient = bands_[batch.first_axis].coefficient};
   const int forward_taps = largest(each([&](int axis) { return taps_to_add_up(bands_[axis]); }));
 
   // An entry costs about as much as moving this many elements.
@@ -137,7 +136,8 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
   const int sums = form.filter->totals();
   Buffer totals(offset_by(scratch, static_cast<int64_t>(batch.totals_offset)));
   totals.then(batch.outputs, 1).then(sums, batch.outputs).then(batch.axes, sums * batch.outputs);
-  const bool adds_up_itself = call.on_cuda() && sums == 1 && forward_taps <= kMostOwnTaps;
+  const bool adds_up_itself = call.on_cuda() && sums == 1 &&
+                              forward_taps <= std::min(kMostOwnTaps, kMostOwnWeights / entries);
   const int own_taps = adds_up_itself ? forward_taps : 0;
   if (sums > 0 && !adds_up_itself) {
     const auto& kernel = kernels::resample_totals;
@@ -172,11 +172,11 @@ void Tables::fill(Call& call, const Batch& batch, std::byte* scratch) {
        .rounding_threshold = rounding(&Rounding::threshold),
        .rounding_first =
            each([&](int axis) { return static_cast<int>(bands_[axis].rounding.first); }),
-       .blank_before = each([&](int axis) { return static_cast<int>(bands_[axis].blank_before); }),
-       .blank_after = each([&](int axis) { return static_cast<int>(bands_[axis].blank_after); }),
+       .blank_before = count(&AxisMap::blank_before),
+       .blank_after = count(&AxisMap::blank_after),
        .group = each([&](int axis) { return shapes_.of[axis].group; }),
        .taps = each([&](int axis) { return taps_[axis]; }),
-       .transposed = bands_[0].transposed,
+       .transposed = is_backward(batch.first_axis),
        .is_opposite = each([&](int axis) { return shapes_.of[axis].is_opposite; }),
        .search_steps = largest({brackets.x.halvings, brackets.y.halvings, brackets.z.halvings}),
        .search_rate = PerAxis<double>{brackets.x.rate, brackets.y.rate, brackets.z.rate},

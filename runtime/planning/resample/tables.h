@@ -15,11 +15,17 @@ struct TableShape {
   int64_t targets = 0;  // at least; whole tiles may reach past the end
   int fixed_taps = 0;   // if not 0, every target has this many
   bool has_inverse = false;
-  bool is_opposite = false;  // it is of the other direction, and its windows may pass the end
+  bool is_opposite = false;       // it is of the other direction, and its windows may pass the end
+  std::optional<Band> band = {};  // in place of the problem's
 };
 
 // Those of the first `axes` of x, y and z.
 struct TableShapes {
+  Band band(const Problem& problem, int axis) const {
+    const Band& own = of[axis].band ? *of[axis].band : problem.bands[axis];
+    return of[axis].is_opposite ? own.opposite() : own;
+  }
+
   int axes = 0;
   std::array<TableShape, 3> of = {};
   bool has_indices_alone = false;  // which are then 32 bits wide for every type
@@ -27,8 +33,7 @@ struct TableShapes {
   bool has_short_rows = false;     // for a kernel that needs no whole vectors of targets
 };
 
-// To fill one, in rows of a multiple of `alignment` targets.
-Work work_of_table(const Band& band, int group, int64_t alignment = 16);
+void count_table(Work& work, const Band& band, int group, bool has_short_rows);
 
 class Tables {
  public:
@@ -46,13 +51,16 @@ class Tables {
   }
 
  private:
-  // Axes that one launch fills, and so have one filter and tables of one size.
+  // Axes that one launch fills, and so have one filter, one direction and tables of one size.
   struct Batch {
     int first_axis, axes;
     int64_t targets, rows, outputs;
     size_t table_offset, totals_offset;
   };
 
+  bool is_backward(int axis) const {
+    return bands_[axis].transposed != shapes_.of[axis].is_opposite;
+  }
   Batch batch_of(int first_axis, int axes) const;
   int axes_to_batch(int first_axis, int axes) const;
   void fill(Call& call, const Batch& batch, std::byte* scratch);
