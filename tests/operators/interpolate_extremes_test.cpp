@@ -277,6 +277,25 @@ TEST_P(InterpolateExtremes, ImagesMayLieAnOddDistanceApart) {
                   .operator bool());
 }
 
+// Its strides do not say in which order the loops join.
+TEST_P(InterpolateExtremes, ABroadcastVolumeTakesOneLaunchForEachAxis) {
+  const Dims large = {3, 2, 12, 20, 14}, small = {3, 2, 6, 10, 7};
+  const Tensor one = of({1}, F32, Dims{1});
+  for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast}) {
+    int passes = 0;
+    Overrides overrides = on_this_backend();
+    overrides.plan = "by_axis";
+    overrides.on_launch = [&](const detail::Launch& launch) {
+      passes += launch.kernel.name == "resample_gather";
+    };
+    const ScopedOverrides scope(overrides);
+    const Tensor y = empty(F32, small, layout);
+    interpolate(TensorView(one.data(), F32, large, {0, 0, 0, 0, 0}, device()), y, {Linear});
+    EXPECT_TRUE(holds(y, Values(y.element_count(), 1), 1e-6).operator bool());
+    EXPECT_EQ(passes, 3);
+  }
+}
+
 TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
   const Tensor x = of({-0.0, HUGE_VAL, NAN, 1e-40, 3, -2}, F32, Dims{1, 1, 2, 3});
   const Tensor y = empty(F32, x.shape(), Layout::Transposed);

@@ -8,7 +8,7 @@
 
 namespace halokern::detail {
 
-// Each name is a kernel, and then what is counted of it.
+// Each name is a kernel, and then what is counted of it. The kernel alone counts its starts.
 inline constexpr auto kTerms = std::to_array<std::string_view>({
     // clang-format off
     "call", "byte", "chunks_uncached",
@@ -35,13 +35,14 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "scatter32_sum", "scatter32_tap", "scatter8_sum", "scatter8_tap",
     "scatter4_sum", "scatter4_tap", "scatter1_sum", "scatter1_tap",
     // On CUDA alone. A step is one that a thread takes after another, however few threads there are.
-    "launch", "spread_load", "spread_hidden_load", "collect_load", "collect_hidden_load", "periodic_step",
+    "launch", "sliding", "copied", "fold", "direct", "strided", "expand", "shrink",
+    "spread_load", "spread_hidden_load", "collect_load", "collect_hidden_load", "periodic_step",
     "sliding_uncached", "sliding_thread", "sliding_load", "sliding_single_load", "sliding_tap", "sliding_step",
     "sliding_row", "sliding_row_tap", "sliding_staged",
     "copied_uncached", "copied_block", "copied_thread", "copied_source", "copied_tap", "copied_step",
     "fold_uncached", "fold_tile", "fold_source", "fold_row_source", "fold_line_tap",
     "fold_column", "fold_column_tap", "fold_step",
-    "direct_step", "direct_single_load", "strided_distant", "pass_step",
+    "direct_step", "direct_single_load", "strided_step", "strided_distant", "pass_step",
     "staged_thread", "staged_product", "staged_single_store",
     "fetch_item", "fetch_tap", "fetch_load", "fetch_step", "column_item", "column_tap", "column_load", "column_step",
     "row_item", "row_tap", "row_load", "row_step", "gather_item", "gather_tap", "gather_load", "gather_step",

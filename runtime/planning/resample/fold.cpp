@@ -61,6 +61,7 @@ struct FoldTile : Frame {
     work.add(is_one_run() ? Term("fold_source") : Term("fold_row_source"), count, planes,
              source_width, source_height);
     work.add("fold_line_tap", count, items, knobs.lanes, rows, form.taps + 4);
+    work.add("fold");
     work.add("fold_tile", count);
     work.add("fold_column", count, columns, knobs.rows + 8);
     work.add("fold_column_tap", count, columns, knobs.rows + 4, taps);

@@ -45,6 +45,7 @@ Loops loops_of(const Pass& pass) {
   for (int d = 0; d < source.shape.size(); ++d) {
     if (d != pass.axis) loops.push_back({source.shape[d], {source.strides[d], target.strides[d]}});
   }
+  loops.sort_and_merge(kTarget);  // which settles the order of those that a source broadcasts
   loops.sort_and_merge(pass.band.inputs > pass.band.outputs ? pass.windows_side()
                                                             : pass.outputs_side());
   loops.fit_to(3, /*in_order=*/true);
@@ -232,7 +233,8 @@ Work Pass::work() const {
   if (on_cuda)
     work.add(is_area() ? Term("pass_area_step") : Term("pass_step"),
              length / (layout == Layout::Rows ? kWindowLanes : 1));
-  if (accumulates() && on_cuda) work.add("launch");
+  // Beside its first, for clearing the target and for a loop that the kernel lacks.
+  if (on_cuda) work.add("launch", loops.points_from(4) - (accumulates() ? 0 : 1));
   if (layout == Layout::Rows) {
     work.add("window_sum", sums);
     work.add(step == 1 || (on_cuda && step == 0) ? Term("window_tap") : Term("window_strided_tap"),
@@ -295,10 +297,10 @@ Passes passes_of(const Call& call, const Problem& problem) {
   for (int axis = 0; axis < 3; ++axis) {
     if (!bands[axis].is_identity) order[count++] = axis;
   }
-  Passes best;
+  ShortList<Pass, 3> best;
   double least = std::numeric_limits<double>::infinity();
   do {
-    Passes passes;
+    ShortList<Pass, 3> passes;
     double time = 0;
     for (int i = 0; i < count && time < least; ++i) {
       const Stage& from = i == 0 ? source : passes[i - 1].ends[kTarget];

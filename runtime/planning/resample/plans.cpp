@@ -10,22 +10,23 @@ namespace {
 struct Plan {
   std::string_view name;
   bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
+  bool may_lack_tables;
   Offering* offer;
   Running* run;
 };
 
 // A short call takes the first that applies, so the more particular ones come first.
 constexpr std::array<Plan, 10> kPlans = {{
-    {"whole_factor", true, offer_whole_factor, run_whole_factor},
-    {"copy", true, offer_copy, run_copy},
-    {"lines", false, offer_lines, run_lines},
-    {"sliding", false, offer_sliding, run_sliding},
-    {"fold", false, offer_fold, run_fold},
-    {"direct", false, offer_direct, run_direct},
-    {"expand", true, offer_expand, run_expand},
-    {"shrink", true, offer_shrink, run_shrink},
-    {"by_axis", false, offer_by_axis, run_by_axis},
-    {"repacked", false, offer_repacked, run_repacked},
+    {"whole_factor", true, true, offer_whole_factor, run_whole_factor},
+    {"copy", true, true, offer_copy, run_copy},
+    {"lines", false, false, offer_lines, run_lines},
+    {"sliding", false, false, offer_sliding, run_sliding},
+    {"fold", false, false, offer_fold, run_fold},
+    {"direct", false, false, offer_direct, run_direct},
+    {"expand", true, false, offer_expand, run_expand},
+    {"shrink", true, false, offer_shrink, run_shrink},
+    {"by_axis", false, true, offer_by_axis, run_by_axis},
+    {"repacked", false, false, offer_repacked, run_repacked},
 }};
 static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kernels.json");
 
@@ -50,44 +51,46 @@ Offer offer_of(const Plan& plan, const Call& call, const Problem& problem) {
 struct Decision {
   const Plan* plan;
   Choice choice;
-  double cost;
   bool is_prescribed = false;  // by a tuning table or a test
 };
 
-std::optional<Decision> weigh(const Plan& plan, const Call& call, const Problem& problem) {
-  const Offer offer = offer_of(plan, call, problem);
-  if (!offer.choice) return std::nullopt;
-  return Decision{&plan, *offer.choice, cost_of(call, problem, *offer.choice)};
-}
-
 // Weighing another plan would take a short call longer than it could save. A form that goes element
 // by element has more to save.
-bool is_short(const Call& call, const Decision& decision) {
-  const bool is_general = decision.choice.variant->form.layout == Layout::Strided;
-  return decision.cost <= (call.on_cuda() ? 4'000 : is_general ? 2'500 : 10'000);
+bool is_short(const Call& call, const Choice& choice, double cost) {
+  const bool is_general = choice.variant->form.layout == Layout::Strided;
+  return cost <= (call.on_cuda() ? 3'600 : is_general ? 2'500 : 10'000);
 }
 
 Decision cheapest(const Call& call, const Problem& problem) {
   std::optional<Decision> best;
-  for (const Plan& plan : kPlans) {
-    if (best && is_short(call, *best)) break;
-    const std::optional<Decision> next = weigh(plan, call, problem);
-    if (next && (!best || next->cost < best->cost)) best = next;
+  double least = 0;
+  // On a GPU, a table's launch is much of a short call. So the plans that need one come last.
+  for (const bool is_late : {false, true}) {
+    for (const Plan& plan : kPlans) {
+      if (is_late != (call.on_cuda() && !plan.may_lack_tables)) continue;
+      const Offer offer = offer_of(plan, call, problem);
+      if (!offer.choice) continue;
+      const double cost = cost_of(call, problem, *offer.choice);
+      if (best && cost >= least) continue;
+      if (is_short(call, *offer.choice, cost)) return {&plan, *offer.choice};
+      best = {&plan, *offer.choice};
+      least = cost;
+    }
   }
   if (!best) call.fail_as_not_built(problem.source.dtype());
   return *best;
 }
 
 Decision decide(const Call& call, const Problem& problem) {
-  const Decision usual = cheapest(call, problem);
+  Decision decision = cheapest(call, problem);
   const Overrides* overrides = call.overrides();
   const bool is_forced = overrides != nullptr && !overrides->plan.empty();
-  const std::string_view wanted = is_forced ? overrides->plan : usual.choice.variant->plan;
+  const std::string_view wanted = is_forced ? overrides->plan : decision.choice.variant->plan;
   const auto* plan = std::ranges::find(kPlans, wanted, &Plan::name);
-  if (plan == kPlans.end()) return usual;
-  std::optional<Decision> prescribed = weigh(*plan, call, problem);
-  if (prescribed) prescribed->is_prescribed = true;
-  return prescribed.value_or(usual);
+  if (plan == kPlans.end()) return decision;
+  if (const Offer offer = offer_of(*plan, call, problem); offer.choice)
+    decision = {plan, *offer.choice, /*is_prescribed=*/true};
+  return decision;
 }
 
 // Tells the trace why each earlier plan was not taken, and an observer what all made of the call.

@@ -66,6 +66,7 @@ struct SlidingTile : Frame {
     const int64_t count = tiles().n, all = count * threads, down = form.axes > 1 ? form.taps : 0;
     const int64_t loads =
         (iterations * knobs.unroll_y + std::max<int64_t>(down - 1, 0)) * form.taps * slices();
+    work.add(form.copies_in ? Term("copied") : Term("sliding"));
     if (form.copies_in) {
       work.add("copied_block", count);
       work.add("copied_thread", all);

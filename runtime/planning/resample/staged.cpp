@@ -90,6 +90,7 @@ Work work_of_stages(const Problem& problem, const Choice& choice, bool expands) 
   const int64_t down = a.axes > 1 ? round_up(y.taps(k.group), k.unroll_y) : 1;
 
   Work work = traffic_of(problem, expands ? Term("expand_uncached") : Term("shrink_uncached"));
+  work.add(expands ? Term("expand") : Term("shrink"));
   work.add("staged_thread", blocks, t.threads);
   // An item has so many taps, each of which loads so many values and makes so many products.
   auto add_stage = [&](int64_t items, int64_t taps, int values, int products,
