@@ -98,14 +98,16 @@ TEST_P(Repack, MapsAndMasksTakeAnyLayouts) {
   }
 }
 
-// Over several tasks, whose last block is whole, or short and even, or odd.
-TEST_P(Repack, OneValueGivesTheGradientOfItsCopies) {
+// Over several tasks, whose last block is whole, or short and even, or odd. A value lasts for
+// all of them, for some, or for a few tiles of one.
+TEST_P(Repack, RepeatedValuesGiveTheGradientOfTheirCopies) {
   for (const DType type : kFloatTypes) {
-    for (const int64_t width : {4096, 4608, 4099}) {
+    for (const auto& [width, pattern] :
+         {std::pair{4096, 7}, {4608, 7}, {4099, 7}, {8200, 6}, {20001, 4}}) {
       const Dims shape{2, 9, width};
       const Tensor x = random(type, shape, -4, 4, one_of(kLayouts)), y = empty(type, shape),
                    dx = empty(type, shape), whole = random(type, shape, 1, 2);
-      const ConstTensorView one = broadcast(whole, 7).first;
+      const ConstTensorView one = broadcast(whole, pattern).first;
       const Tensor copies = empty(type, shape);
       copy(one, copies);
       auto agree = [&](auto gradient) {

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
 // It lies on the stack, as a pointwise call makes no allocation.
 constexpr int64_t kWorkspaceBytes = 48 << 10;
-constexpr int64_t kLongRow = 256;
+constexpr int64_t kLongRow = 256, kShortRow = 512;
 // Below these, packing costs more than it saves: over a fast form's short rows, and over the
 // strided form, which has only the baseline's instructions.
 constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
@@ -35,7 +35,6 @@ int64_t element_bytes(const Port& port) {
 // Cuts one row into short ones, if they come out even. Whatever repeats then has a single short
 // row, which stays in the first-level cache.
 Loops folded(Loops tile, const std::array<bool, kMaxOperands>& repeats) {
-  constexpr int64_t kShortRow = 512;
   Loops::Loop &row = tile.loops[0], &rows = tile.loops[1];
   if (row.extent % kShortRow != 0) return tile;
   rows.extent = std::exchange(row.extent, kShortRow) / kShortRow;
@@ -60,15 +59,13 @@ class PackedTiles::Packer {
         repacker_(call, joined(row_, rows_), size_) {}
 
   bool unpacks() const { return apart_ == kTarget; }
-  // Whether every tile has the same elements, as the gradient of a sum does.
-  bool repeats() const {
-    return rows_.rank == 0 && row_.rank == 1 && row_.loops[0].strides[apart_] == 0;
-  }
+  // Whether each run of elements is one value, as in the gradient of a sum or of a pooling.
+  bool repeats() const { return rows_.rank == 0 && row_.loops[0].strides[apart_] == 0; }
   void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
-  // Whether so many elements from `x` have no gap in the tensor, and where that one lies.
-  bool is_in_place(int64_t x, int64_t count) const {
+  // Whether so many elements from `x` lie `step` apart in the tensor.
+  bool has_step(int64_t step, int64_t x, int64_t count) const {
     const Loops::Loop& run = row_.loops[0];
-    return rows_.rank == 0 && run.strides[apart_] == 1 && x % run.extent + count <= run.extent;
+    return rows_.rank == 0 && run.strides[apart_] == step && x % run.extent + count <= run.extent;
   }
   void* element(int64_t x) const {
     int64_t offset = 0;
@@ -77,9 +74,9 @@ class PackedTiles::Packer {
     return element_at(*view_, offset);
   }
 
-  void copy(const Loops& tile, int64_t x, int64_t y, void* packed) const {
-    for_each_box(rows_, y, y + tile.loops[1].extent, [&](const Loops& rows, const PerOperand& a) {
-      for_each_box(row_, x, x + tile.loops[0].extent, [&](const Loops& row, const PerOperand& b) {
+  void copy(int64_t width, int64_t height, int64_t x, int64_t y, void* packed) const {
+    for_each_box(rows_, y, y + height, [&](const Loops& rows, const PerOperand& a) {
+      for_each_box(row_, x, x + width, [&](const Loops& row, const PerOperand& b) {
         std::array<void*, 2> ends{};
         const int together = 1 - apart_;
         ends[apart_] = element_at(*view_, a[apart_] + b[apart_]);
@@ -207,14 +204,14 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     bytes += width_ * height_ * element_bytes(packed_[i]);
   }
   // A sum needs each tile as it is, and the writer of a mask needs one row.
-  const bool folds = packed_.is_map() && repeats != decltype(repeats){} && !packed_.writes_mask();
+  const bool may_fold = packed_.is_map() && !packed_.writes_mask();
   call.announce({kernel, variant, need.shapes});
   if (call.is_dry_run()) return;
   call.share_work(packed_.element_count(), variant.knobs);
   may_stream ? packed_.plan_traffic(call) : call.plan_traffic(0, 0);
   const int guest = call.traffic() == cpu::Traffic::Streamed ? -1 : guest_of_the_output(repeats);
 
-  auto run_tile = [&](int64_t index, int64_t width, void* workspace, bool is_first) {
+  auto run_tile = [&](int64_t index, int64_t width, void* workspace) {
     const int64_t x = index % across() * width_, y = index / across() * height_;
     Loops tile;
     tile.append(packed_.loops);
@@ -222,14 +219,17 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     row.extent = std::min(width, row.extent - x);
     rows.extent = std::min(height_, rows.extent - y);
     PerOperand offsets;
+    std::array<bool, kMaxOperands> is_constant{};
     for (int i = 0; i < kMaxOperands; ++i) {
+      is_constant[i] = repeats[i] && packers[i]->has_step(0, x, row.extent);
       offsets[i] = x * row.strides[i] + y * rows.strides[i];
       if (packers[i]) rows.strides[i] = width_;
     }
 
     PointwiseArguments arguments(need.types[0], options);
     std::optional<Loops> short_rows;
-    const Loops& seen = folds ? short_rows.emplace(folded(tile, repeats)) : tile;
+    const bool folds = may_fold && is_constant != decltype(is_constant){};
+    const Loops& seen = folds ? short_rows.emplace(folded(tile, is_constant)) : tile;
     packed_.describe(arguments, seen, offsets);
     complete(arguments, seen, offsets, index);
     arguments.units_per_task = kMostElements;  // all of them
@@ -237,28 +237,35 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     for (int i = 0; i < packed_.size(); ++i) {
       if (!packers[i]) continue;
       const Packer& packer = *packers[i];
-      const bool is_in_place = packer.is_in_place(x, row.extent);
+      const bool is_in_place = packer.has_step(1, x, row.extent);
       void* packed =
           i == guest ? element_at(*packed_[packed_.size() - 1].view, x) : packer.start(workspace);
       (arguments.*packed_[i].field).point_at(is_in_place ? packer.element(x) : packed);
-      if (is_in_place || (repeats[i] && !is_first)) continue;
-      packer.unpacks() ? outputs.push_back(&packer) : packer.copy(tile, x, y, packed);
+      if (is_in_place) continue;
+      if (packer.unpacks()) {
+        outputs.push_back(&packer);
+      } else {
+        packer.copy(is_constant[i] ? seen.loops[0].extent : row.extent, rows.extent, x, y, packed);
+      }
     }
     call.run(kernel, variant, arguments);
-    for (const Packer* output : outputs) output->copy(tile, x, y, output->start(workspace));
+    for (const Packer* output : outputs)
+      output->copy(row.extent, rows.extent, x, y, output->start(workspace));
   };
   const int64_t per_task = divide_up(variant.knobs.task_size, width_ * height_);
   auto run_task = [&](int task) {
     const int64_t first = task * per_task, width = per_task * width_;
-    // Tiles that need no workspace, as most of a slice's do, go as one.
+    // Tiles that need no workspace, as most of a slice's do, or only a short row, go as one.
     bool goes_as_one = packed_.is_map() && packed_.loops.loops[1].extent == 1;
-    for (int i = 0; i < packed_.size(); ++i)
-      goes_as_one &= !packers[i] || i == guest || packers[i]->is_in_place(first * width_, width);
-    if (goes_as_one) return run_tile(first, width, nullptr, /*is_first=*/true);
-
+    const bool folds = may_fold && width % kShortRow == 0;
+    for (int i = 0; i < packed_.size(); ++i) {
+      auto has_step = [&](int step) { return packers[i]->has_step(step, first * width_, width); };
+      goes_as_one &= !packers[i] || i == guest || has_step(1) || (folds && has_step(0));
+    }
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
+    if (goes_as_one) return run_tile(first, width, workspace.data());
     for (int64_t i = first; i < std::min(first + per_task, count()); ++i)
-      run_tile(i, width_, workspace.data(), i == first);
+      run_tile(i, width_, workspace.data());
   };
 
   call.run_tasks(static_cast<int>(divide_up(count(), per_task)), std::ref(run_task));
