@@ -309,7 +309,7 @@ TEST_P(InterpolateExtremes, TheSameSizeIsACopyOfTheBits) {
 TEST_P(InterpolateExtremes, TheScratchOfADryRunServesAndLessIsRefused) {
   for (const Case& c :
        {Case{F32, {2, 8, 60, 70}, {2, 8, 81, 93}, {Linear}, Layout::EveryOther, Layout::Contiguous},
-        Case{F32, {1, 32, 90}, {1, 32, 8}, {Linear}, Layout::ChannelsLast, Layout::Contiguous}}) {
+        Case{F32, {1, 32, 90}, {1, 32, 8}, {Cubic}, Layout::ChannelsLast, Layout::Contiguous}}) {
     const Tensor x = random(F32, c.input, -1, 1, c.input_layout), y = empty(F32, c.output);
     DryRun rehearsal;
     c.run(x, y, /*backward=*/false, {.dry_run = &rehearsal});

@@ -13,6 +13,9 @@ namespace {
 
 // Two launches with scratch memory between them.
 void resize(int device, int owner, mock::Stream* stream = nullptr) {
+  detail::Overrides overrides;
+  overrides.plan = "direct";  // which has a table, whatever the rates would choose
+  const detail::ScopedOverrides scope(overrides);
   const TensorView x(mock::memory_of(owner), DType::F32, {1, 1, 8}, Device::cuda(device)),
       y(mock::memory_of(owner) + 4096, DType::F32, {1, 1, 16}, Device::cuda(device));
   interpolate(x, y, {InterpolationMode::Linear}, {.stream = stream});
