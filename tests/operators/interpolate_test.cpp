@@ -166,12 +166,13 @@ TEST_P(Interpolate, TheBitsAreTheSameOnEveryRunAndWithAnyThreads) {
   }
 }
 
+// In a tiny call, any form may be the fastest.
 TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
   for (const InterpolationMode mode : {Nearest, Bilinear}) {
     auto forms = [&](int64_t channels, Layout from, Layout to) {
       return forms_launched_by([&] {
-        interpolate(empty(F32, {2, channels, 8, 8}, from), empty(F32, {2, channels, 16, 16}, to),
-                    {mode});
+        interpolate(empty(F32, {2, channels, 128, 128}, from),
+                    empty(F32, {2, channels, 256, 256}, to), {mode});
       });
     };
     EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice),
