@@ -37,9 +37,6 @@ class FoldBuilder {
   Tuple origin() const { return s_.origin(s_.tile); }
   Tuple line(const Expr& lane) const { return s_.lines(lane, s_.turn, s_.thread, s_.tile); }
   Expr item() const { return s_.turn * f_.threads + s_.thread; }
-  static Expr within(const Expr& index, const Expr& size) {
-    return unsafe_promise_clamped(index, 0, size - 1);
-  }
   // The source rows whose windows start before target row `y`.
   Expr rows_before(const Expr& y) const {
     return Gather::index_in(down_.weight(within(y, f_.size.y + 1), taps_ + 1));

@@ -7,6 +7,11 @@
 
 namespace halokern::gen {
 
+// For an index that is known to lie below `size`, though Halide cannot see it.
+inline Expr within(const Expr& index, const Expr& size) {
+  return unsafe_promise_clamped(index, 0, size - 1);
+}
+
 class Gather {
  public:
   // How taps of weight 0 are skipped, and whether the sum carries its rounding error along.

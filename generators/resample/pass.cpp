@@ -232,18 +232,15 @@ LinesPass::LinesPass(const Spec& spec, int lanes, int group, int unroll) {
   items *= source.dim(3).extent();
 
   const Tuple own = place(item);
-  auto inside = [](const Expr& index, const Expr& extent) {
-    return unsafe_promise_clamped(index, 0, extent - 1);
-  };
   const Expr start = Gather::as_index(own[0]),
-             leader = inside(own[1], a.table.dim(0).extent() / group) * group;
+             leader = within(own[1], a.table.dim(0).extent() / group) * group;
   const Expr line = is_aligned ? min(start, lines / lanes - 1) * lanes + lane
                                : min(start + lane * across, lines - 1);
-  const Expr m = inside(own[2], source.dim(2).extent()), n = inside(own[3], source.dim(3).extent());
+  const Expr m = within(own[2], source.dim(2).extent()), n = within(own[3], source.dim(3).extent());
 
   gather.emplace(a.table, a.taps, "lines", spec, Gather::Sum::Selecting, group, unroll);
   loaded(lane, tap, item) =
-      source(line, inside(gather->index(leader, tap), source.dim(1).extent()), m, n);
+      source(line, within(gather->index(leader, tap), source.dim(1).extent()), m, n);
   gather->define({lane, member, item}, leader + member,
                  [&](const Expr& k) { return spec.type(0).widen(loaded(lane, k, item)); });
 
@@ -253,7 +250,7 @@ LinesPass::LinesPass(const Spec& spec, int lanes, int group, int unroll) {
   };
   const Expr output = stored(leader + member) - a.first;
   store.where(output >= 0 && output < outputs);
-  pass.result(stored(line), inside(output, outputs), stored(m), stored(n)) =
+  pass.result(stored(line), within(output, outputs), stored(m), stored(n)) =
       spec.type(1).round((*gather)({store.x, store.y, store.z}));
   for (const OutputImageParam& buffer : {OutputImageParam(source), target})
     require_whole_vectors(buffer, is_aligned ? lanes : 1);

@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t kMostElements = 8192, kMostRows = kMostElements / kMaskBlock;
 // It lies on the stack, as a pointwise call makes no allocation.
 constexpr int64_t kWorkspaceBytes = 48 << 10;
-constexpr int64_t kLongRow = 256, kShortRow = 512;
+constexpr int64_t kLongRow = 256, kFoldedRow = 512;
 // Below these, packing costs more than it saves: over a fast form's short rows, and over the
 // strided form, which has only the baseline's instructions.
 constexpr int64_t kFewestInRows = 1024, kFewestStrided = 64;
@@ -36,10 +36,10 @@ int64_t element_bytes(const Port& port) {
 // row, which stays in the first-level cache.
 Loops folded(Loops tile, const std::array<bool, kMaxOperands>& repeats) {
   Loops::Loop &row = tile.loops[0], &rows = tile.loops[1];
-  if (row.extent % kShortRow != 0) return tile;
-  rows.extent = std::exchange(row.extent, kShortRow) / kShortRow;
+  if (row.extent % kFoldedRow != 0) return tile;
+  rows.extent = std::exchange(row.extent, kFoldedRow) / kFoldedRow;
   for (int i = 0; i < kMaxOperands; ++i)
-    rows.strides[i] = repeats[i] ? 0 : row.strides[i] * kShortRow;
+    rows.strides[i] = repeats[i] ? 0 : row.strides[i] * kFoldedRow;
   return tile;
 }
 
@@ -257,7 +257,7 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     const int64_t first = task * per_task, width = per_task * width_;
     // Tiles that need no workspace, as most of a slice's do, or only a short row, go as one.
     bool goes_as_one = packed_.is_map() && packed_.loops.loops[1].extent == 1;
-    const bool folds = may_fold && width % kShortRow == 0;
+    const bool folds = may_fold && width % kFoldedRow == 0;
     for (int i = 0; i < packed_.size(); ++i) {
       auto has_step = [&](int step) { return packers[i]->has_step(step, first * width_, width); };
       goes_as_one &= !packers[i] || i == guest || has_step(1) || (folds && has_step(0));

@@ -17,9 +17,11 @@ Work work_of_blocks(const Problem& problem, const Variant& variant) {
   const int64_t lines = y.taps(k.group) * z.taps();
   const bool on_cuda = variant.target == Target::cuda;
   const bool is_strided = variant.form.layout == Layout::Strided;
-  work.add(is_strided ? Term("strided") : Term("direct"), on_cuda);
-  work.add(is_strided ? Term("strided_step") : Term("direct_step"), on_cuda, lines,
-           divide_up(x.taps(k.group_x), k.unroll_x));
+  if (on_cuda) {
+    work.add(is_strided ? Term("strided") : Term("direct"));
+    work.add(is_strided ? Term("strided_step") : Term("direct_step"), lines,
+             divide_up(x.taps(k.group_x), k.unroll_x));
+  }
   if (is_strided) {
     // A GPU's threads run along the channels.
     auto is_apart = [&](int side) {

@@ -230,11 +230,12 @@ Work Pass::work() const {
   work.add_traffic(scatters ? Term("scatter_uncached") : Term("gather_uncached"),
                    bytes[kSource] + bytes[kTarget]);
   const int64_t step = std::abs(windows.strides[axis]);
-  if (on_cuda)
+  if (on_cuda) {
     work.add(is_area() ? Term("pass_area_step") : Term("pass_step"),
              length / (layout == Layout::Rows ? kWindowLanes : 1));
-  // Beside its first, for clearing the target and for a loop that the kernel lacks.
-  if (on_cuda) work.add("launch", loops.points_from(4) - (accumulates() ? 0 : 1));
+    work.add("launch", loops.points_from(kKernelRank) - 1);  // beside its first
+    if (accumulates()) work.add("launch");                   // which clears the target
+  }
   if (layout == Layout::Rows) {
     work.add("window_sum", sums);
     work.add(step == 1 || (on_cuda && step == 0) ? Term("window_tap") : Term("window_strided_tap"),

@@ -15,6 +15,7 @@ struct Stage {
 struct Pass {
   // Of the kernel's buffers. A third operand counts the outputs.
   static constexpr int kLines = 0, kOutputs = 1, kFirst = 2;
+  static constexpr int kKernelRank = 4;  // a further loop takes a launch for each of its points
   // Contiguous elements that are worth a CPU task's while.
   static constexpr int64_t kRunOfATile = 512;
 

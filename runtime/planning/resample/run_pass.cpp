@@ -7,8 +7,6 @@
 namespace halokern::detail {
 namespace {
 
-constexpr int kKernelRank = 4;
-
 const KernelOf<PassArguments>& kernel_of(const Pass& pass) {
   return pass.scatters ? kernels::resample_scatter : kernels::resample_gather;
 }
@@ -63,7 +61,7 @@ Loops targets_of(const Pass& pass, Loops box) {
 // An area's scatter also reads the output before its first, so even one output has a stride.
 void describe(Buffer& buffer, const Pass& pass, int side, const Loops& chunk) {
   const Stage& end = pass.ends[side];
-  for (int d = 0; d < kKernelRank; ++d) {
+  for (int d = 0; d < Pass::kKernelRank; ++d) {
     const bool is_whole = d == Pass::kOutputs && side == pass.windows_side();
     is_whole ? buffer.then(end.shape[pass.axis], end.strides[pass.axis])
              : buffer.then_always(chunk.loops[d].extent, chunk.loops[d].strides[side]);
@@ -113,7 +111,7 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
     // A grid may count the taps too.
     footprint.elements = std::min(pass.span(), kMaxKernelIndex / 2);
     footprint.span[pass.windows_side()] = pass.reach();
-    return for_each_chunk(pass.loops, kKernelRank, footprint, run);
+    return for_each_chunk(pass.loops, Pass::kKernelRank, footprint, run);
   }
 
   // A tile clears its own targets if they stay in cache until it adds to them. Where it adds to few
@@ -146,7 +144,7 @@ void run_pass(Call& call, const Pass& pass, const Buffer& table,
     if (offsets[Pass::kFirst] / tile_length % rounds != round) return;
     if (clearer)
       clearer->copy(targets_of(pass, box), &kZero, element_at(views[kTarget], offsets[kTarget]));
-    for_each_chunk(box, kKernelRank, footprint, run, offsets);
+    for_each_chunk(box, Pass::kKernelRank, footprint, run, offsets);
   };
   call.share_tasks(tiles.count());
   for (; round < rounds; ++round) call.run_tasks(tiles.count(), std::ref(run_tile));
