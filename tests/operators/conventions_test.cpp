@@ -110,6 +110,24 @@ TEST_P(Conventions, OnnxResizeMatchesTheReference) {
   expect_fast(plans);
 }
 
+// A size that is rounded up puts the last output a whole pixel past the last input.
+TEST_P(Conventions, AnEdgeHasTheGradientOfEveryOutputBeyondIt) {
+  for (const char* mode : {"nearest", "linear", "cubic"}) {
+    for (int64_t length = 3; length <= 21; length += 2) {
+      for (const int64_t size : {2, 6, 10}) {
+        Case c{F32, {1, 2, 4, length}, {}};
+        c.onnx = {.sizes = {size, 100},
+                  .axes = {2, 3},
+                  .mode = mode,
+                  .coordinate_transformation_mode = "tf_half_pixel_for_nn",
+                  .keep_aspect_ratio_policy = "not_larger"};
+        c.output = onnx_resize_shape(c.input, *c.onnx);
+        check_every_plan(c);
+      }
+    }
+  }
+}
+
 TEST_P(Conventions, WholeFactorsKeepTheirKernelsOnlyWhereOneHasTheMap) {
   if (GetParam() == Target::baseline) GTEST_SKIP() << "it has no such kernels";
   auto takes_them = [&](const char* mode, const char* coordinates, const char* nearest_mode) {

@@ -29,11 +29,18 @@ double integers_within(double length, double slack) {
   return slack == 0 ? std::ceil(length) : std::floor(length + slack) + 1;
 }
 
-// How far the positions of the outputs reach past the edges, whose inputs then have more readers.
+// In inputs, on either side of a position.
+double radius_of(const Band& band) {
+  return band.filter->radius * (band.filter->antialiases() ? band.stretch : 1);
+}
+
+// How far the outputs lie beyond the reach of the inputs at the edges. Those repeat, and so have
+// more readers: even one at the very end of a filter, where it would otherwise weigh nothing.
 double overhang(const Band& band) {
-  if (band.filter->window != Window::Rounding) return 0;
-  return std::max(0.0, -band.position(0)) +
-         std::max(0.0, band.position(band.outputs - 1) - static_cast<double>(band.inputs));
+  if (band.filter->window == Window::Nearest || band.filter->window == Window::Area) return 0;
+  const double margin = band.filter->picks() ? 0 : radius_of(band) - 0.5 - 0x1p-16;
+  return std::max(0.0, -margin - band.position(0)) +
+         std::max(0.0, band.position(band.outputs - 1) - static_cast<double>(band.inputs) - margin);
 }
 
 double unbounded_taps(const Band& band, int64_t count) {
@@ -48,8 +55,9 @@ double unbounded_taps(const Band& band, int64_t count) {
     return count == 1 ? 1 : integers_within((n - 1) * band.step, rounding_slack(band)) + 1;
   }
   // These filters fall to 0 at their ends, so a tap that only rounding lets in weighs nothing.
-  const double width = 2 * band.filter->radius * (band.filter->antialiases() ? band.stretch : 1);
-  const double length = band.transposed ? (n - 1 + width) / band.step : (n - 1) * band.step + width;
+  const double width = 2 * radius_of(band);
+  const double length =
+      band.transposed ? (n - 1 + width + overhang(band)) / band.step : (n - 1) * band.step + width;
   return std::ceil(length * (1 - 0x1p-48));
 }
 
@@ -104,9 +112,7 @@ Band::Bracket Band::bracket() const {
   if (step <= 0) return everything;
 
   // No end of a window is further than this from its position, in inputs, and then in outputs.
-  const double reach = 1.5 + (filter->window == Window::Area ? step / 2
-                              : filter->antialiases()        ? filter->radius * stretch
-                                                             : filter->radius);
+  const double reach = 1.5 + (filter->window == Window::Area ? step / 2 : radius_of(*this));
   const double margin = reach / step + rounding_slack({*this, filter, /*transposed=*/true}) + 1;
   const double start = -origin / step - phase - margin;
   // Outputs that lie before the axis have their windows at its edge.
