@@ -25,7 +25,7 @@ ACCURACY, STIFFNESS = 0.05, 2.0
 
 @dataclass
 class Timings:
-    """A row for each plan of each draw."""
+    """A row for each form of each plan of each draw."""
 
     terms: list[str]
     counts: Floats
@@ -49,7 +49,11 @@ class Timings:
 def timings_of(draws: list[Any]) -> Timings:
     # A plain copy counts no work, and is always taken.
     draws = [d for d in draws if all(set(p["work"]) != {"call"} for p in d["plans"].values())]
-    rows = [(i, plan) for i, draw in enumerate(draws) for plan in draw["plans"].values()]
+    rows = [
+        (i, plan)
+        for i, draw in enumerate(draws)
+        for plan in [*draw["plans"].values(), *draw["other_forms"].values()]
+    ]
     terms = sorted({term for _, plan in rows for term in plan["work"]})
     return Timings(
         terms,

@@ -27,15 +27,10 @@ detail::Target target_of(DeviceType device) {
   return device == DeviceType::Cuda ? detail::Target::cuda : detail::cpu::best_target();
 }
 
-// One entry for each plan that applies, with its time and its counts.
-Json time_plans(const Draw& draw, const Flags& flags) {
-  const DeviceType device = draw.call.device.value();
-  const detail::Rates rates(target_of(device), draw.call.dtype.value());
-  Workload workload(draw.recipe(), device, flags.threads, /*bytes_in_rotation=*/0);
+// One entry for each plan that applies, with its counts.
+Json offers_of(Workload& workload, const detail::Rates& rates, Overrides overrides) {
   Json plans = Json::object();
-  double expected_of_the_taken = 0;
-  Overrides watching;
-  watching.on_verdict = [&](const Verdict& verdict) {
+  overrides.on_verdict = [&](const Verdict& verdict) {
     if (!verdict.applies) return;
     Json& plan = plans[verdict.plan] = {{"is_taken", verdict.is_taken}, {"work", Json::object()}};
     detail::Work work;
@@ -44,23 +39,43 @@ Json time_plans(const Draw& draw, const Flags& flags) {
       if (verdict.work[term] > 0) plan["work"][detail::kTerms.at(term)] = verdict.work[term];
     }
     plan["expected"] = rates.nanoseconds(work);
-    if (verdict.is_taken) expected_of_the_taken = plan["expected"];
   };
-  (ScopedOverrides(watching), workload.rehearse());
+  (ScopedOverrides(overrides), workload.rehearse());
+  return plans;
+}
 
-  Json timed = Json::object();
-  for (const auto& [name, plan] : plans.items()) {
-    // These would take most of the run.
-    constexpr double kLong = 20e6, kHopeless = 8;
-    if (plan["expected"] > std::max(kLong, kHopeless * expected_of_the_taken)) continue;
-    Overrides forcing;
+// Times the `plans` of a draw. The rates also choose between a CPU's forms of one plan, so the fit
+// needs the `other_forms` too.
+Json time_plans(const Draw& draw, const Flags& flags) {
+  const DeviceType device = draw.call.device.value();
+  const detail::Rates rates(target_of(device), draw.call.dtype.value());
+  Workload workload(draw.recipe(), device, flags.threads, /*bytes_in_rotation=*/0);
+  const Json plans = offers_of(workload, rates, {});
+  // Beyond this, plans would take most of the run.
+  double hopeless = 20e6;
+  for (const Json& plan : plans) {
+    if (plan["is_taken"]) hopeless = std::max(hopeless, 8 * plan["expected"].get<double>());
+  }
+
+  Json timed = {{"plans", Json::object()}, {"other_forms", Json::object()}};
+  auto time = [&](const char* list, const std::string& name, Json plan, Overrides forcing) {
+    if (plan["expected"] > hopeless) return;
     forcing.plan = name;
     const ScopedOverrides scope(forcing);
     if (const auto problem = workload.check())
       throw std::runtime_error(name + " is wrong for " + draw.call.to_json().dump() + ": " +
                                *problem);
     plan["nanoseconds"] = 1e9 * workload.time(flags.seconds).seconds;
-    timed[name] = plan;
+    timed[list][name] = plan;
+  };
+  for (const auto& [name, plan] : plans.items()) time("plans", name, plan, {});
+  for (const bool transposes : {false, true}) {
+    Overrides form;
+    form.transposes = transposes;
+    const Json offers = offers_of(workload, rates, form);
+    for (const auto& [name, plan] : offers.items()) {
+      if (plan["work"] != plans[name]["work"]) time("other_forms", name, plan, form);
+    }
   }
   return timed;
 }
@@ -112,10 +127,10 @@ void run(const Flags& flags) {
 
   std::vector<double> excesses;
   for (const Draw& draw : draws_of(flags, device)) {
-    const Json row = {{"case", draw.call.to_json()},
-                      {"source", draw.source_layout},
-                      {"element_bytes", size_of(draw.call.dtype.value())},
-                      {"plans", time_plans(draw, flags)}};
+    Json row = {{"case", draw.call.to_json()},
+                {"source", draw.source_layout},
+                {"element_bytes", size_of(draw.call.dtype.value())}};
+    row.update(time_plans(draw, flags));
     if (row["plans"].empty()) continue;
     excesses.push_back(excess_of(row));
     all["draws"].push_back(row);

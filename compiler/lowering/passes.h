@@ -79,7 +79,9 @@ Pass specialize_for_the_cache();
 // Lets each loop that walks along tensors ask for their lines early, in the calls that the wrapper
 // picks. An output is left out while it is streamed.
 Pass prefetch_ahead(const Outputs& streamed);
-// The same for inputs alone, in loops that jump from row to row.
+// The same for outputs alone.
+Pass prefetch_stores(const Outputs& streamed);
+// The same for the tensor `source` alone, in loops that jump from row to row.
 Pass prefetch_past_each_load(const Halide::Expr& bytes_ahead = kPageBytes);
 // The same for a kernel that goes from tensor to tensor within a tile, and gathers from one of
 // them. Of the `unrolled` points in a turn of the gathering loop, the first stands for all.

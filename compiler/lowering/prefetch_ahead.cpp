@@ -8,6 +8,9 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
+// Which accesses are announced: one for each tensor, one for each output, or all of the source's.
+enum class Reach { Walks, Stores, SourceLoads };
+
 // The dense accesses to tensors in the body of a loop, which move as it turns.
 struct Accesses : IRVisitor {
   struct Access {
@@ -21,14 +24,17 @@ struct Accesses : IRVisitor {
   void visit(const Let* let) override { visit_let(let); }
   void visit(const LetStmt* let) override { visit_let(let); }
   void visit(const Load* load) override {
-    if (load->param.defined()) add(load->name, load->type, load->index);
+    if (reach == Reach::Walks ? load->param.defined() : takes_each() && load->name == "source")
+      add(load->name, load->type, load->index);
     IRVisitor::visit(load);
   }
   void visit(const Store* store) override {
-    if (store->param.defined() && is_walk) add(store->name, store->value.type(), store->index);
+    if (store->param.defined() && !takes_each())
+      add(store->name, store->value.type(), store->index);
     IRVisitor::visit(store);
   }
 
+  bool takes_each() const { return reach == Reach::SourceLoads; }
   template <class Node>
   void visit_let(const Node* let) {
     let->value.accept(this);
@@ -38,12 +44,13 @@ struct Accesses : IRVisitor {
   }
   void add(const std::string& name, Type type, const Expr& index) {
     Expr first = first_of_dense(index);
-    if (!first.defined() || type.lanes() * type.bytes() < kCacheLineBytes) return;
+    const int least_bytes = takes_each() ? 16 : kCacheLineBytes;
+    if (!first.defined() || type.lanes() * type.bytes() < least_bytes) return;
     for (auto let = lets.rbegin(); let != lets.rend(); ++let) {
       if (expr_uses_var(first, let->first)) first = Let::make(let->first, let->second, first);
     }
     auto repeats = [&](const Access& known) {
-      return known.tensor == name && (is_walk || equal(known.first, first));
+      return known.tensor == name && (!takes_each() || equal(known.first, first));
     };
     if (expr_uses_var(first, counter) && std::none_of(found.begin(), found.end(), repeats))
       found.push_back({name, type, first});
@@ -51,14 +58,14 @@ struct Accesses : IRVisitor {
 
   std::vector<std::pair<std::string, Expr>> lets;
   std::string counter;
-  bool is_walk = false;
+  Reach reach = Reach::Walks;
   std::vector<Access> found;
 };
 
 class PrefetchAhead : public PassWithTraffic {
  public:
-  PrefetchAhead(const Outputs& streamed, bool is_walk, Expr distance = kPageBytes)
-      : PassWithTraffic(streamed), is_walk_(is_walk), distance_(std::move(distance)) {}
+  PrefetchAhead(const Outputs& streamed, Reach reach, Expr distance = kPageBytes)
+      : PassWithTraffic(streamed), reach_(reach), distance_(std::move(distance)) {}
 
  private:
   using IRMutator::visit;
@@ -66,7 +73,7 @@ class PrefetchAhead : public PassWithTraffic {
   Stmt visit(const For* loop) override {
     Accesses accesses;
     accesses.counter = loop->name;
-    accesses.is_walk = is_walk_;
+    accesses.reach = reach_;
     loop->body.accept(&accesses);
     if (accesses.found.empty()) return IRMutator::visit(loop);
 
@@ -82,21 +89,24 @@ class PrefetchAhead : public PassWithTraffic {
                      Block::make(IfThenElse::make(is_due, Block::make(fetches)), loop->body));
   }
 
-  bool is_walk_;
+  Reach reach_;
   Expr distance_;
 };
 
 }  // namespace
 
 Pass prefetch_ahead(const Outputs& streamed) {
-  return {std::make_shared<PrefetchAhead>(streamed, /*is_walk=*/true),
-          "walk " + names_of(streamed)};
+  return {std::make_shared<PrefetchAhead>(streamed, Reach::Walks), "walk " + names_of(streamed)};
+}
+
+Pass prefetch_stores(const Outputs& streamed) {
+  return {std::make_shared<PrefetchAhead>(streamed, Reach::Stores), "stores " + names_of(streamed)};
 }
 
 Pass prefetch_past_each_load(const Expr& bytes_ahead) {
   std::ostringstream distance;
   distance << bytes_ahead;
-  return {std::make_shared<PrefetchAhead>(Outputs(), /*is_walk=*/false, bytes_ahead),
+  return {std::make_shared<PrefetchAhead>(Outputs(), Reach::SourceLoads, bytes_ahead),
           distance.str()};
 }
 

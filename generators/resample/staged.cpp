@@ -23,6 +23,7 @@ class StagedBuilder {
         row_run_(expands ? b_.group : b_.rows),
         source_(in_.strided(ends_.source.storage, 5, "source")),
         corner_(corner_of(s_.tile)) {
+    s_.source = source_;
     ends_.lay_out_source(source_, b_.source_lanes);
     // At the right edge the window moves inwards, so that no load needs a clamp.
     Expr vector = s_.horizontal.first(corner_.x / channels_) * channels_ / b_.source_lanes;
@@ -36,13 +37,16 @@ class StagedBuilder {
     const std::vector<Var> vars = {s_.i, s_.j, s_.block, s_.plane, s_.tile};
     Expr top = Gather::as_index(s_.origin(s_.tile)[1]);
     s_.rows(vars) = image(vars, min(top + s_.block * b_.rows + s_.j, source_height_ - 1));
-    filter_rows();
-    s_.stage(s_.x, s_.row, s_.plane, s_.tile) =
-        s_.columns(s_.x, s_.row % b_.rows, s_.row / b_.rows, s_.plane, s_.tile);
+    if (b_.channels > 1) {
+      filter_pixels();
+    } else {
+      filter_rows();
+      s_.stage(s_.x, s_.row, s_.plane, s_.tile) =
+          s_.columns(s_.x, s_.row % b_.rows, s_.row / b_.rows, s_.plane, s_.tile);
+    }
 
     auto staged = [&](const Expr& row) {
-      return s_.stage(s_.x, unsafe_promise_clamped(row, 0, s_.span_y * b_.rows - 1), s_.plane,
-                      s_.tile);
+      return s_.stage(staged_column(), within(row, s_.span_y * b_.rows), s_.plane, s_.tile);
     };
     Expr leader = corner_.y + s_.block * b_.group;
     const std::vector<Var> target = {s_.x, s_.j, s_.block, s_.plane, s_.tile};
@@ -73,7 +77,13 @@ class StagedBuilder {
       });
     }
     s_.rows(vars) = s_.loaded(vars);
-    filter_rows();
+    if (b_.channels > 1) {
+      filter_pixels();
+      s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) =
+          s_.stage(staged_column(), s_.block * b_.rows + s_.j, s_.plane, s_.tile);
+    } else {
+      filter_rows();
+    }
     store(s_.columns, 1);
   }
 
@@ -81,20 +91,25 @@ class StagedBuilder {
   Corner corner_of(const Expr& tile) const {
     Expr band = tile / tiles_x_;
     Expr slice = band / tiles_y_;
-    Expr stack = slice / depth_;
+    Expr stack = b_.stacks_slices ? slice : slice / depth_;
     return {tile % tiles_x_ * s_.tile_x * b_.target_lanes, band % tiles_y_ * s_.tile_y * row_run_,
             slice % depth_, stack % tiles_c_ * s_.tile_c * b_.planes, stack / tiles_c_};
   }
 
+  // The z and the c of a plane, which is counted from the image's first.
+  std::pair<Expr, Expr> place_of(const Corner& corner, const Expr& plane) const {
+    if (b_.stacks_slices) return {plane % depth_, plane / depth_};
+    return {corner.z, plane};
+  }
+
   // Column `i` of the tile in one source row, with the depth already resampled.
   Expr image(const std::vector<Var>& vars, const Expr& row) {
+    const auto [z, c] = place_of(corner_, min(corner_.c + s_.plane, planes_ - 1));
     auto load = [&](const Expr& slice) {
-      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice,
-                                min(corner_.c + s_.plane, planes_ - 1), corner_.n));
+      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice, c, corner_.n));
     };
     if (form_.axis_count() < 3) return load(0);
-    return s_.depth.define(vars, corner_.z,
-                           [&](const Expr& k) { return load(s_.depth.index(corner_.z, k)); });
+    return s_.depth.define(vars, z, [&](const Expr& k) { return load(s_.depth.index(z, k)); });
   }
 
   // Here `first_columns` counts groups of columns, which only rows of one channel have.
@@ -112,6 +127,32 @@ class StagedBuilder {
     s_.columns(s_.x, s_.j, s_.block, s_.plane, s_.tile) =
         s_.horizontal.define({s_.j, s_.x, s_.block, s_.plane, s_.tile},
                              b_.group_x > 1 ? corner_.x + s_.x : Gather::as_index(first[0]), tap);
+  }
+
+  // The same into `stage`, for the whole pixels that a tile touches. The last vector of a pixel's
+  // channels moves inwards.
+  void filter_pixels() {
+    Expr pixel = corner_.x / channels_ + s_.x;
+    s_.first_columns(s_.x, s_.tile) = s_.horizontal.first(pixel) * channels_ - left_;
+    auto tap = [&](const Expr& k) {
+      Expr column = s_.first_columns(s_.x, s_.tile) + k * channels_ + s_.channel;
+      return s_.rows(within(column, s_.span_x), s_.j, s_.block, s_.plane, s_.tile);
+    };
+    s_.horizontal.define({s_.channel, s_.j, s_.x, s_.block, s_.plane, s_.tile}, pixel, tap);
+
+    RDom r(0, b_.channels, 0, (channels_ + b_.channels - 1) / b_.channels, 0, pixels(), "fill");
+    s_.fill = {r.x, r.y, r.z};
+    Expr channel = min(r.y * b_.channels, channels_ - b_.channels) + r.x;
+    s_.stage(s_.x, s_.row, s_.plane, s_.tile) = undef(ends_.source.compute);
+    s_.stage(within(r.z * channels_ + channel, pixels() * channels_), s_.row, s_.plane, s_.tile) =
+        s_.horizontal({channel, s_.row % b_.rows, r.z, s_.row / b_.rows, s_.plane, s_.tile});
+    s_.stage.update().allow_race_conditions();
+  }
+
+  Expr pixels() const { return (s_.tile_x * b_.target_lanes + 2 * channels_ - 2) / channels_; }
+  Expr staged_column() const {
+    if (b_.channels == 1) return s_.x;
+    return within(s_.x + corner_.x % channels_, pixels() * channels_);
   }
 
   // Scatters each tile to its place. No two items share an element, so they may run in parallel.
@@ -159,7 +200,8 @@ class StagedBuilder {
     }
 
     s_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
-    s_.result(corner.x + column, y, corner.z, c, corner.n) =
+    const auto [z, volume] = place_of(corner, c);
+    s_.result(corner.x + column, y, z, volume, corner.n) =
         ends_.store(values(column, at.j, row_run, plane, at.tile));
     s_.result.update().allow_race_conditions();
     ends_.lay_out_target(s_.result.output_buffer(), alignment);

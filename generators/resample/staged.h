@@ -11,6 +11,7 @@
 //   aligned      the larger tensor has whole, aligned vectors
 //   unaligned    its rows are contiguous, unless the form makes that end strided
 //   rows         they hold one channel, and a vector of target columns shares its sources
+//   channels     they hold a vector of channels or more, which the horizontal pass runs along
 //   compensated  as unaligned, for three axes and any number of taps
 //
 // Indices from a table defeat bounds inference, so every intermediate is indexed within its tile.
@@ -32,6 +33,9 @@ struct Staged {
     int rows = 1;     // rows that share the weights of the horizontal pass
     int planes = 1;   // planes that share their weights
     int unroll_x = 1, unroll_y = 1, unroll_z = 1;
+    int channels = 1;  // of a pixel, that move as one vector
+    // A tile's planes are slices, of one volume after another, so that it walks along memory.
+    bool stacks_slices = false;
     bool deals_items = false;  // store.x counts iterations, and store.y threads, over a flat list
   };
 
@@ -43,10 +47,11 @@ struct Staged {
   Expr tile_x = in.integer("tile_x"), tile_y = in.integer("tile_y"), tile_c = in.integer("tile_c");
   Expr span_x = in.integer("span_x"), span_y = in.integer("span_y");
   Expr threads = in.integer("threads");
+  ImageParam source;
 
   Var i{"i"}, x{"x"};                      // source and target column
   Var j{"j"}, block{"block"}, row{"row"};  // row = block * rows + j
-  Var plane{"plane"}, tile{"tile"};
+  Var channel{"channel"}, plane{"plane"}, tile{"tile"};
   Gather horizontal, vertical, depth;
   // What the tables say of the tile's sources: its first vector and row, each target column's
   // pixel and first column, and each group's first row.
@@ -57,6 +62,10 @@ struct Staged {
   struct {
     RVar lane, j, plane, x, y, c, tile;
   } store;
+  // The loops that fill `stage` pixel by pixel, where vectors run along the channels.
+  struct {
+    RVar lane, vector, pixel;
+  } fill;
 };
 
 }  // namespace halokern::gen

@@ -38,6 +38,7 @@ def test_the_shipped_rates_are_those_of_the_models_terms():
 
 def fit(draws, rates):
     timings = rates.with_name("timings.json")
+    draws = [{"other_forms": {}} | draw for draw in draws]
     timings.write_text(json.dumps({"hardware": "a CPU", "target": "avx2", "draws": draws}))
     assert run("bench/plans/fit.py", timings, "--rates", rates).returncode == 0
     return json.loads(rates.read_text())
@@ -73,6 +74,15 @@ def test_the_fit_puts_close_plans_in_the_order_of_their_times(tmp_path):
     draws = [draw(a=120)] * 300 + [draw(a=100, b=108)] * 100
     fitted = fit(draws, tmp_path / "rates.json")["avx2"]["nanoseconds"]
     assert 100 < fitted["a"][2] < fitted["b"][2] < 140
+
+
+def test_the_fit_prices_a_form_that_was_never_chosen(tmp_path):
+    def form(term, time):
+        return {"a": {"work": {term: 1}, "nanoseconds": time}}
+
+    draw = {"element_bytes": 4, "plans": form("chosen", 100), "other_forms": form("other", 50)}
+    fitted = fit([draw] * 50, tmp_path / "rates.json")["avx2"]["nanoseconds"]
+    assert fitted["other"][2] == pytest.approx(50, rel=0.1)
 
 
 def test_a_file_may_have_a_byte_order_mark_and_crlf(tmp_path):

@@ -38,9 +38,9 @@ struct Overrides {
   // Takes the place of that kernel's variants of the same form, types and target.
   std::string_view rival_kernel;
   const Variant* rival = nullptr;
-  std::string_view plan;               // is taken wherever it applies
-  bool scatters = false;               // in every pass of by_axis that can
-  std::optional<bool> groups_columns;  // in expand and shrink, where a CPU has both ways
+  std::string_view plan;           // is taken wherever it applies
+  bool scatters = false;           // in every pass of by_axis that can
+  std::optional<bool> transposes;  // in expand and shrink, where a CPU has both ways
   std::function<void(const Launch&)> on_launch;
   std::function<void(const Verdict&)> on_verdict;  // for every plan
 };

@@ -43,8 +43,13 @@ class InterpolateKernels : public InterpolateTest {
           check({type, large, small, options, layout}, is_direct ? "direct" : "shrink"));
     }
     check({type, {2, 64, 3, 4}, {2, 64, 7, 6}, options, Layout::ChannelsLast}, "direct");
-    for (const char* plan : {"expand", "shrink"})  // with compensated sums
-      check({type, {1, 1, 2, 200}, {1, 1, 9, 2}, options}, plan);
+    for (const char* plan : {"expand", "shrink"}) {
+      check({type, {1, 1, 2, 200}, {1, 1, 9, 2}, options}, plan);  // with compensated sums
+      for (const auto& [from, to] : {std::pair{Dims{2, 17, 5}, Dims{2, 17, 7}},
+                                     {{1, 17, 3, 4}, {1, 17, 4, 3}},
+                                     {{1, 17, 2, 3, 2}, {1, 17, 3, 2, 3}}})
+        check({type, from, to, options, Layout::ChannelsLast}, plan);
+    }
     check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "direct");
     check({type, {2, 3, 4, 5}, {2, 3, 7, 3}, options, Layout::EveryOther}, "copy");
     for (const auto& [size, plan] :

@@ -69,6 +69,26 @@ TEST_P(Interpolate, ImagesOfManyTiles) {
   }
 }
 
+TEST_P(Interpolate, ATileMayStartWithinAPixelOrAVolume) {
+  for (const char* plan : {"expand", "shrink"}) {
+    SCOPED_TRACE(plan);
+    for (const DType type : {F16, BF16, F32}) {
+      for (const int64_t channels : {9, 19, 150}) {
+        const InterpolateOptions options = one_of(std::array{kModes[2], kModes[3], kModes[7]});
+        auto check_pixels = [&](const Dims& input, const Dims& output) {
+          check_by(plan, {type, input, output, options, Layout::ChannelsLast});
+        };
+        check_pixels({5, channels, 211}, {5, channels, 130});
+        check_pixels({1, channels, 6, 83}, {1, channels, 9, 201});
+        check_pixels({2, channels, 3, 2, 5}, {2, channels, 4, 5, 3});
+      }
+      check_by(plan, {type, {3, 23, 5, 6, 7}, {3, 23, 11, 9, 17}, {Linear}});
+      check_by(plan, {type, {3, 7, 700}, {3, 7, 2311}, {Linear}});
+    }
+    check_by(plan, {F32, {3, 7, 700}, {3, 7, 2311}, {Nearest}});
+  }
+}
+
 TEST_P(Interpolate, BytesAlongTheVerticalAlone) {
   for (const InterpolateOptions& options : kModes) {
     for (const Layout layout : {Layout::Contiguous, Layout::ChannelsLast, Layout::PaddedRows}) {
@@ -114,13 +134,17 @@ TEST_P(Interpolate, ANanReachesOnlyTheTargetsThatReadIt) {
         values[1000] = INFINITY;
         const Tensor from(device(), F32, backward ? output : input, values, layout);
         const Tensor to = empty(F32, backward ? input : output, layout);
-        backward ? interpolate_backward(from, to, options) : interpolate(from, to, options);
-
         const std::vector<Expected> expected =
             reference::interpolate(F32, values, input, output, options, backward);
-        const Values actual = to.read();
-        for (size_t i = 0; i < actual.size(); ++i)
-          ASSERT_TRUE(std::isfinite(actual[i]) || !std::isfinite(expected[i].value)) << i;
+        for (const char* plan : {"", "expand", "shrink"}) {
+          in_each_form_of(plan, [&] {
+            backward ? interpolate_backward(from, to, options) : interpolate(from, to, options);
+            const Values actual = to.read();
+            for (size_t i = 0; i < actual.size(); ++i)
+              ASSERT_TRUE(std::isfinite(actual[i]) || !std::isfinite(expected[i].value))
+                  << plan << i;
+          });
+        }
       }
     }
   }
@@ -177,8 +201,11 @@ TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
     };
     EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice),
               forms(8, Layout::Contiguous, Layout::Contiguous));
-    EXPECT_EQ(forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice),
-              forms(64, Layout::ChannelsLast, Layout::ChannelsLast));
+    // Only a slice's pixels are contiguous, so it may take another kernel than the whole tensor.
+    for (const std::string& form : forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice)) {
+      const bool is_scalar = form.ends_with("strided") && !form.starts_with("resample_gather");
+      EXPECT_FALSE(is_scalar || form.starts_with("repack")) << form;
+    }
     for (const int64_t channels : {1, 3, 4}) {
       for (const std::string& form : forms(channels, Layout::ChannelsLast, Layout::ChannelsLast)) {
         EXPECT_FALSE(form.ends_with("strided")) << channels;

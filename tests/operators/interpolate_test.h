@@ -128,7 +128,7 @@ class InterpolateTest : public BackendTest {
     const bool has_two = (plan == "expand" || plan == "shrink") &&
                          (GetParam() == Target::avx2 || GetParam() == Target::avx512);
     for (int form = 0; form < (has_two ? 2 : 1); ++form) {
-      if (has_two) overrides.groups_columns = form == 1;
+      if (has_two) overrides.transposes = form == 0;
       const ScopedOverrides scope(overrides);
       work();
     }
@@ -145,7 +145,7 @@ class InterpolateTest : public BackendTest {
       SCOPED_TRACE(plan);
       Overrides overrides = on_this_backend();
       overrides.plan = plan;
-      overrides.groups_columns = between(0, 1) == 0;
+      overrides.transposes = between(0, 1) == 1;
       EXPECT_TRUE(plans_of(c, &Verdict::is_taken, overrides).contains(plan));
     }
     return plans;

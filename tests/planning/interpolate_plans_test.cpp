@@ -22,7 +22,7 @@ TEST_P(InterpolatePlans, EachMatchesTheReferenceWhereverItApplies) {
 
 TEST_P(InterpolatePlans, ATunedVariantSendsItsCallsToThePlanThatItNames) {
   Overrides overrides = on_this_backend();
-  overrides.groups_columns = false;  // so that both directions have one variant
+  overrides.transposes = true;  // so that both directions have one variant
   detail::Variant rival{};
   overrides.on_launch = [&](const detail::Launch& launch) {
     if (&launch.kernel == &detail::kernels::resample_expand) rival = launch.variant;

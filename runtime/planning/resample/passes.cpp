@@ -274,6 +274,9 @@ Work Pass::work() const {
   } else if (!is_inner(kLines) && step > kWindowLanes) {
     work.add("pass_distant_tap", sums, length);
   }
+  // Each addition waits for a line that the clearing has pushed out of the cache.
+  if (!on_cuda && accumulates() && bytes[kTarget] > 32 << 20)
+    work.add("scatter_miss", sums, length);
 
   // For a few lines that lie apart, a gather works out one weight at a time, and so gains nothing.
   const bool shares_weights = scatters || is_area() || together > kLinesTogether;

@@ -24,19 +24,26 @@ Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
   const int64_t rows = tiles * t.span_y * k.rows;
   const int64_t slices = a.axes > 2 ? z.taps() : 1, taps_down = a.axes > 1 ? y.taps() : 1;
 
-  const bool is_grouped = k.group_x > 1;
-  static constexpr std::array<std::array<Term, 2>, 2> kUncached = {
-      {{"shrink_uncached", "expand_uncached"},
-       {"grouped_shrink_uncached", "grouped_expand_uncached"}}};
-  Work work = traffic_of(problem, kUncached[is_grouped ? 1 : 0][expands ? 1 : 0]);
-  // A block's rows are stored side by side, and nothing asks for their lines early.
-  if (!expands)
-    work.add("shrink_written", std::max(0.0, bytes_touched(problem.target) - (8 << 20)));
+  const bool is_grouped = k.group_x > 1, has_pixels = form.runs_along_channels();
+  // For each form of the horizontal pass: the uncached bytes of either order, and a tile.
+  static constexpr std::array<std::array<Term, 3>, 3> kOfForm = {
+      {{"shrink_uncached", "expand_uncached", "staged_tile"},
+       {"grouped_shrink_uncached", "grouped_expand_uncached", "grouped_tile"},
+       {"pixel_shrink_uncached", "pixel_expand_uncached", "pixel_tile"}}};
+  const auto& terms = kOfForm[has_pixels ? 2 : is_grouped ? 1 : 0];
+  Work work = traffic_of(problem, terms[expands ? 1 : 0]);
   work.tasks = divide_up(tiles, t.c);
-  work.add(is_grouped ? Term("grouped_tile") : Term("staged_tile"), tiles);
+  work.add(terms[2], tiles);
   work.add(expands ? Term("expand_row") : Term("shrink_row"), lines, strips);
   if (a.axes > 2) work.add("staged_slice", tiles);
-  if (is_grouped) {
+  if (has_pixels) {
+    const int64_t vectors =
+        divide_up(width + a.channels - 1, a.channels) * divide_up(a.channels, k.alignment);
+    work.add("pixel_source", rows, t.span_x);
+    work.add("pixel_spilled", rows, t.span_x + width, (t.span_x + width) * k.rows > 1 << 16);
+    work.add("pixel_vector", rows, vectors);
+    work.add("pixel_tap", rows, vectors, x.taps());
+  } else if (is_grouped) {
     work.add("grouped_row", rows);
     work.add("grouped_source", rows, t.span_x);
     work.add("grouped_tap", rows, width, x.taps(k.group_x));
@@ -47,14 +54,19 @@ Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
     work.add("staged_column_tap", rows, width, x.taps());
   }
   if (expands) {
+    if (a.axes > 2) work.add("expand_slice_row", rows, slices);
     if (a.axes > 2) work.add("expand_slice_tap", rows, t.span_x, slices);
     work.add("expand_target", lines, strips, width);
     work.add("expand_tap", lines, strips, width, taps_down);
   } else {
     work.add("shrink_target", lines, strips, width);
     work.add("shrink_row_tap", rows, slices, taps_down);
-    work.add(t.span_x < 8 ? Term("shrink_short_tap") : Term("shrink_tap"), rows, t.span_x, slices,
-             taps_down);
+    work.add(has_pixels     ? Term("pixel_row_tap")
+             : t.span_x < 8 ? Term("shrink_short_tap")
+                            : Term("shrink_tap"),
+             rows, t.span_x, slices, taps_down);
+    // A block's rows are stored side by side.
+    work.add("shrink_written", std::max(0.0, bytes_touched(problem.target) - (8 << 20)));
   }
 
   const double loads = static_cast<double>(rows) * t.span_x *
@@ -141,37 +153,33 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
     if (form.layout == Layout::Aligned &&
         !rows.has_whole_vectors(expands ? kTarget : kSource, v.knobs.lanes))
       return false;
+    if (form.runs_along_channels() && rows.channels < v.knobs.alignment) return false;
     tiling = choose_tiling(problem, rows, expands, v);
     return tiling.has_value();
   });
   if (variant == nullptr) return std::nullopt;
 
-  // Whole tiles reach past the last target.
+  // Whole tiles reach past the last target, and their whole pixels one further.
   TableShapes tables = tables_read_by(*variant);
   const int64_t width =
       round_up(rows.extent(kTarget, 0), int64_t{tiling->x} * tiling->target_lanes);
-  tables.of[0].targets = divide_up(width, rows.channels);
+  tables.of[0].targets = divide_up(width, rows.channels) + (form.runs_along_channels() ? 1 : 0);
   tables.of[1].targets = round_up(rows.extent(kTarget, 1), int64_t{tiling->y} * tiling->row_run);
   Choice choice{rows, variant, need.shapes, tables, *tiling};
   choice.work = (call.on_cuda() ? work_of_stages : work_of_tiles)(problem, choice, expands);
   return choice;
 }
 
-// A vector of columns shares its sources, and so has more taps the further apart those lie.
-std::optional<Choice> choose_grouped(const Call& call, const Problem& problem,
-                                     const Arrangement& rows, bool expands) {
+// A CPU's forms for one channel and for many. In the first, a vector of columns shares its sources,
+// and so has more taps the further apart those lie.
+std::optional<Choice> choose_untransposed(const Call& call, const Problem& problem, bool expands) {
   constexpr int64_t kWidestVector = 16, kMostTaps = 256;
-  if (call.on_cuda() || rows.channels > 1 || !problem.has_few_taps() ||
-      problem.bands[0].taps(kWidestVector) > kMostTaps)
+  if (call.on_cuda() || !problem.has_few_taps()) return std::nullopt;
+  const std::optional<Arrangement> rows = Arrangement::rows(problem, problem.channels());
+  if (!rows || (rows->channels == 1 && problem.bands[0].taps(kWidestVector) > kMostTaps))
     return std::nullopt;
-  return choose(call, problem, rows, {Layout::Rows, rows.axes}, expands);
-}
-
-bool takes_grouped(const Call& call, const Problem& problem, const Choice& grouped,
-                   const Choice& other) {
-  const Overrides* overrides = call.overrides();
-  if (overrides != nullptr && overrides->groups_columns) return *overrides->groups_columns;
-  return cost_of(call, problem, grouped) < cost_of(call, problem, other);
+  const Layout layout = rows->channels == 1 ? Layout::Rows : Layout::Channels;
+  return choose(call, problem, *rows, {layout, rows->axes}, expands);
 }
 
 // From interleaved channels to planes, or back: the end that has the gaps is strided.
@@ -189,7 +197,7 @@ Offer offer_strided_end(const Call& call, const Problem& problem, bool expands) 
   return choice ? Offer(*choice) : kNoVariant;
 }
 
-Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
+Offer offer_few_channels(const Call& call, const Problem& problem, bool expands) {
   const std::optional<Arrangement> rows = Arrangement::rows(problem, kMostInterleaved);
   if (!rows) return offer_strided_end(call, problem, expands);
 
@@ -203,9 +211,19 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
     if (const auto all = Arrangement::rows(problem, kMostInterleaved, /*least_axes=*/3))
       choice = choose(call, problem, *all, {Layout::Compensated}, expands);
   }
-  const std::optional<Choice> grouped = choose_grouped(call, problem, *rows, expands);
-  if (grouped && (!choice || takes_grouped(call, problem, *grouped, *choice))) return *grouped;
   return choice ? Offer(*choice) : kNoTile;
+}
+
+Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
+  const Offer usual = offer_few_channels(call, problem, expands);
+  const std::optional<Choice> other = choose_untransposed(call, problem, expands);
+  if (!other || !usual.choice) return other ? Offer(*other) : usual;
+  const Overrides* overrides = call.overrides();
+  const bool transposes =
+      overrides != nullptr && overrides->transposes
+          ? *overrides->transposes
+          : cost_of(call, problem, *usual.choice) <= cost_of(call, problem, *other);
+  return transposes ? usual : Offer(*other);
 }
 
 void run_staged(const Resampling& job, bool expands) {
@@ -213,9 +231,12 @@ void run_staged(const Resampling& job, bool expands) {
   const Scalars options = job.problem.scalars();
   job.problem.plan_traffic(job.call, /*writes_row_by_row=*/true);
   job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
+    // A CPU counts each slice as a plane.
+    const int64_t slices = job.call.on_cuda() ? target.extent(2) : 1,
+                  planes = target.extent(2) / slices * target.extent(3);
     const int64_t across = divide_up(target.extent(0), int64_t{tiling.x} * tiling.target_lanes),
                   down = divide_up(target.extent(1), int64_t{tiling.y} * tiling.row_run),
-                  stacks = divide_up(target.extent(3), int64_t{tiling.c} * tiling.plane_run);
+                  stacks = divide_up(planes, int64_t{tiling.c} * tiling.plane_run);
     job.call.launch(kernel_that(expands), *job.variant, job.shapes,
                     {.tile_x = tiling.x,
                      .tile_y = tiling.y,
@@ -231,11 +252,11 @@ void run_staged(const Resampling& job, bool expands) {
                      .width = target.extent(0),
                      .height = target.extent(1),
                      .depth = target.extent(2),
-                     .planes = target.extent(3),
+                     .planes = planes,
                      .tiles_x = across,
                      .tiles_y = down,
                      .tiles_c = stacks,
-                     .tiles = across * down * target.extent(2) * stacks * target.extent(4),
+                     .tiles = across * down * slices * stacks * target.extent(4),
                      .options = &options,
                      .target = &target});
   });

@@ -13,12 +13,14 @@ class Planner {
         knobs_(variant.knobs),
         expands_(expands),
         on_cuda_(variant.target == Target::cuda),
+        has_pixels_(variant.form.runs_along_channels()),
         source_lanes_(on_cuda_ && !expands ? knobs_.lanes : 1),
         target_lanes_(expands ? knobs_.lanes : knobs_.target_lanes),
         row_run_(expands ? knobs_.group : knobs_.rows),
         vectors_(divide_up(rows.extent(kTarget, 0), target_lanes_)),
         row_runs_(divide_up(rows.extent(kTarget, 1), row_run_)),
-        plane_runs_(divide_up(rows.extent(kTarget, 3), knobs_.planes)) {}
+        plane_runs_(divide_up(rows.extent(kTarget, 3) * (on_cuda_ ? 1 : rows.extent(kTarget, 2)),
+                              knobs_.planes)) {}
 
   std::optional<Tiling> plan() const {
     const int64_t limit = on_cuda_ ? kSharedMemoryBytes : kWorkspaceBytes;
@@ -26,8 +28,8 @@ class Planner {
 
     // The knob is a width on the larger side, unless that would be mostly halo.
     const int64_t wide_side = std::max(rows_.extent(kSource, 0), rows_.extent(kTarget, 0));
-    const int64_t width =
-        std::max<int64_t>(knobs_.tile_width, 2 * problem_.bands[0].taps() * rows_.channels);
+    const int64_t width = std::max<int64_t>(
+        knobs_.tile_width, (has_pixels_ ? 8 : 2) * problem_.bands[0].taps() * rows_.channels);
     const int64_t widest =
         divide_up(vectors_, std::max<int64_t>(1, (wide_side + width / 2) / width));
     const int64_t x = even_share(
@@ -47,12 +49,14 @@ class Planner {
     auto fits = [&](int64_t y, int64_t planes) {
       return bytes(x, y, planes) <= budget && work(x, y, planes) <= most_work();
     };
-    const int64_t y =
-        even_share(row_runs_, largest_that(row_runs_, [&](int64_t n) { return fits(n, c); }));
+    // A CPU filters a whole block of source rows, so a lower tile would only do that more often.
+    auto is_free = [&](int64_t y) {
+      return !on_cuda_ && y <= knobs_.rows && span_y(y) == span_y(1);
+    };
+    const int64_t y = even_share(
+        row_runs_, largest_that(row_runs_, [&](int64_t n) { return fits(n, c) || is_free(n); }));
     if (y == row_runs_)
       c = std::max(c, largest_that(plane_runs_, [&](int64_t n) { return fits(y, n); }));
-    // A slice of each of many volumes would be more streams than a CPU's prefetcher follows.
-    if (!on_cuda_ && rows_.axes == 3) c = std::min<int64_t>(c, 8);
     c = even_share(plane_runs_, c);
 
     auto narrow = [](int64_t value) { return static_cast<int>(value); };
@@ -83,8 +87,8 @@ class Planner {
     const int64_t sources = span_x(x) * source_lanes_;
     const int64_t block =
         knobs_.rows * static_cast<int64_t>(size_of(compute_type(problem_.source.dtype())));
-    const int64_t staged = expands_ ? x * target_lanes_ * span_y(y) : 0;
-    // A CPU task holds one block of one plane twice, before and after the transpose.
+    const int64_t staged = x * target_lanes_ * (expands_ ? span_y(y) : has_pixels_ ? 1 : 0);
+    // A CPU task holds one block of one plane twice at most, before and after the transpose.
     if (!on_cuda_) return (2 * sources + staged) * block;
     const int64_t shared = (sources * span_y(y) + staged) * block * c * knobs_.planes;
     return shared + knobs_.skew * shared / 8;  // with any gaps that spread it over the banks
@@ -118,7 +122,7 @@ class Planner {
   const Problem& problem_;
   const Arrangement& rows_;
   const Knobs& knobs_;
-  bool expands_, on_cuda_;
+  bool expands_, on_cuda_, has_pixels_;
   int source_lanes_, target_lanes_, row_run_;
   int64_t vectors_, row_runs_, plane_runs_;
 };
