@@ -96,20 +96,22 @@ class StagedBuilder {
             slice % depth_, stack % tiles_c_ * s_.tile_c * b_.planes, stack / tiles_c_};
   }
 
-  // The z and the c of a plane, which is counted from the image's first.
-  std::pair<Expr, Expr> place_of(const Corner& corner, const Expr& plane) const {
-    if (b_.stacks_slices) return {plane % depth_, plane / depth_};
-    return {corner.z, plane};
+  // The tile's corner in one of its planes, which is counted from the image's first.
+  Corner in_plane(Corner corner, const Expr& plane) const {
+    if (b_.stacks_slices) corner.z = plane % depth_;
+    corner.c = b_.stacks_slices ? plane / depth_ : plane;
+    return corner;
   }
 
   // Column `i` of the tile in one source row, with the depth already resampled.
   Expr image(const std::vector<Var>& vars, const Expr& row) {
-    const auto [z, c] = place_of(corner_, min(corner_.c + s_.plane, planes_ - 1));
+    const Corner at = in_plane(corner_, min(corner_.c + s_.plane, planes_ - 1));
     auto load = [&](const Expr& slice) {
-      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice, c, corner_.n));
+      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice, at.c, at.n));
     };
     if (form_.axis_count() < 3) return load(0);
-    return s_.depth.define(vars, z, [&](const Expr& k) { return load(s_.depth.index(z, k)); });
+    return s_.depth.define(vars, at.z,
+                           [&](const Expr& k) { return load(s_.depth.index(at.z, k)); });
   }
 
   // Here `first_columns` counts groups of columns, which only rows of one channel have.
@@ -200,8 +202,8 @@ class StagedBuilder {
     }
 
     s_.result(Var(), Var(), Var(), Var(), Var()) = undef(ends_.target.storage);
-    const auto [z, volume] = place_of(corner, c);
-    s_.result(corner.x + column, y, z, volume, corner.n) =
+    const Corner to = in_plane(corner, c);
+    s_.result(to.x + column, y, to.z, to.c, to.n) =
         ends_.store(values(column, at.j, row_run, plane, at.tile));
     s_.result.update().allow_race_conditions();
     ends_.lay_out_target(s_.result.output_buffer(), alignment);
