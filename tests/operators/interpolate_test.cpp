@@ -201,8 +201,12 @@ TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
     };
     EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice),
               forms(8, Layout::Contiguous, Layout::Contiguous));
-    // Only a slice's pixels are contiguous, so it may take another kernel than the whole tensor.
-    for (const std::string& form : forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice)) {
+    const auto of_a_slice = forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice);
+    // A CPU has a form for contiguous rows of pixels, which a slice lacks.
+    if (GetParam() == Target::cuda) {
+      EXPECT_EQ(of_a_slice, forms(64, Layout::ChannelsLast, Layout::ChannelsLast));
+    }
+    for (const std::string& form : of_a_slice) {
       const bool is_scalar = form.ends_with("strided") && !form.starts_with("resample_gather");
       EXPECT_FALSE(is_scalar || form.starts_with("repack")) << form;
     }
