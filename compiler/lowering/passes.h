@@ -66,6 +66,8 @@ Pass branch_in_atomics();
 Pass load_before_storing();
 
 inline constexpr int kPageBytes = 4096;
+// A line that is asked for from further away leaves the cache before its turn.
+inline constexpr int kFurthestPrefetchBytes = 256 << 10;
 using Outputs = std::vector<Halide::OutputImageParam>;
 
 // Lets whole cache lines of these outputs bypass the caches, in the calls that the wrapper picks.
@@ -81,8 +83,9 @@ Pass specialize_for_the_cache();
 Pass prefetch_ahead(const Outputs& streamed);
 // The same for outputs alone.
 Pass prefetch_stores(const Outputs& streamed);
-// The same for the tensor `source` alone, in loops that jump from row to row.
-Pass prefetch_past_each_load(const Halide::Expr& bytes_ahead = kPageBytes);
+// The same for one input alone, in loops that jump from row to row.
+Pass prefetch_past_each_load(const Halide::ImageParam& input,
+                             const Halide::Expr& bytes_ahead = kPageBytes);
 // The same for a kernel that goes from tensor to tensor within a tile, and gathers from one of
 // them. Of the `unrolled` points in a turn of the gathering loop, the first stands for all.
 Pass prefetch_next_tile(const std::string& gathered, int unrolled);

@@ -8,8 +8,8 @@ namespace {
 using namespace Halide;
 using namespace Halide::Internal;
 
-// Which accesses are announced: one for each tensor, one for each output, or all of the source's.
-enum class Reach { Walks, Stores, SourceLoads };
+// Which accesses are announced: one for each tensor, one for each output, or all of one input's.
+enum class Reach { Walks, Stores, EachLoad };
 
 // The dense accesses to tensors in the body of a loop, which move as it turns.
 struct Accesses : IRVisitor {
@@ -24,7 +24,7 @@ struct Accesses : IRVisitor {
   void visit(const Let* let) override { visit_let(let); }
   void visit(const LetStmt* let) override { visit_let(let); }
   void visit(const Load* load) override {
-    if (reach == Reach::Walks ? load->param.defined() : takes_each() && load->name == "source")
+    if (reach == Reach::Walks ? load->param.defined() : load->name == input)
       add(load->name, load->type, load->index);
     IRVisitor::visit(load);
   }
@@ -34,7 +34,7 @@ struct Accesses : IRVisitor {
     IRVisitor::visit(store);
   }
 
-  bool takes_each() const { return reach == Reach::SourceLoads; }
+  bool takes_each() const { return reach == Reach::EachLoad; }
   template <class Node>
   void visit_let(const Node* let) {
     let->value.accept(this);
@@ -57,15 +57,19 @@ struct Accesses : IRVisitor {
   }
 
   std::vector<std::pair<std::string, Expr>> lets;
-  std::string counter;
+  std::string counter, input;
   Reach reach = Reach::Walks;
   std::vector<Access> found;
 };
 
 class PrefetchAhead : public PassWithTraffic {
  public:
-  PrefetchAhead(const Outputs& streamed, Reach reach, Expr distance = kPageBytes)
-      : PassWithTraffic(streamed), reach_(reach), distance_(std::move(distance)) {}
+  PrefetchAhead(const Outputs& streamed, Reach reach) : PassWithTraffic(streamed), reach_(reach) {}
+  PrefetchAhead(const ImageParam& input, Expr distance)
+      : PassWithTraffic({}),
+        reach_(Reach::EachLoad),
+        input_(input.name()),
+        distance_(std::move(distance)) {}
 
  private:
   using IRMutator::visit;
@@ -73,6 +77,7 @@ class PrefetchAhead : public PassWithTraffic {
   Stmt visit(const For* loop) override {
     Accesses accesses;
     accesses.counter = loop->name;
+    accesses.input = input_;
     accesses.reach = reach_;
     loop->body.accept(&accesses);
     if (accesses.found.empty()) return IRMutator::visit(loop);
@@ -90,7 +95,8 @@ class PrefetchAhead : public PassWithTraffic {
   }
 
   Reach reach_;
-  Expr distance_;
+  std::string input_;
+  Expr distance_ = kPageBytes;
 };
 
 }  // namespace
@@ -103,11 +109,10 @@ Pass prefetch_stores(const Outputs& streamed) {
   return {std::make_shared<PrefetchAhead>(streamed, Reach::Stores), "stores " + names_of(streamed)};
 }
 
-Pass prefetch_past_each_load(const Expr& bytes_ahead) {
-  std::ostringstream distance;
-  distance << bytes_ahead;
-  return {std::make_shared<PrefetchAhead>(Outputs(), Reach::SourceLoads, bytes_ahead),
-          distance.str()};
+Pass prefetch_past_each_load(const ImageParam& input, const Expr& bytes_ahead) {
+  std::ostringstream settings;
+  settings << input.name() << ' ' << bytes_ahead;
+  return {std::make_shared<PrefetchAhead>(input, bytes_ahead), settings.str()};
 }
 
 }  // namespace halokern::gen

@@ -59,8 +59,7 @@ class Builder {
         along_rows_(!form_.runs_along_channels()),
         is_aligned_(shape.is_aligned),
         sweeps_channels_(shape.sweeps_channels),
-        block_(shape.block),
-        source_(p_.in.strided(ends_.source.storage, 5, "source")) {
+        block_(shape.block) {
     // Items count along memory. At an edge, a block moves inwards and repeats some of its
     // neighbour.
     Expr rest = p_.item;
@@ -125,7 +124,7 @@ class Builder {
     }
     if (column.defined()) at[kX] = column;
     Func loaded("loaded");
-    Expr stored = zero_if(is_outside, source_(in_memory_order(at, image_)));
+    Expr stored = zero_if(is_outside, p_.source(in_memory_order(at, image_)));
     loaded(arguments()) = is_aligned_ ? stored : ends_.load(stored);
     return p_.loads.emplace_back(loaded);
   }
@@ -158,7 +157,7 @@ class Builder {
   Func load() {
     p_.loads_vectors = !(along_rows_ && spreads_ && is_aligned_);
     Expr loaded = along_rows_ && p_.loads_vectors ? load_row() : load_from({})(arguments());
-    require_dense_rows(source_,
+    require_dense_rows(p_.source,
                        p_.loads_vectors && is_aligned_ ? source_block(along_rows_ ? kX : kC) : 1);
     Func widened("widened");
     widened(arguments()) =
@@ -232,7 +231,6 @@ class Builder {
   Ends ends_;
   bool spreads_, along_rows_, is_aligned_, sweeps_channels_;
   std::array<int, 4> block_;
-  ImageParam source_;
   std::array<Expr, 4> size_ = {p_.in.integer("channels"), p_.in.integer("width"),
                                p_.in.integer("height"), p_.in.integer("depth")};
   Expr items_ = p_.in.integer("items"), scale_ = p_.in.scalar(Float(32), "scale");
@@ -242,7 +240,8 @@ class Builder {
 
 }  // namespace
 
-Periodic::Periodic(const Spec& spec, Direction direction, const Item& shape) {
+Periodic::Periodic(const Spec& spec, Direction direction, const Item& shape)
+    : source(in.strided(spec.type(0).storage, 5, "source")) {
   Builder(*this, spec, direction == Direction::Spread, shape).build();
 }
 

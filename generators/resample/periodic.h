@@ -25,6 +25,7 @@ struct Periodic {
 
   Signature in;
   Expr items_per_task = in.integer("items_per_task");
+  ImageParam source;
   std::array<Var, 4> at = {Var("c"), Var("x"), Var("y"), Var("z")};  // within the item
   Var item{"item"};
   // Each of these loads one segment of a row. They lie side by side.

@@ -21,10 +21,8 @@ class StagedBuilder {
         form_(spec.form),
         ends_(in_, spec),
         row_run_(expands ? b_.group : b_.rows),
-        source_(in_.strided(ends_.source.storage, 5, "source")),
         corner_(corner_of(s_.tile)) {
-    s_.source = source_;
-    ends_.lay_out_source(source_, b_.source_lanes);
+    ends_.lay_out_source(s_.source, b_.source_lanes);
     // At the right edge the window moves inwards, so that no load needs a clamp.
     Expr vector = s_.horizontal.first(corner_.x / channels_) * channels_ / b_.source_lanes;
     s_.origin(s_.tile) = Tuple(min(vector, source_width_ / b_.source_lanes - s_.span_x),
@@ -107,7 +105,7 @@ class StagedBuilder {
   Expr image(const std::vector<Var>& vars, const Expr& row) {
     const Corner at = in_plane(corner_, min(corner_.c + s_.plane, planes_ - 1));
     auto load = [&](const Expr& slice) {
-      return ends_.load(source_(left_ * b_.source_lanes + s_.i, row, slice, at.c, at.n));
+      return ends_.load(s_.source(left_ * b_.source_lanes + s_.i, row, slice, at.c, at.n));
     };
     if (form_.axis_count() < 3) return load(0);
     return s_.depth.define(vars, at.z,
@@ -215,7 +213,6 @@ class StagedBuilder {
   Form form_;
   Ends ends_;
   int row_run_;
-  ImageParam source_;
   Expr channels_ = form_.layout == Layout::Rows ? 1 : in_.integer("channels");
   Expr source_width_ = in_.integer("source_width"), source_height_ = in_.integer("source_height");
   Expr width_ = in_.integer("width"), height_ = in_.integer("height"),
@@ -234,7 +231,8 @@ Staged::Staged(const Spec& spec, Order order, Gather::Sum sum, const Blocking& b
                  blocking.group_x > 1 ? Gather::Sum::Selecting : sum, blocking.group_x,
                  blocking.unroll_x),
       vertical(in.group("weights"), "vertical", spec, sum, blocking.group, blocking.unroll_y),
-      depth(in.group("weights"), "depth", spec, sum, 1, blocking.unroll_z) {
+      depth(in.group("weights"), "depth", spec, sum, 1, blocking.unroll_z),
+      source(in.strided(spec.type(0).storage, 5, "source")) {
   StagedBuilder builder(*this, spec, order == Order::Expand);
   order == Order::Expand ? builder.expand() : builder.shrink();
 }

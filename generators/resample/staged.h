@@ -47,12 +47,12 @@ struct Staged {
   Expr tile_x = in.integer("tile_x"), tile_y = in.integer("tile_y"), tile_c = in.integer("tile_c");
   Expr span_x = in.integer("span_x"), span_y = in.integer("span_y");
   Expr threads = in.integer("threads");
-  ImageParam source;
 
   Var i{"i"}, x{"x"};                      // source and target column
   Var j{"j"}, block{"block"}, row{"row"};  // row = block * rows + j
   Var channel{"channel"}, plane{"plane"}, tile{"tile"};
   Gather horizontal, vertical, depth;
+  ImageParam source;
   // What the tables say of the tile's sources: its first vector and row, each target column's
   // pixel and first column, and each group's first row.
   Func origin{"origin"}, first_columns{"first_columns"}, first_rows{"first_rows"};

@@ -21,7 +21,7 @@ Kernel copy_rows(Repack& k) {
     }
     rows.split(k.d0, k.d0, lane, width, kShiftInwards).vectorize(lane).never_partition_all();
   }
-  return {k.result, k.in, {prefetch_past_each_load(), specialize_for_the_cache()}};
+  return {k.result, k.in, {prefetch_past_each_load(k.source), specialize_for_the_cache()}};
 }
 
 // Unrolled stores of whole vectors, a row apart, become a transpose in registers.

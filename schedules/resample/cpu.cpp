@@ -68,7 +68,7 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
                  /*computes_vectors=*/true);
   Kernel kernel{p.result, p.in, {shuffle_registers()}};
   if (along_rows && direction == Periodic::Direction::Collect)
-    kernel.passes.push_back(prefetch_past_each_load());
+    kernel.passes.push_back(prefetch_past_each_load(p.source));
   kernel.passes.insert(
       kernel.passes.end(),
       {divide_by_multiplying(), stream_result(spec, p.result, form.filter->radius == 0)});

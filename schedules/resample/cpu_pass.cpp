@@ -84,8 +84,9 @@ Kernel resample_gather(const Spec& spec, Knobs& knobs) {
   Expr step = p.source.dim(1).stride(),
        window = cast<int64_t>(step) * p.span * spec.type(0).bytes();
   Expr is_tall = p.span >= 16 && step >= 1024 / spec.type(0).bytes();
-  Expr ahead = select(!is_tall, kPageBytes, window <= 1 << 18, cast<int>(window), 256);
-  return finish(p, {prefetch_past_each_load(ahead)});
+  Expr ahead =
+      select(!is_tall, kPageBytes, window <= kFurthestPrefetchBytes, cast<int>(window), 256);
+  return finish(p, {prefetch_past_each_load(p.source, ahead)});
 }
 
 Kernel resample_scatter(const Spec& spec, Knobs& knobs) {

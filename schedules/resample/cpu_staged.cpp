@@ -149,8 +149,8 @@ void filter_pixels(Staged& s, const LoopLevel& level, Gather& before, int lanes,
 // in cache, it asks a page ahead.
 Pass prefetch_rows_below(const Staged& s, const Expr& rows) {
   Expr bytes = cast<int64_t>(s.source.dim(1).stride()) * rows * s.source.type().bytes();
-  return prefetch_past_each_load(
-      select(bytes > kPageBytes && bytes <= 1 << 18, cast<int>(bytes), kPageBytes));
+  Expr is_in_reach = bytes > kPageBytes && bytes <= kFurthestPrefetchBytes;
+  return prefetch_past_each_load(s.source, select(is_in_reach, cast<int>(bytes), kPageBytes));
 }
 
 }  // namespace
