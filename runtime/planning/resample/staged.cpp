@@ -172,14 +172,13 @@ std::optional<Choice> choose(const Call& call, const Problem& problem, const Arr
 
 // A CPU's forms for one channel and for many. In the first, a vector of columns shares its sources,
 // and so has more taps the further apart those lie.
-std::optional<Choice> choose_untransposed(const Call& call, const Problem& problem, bool expands) {
+std::optional<Choice> choose_untransposed(const Call& call, const Problem& problem,
+                                          const Arrangement& rows, bool expands) {
   constexpr int64_t kWidestVector = 16, kMostTaps = 256;
   if (call.on_cuda() || !problem.has_few_taps()) return std::nullopt;
-  const std::optional<Arrangement> rows = Arrangement::rows(problem, problem.channels());
-  if (!rows || (rows->channels == 1 && problem.bands[0].taps(kWidestVector) > kMostTaps))
-    return std::nullopt;
-  const Layout layout = rows->channels == 1 ? Layout::Rows : Layout::Channels;
-  return choose(call, problem, *rows, {layout, rows->axes}, expands);
+  if (rows.channels == 1 && problem.bands[0].taps(kWidestVector) > kMostTaps) return std::nullopt;
+  const Layout layout = rows.channels == 1 ? Layout::Rows : Layout::Channels;
+  return choose(call, problem, rows, {layout, rows.axes}, expands);
 }
 
 // From interleaved channels to planes, or back: the end that has the gaps is strided.
@@ -191,20 +190,18 @@ Offer offer_strided_end(const Call& call, const Problem& problem, bool expands) 
                   .axes = rows->axes,
                   .strided_load = rows->stride(kSource, 0) != 1,
                   .strided_store = rows->stride(kTarget, 0) != 1};
-  if (form.strided_load == form.strided_store)
-    return "the rows are not contiguous, or hold many channels";
+  if (form.strided_load == form.strided_store) return "the rows are not contiguous";
   const std::optional<Choice> choice = choose(call, problem, *rows, form, expands);
   return choice ? Offer(*choice) : kNoVariant;
 }
 
-Offer offer_few_channels(const Call& call, const Problem& problem, bool expands) {
-  const std::optional<Arrangement> rows = Arrangement::rows(problem, kMostInterleaved);
-  if (!rows) return offer_strided_end(call, problem, expands);
-
+Offer offer_few_channels(const Call& call, const Problem& problem, const Arrangement& rows,
+                         bool expands) {
+  if (rows.channels > kMostInterleaved) return "the rows hold many channels";
   std::optional<Choice> choice;
   for (const Layout layout : {Layout::Aligned, Layout::Unaligned}) {
     if (!choice && problem.has_few_taps())
-      choice = choose(call, problem, *rows, {layout, rows->axes}, expands);
+      choice = choose(call, problem, rows, {layout, rows.axes}, expands);
   }
   if (!choice) {
     // The general form resamples all three axes, so none of them can stand for planes.
@@ -215,8 +212,10 @@ Offer offer_few_channels(const Call& call, const Problem& problem, bool expands)
 }
 
 Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
-  const Offer usual = offer_few_channels(call, problem, expands);
-  const std::optional<Choice> other = choose_untransposed(call, problem, expands);
+  const std::optional<Arrangement> rows = Arrangement::rows(problem, problem.channels());
+  if (!rows) return offer_strided_end(call, problem, expands);
+  const Offer usual = offer_few_channels(call, problem, *rows, expands);
+  const std::optional<Choice> other = choose_untransposed(call, problem, *rows, expands);
   if (!other || !usual.choice) return other ? Offer(*other) : usual;
   const Overrides* overrides = call.overrides();
   const bool transposes =
@@ -231,8 +230,7 @@ void run_staged(const Resampling& job, bool expands) {
   const Scalars options = job.problem.scalars();
   job.problem.plan_traffic(job.call, /*writes_row_by_row=*/true);
   job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
-    // A CPU counts each slice as a plane.
-    const int64_t slices = job.call.on_cuda() ? target.extent(2) : 1,
+    const int64_t slices = tiling.stacks_slices ? 1 : target.extent(2),
                   planes = target.extent(2) / slices * target.extent(3);
     const int64_t across = divide_up(target.extent(0), int64_t{tiling.x} * tiling.target_lanes),
                   down = divide_up(target.extent(1), int64_t{tiling.y} * tiling.row_run),

@@ -19,8 +19,9 @@ class Planner {
         row_run_(expands ? knobs_.group : knobs_.rows),
         vectors_(divide_up(rows.extent(kTarget, 0), target_lanes_)),
         row_runs_(divide_up(rows.extent(kTarget, 1), row_run_)),
-        plane_runs_(divide_up(rows.extent(kTarget, 3) * (on_cuda_ ? 1 : rows.extent(kTarget, 2)),
-                              knobs_.planes)) {}
+        plane_runs_(
+            divide_up(rows.extent(kTarget, 3) * (stacks_slices() ? rows.extent(kTarget, 2) : 1),
+                      knobs_.planes)) {}
 
   std::optional<Tiling> plan() const {
     const int64_t limit = on_cuda_ ? kSharedMemoryBytes : kWorkspaceBytes;
@@ -62,10 +63,13 @@ class Planner {
     auto narrow = [](int64_t value) { return static_cast<int>(value); };
     return Tiling{target_lanes_,     row_run_,          knobs_.planes,
                   narrow(x),         narrow(y),         narrow(c),
-                  narrow(span_x(x)), narrow(span_y(y)), narrow(threads(x, y, c))};
+                  narrow(span_x(x)), narrow(span_y(y)), narrow(threads(x, y, c)),
+                  stacks_slices()};
   }
 
  private:
+  bool stacks_slices() const { return !on_cuda_; }
+
   // In source vectors.
   int64_t span_x(int64_t x) const {
     const int64_t channels = rows_.channels;

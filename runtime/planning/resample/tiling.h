@@ -30,6 +30,7 @@ struct Tiling {
   int x, y, c;
   int span_x, span_y;
   int threads;
+  bool stacks_slices;  // as planes, which a CPU does
 };
 
 // Nothing if even the smallest tile overflows the memory that a block or task may use.
