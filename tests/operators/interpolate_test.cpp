@@ -193,20 +193,22 @@ TEST_P(Interpolate, TheBitsAreTheSameOnEveryRunAndWithAnyThreads) {
 // In a tiny call, any form may be the fastest.
 TEST_P(Interpolate, CommonLayoutsKeepTheFastPath) {
   for (const InterpolationMode mode : {Nearest, Bilinear}) {
-    auto forms = [&](int64_t channels, Layout from, Layout to) {
-      return forms_launched_by([&] {
+    auto forms = [&](int64_t channels, Layout from, Layout to, std::string_view plan = {}) {
+      auto resize = [&] {
         interpolate(empty(F32, {2, channels, 128, 128}, from),
                     empty(F32, {2, channels, 256, 256}, to), {mode});
-      });
+      };
+      return forms_launched_by(resize, plan);
     };
     EXPECT_EQ(forms(8, Layout::Contiguous, Layout::ChannelSlice),
               forms(8, Layout::Contiguous, Layout::Contiguous));
-    const auto of_a_slice = forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice);
-    // A CPU has a form for contiguous rows of pixels, which a slice lacks.
-    if (GetParam() == Target::cuda) {
-      EXPECT_EQ(of_a_slice, forms(64, Layout::ChannelsLast, Layout::ChannelsLast));
-    }
-    for (const std::string& form : of_a_slice) {
+    // A CPU may also stage contiguous rows of pixels, which a slice lacks.
+    const std::string_view plan = GetParam() == Target::cuda ? ""
+                                  : mode == Nearest          ? "copy"
+                                                             : "direct";
+    EXPECT_EQ(forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice, plan),
+              forms(64, Layout::ChannelsLast, Layout::ChannelsLast, plan));
+    for (const std::string& form : forms(64, Layout::ChannelsLast, Layout::ChannelsLastSlice)) {
       const bool is_scalar = form.ends_with("strided") && !form.starts_with("resample_gather");
       EXPECT_FALSE(is_scalar || form.starts_with("repack")) << form;
     }

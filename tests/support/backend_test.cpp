@@ -48,9 +48,11 @@ void BackendTest::cover(const std::vector<const detail::Kernel*>& kernels,
   }
 }
 
-std::set<std::string> BackendTest::forms_launched_by(const std::function<void()>& work) {
+std::set<std::string> BackendTest::forms_launched_by(const std::function<void()>& work,
+                                                     std::string_view plan) {
   std::set<std::string> forms;
   detail::Overrides overrides;
+  overrides.plan = plan;
   overrides.best_cpu_target = GetParam();
   overrides.on_launch = [&](const detail::Launch& launch) {
     forms.insert(std::string(launch.kernel.name) + ":" + std::string(launch.variant.form_name));

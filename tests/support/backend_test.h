@@ -60,8 +60,9 @@ class BackendTest : public testing::TestWithParam<Target> {
              const std::function<void(const std::optional<detail::Variant>& forced)>& sweep,
              const detail::Epilogue* epilogue = nullptr);
 
-  // The forms that `work` launched.
-  std::set<std::string> forms_launched_by(const std::function<void()>& work);
+  // The forms that `work` launched, with `plan` taken wherever it applies.
+  std::set<std::string> forms_launched_by(const std::function<void()>& work,
+                                          std::string_view plan = {});
 
  private:
   std::mt19937_64 random_{20240229};
