@@ -61,7 +61,6 @@ class PackedTiles::Packer {
   bool unpacks() const { return apart_ == kTarget; }
   // Whether each run of elements is one value, as in the gradient of a sum or of a pooling.
   bool repeats() const { return rows_.rank == 0 && row_.loops[0].strides[apart_] == 0; }
-  int64_t run_length() const { return row_.loops[0].extent; }
   void* start(void* workspace) const { return offset_by(workspace, first_byte_); }
   // Whether so many elements from `x` lie `step` apart in the tensor.
   bool has_step(int64_t step, int64_t x, int64_t count) const {
@@ -261,9 +260,7 @@ void PackedTiles::run(Call& call, const PointwiseKernel& kernel, const Need& nee
     const bool folds = may_fold && width % kFoldedRow == 0;
     for (int i = 0; i < packed_.size(); ++i) {
       auto has_step = [&](int step) { return packers[i]->has_step(step, first * width_, width); };
-      // Of long rows, only the tiles that cross from one to the next are copied.
-      const bool is_copied_anyway = i == guest && packers[i]->run_length() < 2 * width_;
-      goes_as_one &= !packers[i] || is_copied_anyway || has_step(1) || (folds && has_step(0));
+      goes_as_one &= !packers[i] || i == guest || has_step(1) || (folds && has_step(0));
     }
     alignas(cpu::kCacheLineBytes) std::array<std::byte, kWorkspaceBytes> workspace;
     if (goes_as_one) return run_tile(first, width, workspace.data());
