@@ -13,4 +13,12 @@ enum class Traffic : std::uint8_t {
   Streamed,    // as well, but the output goes past the caches, and so is not read first
 };
 
+// Bytes that a task has stored one after another, and holds back until they are whole lines.
+struct Run {
+  // A core streams this much in the background, while it computes the next.
+  static constexpr int kCapacity = 1024, kWidestStore = 256;
+
+  std::int64_t address, size;
+};
+
 }  // namespace halokern::detail::cpu

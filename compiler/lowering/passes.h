@@ -73,6 +73,9 @@ using Outputs = std::vector<Halide::OutputImageParam>;
 // Lets whole cache lines of these outputs bypass the caches, in the calls that the wrapper picks.
 // Run it last.
 Pass stream_stores(const Outputs& streamed);
+// The same for one output whose tasks write it in the order of memory. Its rows may start anywhere,
+// as their lines are put together first.
+Pass stream_runs(const Outputs& streamed);
 
 // Gives the calls that neither prefetch nor stream a copy of the loops without those branches, and
 // with each row's guarded tail after its whole vectors. Run it after the passes that add them.

@@ -23,18 +23,12 @@ class StreamStores : public PassWithTraffic {
 
     const std::string name = unique_name("outgoing"), line = unique_name("line");
     Expr value = Variable::make(type, name);
-    // A guard switches off only the last lanes.
-    Expr lanes = is_const_one(store->predicate)
-                     ? type.lanes()
-                     : VectorReduce::make(VectorReduce::Add,
-                                          cast(UInt(8, type.lanes()), store->predicate), 1);
     Stmt streamed = Block::make(
         Store::make(line, value, Ramp::make(0, 1, type.lanes()), {}, const_true(type.lanes()), {}),
         call_hook("halokern_stream",
                   {address_of(store->name, type, first), Variable::make(Handle(), line),
-                   cast<int>(lanes) * type.bytes()}));
-    streamed = Allocate::make(line, type.element_of(), MemoryType::Stack, {type.lanes()},
-                              const_true(), Block::make(streamed, Free::make(line)));
+                   lanes_stored_by(store) * type.bytes()}));
+    streamed = on_the_stack(line, type.element_of(), type.lanes(), streamed);
     Stmt cached = Store::make(store->name, value, store->index, store->param, store->predicate,
                               store->alignment);
     return LetStmt::make(name, store->value,

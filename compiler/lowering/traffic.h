@@ -49,6 +49,23 @@ inline Halide::Internal::Stmt call_hook(const std::string& name,
   return Evaluate::make(Call::make(Halide::Int(32), name, arguments, Call::Extern));
 }
 
+inline Halide::Internal::Stmt on_the_stack(const std::string& name, Halide::Type type, int count,
+                                           const Halide::Internal::Stmt& body) {
+  using namespace Halide::Internal;
+  return Allocate::make(name, type, Halide::MemoryType::Stack, {count}, const_true(),
+                        Block::make(body, Free::make(name)));
+}
+
+// A guard switches off only the last lanes.
+inline Halide::Expr lanes_stored_by(const Halide::Internal::Store* store) {
+  using namespace Halide;
+  using Internal::VectorReduce;
+  const int lanes = store->value.type().lanes();
+  if (is_const_one(store->predicate)) return lanes;
+  return cast<int>(
+      VectorReduce::make(VectorReduce::Add, cast(UInt(8, lanes), store->predicate), 1));
+}
+
 // The first index of a vector of neighbouring elements; undefined for any other access.
 inline Halide::Expr first_of_dense(const Halide::Expr& index) {
   const auto* ramp = index.as<Halide::Internal::Ramp>();

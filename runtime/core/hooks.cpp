@@ -40,6 +40,11 @@ int halokern_stream(void* to, const void* from, int bytes) {
   return 0;
 }
 
+int halokern_make_room(cpu::Run* run, char* held, std::int64_t address, int bytes) {
+  cpu::make_room(*run, held, address, bytes);
+  return 0;
+}
+
 void* halokern_workspace(Call* call, int slot, std::int64_t bytes) {
   void* memory = nullptr;
   guarded(call, [&] { memory = cpu::workspace(slot, bytes); });

@@ -83,4 +83,24 @@ void finish_streaming() {}
 
 #endif
 
+void make_room(Run& run, char* held, std::int64_t address, int bytes) {
+  auto line_of = [](std::int64_t at) { return at - at % kCacheLineBytes; };
+  const std::int64_t begin = run.address, end = begin + run.size;
+  const bool continues = begin <= address && address <= end && end <= address + bytes;
+  // The line that the store begins in is not whole yet, and so stays.
+  const std::int64_t count = (continues ? std::max(line_of(address), begin) : end) - begin;
+
+  // Other tasks may write the rest of the first and the last line, so those go through the cache.
+  const std::int64_t head = std::min(count, line_of(begin + kCacheLineBytes - 1) - begin);
+  const std::int64_t tail = head + line_of(count - head);
+  auto* to = reinterpret_cast<char*>(begin);
+  std::copy(held, held + head, to);
+  stream(to + head, held + head, static_cast<int>(tail - head));
+  std::copy(held + tail, held + count, to + tail);
+
+  run.address = continues ? begin + count : address;
+  run.size = address - run.address;
+  std::memmove(held, held + count, run.size);
+}
+
 }  // namespace halokern::detail::cpu

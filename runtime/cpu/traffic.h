@@ -15,5 +15,8 @@ void prefetch(std::uintptr_t address, int bytes);
 // `finish_streaming`.
 void stream(void* to, const void* from, int bytes);
 void finish_streaming();
+// Writes out what the run holds, so that a store of so many bytes at `address` can continue it.
+// Whole lines are streamed.
+void make_room(Run& run, char* held, std::int64_t address, int bytes);
 
 }  // namespace halokern::detail::cpu

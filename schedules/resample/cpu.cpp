@@ -69,9 +69,9 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   Kernel kernel{p.result, p.in, {shuffle_registers()}};
   if (along_rows && direction == Periodic::Direction::Collect)
     kernel.passes.push_back(prefetch_past_each_load(p.source));
-  kernel.passes.insert(
-      kernel.passes.end(),
-      {divide_by_multiplying(), stream_result(spec, p.result, form.filter->radius == 0)});
+  kernel.passes.insert(kernel.passes.end(),
+                       {divide_by_multiplying(),
+                        stream_stores(worth_streaming(spec, p.result, form.filter->radius == 0))});
   return kernel;
 }
 
@@ -110,7 +110,7 @@ Kernel resample_direct(const Spec& spec, Knobs& knobs) {
 
   return {d.result,
           d.in,
-          {divide_by_multiplying(), stream_result(spec, d.result)},
+          {divide_by_multiplying(), stream_stores(worth_streaming(spec, d.result))},
           /*wide_offsets=*/strided};
 }
 
@@ -158,10 +158,11 @@ Kernel resample_nearest(const Spec& spec, Knobs& knobs) {
       k.result.vectorize(k.d0, knobs.fix("lanes", 2 * native), kShiftInwards);
     split_into_tasks(k.result, {k.d2, k.d3, k.n}, k.rows_per_task);
   }
-  return {k.result,
-          k.in,
-          {divide_by_multiplying(), stream_result(spec, k.result, /*only_copies=*/true)},
-          /*wide_offsets=*/spec.form.layout == Layout::Strided};
+  return {
+      k.result,
+      k.in,
+      {divide_by_multiplying(), stream_runs(worth_streaming(spec, k.result, /*only_copies=*/true))},
+      /*wide_offsets=*/spec.form.layout == Layout::Strided};
 }
 
 }  // namespace halokern::gen::cpu

@@ -185,7 +185,7 @@ Kernel resample_expand(const Spec& spec, Knobs& knobs) {
           s.in,
           {divide_by_multiplying(), transpose_by_butterflies(native),
            prefetch_stores(s.result.output_buffers()), prefetch_rows_below(s, b.rows),
-           stream_result(spec, s.result)}};
+           stream_runs(worth_streaming(spec, s.result))}};
 }
 
 Kernel resample_shrink(const Spec& spec, Knobs& knobs) {

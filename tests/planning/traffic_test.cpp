@@ -16,6 +16,7 @@ class CacheTraffic : public BackendTest {
       detail::Overrides overrides;
       overrides.best_cpu_target = GetParam();
       overrides.traffic = traffic;
+      overrides.plan = plan_;
       const detail::ScopedOverrides scope(overrides);
       const Tensor output = empty(type, shape, layout);
       call(output);
@@ -28,6 +29,8 @@ class CacheTraffic : public BackendTest {
                             static_cast<int>(traffic));
     }
   }
+
+  std::string_view plan_;
 };
 
 TEST_P(CacheTraffic, ChangesNoPointwiseResult) {
@@ -70,6 +73,22 @@ TEST_P(CacheTraffic, ChangesNoInterpolation) {
                              [&](const Tensor& dx) { interpolate_backward(g, dx, {mode}); });
       }
     }
+  }
+}
+
+// These plans join their rows into runs. Rows may be shorter than a vector or longer than a run,
+// and have gaps between them.
+TEST_P(CacheTraffic, ChangesNoResultThatIsWrittenInOrder) {
+  for (int i = 0; i < 120 && !HasFailure(); ++i) {
+    const DType type = one_of(kFloatTypes);
+    const Layout layout = one_of(kLayouts);
+    const int64_t channels = one_of(std::array{1, 3, 19, 67}),
+                  width = one_of(std::array<int64_t, 5>{3, 17, 33, 70, 1100 / channels});
+    const Tensor x = random(type, {2, channels, 4, between(2, width)}, -1, 1, layout);
+    plan_ = i % 3 == 0 ? "copy" : "expand";
+    const InterpolationMode mode = i % 3 == 2 ? Linear : Nearest;
+    expect_the_same_bits(type, {2, channels, between(5, 9), width}, layout,
+                         [&](const Tensor& y) { interpolate(x, y, {mode}); });
   }
 }
 

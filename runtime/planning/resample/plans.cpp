@@ -11,22 +11,23 @@ struct Plan {
   std::string_view name;
   bool keeps_bits;  // which the forward of the nearest modes must, even those of NaN and -0
   bool may_lack_tables;
+  bool writes_in_order;  // of memory, on a CPU
   Offering* offer;
   Running* run;
 };
 
 // A short call takes the first that applies, so the more particular ones come first.
 constexpr std::array<Plan, 10> kPlans = {{
-    {"whole_factor", true, true, offer_whole_factor, run_whole_factor},
-    {"copy", true, true, offer_copy, run_copy},
-    {"lines", false, false, offer_lines, run_lines},
-    {"sliding", false, false, offer_sliding, run_sliding},
-    {"fold", false, false, offer_fold, run_fold},
-    {"direct", false, false, offer_direct, run_direct},
-    {"expand", true, false, offer_expand, run_expand},
-    {"shrink", true, false, offer_shrink, run_shrink},
-    {"by_axis", false, true, offer_by_axis, run_by_axis},
-    {"repacked", false, false, offer_repacked, run_repacked},
+    {"whole_factor", true, true, false, offer_whole_factor, run_whole_factor},
+    {"copy", true, true, true, offer_copy, run_copy},
+    {"lines", false, false, false, offer_lines, run_lines},
+    {"sliding", false, false, false, offer_sliding, run_sliding},
+    {"fold", false, false, false, offer_fold, run_fold},
+    {"direct", false, false, false, offer_direct, run_direct},
+    {"expand", true, false, true, offer_expand, run_expand},
+    {"shrink", true, false, false, offer_shrink, run_shrink},
+    {"by_axis", false, true, false, offer_by_axis, run_by_axis},
+    {"repacked", false, false, false, offer_repacked, run_repacked},
 }};
 static_assert(std::ranges::equal(kPlans, kPlanNames, {}, &Plan::name), "see kernels.json");
 
@@ -136,7 +137,7 @@ void run(Call& call, const Problem& problem, const Decision& decision, Take take
   tables.fill(call, arena.take(tables.bytes()));
   call.share_work(problem.copies_bits() ? problem.target.element_count() : problem.work(),
                   choice.variant->knobs);
-  problem.plan_traffic(call);
+  problem.plan_traffic(call, decision.plan->writes_in_order);
   decision.plan->run({choice, call, problem, tables, arena.rest()});
 }
 

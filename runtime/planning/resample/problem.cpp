@@ -1,5 +1,7 @@
 #include "runtime/planning/resample/problem.h"
 
+#include "runtime/planning/core/repack.h"
+
 namespace halokern::detail {
 
 double Problem::share_that_is_read() const {
@@ -45,20 +47,24 @@ std::string_view Problem::shape_class(int64_t row_channels) const {
   return kClasses[longer * row_channels > 192 ? 1 : 0][ratio];
 }
 
-// A streamed line that is left half written costs more than a plain one. So each run of the target
-// must be whole lines, or long and written at one go.
-void Problem::plan_traffic(Call& call, bool writes_row_by_row) const {
-  constexpr int64_t kLongRowBytes = 1024;
+// A streamed line that is left half written costs more than a plain one. So each row of the target
+// must be whole lines, unless a kernel writes long runs in order. Short rows take longer to compute
+// than to write.
+void Problem::plan_traffic(Call& call, bool writes_in_order) const {
+  constexpr int64_t kLongRowBytes = 160;
+  if (call.on_cuda()) return;
   const auto size = static_cast<int64_t>(size_of(target.dtype()));
-  bool whole = reinterpret_cast<std::uintptr_t>(target.data()) % cpu::kCacheLineBytes == 0;
-  bool is_long = writes_row_by_row;
+  bool streams = reinterpret_cast<std::uintptr_t>(target.data()) % cpu::kCacheLineBytes == 0;
   for (int axis = 0; axis < target.rank(); ++axis) {
     const int64_t stride = stride_along(target, axis);
-    if (stride == 0 || stride == 1) continue;
-    whole &= stride * size % cpu::kCacheLineBytes == 0;
-    is_long &= stride * size >= kLongRowBytes;
+    streams &= stride == 1 || stride * size % cpu::kCacheLineBytes == 0;
   }
-  call.plan_traffic(work() * size, whole || is_long ? target.element_count() * size : 0);
+  if (writes_in_order && !streams) {
+    const int64_t row = bands[0].targets() * stride_along(target, target.rank() - 1);
+    const int64_t run = loops_of_copy(target, target).loops[0].extent;
+    streams = row * size >= kLongRowBytes && run * size >= cpu::Run::kCapacity;
+  }
+  call.plan_traffic(work() * size, streams ? target.element_count() * size : 0);
 }
 
 Dims dense_strides(const Dims& shape, const ConstTensorView& model) {

@@ -39,7 +39,7 @@ struct Problem {
   // Whether the vertical pass should come last.
   bool expands() const;
   std::string_view shape_class(int64_t row_channels) const;
-  void plan_traffic(Call& call, bool writes_row_by_row = false) const;
+  void plan_traffic(Call& call, bool writes_in_order) const;
 };
 
 // Those of a tensor with no gaps, whose axes lie in the order of the model's.

@@ -228,7 +228,6 @@ Offer offer_staged(const Call& call, const Problem& problem, bool expands) {
 void run_staged(const Resampling& job, bool expands) {
   const Tiling& tiling = job.tiling;
   const Scalars options = job.problem.scalars();
-  job.problem.plan_traffic(job.call, /*writes_row_by_row=*/true);
   job.arrangement.for_each_chunk([&](const Buffer& source, const Buffer& target) {
     const int64_t slices = tiling.stacks_slices ? 1 : target.extent(2),
                   planes = target.extent(2) / slices * target.extent(3);
