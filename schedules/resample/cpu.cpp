@@ -16,11 +16,15 @@ void split_into_tasks(Func f, const std::vector<Var>& loops, const Expr& rows_pe
       .never_partition({task, row});
 }
 
-std::array<int, 4> block_along_rows(const Form& form, Knobs& knobs) {
+std::array<int, 4> block_along_rows(const Spec& spec, bool collects, Knobs& knobs) {
+  const Form& form = spec.form;
   const bool has_halo = form.axes > 1 && form.filter->radius > 0;
   const int rows = has_halo && form.factor == 2 ? 4 : has_halo && form.factor == 4 ? 2 : 1;
-  return {1, knobs.get("lanes", 32, {16, 64}) / form.factor, knobs.get("rows", rows, {1, 2, 4}),
-          form.axes == 3 ? knobs.get("planes", 2, {1}) : 1};
+  // Short turns between two rows of 512 bytes mislead the prefetcher of AMD's Zen 5.
+  const bool sums_pairs_of_rows =
+      collects && !has_halo && form.axes == 2 && spec.target.has_feature(Target::AVX512);
+  return {1, knobs.get("lanes", sums_pairs_of_rows ? 64 : 32, {16, 32, 64}) / form.factor,
+          knobs.get("rows", rows, {1, 2, 4}), form.axes == 3 ? knobs.get("planes", 2, {1}) : 1};
 }
 
 std::array<int, 4> block_of_pixels(Knobs& knobs) {
@@ -54,7 +58,9 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   knobs.offer("task_size", 65536, {16384, 262144});
   const Form& form = spec.form;
   const bool along_rows = !form.runs_along_channels();
-  const std::array block = along_rows ? block_along_rows(form, knobs) : block_of_pixels(knobs);
+  const bool collects = direction == Periodic::Direction::Collect;
+  const std::array block =
+      along_rows ? block_along_rows(spec, collects, knobs) : block_of_pixels(knobs);
   Periodic p(spec, direction, {block, /*is_aligned=*/!along_rows, /*sweeps_channels=*/!along_rows});
   RVar task("task"), item("item"), vector("vector");
   Stage store = p.result.update();
@@ -67,8 +73,7 @@ Kernel schedule_periodic(const Spec& spec, Periodic::Direction direction, Knobs&
   unroll_item_at(p, {p.result, along_rows ? item : vector}, along_rows ? 1 : 0,
                  /*computes_vectors=*/true);
   Kernel kernel{p.result, p.in, {shuffle_registers()}};
-  if (along_rows && direction == Periodic::Direction::Collect)
-    kernel.passes.push_back(prefetch_past_each_load(p.source));
+  if (along_rows && collects) kernel.passes.push_back(prefetch_past_each_load(p.source));
   kernel.passes.insert(kernel.passes.end(),
                        {divide_by_multiplying(),
                         stream_stores(worth_streaming(spec, p.result, form.filter->radius == 0))});
