@@ -54,16 +54,29 @@ def interpolate() -> Case:
     return shaped("interpolate", source, large, args)
 
 
+def whole_factor() -> Case:
+    """As in a decoder, whose sides are often powers of two."""
+    axes, factor = random.choice([1, 2, 2, 2, 2, 3]), random.choice([2, 2, 2, 4])
+    small = [max(4, side // factor) for side in sides(axes)]
+    if random.random() < 0.5:
+        small = [1 << side.bit_length() for side in small]
+    large = [factor * side for side in small]
+    mode = random.choice(["nearest", LINEAR[axes], "bicubic" if axes == 2 else "nearest"])
+    return shaped("interpolate", small, large, {"size": large, "mode": mode})
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--count", type=int, default=40, help="for each family of operators")
+    parser.add_argument("--whole-factors", type=int, default=0, help="further resizes, by 2 or 4")
     flags = parser.parse_args()
     random.seed(flags.seed)
+    counts = dict.fromkeys((activation, loss, interpolate), flags.count)
     cases = [
         {"name": f"{family.__name__}/{number}"} | family()
-        for family in (activation, loss, interpolate)
-        for number in range(flags.count)
+        for family, count in (counts | {whole_factor: flags.whole_factors}).items()
+        for number in range(count)
     ]
     print("[\n" + ",\n".join(map(json.dumps, cases)) + "\n]")
 

@@ -1,5 +1,6 @@
 #include "bench/plans/draws.h"
 
+#include <bit>
 #include <cmath>
 
 #include "bench/kernels/resizes.h"
@@ -38,7 +39,12 @@ double Draws::between(double low, double high) {
 }
 
 std::vector<int64_t> Draws::sides() {
-  auto length = [&](double low, double high) -> int64_t { return std::lround(between(low, high)); };
+  // Many models have powers of two, whose rows crowd a few sets of the caches.
+  const bool is_round = is_usual_ && random_() % 2 == 0;
+  auto length = [&](double low, double high) {
+    const auto any = static_cast<uint64_t>(std::lround(between(low, high)));
+    return static_cast<int64_t>(is_round ? std::bit_floor(any) : any);
+  };
   switch (random_() % (is_usual_ ? 24 : 8)) {
     case 0:
       return {length(100, 1e6)};

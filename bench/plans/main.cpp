@@ -36,7 +36,7 @@ Json offers_of(Workload& workload, const detail::Rates& rates, Overrides overrid
     detail::Work work;
     for (size_t term = 0; term < verdict.work.size(); ++term) {
       work.counts.at(term) = verdict.work[term];
-      if (verdict.work[term] > 0) plan["work"][detail::kTerms.at(term)] = verdict.work[term];
+      if (verdict.work[term] > 0) plan["work"][detail::name_of_term(term)] = verdict.work[term];
     }
     plan["expected"] = rates.nanoseconds(work);
   };

@@ -26,14 +26,21 @@ def rows_of(path):
 
 def test_the_shipped_rates_are_those_of_the_models_terms():
     header = (ROOT / "runtime/planning/resample/costs.h").read_text()
-    shared, of_cuda = (set(re.findall(r'"(\w+)",', part)) for part in header.split("On CUDA alone"))
+    terms, forms, counts = re.findall(r"to_array<std::string_view>\((.*?)\}\);", header, re.DOTALL)
+    shared, of_cuda, forms, counts = (
+        set(re.findall(r'"(\w+)"', part)) for part in (*terms.split("On CUDA alone"), forms, counts)
+    )
+    # A form never has some of the counts.
+    staged = {f"{form}.{count}" for form in forms for count in counts}
     for path in SHIPPED.glob("*.json"):
         rated = set(json.loads(path.read_text())[path.stem]["nanoseconds"])
         # A term with no rate would make its plan look free. The others lack some kernels.
         if path.stem == "cuda":
             assert of_cuda <= rated < shared | of_cuda
         else:
-            assert rated == shared if path.stem.startswith("avx") else rated < shared, path.name
+            assert rated < shared | staged, path.name
+        if path.stem.startswith("avx"):
+            assert shared | {f"{form}.column_tap" for form in forms} <= rated, path.name
 
 
 def fit(draws, rates):

@@ -13,6 +13,18 @@ namespace {
 // A rate is given for elements of 1, 2, 4 and 8 bytes.
 constexpr size_t kSizes = 4, kTargets = static_cast<size_t>(Target::cuda) + 1;
 
+// Its index, or kTermCount.
+constexpr size_t find_term(std::string_view name) {
+  auto place = [](const auto& list, std::string_view part) -> size_t {
+    return std::ranges::find(list, part) - list.begin();
+  };
+  if (const size_t plain = place(kTerms, name); plain < kTerms.size()) return plain;
+  const size_t dot = name.find('.'), form = place(kStagedForms, name.substr(0, dot));
+  const size_t count = place(kStagedCounts, name.substr(dot + 1));
+  if (form == kStagedForms.size() || count == kStagedCounts.size()) return kTermCount;
+  return staged_term(form, NameIn<kStagedCounts>(count)).index;
+}
+
 // Later rows replace earlier ones, and a term of another release is left out.
 constexpr auto kRates = [] {
   struct Row {
@@ -23,16 +35,23 @@ constexpr auto kRates = [] {
   constexpr auto kRows = std::to_array<Row>({
 #include "glue/rates.inc"
   });
-  std::array<std::array<std::array<double, kTerms.size()>, kSizes>, kTargets> rates{};
+  std::array<std::array<std::array<double, kTermCount>, kSizes>, kTargets> rates{};
   for (const Row& row : kRows) {
-    const size_t term = std::ranges::find(kTerms, row.term) - kTerms.begin();
-    for (size_t size = 0; size < kSizes && term < kTerms.size(); ++size)
+    const size_t term = find_term(row.term);
+    for (size_t size = 0; size < kSizes && term < kTermCount; ++size)
       rates[static_cast<size_t>(row.target)][size][term] = row.nanoseconds[size];
   }
   return rates;
 }();
 
 }  // namespace
+
+std::string name_of_term(size_t index) {
+  if (index < kTerms.size()) return std::string(kTerms[index]);
+  index -= kTerms.size();
+  return concat(kStagedForms.at(index / kStagedCounts.size()), ".",
+                kStagedCounts[index % kStagedCounts.size()]);
+}
 
 void Work::add(const Work& part, int64_t times) {
   for (size_t term = 0; term < counts.size(); ++term)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <limits>
+#include <string>
 
 #include "runtime/core/kernel.h"
 
@@ -14,20 +15,14 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "call", "byte", "chunks_uncached",
     "table", "table_entry", "table_area_entry", "table_total_tap",
     "repack", "repack_uncached", "repack_row", "repack_byte", "repack_transposed", "repack_gathered", "repack_distant",
-    "spread_uncached", "spread_element", "spread_tap", "spread_channel",
-    "collect_uncached", "collect_element", "collect_tap", "collect_channel",
+    "spread_uncached", "spread_element", "spread_tap", "spread_channel", "spread_channel_uncached",
+    "collect_uncached", "collect_element", "collect_tap", "collect_channel", "collect_channel_uncached", "periodic_volume",
     "nearest_uncached", "nearest_pixel", "nearest_byte", "nearest_row", "nearest_element", "nearest_strided",
     "lines", "lines_uncached", "lines_row", "lines_source", "lines_copied", "lines_column", "lines_column_tap",
     "lines_row_tap", "lines_scattered", "lines_only_tap",
-    "direct_uncached", "direct_row", "direct_block", "direct_window", "direct_load", "direct_tap",
+    "direct_uncached", "direct_reduced", "direct_row", "direct_block", "direct_window", "direct_load", "direct_tap",
     "strided_element", "strided_tap",
-    "staged_tile", "staged_source", "staged_short_source", "staged_column",
-    "staged_column_tap", "staged_gap", "staged_distant", "staged_compensated_tap",
-    "staged_slice", "grouped_tile", "grouped_row", "grouped_source", "grouped_tap",
-    "grouped_expand_uncached", "grouped_shrink_uncached", "pixel_expand_uncached", "pixel_shrink_uncached",
-    "pixel_tile", "pixel_source", "pixel_spilled", "pixel_vector", "pixel_tap", "pixel_row_tap",
-    "expand_uncached", "expand_row", "expand_slice_row", "expand_slice_tap", "expand_target", "expand_tap",
-    "shrink_uncached", "shrink_written", "shrink_row", "shrink_target", "shrink_row_tap", "shrink_tap", "shrink_short_tap",
+    "staged_gap", "staged_distant", "staged_compensated_tap",
     "pass", "pass_weight", "pass_wide_tap", "pass_area_window", "pass_distant_tap",
     "gather_uncached", "scatter_uncached", "scatter_miss",
     "window_sum", "window_tap", "window_strided_tap",
@@ -44,7 +39,7 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     "fold_uncached", "fold_tile", "fold_source", "fold_row_source", "fold_line_tap",
     "fold_column", "fold_column_tap", "fold_step",
     "direct_step", "direct_single_load", "strided_step", "strided_distant", "pass_step",
-    "staged_thread", "staged_product", "staged_single_store",
+    "expand_uncached", "shrink_uncached", "staged_thread", "staged_product", "staged_single_store",
     "fetch_item", "fetch_tap", "fetch_load", "fetch_step", "column_item", "column_tap", "column_load", "column_step",
     "row_item", "row_tap", "row_load", "row_step", "gather_item", "gather_tap", "gather_load", "gather_step",
     "store_item", "store_tap", "store_load", "store_step", "pass_area_step",
@@ -52,14 +47,33 @@ inline constexpr auto kTerms = std::to_array<std::string_view>({
     // clang-format on
 });
 
+// On a CPU, each form of the staged kernels has rates of its own for the same counts. Such a term
+// is named as in "expand_rows.tile".
+inline constexpr auto kStagedForms =
+    std::to_array<std::string_view>({"expand_unaligned", "expand_rows", "expand_channels",
+                                     "shrink_unaligned", "shrink_rows", "shrink_channels"});
+inline constexpr auto kStagedCounts = std::to_array<std::string_view>(
+    {"uncached", "written", "tile", "slice", "source_row", "source_row_tap", "source", "source_tap",
+     "short_source_tap", "spilled", "column", "column_tap", "row", "target", "target_tap"});
+
+inline constexpr size_t kTermCount = kTerms.size() + kStagedForms.size() * kStagedCounts.size();
+std::string name_of_term(size_t index);
+
 // A name that is not in the list does not compile.
-struct Term {
-  consteval Term(const char* name) {
-    while (kTerms.at(index) != name) ++index;
+template <const auto& kList>
+struct NameIn {
+  consteval NameIn(const char* name) {
+    while (kList.at(index) != name) ++index;
   }
+  constexpr explicit NameIn(size_t place) : index(place) {}
 
   size_t index = 0;
 };
+using Term = NameIn<kTerms>;
+
+constexpr Term staged_term(size_t form, NameIn<kStagedCounts> count) {
+  return Term(kTerms.size() + form * kStagedCounts.size() + count.index);
+}
 
 struct Work {
   // Adds the product of the counts.
@@ -73,7 +87,7 @@ struct Work {
   // the wait behind their arithmetic.
   void add_traffic(Term uncached, double bytes);
 
-  std::array<double, kTerms.size()> counts{};
+  std::array<double, kTermCount> counts{};
   // The most threads that it can keep busy.
   int64_t tasks = std::numeric_limits<int64_t>::max();
 };
@@ -92,7 +106,7 @@ class Rates {
   double cost(const Work& work) const;
 
  private:
-  const std::array<double, kTerms.size()>* rates_;
+  const std::array<double, kTermCount>* rates_;
   bool on_cuda_;
 };
 

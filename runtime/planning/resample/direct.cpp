@@ -17,6 +17,8 @@ Work work_of_blocks(const Problem& problem, const Variant& variant) {
   const int64_t lines = y.taps(k.group) * z.taps();
   const bool on_cuda = variant.target == Target::cuda;
   const bool is_strided = variant.form.layout == Layout::Strided;
+  // Nothing asks for its sources ahead, which a reduction has more of.
+  if (!on_cuda && !problem.expands()) work.add("direct_reduced", work.count("direct_uncached"));
   if (on_cuda) {
     work.add(is_strided ? Term("strided") : Term("direct"));
     work.add(is_strided ? Term("strided_step") : Term("direct_step"), lines,
@@ -30,7 +32,10 @@ Work work_of_blocks(const Problem& problem, const Variant& variant) {
     work.add("strided_distant", targets, problem.taps_of_a_target(), is_apart(kSource));
     work.add("strided_distant_store", targets, is_apart(kTarget));
     work.add("strided_element", targets);
-    work.add("strided_tap", targets, problem.taps_of_a_target());
+    // A CPU passes quickly over the rows of a gradient that no output reads.
+    const double reached =
+        on_cuda ? 1 : y.opposite().share_that_is_read() * z.opposite().share_that_is_read();
+    work.add("strided_tap", targets, problem.taps_of_a_target(), reached);
     return work;
   }
   // Several images may share a block's weights.

@@ -25,52 +25,33 @@ Work work_of_tiles(const Problem& problem, const Choice& choice, bool expands) {
   const int64_t slices = a.axes > 2 ? z.taps() : 1, taps_down = a.axes > 1 ? y.taps() : 1;
 
   const bool is_grouped = k.group_x > 1, has_pixels = form.runs_along_channels();
-  // For each form of the horizontal pass: the uncached bytes of either order, and a tile.
-  static constexpr std::array<std::array<Term, 3>, 3> kOfForm = {
-      {{"shrink_uncached", "expand_uncached", "staged_tile"},
-       {"grouped_shrink_uncached", "grouped_expand_uncached", "grouped_tile"},
-       {"pixel_shrink_uncached", "pixel_expand_uncached", "pixel_tile"}}};
-  const auto& terms = kOfForm[has_pixels ? 2 : is_grouped ? 1 : 0];
-  Work work = traffic_of(problem, terms[expands ? 1 : 0]);
+  const size_t own = (expands ? 0 : 3) + (has_pixels ? 2 : is_grouped ? 1 : 0);  // in kStagedForms
+  Work work = traffic_of(problem, staged_term(own, "uncached"));
+  auto add = [&](NameIn<kStagedCounts> count, auto... factors) {
+    work.add(staged_term(own, count), factors...);
+  };
   work.tasks = divide_up(tiles, t.c);
-  work.add(terms[2], tiles);
-  work.add(expands ? Term("expand_row") : Term("shrink_row"), lines, strips);
-  if (a.axes > 2) work.add("staged_slice", tiles);
-  if (has_pixels) {
-    const int64_t vectors =
-        divide_up(width + a.channels - 1, a.channels) * divide_up(a.channels, k.alignment);
-    work.add("pixel_source", rows, t.span_x);
-    work.add("pixel_spilled", rows, t.span_x + width, (t.span_x + width) * k.rows > 1 << 16);
-    work.add("pixel_vector", rows, vectors);
-    work.add("pixel_tap", rows, vectors, x.taps());
-  } else if (is_grouped) {
-    work.add("grouped_row", rows);
-    work.add("grouped_source", rows, t.span_x);
-    work.add("grouped_tap", rows, width, x.taps(k.group_x));
-  } else {
-    work.add(t.span_x < k.rows ? Term("staged_short_source") : Term("staged_source"), rows,
-             t.span_x);
-    work.add("staged_column", rows, width);
-    work.add("staged_column_tap", rows, width, x.taps());
-  }
-  if (expands) {
-    if (a.axes > 2) work.add("expand_slice_row", rows, slices);
-    if (a.axes > 2) work.add("expand_slice_tap", rows, t.span_x, slices);
-    work.add("expand_target", lines, strips, width);
-    work.add("expand_tap", lines, strips, width, taps_down);
-  } else {
-    work.add("shrink_target", lines, strips, width);
-    work.add("shrink_row_tap", rows, slices, taps_down);
-    work.add(has_pixels     ? Term("pixel_row_tap")
-             : t.span_x < 8 ? Term("shrink_short_tap")
-                            : Term("shrink_tap"),
-             rows, t.span_x, slices, taps_down);
-    // A block's rows are stored side by side.
-    work.add("shrink_written", std::max(0.0, bytes_touched(problem.target) - (8 << 20)));
-  }
+  add("written", std::max(0.0, bytes_touched(problem.target) - (8 << 20)));
+  add("tile", tiles);
+  add("slice", tiles, a.axes > 2);
+  // The passes before the horizontal one, that one, and the store.
+  const int64_t taps_before = slices * (expands ? 1 : taps_down);
+  add("source_row", rows);
+  add("source_row_tap", rows, taps_before);
+  add("source", rows, t.span_x);
+  add(t.span_x < k.rows ? NameIn<kStagedCounts>("short_source_tap") : "source_tap", rows, t.span_x,
+      taps_before);
+  add("spilled", rows, t.span_x + width, (t.span_x + width) * k.rows > 1 << 16);
+  const int64_t columns =
+      has_pixels ? divide_up(width + a.channels - 1, a.channels) * round_up(a.channels, k.alignment)
+                 : width;
+  add("column", rows, columns);
+  add("column_tap", rows, columns, x.taps(k.group_x));
+  add("row", lines, strips);
+  add("target", lines, strips, width);
+  add("target_tap", lines, strips, width, expands ? taps_down : 1);
 
-  const double loads = static_cast<double>(rows) * t.span_x *
-                       static_cast<double>(slices * (expands ? 1 : taps_down));
+  const double loads = static_cast<double>(rows) * t.span_x * static_cast<double>(taps_before);
   if (form.layout == Layout::Compensated) {
     work.add("staged_compensated_tap", loads);
     work.add("staged_compensated_tap", rows, width, x.taps());

@@ -84,9 +84,15 @@ Work work_of_items(const Problem& problem, const Arrangement& arrangement, const
              waiting);
     const std::array block = block_of(variant);
     work.add("periodic_step", loads, cell, block[1], block[2], block[3]);
+  } else if (arrangement.axes == 3) {
+    work.add("periodic_volume", elements);
   }
   if (variant.form.runs_along_channels()) {
     work.add(route.spreads ? Term("spread_channel") : Term("collect_channel"), elements);
+    // A CPU's blocks of pixels go along several rows at once, and nothing asks for those ahead.
+    if (variant.target != Target::cuda)
+      work.add(route.spreads ? Term("spread_channel_uncached") : Term("collect_channel_uncached"),
+               work.count(uncached));
   } else {
     work.add(route.spreads ? Term("spread_element") : Term("collect_element"), elements);
     work.add(route.spreads ? Term("spread_tap") : Term("collect_tap"), elements,
