@@ -5,7 +5,6 @@ namespace {
 
 using namespace Halide;
 using namespace Halide::Internal;
-using detail::cpu::Run;
 
 // Each task collects its stores in a Run on its stack, and calls a hook only when that is full, or
 // when a store does not continue it.
@@ -15,6 +14,7 @@ class StreamRuns : public PassWithTraffic {
 
  private:
   using IRMutator::visit;
+  using Run = detail::cpu::Run;
   enum Field { kAddress, kSize, kFields };  // of a Run
 
   Stmt visit(const For* loop) override {

@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kSizes = 4, kTargets = static_cast<size_t>(Target::cuda) + 1;
 
 // Its index, or kTermCount.
-constexpr size_t find_term(std::string_view name) {
+size_t find_term(std::string_view name) {
   auto place = [](const auto& list, std::string_view part) -> size_t {
     return std::ranges::find(list, part) - list.begin();
   };
@@ -26,13 +26,13 @@ constexpr size_t find_term(std::string_view name) {
 }
 
 // Later rows replace earlier ones, and a term of another release is left out.
-constexpr auto kRates = [] {
+auto all_rates() {
   struct Row {
     Target target;
     std::string_view term;
     std::array<double, kSizes> nanoseconds;
   };
-  constexpr auto kRows = std::to_array<Row>({
+  static constexpr auto kRows = std::to_array<Row>({
 #include "glue/rates.inc"
   });
   std::array<std::array<std::array<double, kTermCount>, kSizes>, kTargets> rates{};
@@ -42,7 +42,7 @@ constexpr auto kRates = [] {
       rates[static_cast<size_t>(row.target)][size][term] = row.nanoseconds[size];
   }
   return rates;
-}();
+}
 
 }  // namespace
 
@@ -77,9 +77,10 @@ double bytes_touched(const ConstTensorView& view) {
   return elements * static_cast<double>(nearest * size);
 }
 
-Rates::Rates(Target target, DType type)
-    : rates_(&kRates[static_cast<size_t>(target)][std::countr_zero(size_of(type))]),
-      on_cuda_(target == Target::cuda) {}
+Rates::Rates(Target target, DType type) : on_cuda_(target == Target::cuda) {
+  static const auto all = all_rates();
+  rates_ = &all[static_cast<size_t>(target)][std::countr_zero(size_of(type))];
+}
 
 double Rates::nanoseconds(const Work& work) const {
   return std::transform_reduce(rates_->begin(), rates_->end(), work.counts.begin(), 0.0);
