@@ -30,17 +30,17 @@ def test_the_shipped_rates_are_those_of_the_models_terms():
     shared, of_cuda, forms, counts = (
         set(re.findall(r'"(\w+)"', part)) for part in (*terms.split("On CUDA alone"), forms, counts)
     )
-    # A form never has some of the counts.
-    staged = {f"{form}.{count}" for form in forms for count in counts}
+    shared |= {f"{form}.{count}" for form in forms for count in counts}
+    # A tile of one channel is too narrow to spill, and a row of many is never short.
+    for order in "expand", "shrink":
+        shared -= {f"{order}_rows.spilled", f"{order}_channels.short_source_tap"}
     for path in SHIPPED.glob("*.json"):
         rated = set(json.loads(path.read_text())[path.stem]["nanoseconds"])
         # A term with no rate would make its plan look free. The others lack some kernels.
         if path.stem == "cuda":
             assert of_cuda <= rated < shared | of_cuda
         else:
-            assert rated < shared | staged, path.name
-        if path.stem.startswith("avx"):
-            assert shared | {f"{form}.column_tap" for form in forms} <= rated, path.name
+            assert rated == shared if path.stem.startswith("avx") else rated < shared, path.name
 
 
 def fit(draws, rates):
